@@ -68,14 +68,14 @@ def direct_links(bench):
     from kenner.evidence import structure
     from kenner.evidence.rules import mining
 
-    promising = mining._promising
+    promising = mining.promising_bodies
 
     def longer_bodies(found, chances):
         longer = found[:, 2] >= 0
         return promising(found[longer], chances[longer])
 
     with (
-        mock.patch.object(mining, "_promising", longer_bodies),
+        mock.patch.object(mining, "promising_bodies", longer_bodies),
         mock.patch.object(structure, "_walk_randomly", lambda *_: None),
     ):
         mrr = kenner.fit(bench.graphs / LARGEST).evaluate(bench.file(LARGEST, "test")).mrr

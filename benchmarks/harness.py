@@ -80,6 +80,18 @@ class Bench:
     def standard(self, graph) -> Fitted:
         return self.fit(graph, self.graphs / graph)
 
+    def published(self, graph, method, *settings) -> Fitted:
+        flags = [part for setting in settings for part in ("--set", setting)]
+        name = "-".join([graph, method, *settings])
+        return self.fit(name, self.graphs / graph, "--method", method, *flags)
+
+    def evaluate(self, fitted: Fitted, test):
+        """`kenner evaluate`, unless the work folder has its result."""
+        record = fitted.path.with_suffix(".test.json")
+        if not record.exists():
+            record.write_text(command("evaluate", fitted.path, test).output)
+        return json.loads(record.read_text())
+
 
 def table(title, rows):
     """Print dictionaries as a Markdown table, each row as soon as it is known."""

@@ -6,6 +6,9 @@ from pathlib import Path
 
 import accuracy
 import change
+import embeddings
+import paths
+import queries
 import scale
 import trust
 from harness import Bench, command
@@ -25,6 +28,18 @@ MORE = (
     change.audit_cost,
     scale.hub,
     scale.five_million,
+    embeddings.embeddings,
+    embeddings.projections,
+    embeddings.concepts,
+    embeddings.sparse_speed,
+    embeddings.relation_types,
+    embeddings.time_to_match,
+    paths.deeppath,
+    paths.deeppath_freebase,
+    paths.rnnlogic,
+    queries.queries,
+    queries.cqd,
+    queries.query_time,
 )
 
 

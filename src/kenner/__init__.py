@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from kenner.graph.readers import ReadOptions as ReadOptions
     from kenner.graph.readers import read as read
     from kenner.graph.writers import write as write
+    from kenner.model.comparing import compare as compare
     from kenner.model.evaluation import Evaluation as Evaluation
     from kenner.model.explaining import Explanation as Explanation
     from kenner.model.lifecycle import fit as fit
@@ -28,6 +29,7 @@ _HOMES = {
     "Prediction": "model.predicting",
     "ReadOptions": "graph.readers",
     "Reason": "evidence.source",
+    "compare": "model.comparing",
     "fit": "model.lifecycle",
     "load": "model.lifecycle",
     "read": "graph.readers",

@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kenner.cli import asking, building, reviewing
+from kenner.cli import asking, building, querying, reviewing, studying
 from kenner.cli.show import NoticeHandler, printable
 from kenner.support.errors import KennerError
 
@@ -24,6 +24,7 @@ for command in (
     building.fit,
     building.update,
     asking.predict,
+    querying.query,
     asking.score,
     asking.explain,
     asking.similar,
@@ -32,6 +33,8 @@ for command in (
     reviewing.evaluate,
     reviewing.rules,
     reviewing.export,
+    studying.relations,
+    studying.compare,
 ):
     app.command()(command)
 

@@ -8,7 +8,7 @@ from typer import Option
 
 import kenner
 from kenner.cli import show
-from kenner.cli.options import Entities, FalseFacts, Json, ModelPath, Sources, reads_files
+from kenner.cli.options import Device, Entities, FalseFacts, Json, ModelPath, Seed, Settings, Sources, named_values, reads_files
 from kenner.support.errors import InputError, OutputError
 from kenner.support.files import check_writable
 from kenner.support.progress import progress_bars
@@ -101,9 +101,14 @@ def fit(
     false: FalseFacts = None,
     entities: Entities = None,
     start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None,
-    method: Annotated[str, Option(help="The method to fit.")] = "default",
+    method: Annotated[str, Option(help="A published method, such as complex.")] = "default",
+    settings: Settings = None,
+    device: Device = "cpu",
+    checkpoint: Annotated[
+        Path | None, Option(help="Keep a published method's progress here, and resume from it.")
+    ] = None,
     minutes: Annotated[float | None, Option(help="Finish in about this time.")] = None,
-    seed: Annotated[int, Option(help="The same seed gives the same model.")] = 0,
+    seed: Seed = 0,
     as_json: Json = False,
     *,
     options: Any,
@@ -123,6 +128,9 @@ def fit(
             method=method,
             minutes=minutes,
             seed=seed,
+            settings=named_values(settings),
+            device=device,
+            checkpoint=checkpoint,
             options=options,
         )
         model.save(output)

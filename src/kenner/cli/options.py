@@ -27,6 +27,17 @@ FalseFacts = Annotated[Path | None, Option("--false", help="Facts known to be fa
 Missing = Annotated[
     float, Option(metavar="SHARE", help="How many facts the graph lacks, as a share of its own.")
 ]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting; may be repeated.")
+]
+Plot = Annotated[Path | None, Option(help="Draw a plot: .png, .svg or .pdf.")]
+Seed = Annotated[int, Option(help="The same seed gives the same model.")]
+Executor = Annotated[
+    str, Option("--method", help="How to run a query: default, cqd-beam or cqd-continuous.")
+]
+TNorm = Annotated[str, Option(help="How CQD joins edges: product or minimum.")]
+Beam = Annotated[int | None, Option(metavar="K", help="Bindings that a beam search keeps.")]
+Device = Annotated[str, Option(help="Where PyTorch trains: cpu, cuda, cuda:1, mps.")]
 
 _READING: dict[str, tuple[Any, Any]] = {
     **{
@@ -39,6 +50,11 @@ _READING: dict[str, tuple[Any, Any]] = {
     "format": (str | None, Option("--format", help="Read as this format, such as csv or ttl.")),
     "skip_bad_rows": (bool, Option("--skip-bad-rows", help="Leave out rows that lack a field.")),
 }
+
+
+def named_values(settings: list[str] | None) -> dict[str, str]:
+    parts = (setting.partition("=") for setting in settings or [])
+    return {name.strip(): value for name, _, value in parts}
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

@@ -9,6 +9,9 @@ import kenner
 from kenner.cli import show
 from kenner.cli.options import (
     Among,
+    Beam,
+    Executor,
+    TNorm,
     FalseFacts,
     Json,
     Missing,
@@ -20,7 +23,9 @@ from kenner.cli.options import (
     Why,
     reads_files,
 )
+from kenner.cli.querying import show_query_evaluation
 from kenner.model.defaults import MISSING_SHARE
+from kenner.support.errors import InputError
 
 _FINDINGS = {**show.FACT_COLUMNS, "probability": "probability"}
 _RELATIONS_SHOWN, _RULES_SHOWN = 20, 30
@@ -62,7 +67,7 @@ def audit(
 @reads_files
 def evaluate(
     model: ModelPath,
-    test: Annotated[Path, Argument(metavar="TEST", help="True facts that the model has not seen.")],
+    test: Annotated[Path, Argument(metavar="TEST", help="Unseen true facts, or queries.")],
     false: FalseFacts = None,
     ignore: Annotated[Path | None, Option(help="Further true facts, to filter out.")] = None,
     among: Among = None,
@@ -71,15 +76,28 @@ def evaluate(
     plot: Annotated[
         Path | None, Option(help="Draw the reliability plot: .png, .svg, .pdf.")
     ] = None,
+    method: Executor = "default",
+    t_norm: TNorm = "product",
+    beam: Beam = None,
     as_json: Json = False,
     *,
     options: Any,
 ) -> None:
-    """Measure accuracy and calibration on test facts."""
-    if plot is not None:
-        from kenner.model.plots import check_plot
+    """Measure accuracy and calibration on test facts, or on a file of complex queries."""
+    from kenner.query.evaluation import holds_queries
 
-        check_plot(plot)
+    executor: dict[str, Any] = {"method": method, "t_norm": t_norm, "beam": beam}
+    if holds_queries(test):
+        if any(option is not None for option in (false, among, type_, plot)):
+            raise InputError("--false, --among, --type and --plot are for facts, not for queries.")
+        found = kenner.load(model).evaluate_queries(
+            test, ignore=ignore, missing=missing, options=options, **executor
+        )
+        show_query_evaluation(found.to_dict(), as_json)
+        return
+    if (method, t_norm, beam) != ("default", "product", None):
+        raise InputError(f"--method, --t-norm and --beam are for queries, and {test} holds none.")
+    show.check_plots(plot)
     result = kenner.load(model).evaluate(
         test, false=false, ignore=ignore, among=among, type=type_, missing=missing, options=options
     )

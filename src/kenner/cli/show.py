@@ -49,6 +49,13 @@ def check_output(path: Path | None, *, facts: bool) -> None:
         writers.check_output(path, facts=facts)
 
 
+def check_plots(*paths: Path | None) -> None:
+    for path in filter(None, paths):
+        from kenner.model.plots import check_plot
+
+        check_plot(path)
+
+
 def deliver(
     frame: "pl.DataFrame", columns: Mapping[str, str], as_json: bool, output: Path | None
 ) -> None:

@@ -6,6 +6,7 @@ Methods work on numbers. Names, files and presentation are the `Model`'s busines
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -14,10 +15,23 @@ from kenner.evidence.rules.book import RuleBook
 from kenner.evidence.source import Reason
 from kenner.graph.graph import Graph
 from kenner.support.errors import InputError, UnsupportedError
+from kenner.support.extras import require
 from kenner.support.progress import Deadline
 
 # Import paths, so that no method is loaded until it is asked for.
-METHODS = {"default": "kenner.model.default.method:DefaultMethod"}
+_NEURAL = {
+    "transe": "kenner.methods.transe:TransE",
+    "stranse": "kenner.methods.stranse:STransE",
+    "itransf": "kenner.methods.itransf:ITransF",
+    "distmult": "kenner.methods.distmult:DistMult",
+    "complex": "kenner.methods.complex:ComplEx",
+    "rotate": "kenner.methods.rotate:RotatE",
+    "tucker": "kenner.methods.tucker:TuckER",
+    "mure": "kenner.methods.mure:MuRE",
+    "deeppath": "kenner.methods.deeppath.method:DeepPath",
+    "rnnlogic": "kenner.methods.rnnlogic.method:RNNLogic",
+}
+METHODS = {"default": "kenner.model.default.method:DefaultMethod", **_NEURAL}
 
 
 class State(NamedTuple):
@@ -39,12 +53,22 @@ class FitRequest:
     seed: int = 0
     deadline: Deadline = field(default_factory=Deadline)
     start: "Method | None" = None  # continue from this; its graph's numbers are a prefix of ours
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    device: str = "cpu"
+    checkpoint: Path | None = None
+
+    def refuse(self, *parts: str) -> None:
+        """Raise if one of these fields, which the method cannot honour, was given."""
+        for part in parts:
+            if getattr(self, part) != getattr(FitRequest(), part):
+                flag = {"start": "from", "settings": "set"}.get(part, part)
+                raise InputError(f"this method does not take --{flag}. Leave it out.")
 
 
 class Method(Protocol):
     @classmethod
     def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
-        """The method, and the filtered ranks of held-out answers that it learned nothing from."""
+        """The method, and (n, 2): step and rank of held-out answers that it did not learn from."""
 
     @classmethod
     def restore(cls, graph: Graph, state: State) -> Self: ...
@@ -79,7 +103,7 @@ class Explains(Protocol):
     def reasons(self, edge: np.ndarray) -> list[Reason]: ...
 
     def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
-        """For each edge, each evidence source's signed share of its score."""
+        """For each edge, each evidence source's signed share of its score, if it has sources."""
 
 
 @runtime_checkable
@@ -99,6 +123,59 @@ class HasVectors(Protocol):
 
     def likeness(self, entity: int) -> np.ndarray:
         """(entities,) how alike each is to `entity`: at most 1, and NaN where unknown."""
+
+
+@runtime_checkable
+class HasLogits(Protocol):
+    """answer complex queries"""
+
+    def logits(self, questions: np.ndarray) -> np.ndarray:
+        """(q, entities) float32, cheaply: a softmax over a row gives each answer its share."""
+
+
+@runtime_checkable
+class HasComplexVectors(Protocol):
+    """run CQD, which needs the default method or complex"""
+
+    def complex_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """ComplEx's complex64 vectors: (entities, d) and (steps, d)."""
+
+
+class Geometry(NamedTuple):
+    """One relation in an embedding. None where the embedding has no such part."""
+
+    symmetry: float | None = None  # of its matrix: from -1 (antisymmetric) to 1
+    translation: float | None = None  # the length of its offset
+    eigenvalues: np.ndarray | None = None  # of its matrix, in any order
+
+    @classmethod
+    def of_matrix(cls, matrix: np.ndarray) -> "Geometry":
+        """Its symmetry is the correlation of the entries off the diagonal with their mirrors."""
+        off = ~np.eye(len(matrix), dtype=bool)
+        varies = off.any() and matrix[off].std() > 0
+        symmetry = float(np.corrcoef(matrix[off], matrix.T[off])[0, 1]) if varies else None
+        return cls(symmetry, None, np.linalg.eigvals(matrix))
+
+    @classmethod
+    def of_complex(cls, diagonal: np.ndarray) -> "Geometry":
+        """The real parts are the symmetric part of the matrix, the others its antisymmetric."""
+        symmetry = (diagonal**2).real.sum() / max((np.abs(diagonal) ** 2).sum(), 1e-30)
+        return cls(float(symmetry), None, diagonal)
+
+
+@runtime_checkable
+class HasGeometry(Protocol):
+    """describe its relations"""
+
+    def geometry(self, relation: int) -> Geometry: ...
+
+
+@runtime_checkable
+class HasAttention(Protocol):
+    """show attention over concepts; only itransf has it"""
+
+    def attention_table(self) -> np.ndarray:
+        """(relations, 2, concepts): for the head, then the tail."""
 
 
 @runtime_checkable
@@ -130,13 +207,15 @@ class Updates(Protocol):
 def capable(method: Method, capability: Any) -> Any:
     """`method`, if it has the capability. A capability's docstring completes the message."""
     if not isinstance(method, capability):
-        raise UnsupportedError(f"this model cannot {capability.__doc__}. The default method can.")
+        raise UnsupportedError(f"this model cannot {capability.__doc__}.")
     return method
 
 
 def method_class(name: str) -> type[Method]:
     if name not in METHODS:
         raise InputError(f"unknown method {name!r}. Choose from: {', '.join(METHODS)}")
+    if name in _NEURAL:
+        require("neural", f"the method {name}")
     module, _, attribute = METHODS[name].partition(":")
     found: type[Method] = getattr(import_module(module), attribute)
     return found

@@ -12,7 +12,7 @@ from kenner.graph.graph import Graph
 from kenner.model.contract import Method
 from kenner.model.judging import assess
 from kenner.model.plots import plot_reliability
-from kenner.model.ranks import Ranked, rank_answers
+from kenner.model.ranks import Ranked, by_step, rank_answers
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 from kenner.support.progress import notify
@@ -89,7 +89,8 @@ def evaluate(
 
     truth = graph.index_of(facts)
     filtered = None if ignored is None else graph.index_of(_number(graph, ignored)[0])
-    outcomes = list(rank_answers(method, truth, truth.questions, allowed, filtered))
+    questions = truth.questions[by_step(truth.questions)]
+    outcomes = list(rank_answers(method, truth, questions, allowed, filtered))
     ranks = _rank_table(graph, outcomes, unseen)
     worst = (len(graph.entities) if allowed is None else int(allowed.sum())) + 1
     totals = ranks.select(_metrics(worst)).row(0, named=True)

@@ -38,7 +38,7 @@ def explain_edges(method: Method, edges: np.ndarray) -> list[tuple[list[Reason],
             reasons = [stored, *counted(explainer.reasons(edge))]
         else:
             shares = dict(sorted(next(open_shares).items(), key=lambda item: -item[1]))
-            reasons = [*explainer.reasons(edge), _shares_reason(shares)]
+            reasons = explainer.reasons(edge) + [_shares_reason(shares)] * bool(shares)
         explained.append((reasons, shares))
     return explained
 

@@ -1,9 +1,10 @@
 """Making, loading and changing models."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -27,6 +28,9 @@ def fit(
     method: str = "default",
     minutes: float | None = None,
     seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    checkpoint: PathLike | None = None,
     options: ReadOptions = DETECT,
     progress: bool = True,
 ) -> Model:
@@ -34,7 +38,7 @@ def fit(
 
     `valid` facts fit the ranker and count as known, but are never evidence. `false` facts teach
     `score` what wrong looks like. With `start`, the sources are added to that model's graph and
-    its training continues.
+    its training continues. `settings`, `device` and `checkpoint` are for the published methods.
     """
     began = time.monotonic()
     if minutes is not None and not minutes > 0:
@@ -61,10 +65,16 @@ def fit(
         raise InputError("there are no facts to learn from. Give a file or folder of facts.")
 
     changes.check_size(graph)
+    request = FitRequest(
+        seed,
+        deadline,
+        start=None if earlier is None else earlier.method,
+        settings=dict(settings or {}),
+        device=device,
+        checkpoint=None if checkpoint is None else Path(checkpoint),
+    )
     with progress_bars(progress):
-        fitted, ranks = kind.fit(
-            graph, FitRequest(seed, deadline, None if earlier is None else earlier.method)
-        )
+        fitted, ranks = kind.fit(graph, request)
     return Model(method, fitted, _report(time.monotonic() - began, seed, ranks))
 
 
@@ -115,8 +125,14 @@ def _open(path: PathLike, *, mapped: bool) -> Model:
     return Model(saved.name, saved.method, FitReport(**saved.report))
 
 
-def _report(seconds: float, seed: int, ranks: np.ndarray) -> FitReport:
-    if not len(ranks):
+def _report(seconds: float, seed: int, step_ranks: np.ndarray) -> FitReport:
+    if not len(step_ranks):
         return FitReport(seconds, seed)
+    relations, ranks = step_ranks[:, 0] // 2, step_ranks[:, 1]
+    parts = ((int(relation), ranks[relations == relation]) for relation in np.unique(relations))
+    by_relation = [
+        [relation, len(own), float(np.mean(1 / own)), float(np.mean(own <= 10))]
+        for relation, own in parts
+    ]
     mrr, first, top_ten = (float(np.mean(x)) for x in (1 / ranks, ranks <= 1, ranks <= 10))
-    return FitReport(seconds, seed, mrr, first, top_ten, len(ranks))
+    return FitReport(seconds, seed, mrr, first, top_ten, len(ranks), by_relation)

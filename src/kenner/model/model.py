@@ -1,7 +1,8 @@
 """The `Model`: every method behind one set of verbs, in the user's names."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -11,15 +12,21 @@ from kenner.graph.graph import Graph
 from kenner.graph.readers import ReadOptions, Source, read_tables
 from kenner.graph.readers.options import DETECT
 from kenner.model import changes, evaluation, judging, storage
-from kenner.model.contract import HasRules, HasVectors, Method, Updates, capable
-from kenner.model.defaults import MISSING_SHARE
+from kenner.model.contract import HasAttention, HasRules, HasVectors, Method, Updates, capable
+from kenner.model.defaults import MISSING_SHARE, QUERY_SECONDS
 from kenner.model.evaluation import Evaluation
 from kenner.model.explaining import Explanation, explain_facts
 from kenner.model.predicting import Prediction, Predictor, best_first
 from kenner.model.records import allowed_entities, check_top
+from kenner.model.relations import describe_relations
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 from kenner.support.progress import notify, progress_bars
+
+if TYPE_CHECKING:
+    from kenner.query import Query
+    from kenner.query.evaluation import QueryEvaluation
+    from kenner.query.executors import Engine
 
 
 @dataclass(frozen=True)
@@ -31,6 +38,8 @@ class FitReport:
     hits_at_1: float | None = None
     hits_at_10: float | None = None
     questions: int = 0
+    # Of the same questions: (relation number, questions, MRR, Hits@10).
+    by_relation: Sequence[Sequence[float]] = ()
 
 
 class Model:
@@ -42,6 +51,7 @@ class Model:
 
     def __init__(self, name: str, method: Method, report: FitReport) -> None:
         self.name, self.method, self.report = name, method, report
+        self._engine: Engine | None = None
 
     @property
     def graph(self) -> Graph:
@@ -151,6 +161,48 @@ class Model:
                 self.method, top, self._relation(relation), missing, why, self.report.seed
             )
 
+    def query(
+        self,
+        query: "str | Query",
+        *,
+        top: int | None = None,
+        known: bool = True,
+        method: str = "default",
+        t_norm: str = "product",
+        beam: int | None = None,
+        missing: float = MISSING_SHARE,
+        seconds: float = QUERY_SECONDS,
+    ) -> pl.DataFrame:
+        """The stored answers to SPARQL or to a built query, then the likely ones.
+
+        `top` defaults to the query's LIMIT, or 20. Without `known`, stored answers are left out.
+        """
+        from kenner.query.answering import answer
+        from kenner.query.executors import Executor
+
+        executor = Executor(method, t_norm, beam)
+        return answer(self._query_engine(missing), query, executor, top, known, seconds)
+
+    def evaluate_queries(
+        self,
+        queries: PathLike,
+        *,
+        ignore: Source | None = None,
+        method: str = "default",
+        t_norm: str = "product",
+        beam: int | None = None,
+        missing: float = MISSING_SHARE,
+        options: ReadOptions = DETECT,
+    ) -> "QueryEvaluation":
+        """Rank the hard answers in a file of queries. `ignore`'s facts make further ones easy."""
+        from kenner.query.evaluation import evaluate_queries
+        from kenner.query.executors import Executor
+
+        executor = Executor(method, t_norm, beam)
+        ignored = None if ignore is None else changes.read_rows(ignore, options)
+        with progress_bars():
+            return evaluate_queries(self._query_engine(missing), queries, executor, ignored)
+
     def evaluate(
         self,
         test: Source,
@@ -220,6 +272,24 @@ class Model:
             }
         )
 
+    def relations(self, test: Source | None = None, *, options: ReadOptions = DETECT) -> pl.DataFrame:
+        """What each relation is like. Its accuracy is on `test`, or else on the fit's questions."""
+        schema = {"relation": pl.Int32, "questions": pl.Int64, "mrr": pl.Float64, "hits@10": pl.Float64}
+        if test is None:
+            accuracy = pl.DataFrame(list(self.report.by_relation), schema, orient="row")
+            accuracy = accuracy.with_columns(relation=self.graph.relations.ids.gather(accuracy["relation"]))
+        else:
+            accuracy = self.evaluate(test, options=options).by_relation.select(list(schema))
+        return describe_relations(self.method, accuracy)
+
+    def attention(self) -> pl.DataFrame:
+        """ITransF's weights of the concepts for each relation's head and tail, largest first."""
+        weights = capable(self.method, HasAttention).attention_table()
+        order = np.argsort(-np.bincount(self.graph.facts[:, 1]), kind="stable")
+        names = self.graph.relations
+        columns = {"relation": names.at(order), "label": names.at(order, labels=True)}
+        return pl.DataFrame(columns | {"head": weights[order, 0], "tail": weights[order, 1]})
+
     def export(self) -> pl.DataFrame:
         """Each entity's vector, by name."""
         entities, vectors = capable(self.method, HasVectors).entity_vectors()
@@ -243,6 +313,15 @@ class Model:
     def save(self, path: PathLike) -> None:
         """Write the model as one file. An existing file is replaced whole or not at all."""
         storage.save(storage.Saved(self.name, self.method, asdict(self.report)), path)
+
+    def _query_engine(self, missing: float) -> "Engine":
+        """Kept between queries, with the rows that it has computed, until the model changes."""
+        from kenner.query.executors import Engine
+
+        engine = self._engine
+        if engine is None or engine.method is not self.method or engine.missing != missing:
+            engine = self._engine = Engine(self.method, missing)
+        return engine
 
     def _predictor(
         self, top: int, among: Source | None, type: str | None, known: bool, why: bool

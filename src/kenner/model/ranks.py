@@ -1,6 +1,6 @@
 """Filtered ranks of true answers: the one computation behind every accuracy figure."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,9 @@ from kenner.graph.index import Index
 from kenner.model.contract import Method
 from kenner.support.errors import KennerError
 from kenner.support.parallel import parallel_map, slices
-from kenner.support.progress import track
+from kenner.support.progress import notify, track
+
+FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is claimed
 
 
 class Ranked(NamedTuple):
@@ -61,6 +63,25 @@ def rank_answers(
     parts = slices(len(questions), batch_size(truth.n_entities))
     for outcomes in track(parallel_map(work, parts), "Ranking", len(parts)):
         yield from outcomes
+
+
+def step_ranks(outcomes: Iterable[Ranked]) -> np.ndarray:
+    """(n, 2): each true answer's step and rank."""
+    rows = [(outcome.step, rank) for outcome in outcomes for rank in outcome.ranks]
+    return np.array(rows, float).reshape(-1, 2)
+
+
+def by_step(questions: np.ndarray) -> np.ndarray:
+    """An order that keeps each step's questions together: some methods prepare for each step."""
+    return np.argsort(questions[:, 1], kind="stable")
+
+
+def notify_too_few(held_out: int) -> None:
+    notify(
+        f"There is too little to judge by: {held_out} facts could be held out, and "
+        f"{FEWEST_HELD_OUT} are needed. The model still ranks answers, but gives no accuracy and "
+        "no probabilities."
+    )
 
 
 def fair_ranks(scores: np.ndarray, rivals: np.ndarray) -> np.ndarray:

@@ -55,8 +55,9 @@ class Verdicts(_Rows):
 
 
 def logistic_loss(logits: np.ndarray, true: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """`true` is 0 or 1, or a share between."""
     chance = expit(logits)
-    total = -np.log(np.where(true, chance, 1 - chance) + 1e-300).sum()
+    total = (np.logaddexp(0, logits) - true * logits).sum()
     slope = chance - true
     # A row that is confidently wrong has no curvature, and trees would never split it off.
     return total, slope, np.maximum(chance * (1 - chance), np.abs(slope) / 4)

@@ -4,20 +4,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from kenner.evidence.panel import Hearing
 from kenner.evidence.source import REST
-from kenner.ranking.losses import MOST_LIKELY, Contests, logistic_loss
-from kenner.ranking.scorer import Scorer, fit_weights
-
-_LEAST_SHARE = 1e-4  # rows with less say nothing about the answers that people look at
+from kenner.ranking.calibration import calibrated, fit_calibration
+from kenner.ranking.losses import Contests
+from kenner.ranking.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
     scorer: Scorer
-    # Weights of `_calibration_columns`; None if there was too little data.
+    # Weights for `calibrated`; None if there was too little data.
     calibration: Sequence[float] | None = None
     # For each known answer, how many more a question is expected to lack besides its one.
     rate: float = 0.0
@@ -39,8 +37,7 @@ class Ranker:
         """For some answers to a question that has this `row` and this many known answers."""
         if self.calibration is None:
             return np.full(len(log_shares), np.nan)
-        columns = _calibration_columns(log_shares, row.max(), known * self.rate)
-        return np.minimum(expit((columns * self.calibration).sum(axis=1)), MOST_LIKELY)
+        return calibrated(self.calibration, log_shares, row.max(), known * self.rate)
 
 
 def calibrate(scorer: Scorer, names: Sequence[str], contests: Contests) -> list[float]:
@@ -49,23 +46,7 @@ def calibrate(scorer: Scorer, names: Sequence[str], contests: Contests) -> list[
     log_shares = _log_softmax(scorer(contests.features, names), first)
     log_shares[contests.is_rest] = -1e3
     best = np.repeat(np.maximum.reduceat(log_shares, first[:-1]), np.diff(first))
-    used = log_shares > np.log(_LEAST_SHARE)
-    columns = _calibration_columns(log_shares[used], best[used], contests.crowd[used])
-    true = contests.wanted[used] > 0
-    identity = np.array([1.0, 1.0, 0, 0, 0, 0])
-    # Both slopes stay positive, so that probabilities keep the ranker's order.
-    lowest = [0.2, 0.0, None, None, None, None]
-    weights = fit_weights(columns, lambda z: logistic_loss(z, true), identity, 3.0, lowest)
-    return [float(weight) for weight in weights]
-
-
-def _calibration_columns(
-    log_shares: np.ndarray, best: float | np.ndarray, crowd: float | np.ndarray
-) -> np.ndarray:
-    """Beta calibration, shifted by what hints that the question lacks more than one answer."""
-    against = -np.log1p(-np.minimum(np.exp(log_shares), 1 - 1e-6))
-    few, many = crowd / (crowd + 0.1), np.log1p(crowd)
-    return np.column_stack(np.broadcast_arrays(log_shares, against, best, few, many, 1.0))
+    return fit_calibration(log_shares, best, contests.crowd, contests.wanted > 0)
 
 
 def _log_softmax(scores: np.ndarray, first: np.ndarray) -> np.ndarray:

@@ -78,6 +78,12 @@ class Vectors:
         return products * self.inverse_norm[others] * self.inverse_norm[entity]
 
 
+def as_complex(vectors: np.ndarray) -> np.ndarray:
+    """From real parts followed by imaginary parts."""
+    real, imaginary = np.split(vectors, 2, axis=-1)
+    return np.asarray(real + 1j * imaginary, np.complex64)
+
+
 def _round(rows: np.ndarray, levels: int) -> tuple[np.ndarray, np.ndarray]:
     """Whole numbers within ±levels, and the factor that restores each row."""
     scale = np.maximum(np.abs(rows).max(axis=1), np.float32(1e-30)) / np.float32(levels)

@@ -39,6 +39,13 @@ class RuleBook:
         return cls(*(part[order].astype(np.int32) for part in (head, body, support, predictions)))
 
     @classmethod
+    def uncounted(cls, step: int, bodies: np.ndarray) -> "RuleBook":
+        """A rule for each distinct body."""
+        bodies = np.unique(bodies.reshape(-1, LONGEST), axis=0)
+        zeros = np.zeros(len(bodies), np.int32)
+        return cls.of(zeros + step, bodies, zeros, zeros)
+
+    @classmethod
     def joined(cls, books: list["RuleBook"]) -> "RuleBook":
         columns = zip(*(book._columns for book in books), strict=True)
         return cls.of(*map(np.concatenate, columns))

@@ -48,7 +48,7 @@ def mine_rules(
         facts = np.column_stack(
             [index.sources(chosen), index.edge_step[chosen], index.target[chosen]]
         )
-        bodies = _promising(*find_bodies(index, facts, longest))
+        bodies = promising_bodies(*find_bodies(index, facts, longest))
         entities = index.group_source[
             sample(groups[first[step] : first[step + 1]], _ENTITIES_SAMPLED)
         ]
@@ -60,7 +60,7 @@ def mine_rules(
     return RuleBook.joined(list(books))
 
 
-def _promising(found: np.ndarray, chances: np.ndarray) -> np.ndarray:
+def promising_bodies(found: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """The bodies that explain the most facts, a path counting less the more it forks."""
     steps = [f"step{position}" for position in range(LONGEST)]
     paths = pl.DataFrame(found, schema=["fact", *steps], orient="row")
@@ -82,11 +82,16 @@ def _promising(found: np.ndarray, chances: np.ndarray) -> np.ndarray:
     return bodies.select(steps).collect().to_numpy().reshape(-1, LONGEST)
 
 
+def count_rules(index: Index, book: RuleBook, entities: np.ndarray) -> RuleBook:
+    """The rules of one step, in their order, with their record on `entities` that have the step."""
+    if not len(book):
+        return book
+    counts = count_predictions(index, book.trie(index.n_steps), int(book.head[0]), entities, len(book))
+    return RuleBook.of(book.head, book.body, *counts)
+
+
 def _best_of(index: Index, step: int, bodies: np.ndarray, entities: np.ndarray) -> RuleBook:
-    zeros = np.zeros(len(bodies), np.int32)
-    tried = RuleBook.of(zeros + step, bodies, zeros, zeros)
-    counts = count_predictions(index, tried.trie(index.n_steps), step, entities, len(tried))
-    counted = RuleBook.of(tried.head, tried.body, *counts)
+    counted = count_rules(index, RuleBook.uncounted(step, bodies), entities)
     merit = counted.confidence * np.sqrt(counted.support) / counted.length
     best = np.argsort(-merit, kind="stable")[:_KEPT]
     return counted.select(best[counted.support[best] > 0])

@@ -1,6 +1,6 @@
 """Evidence from path rules: which rules reach a candidate, and how trustworthy they are."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -77,24 +77,28 @@ class PathRules:
         found = found[np.argsort(-merit, kind="stable")]
         # A route through the same entities is told once, whichever relations it takes.
         routes = np.sort(np.unique(found[:, 1:], axis=0, return_index=True)[1])
-        reasons = []
-        for rule, *visited in found[routes[:_REASONS]].tolist():
-            confidence, support = float(book.confidence[rule]), int(book.support[rule])
-            if confidence < FAINTEST_REASON:
-                continue
-            body = book.body[rule, : book.length[rule]].tolist()
-            edges = [(visited[i], along, visited[i + 1]) for i, along in enumerate(body)]
-            text = (
-                f"{listing([clause(graph, *edge) for edge in edges])}. "
-                f'The rule "{rule_text(graph, step, body)}" held in {support:,} of '
-                f"{book.predictions[rule]:,} cases (confidence {confidence:.2f})."
-            )
-            reasons.append(Reason("rule", text, cite(graph, edges), confidence, support))
-        return reasons
+        return [
+            rule_reason(graph, book, rule, visited)
+            for rule, *visited in found[routes[:_REASONS]].tolist()
+            if book.confidence[rule] >= FAINTEST_REASON
+        ]
 
     @cached_property
     def _trie(self) -> Trie:
         return self.book.trie(self.index.n_steps)
+
+
+def rule_reason(graph: Graph, book: RuleBook, rule: int, visited: Sequence[int]) -> Reason:
+    """For a rule whose body leads through the entities `visited`."""
+    confidence, support = float(book.confidence[rule]), int(book.support[rule])
+    body = book.body[rule, : book.length[rule]].tolist()
+    edges = [(visited[i], along, visited[i + 1]) for i, along in enumerate(body)]
+    text = (
+        f"{listing([clause(graph, *edge) for edge in edges])}. "
+        f'The rule "{rule_text(graph, book.head[rule], body)}" held in {support:,} of '
+        f"{book.predictions[rule]:,} cases (confidence {confidence:.2f})."
+    )
+    return Reason("rule", text, cite(graph, edges), confidence, support)
 
 
 @kernel

@@ -17,7 +17,7 @@ from kenner.model.contract import FitRequest
 from kenner.model.default.holding_out import AMPLE_VALID, Split, hold_out
 from kenner.model.default.learned import Bench, Learned
 from kenner.model.default.method import DefaultMethod
-from kenner.model.ranks import rank_answers
+from kenner.model.ranks import FEWEST_HELD_OUT, Ranked, notify_too_few, rank_answers, step_ranks
 from kenner.ranking.asking import choose_directions
 from kenner.ranking.false_facts import add_verdict
 from kenner.ranking.judge_training import fit_judge
@@ -25,7 +25,6 @@ from kenner.ranking.lessons import Round
 from kenner.ranking.ranker_training import fit_ranker
 from kenner.support.progress import Deadline, notify, track
 
-FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is claimed
 _FEWEST_REPORTED = 200  # questions ranked even when time is up: fewer would give a wild figure
 _QUESTION_CELLS = 6e9  # questions times entities that the ranker's evidence may cost
 _WARM_QUESTIONS, _COLD_QUESTIONS = 40_000, 7_000
@@ -34,9 +33,10 @@ _CONTINUATION = 0.25  # of the first training's epochs
 
 
 def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
+    request.refuse("settings", "device", "checkpoint")
     if isinstance(request.start, DefaultMethod):
         if (obstacle := _why_not_continue(request.start, graph)) is None:
-            return _continue(request.start, graph, request), np.empty(0)
+            return _continue(request.start, graph, request), step_ranks([])
         notify(f"Fitting from the start, because {obstacle}.")
 
     seed, deadline = request.seed, request.deadline
@@ -61,13 +61,9 @@ def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
     sizes = len(rounds), len(graph.facts), len(graph.false), graph.is_described
     learned = Learned(warm, cold, backwards, trainer.settings, *sizes)
     enough = _count_held_out(rounds) >= FEWEST_HELD_OUT
-    ranks = _report_ranks(rounds, splits, learned, deadline.share(0.3)) if enough else np.empty(0)
+    ranks = _report_ranks(rounds if enough else [], splits, learned, deadline.share(0.3))
     if not enough:
-        notify(
-            f"There is too little to judge by: {_count_held_out(rounds)} facts could be held out "
-            f"without cutting an entity off, and {FEWEST_HELD_OUT} are needed. The model still "
-            "ranks answers, but gives no accuracy and no probabilities."
-        )
+        notify_too_few(_count_held_out(rounds))
 
     if len(first.evidence.graph.facts) == len(graph.facts):
         return DefaultMethod(replace(first.evidence, graph=graph), learned), ranks
@@ -114,18 +110,16 @@ def _fit_bench(
 def _report_ranks(
     rounds: list[Round], splits: list[Split], learned: Learned, deadline: Deadline
 ) -> np.ndarray:
-    def rankings() -> Iterator[np.ndarray]:
+    def rankings() -> Iterator[Ranked]:
         for round_, split in zip(rounds, splits, strict=False):
             if len(split.reported):
                 evidence = replace(round_.evidence, graph=split.reporting_graph)
                 truth = split.graph.index_of(split.reported)
                 questions = np.random.default_rng(round_.seed).permutation(truth.questions)
-                for outcome in rank_answers(DefaultMethod(evidence, learned), truth, questions):
-                    yield outcome.ranks
+                yield from rank_answers(DefaultMethod(evidence, learned), truth, questions)
 
     remaining = rankings()
-    ranks = [*islice(remaining, _FEWEST_REPORTED), *deadline.limit(remaining)]
-    return np.concatenate([np.empty(0), *ranks])
+    return step_ranks([*islice(remaining, _FEWEST_REPORTED), *deadline.limit(remaining)])
 
 
 def _take_in(graph: Graph, trainer: Trainer, seed: int, deadline: Deadline) -> Evidence:

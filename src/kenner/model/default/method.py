@@ -7,11 +7,11 @@ from typing import Self
 import numpy as np
 
 from kenner.evidence.bundle import Evidence
-from kenner.evidence.embedding.vectors import Vectors
+from kenner.evidence.embedding.vectors import Vectors, as_complex
 from kenner.evidence.rules.book import RuleBook
 from kenner.evidence.source import REST, Pairs, Reason
 from kenner.graph.graph import Graph
-from kenner.model.contract import Assessment, FitRequest, State
+from kenner.model.contract import Assessment, FitRequest, Geometry, State
 from kenner.model.default.learned import Learned
 from kenner.ranking.asking import Asking
 from kenner.ranking.judge import feature_names, map_edges
@@ -119,6 +119,17 @@ class DefaultMethod:
         if vectors.scale[entity] == 0:
             return self.evidence.shared_traits(entity)
         return np.where(vectors.scale > 0, vectors.cosines(entity), np.nan)
+
+    def logits(self, questions: np.ndarray) -> np.ndarray:
+        return self.evidence.vectors.scores(questions)
+
+    def complex_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        vectors = self.evidence.vectors
+        return as_complex(vectors.of(np.arange(len(vectors.scale)))), as_complex(vectors.relation)
+
+    def geometry(self, relation: int) -> Geometry:
+        diagonal = as_complex(self.evidence.vectors.relation[2 * relation])
+        return Geometry.of_complex(diagonal) if diagonal.any() else Geometry()
 
     def suggest(
         self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float

@@ -1,0 +1,110 @@
+"""The published embeddings: accuracy, ITransF's analyses, relation types, and time beside PyKEEN."""
+
+import time
+
+import numpy as np
+import polars as pl
+from harness import HERE, command, python, table
+
+import kenner
+from kenner.model.plots import drawing
+
+PLAIN = ("transe", "distmult", "complex", "rotate", "tucker", "mure")
+BASELINES = ("dense", "dense-l1", "sparse-coding")
+CONCEPTS = (30, 100, 298)  # the last is the default on FB15k
+
+
+def accuracy_row(bench, graph, method, *settings):
+    fitted = bench.published(graph, method, *settings)
+    result = bench.evaluate(fitted, bench.file(graph, "test"))
+    figures = {name: result[name] for name in ("mrr", "hits@10", "mr", "calibration_error")}
+    return {"graph": graph, "method": " ".join([method, *settings]), **figures, "s": fitted.seconds}
+
+
+def embeddings(bench):
+    table("Embeddings", (accuracy_row(bench, "fb15k-237", method) for method in PLAIN))
+
+
+def projections(bench):
+    runs = [("stranse",), ("itransf",), ("itransf", "sampling=domain")]
+    runs += [("itransf", f"attention={kind}") for kind in BASELINES]
+    table("STransE and ITransF", (accuracy_row(bench, "wn18", *run) for run in runs))
+    _by_frequency(bench, "wn18")
+    itransf = bench.published("wn18", "itransf").path
+    command("relations", itransf, "--attention", bench.work / "attention.png")
+
+
+def concepts(bench):
+    rows = [accuracy_row(bench, "fb15k", "stranse")]
+    rows += [accuracy_row(bench, "fb15k", "itransf", *_concepts(count)) for count in CONCEPTS]
+    table("Accuracy against the number of concepts", rows)
+    with drawing(bench.work / "concepts.png", 5, 3.5) as figure:
+        axes = figure.subplots()
+        axes.plot(CONCEPTS, [row["hits@10"] for row in rows[1:]], "o-", label="ITransF")
+        axes.axhline(rows[0]["hits@10"], color="C1", label="STransE, 2,690 matrices")
+        axes.set(xlabel="Concept matrices", ylabel="Hits@10 on FB15k")
+        axes.legend()
+    _by_frequency(bench, "fb15k")
+
+
+def sparse_speed(bench):
+    """One epoch, with no warm-up, check or reassignment."""
+    from kenner.methods.embedding.trainer import continue_training
+    from kenner.methods.itransf import ITransF, ITransFSettings
+    from kenner.model.contract import FitRequest
+
+    graph, seconds = kenner.read(bench.file("fb15k", "train")), {}
+    for kind in ("sparse", "dense"):
+        model = ITransF(graph, ITransFSettings(**ITransF.defaults(graph), attention=kind))
+        began = time.perf_counter()
+        continue_training(model, FitRequest(), 1)
+        seconds[kind] = time.perf_counter() - began
+    table("An epoch on FB15k", [{**seconds, "dense / sparse": seconds["dense"] / seconds["sparse"]}])
+
+
+def relation_types(bench):
+    columns = {}
+    for method, names in (("tucker", ["matrix_symmetry"]), ("mure", ["translation", "relatedness"])):
+        path = bench.published("wn18rr", method).path
+        plot = bench.work / f"relations-{method}.png"
+        found = command("relations", path, "--test", bench.file("wn18rr", "test"), "--plot", plot)
+        lines = pl.DataFrame(found.lines)
+        columns |= lines.select("relation", "symmetry", *names).to_dict()
+        columns |= {f"{method} {name}": lines[name] for name in ("hits@10", "type")}
+    table("Relations of WN18RR", pl.DataFrame(columns).iter_rows(named=True))
+
+
+def time_to_match(bench):
+    """Our whole fit, with a share of the time that PyKEEN's training took."""
+    graph = kenner.read(bench.file("codex-s", "train"), valid=bench.file("codex-s", "valid"))
+    kenner.fit(graph, method="rotate", settings={"epochs": 1})  # imports, and compiles kernels
+
+    def row(method):
+        (theirs,) = python(HERE / "pykeen_embeddings.py", bench.graphs / "codex-s", method).lines
+        row = {"method": method, "PyKEEN s": theirs["seconds"], "its MRR": theirs["mrr"]}
+        for share in (0.3, 0.1):
+            model = kenner.fit(graph, method=method, minutes=share * theirs["seconds"] / 60)
+            row[f"time ratio at {share}"] = model.report.seconds / theirs["seconds"]
+            row[f"MRR at {share}"] = model.evaluate(bench.file("codex-s", "test")).mrr
+        return row
+
+    table("Beside PyKEEN on codex-s", map(row, ("transe", "complex", "rotate")))
+
+
+def _concepts(count):
+    return [] if count == CONCEPTS[-1] else [f"concepts={count}"]
+
+
+def _by_frequency(bench, graph):
+    """Mean Hits@10 of the relations in three equal intervals of log frequency."""
+    facts = bench.facts(graph, "train")["relation"].value_counts()
+    logs = np.log(facts["count"].to_numpy())
+    third = np.minimum(3 * (logs - logs.min()) // np.ptp(logs), 2).astype(int)
+    rows = facts.with_columns(bin=np.array(["rare", "medium", "frequent"])[third])
+    for method in ("stranse", "itransf"):
+        result = bench.evaluate(bench.published(graph, method), bench.file(graph, "test"))
+        hits = pl.DataFrame(result["by_relation"]).select("relation", pl.col("hits@10").alias(method))
+        rows = rows.join(hits, on="relation")
+    means = rows.sort("count").group_by("bin", maintain_order=True)
+    means = means.agg(pl.len().alias("relations"), pl.mean("stranse", "itransf"))
+    table(f"Hits@10 by relation frequency on {graph}", means.iter_rows(named=True))

@@ -1,0 +1,85 @@
+"""Commands that study a model's relations, and methods side by side."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+import kenner
+from kenner.cli import show
+from kenner.cli.options import Entities, Json, ModelPath, Output, Plot, Seed, Sources, reads_files
+from kenner.support.errors import InputError
+
+_RELATION_COLUMNS = {
+    "label": "relation",
+    **{name: name for name in ("facts", "cardinality", "symmetry", "inverse", "questions", "mrr")},
+    "matrix_symmetry": "matrix symmetry",
+    **{name: name for name in ("translation", "relatedness", "type")},
+}
+
+
+@reads_files
+def relations(
+    model: ModelPath,
+    test: Annotated[Path | None, Option(help="Measure accuracy on these facts.")] = None,
+    plot: Plot = None,
+    attention: Annotated[Path | None, Option(help="Draw ITransF's attention heat maps.")] = None,
+    output: Output = None,
+    as_json: Json = False,
+    *,
+    options: Any,
+) -> None:
+    """Describe each relation: its shape, its accuracy and its place in the embedding."""
+    from kenner.model.plots import plot_attention, plot_relations
+
+    show.check_output(output, facts=False)
+    show.check_plots(plot, attention)
+    loaded = kenner.load(model)
+    if attention is not None:
+        plot_attention(loaded.attention(), attention)
+    table = loaded.relations(test, options=options)
+    filled = {name: title for name, title in _RELATION_COLUMNS.items() if table[name].count()}
+    show.deliver(table, filled, as_json, output)
+    if plot is not None:
+        plot_relations(table, plot)
+
+
+@reads_files
+def compare(
+    methods: Annotated[list[str], Option(metavar="NAME,...", help="Beside the default model.")],
+    sources: Sources = None,
+    test: Annotated[Path | None, Option(help="Default: a folder's, or a tenth held out.")] = None,
+    valid: Annotated[Path | None, Option(help="Facts to stop and calibrate on.")] = None,
+    entities: Entities = None,
+    minutes: Annotated[float | None, Option(help="The time for each method.")] = None,
+    seed: Seed = 0,
+    plot: Plot = None,
+    output: Output = None,
+    as_json: Json = False,
+    *,
+    options: Any,
+) -> None:
+    """Fit several methods on one split, and compare their accuracy and time."""
+    from kenner.model.contract import METHODS
+    from kenner.model.plots import plot_comparison
+
+    # In `--methods transe complex`, the parser takes the second name for a source.
+    more = [path for path in sources or [] if str(path) in METHODS and not path.exists()]
+    if not (files := [path for path in sources or [] if path not in more]):
+        raise InputError("give a file or folder of facts to compare the methods on.")
+    show.check_output(output, facts=False)
+    show.check_plots(plot)
+    table = kenner.compare(
+        *files,
+        methods=",".join([*methods, *map(str, more)]).replace(",", " ").split(),
+        test=test,
+        valid=valid,
+        entities=entities,
+        minutes=minutes,
+        seed=seed,
+        options=options,
+    )
+    shown = ("method", "mrr", "hits@1", "hits@10", "calibration_error", "seconds")
+    show.deliver(table, {name: name.replace("_", " ") for name in shown}, as_json, output)
+    if plot is not None:
+        plot_comparison(table, plot)

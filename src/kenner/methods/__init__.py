@@ -1,0 +1,1 @@
+"""The published methods. `model.contract.METHODS` names them; nothing else imports them."""

@@ -1,0 +1,115 @@
+"""The policy: taught by imitation, retrained by REINFORCE, and then asked for its paths."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import nn
+
+from kenner.methods.deeppath.environment import Environment, Path, without_loops
+from kenner.support.neural import check_finite
+
+Body = tuple[int, ...]
+Lesson = tuple[int, int, int, float]  # where the agent was, its goal, its step, and the reward
+
+_LONGEST_EPISODE = 50
+_SUCCESS, _EFFICIENCY, _DIVERSITY, _FAILURE = 0.1, 0.9, 0.1, -0.05  # as in the released code
+_TEACHERS = 3  # paths for each example
+
+
+@dataclass
+class Episode:
+    start: int
+    goal: int
+    path: Path = field(default_factory=list)
+    blunders: list[tuple[int, int]] = field(default_factory=list)  # entity, and a step it lacks
+
+    @property
+    def at(self) -> int:
+        return self.path[-1][1] if self.path else self.start
+
+    @property
+    def body(self) -> Body:
+        return tuple(step for step, _ in without_loops(self.start, self.path))
+
+    def lessons(self, reward: float) -> list[Lesson]:
+        left = [self.start, *(entity for _, entity in self.path)]
+        return [(left[i], self.goal, step, reward) for i, (step, _) in enumerate(self.path)]
+
+
+class Agent:
+    def __init__(self, world: Environment, rate: float, device: str) -> None:
+        self.world, self.device = world, device
+        self.policy = nn.Sequential(
+            nn.Linear(2 * world.vectors.shape[1], 512),
+            nn.ReLU(),
+            nn.Linear(512, 1024),
+            nn.ReLU(),
+            nn.Linear(1024, world.index.n_steps),
+            nn.LogSoftmax(-1),
+        ).to(device)
+        self.optimiser = torch.optim.Adam(self.policy.parameters(), rate, fused=True)
+
+    def imitate(self, pairs: np.ndarray) -> None:
+        self._learn([lesson for pair in pairs.tolist() * _TEACHERS for lesson in self._taught(*pair)])
+
+    def reinforce(self, pairs: np.ndarray) -> None:
+        """Reward success and shortness. A failure is followed by one teacher's path."""
+        lessons: list[Lesson] = []
+        for episode in self._play(pairs):
+            lessons += [(at, episode.goal, step, _FAILURE) for at, step in episode.blunders]
+            if episode.at == episode.goal:
+                lessons += episode.lessons(_SUCCESS + _EFFICIENCY / max(len(episode.path), 1))
+            else:
+                lessons += episode.lessons(_FAILURE) + self._taught(episode.start, episode.goal)
+        self._learn(lessons)
+
+    def collect(self, pairs: np.ndarray, found: Counter[Body], *, diversify: bool) -> None:
+        """Add the paths that succeed to `found`, and steer away from those that it holds."""
+        lessons: list[Lesson] = []
+        for episode in self._play(pairs):
+            if episode.at == episode.goal and (body := episode.body):
+                if found and diversify:
+                    earlier = np.array([self.world.direction(other) for other in found])
+                    cosine = np.average(earlier @ self.world.direction(body), weights=[*found.values()])
+                    lessons += episode.lessons(-_DIVERSITY * float(cosine))
+                found[body] += 1
+        self._learn(lessons)
+
+    def _taught(self, start: int, goal: int) -> list[Lesson]:
+        return Episode(start, goal, self.world.teacher_path(start, goal)).lessons(1.0)
+
+    @torch.no_grad()
+    def _play(self, pairs: np.ndarray) -> list[Episode]:
+        episodes = [Episode(*pair) for pair in pairs.tolist()]
+        for _ in range(_LONGEST_EPISODE):
+            if not (going := [episode for episode in episodes if episode.at != episode.goal]):
+                break
+            at, goals = np.array([(episode.at, episode.goal) for episode in going]).T.copy()
+            steps = self._log_chances(at, goals).exp().multinomial(1)[:, 0].cpu().numpy()
+            moves = zip(going, steps.tolist(), self.world.move(at, steps).tolist(), strict=True)
+            for episode, step, reached in moves:
+                if reached < 0:
+                    episode.blunders.append((episode.at, step))
+                else:
+                    episode.path.append((step, reached))
+        return episodes
+
+    def _learn(self, lessons: list[Lesson]) -> None:
+        """One step up the reward-weighted log-likelihood."""
+        if not lessons:
+            return
+        *moves, rewards = map(np.array, zip(*lessons, strict=True))
+        # An agent that is stuck repeats its state, which needs only one pass through the network.
+        states, which = np.unique(np.column_stack(moves[:2]), axis=0, return_inverse=True)
+        log_chances = self._log_chances(*states.T)[which, moves[2]]
+        # Penalties alone would drive a chance to zero, and its logarithm beyond all bounds.
+        loss = -log_chances.clamp_min(-12) @ torch.from_numpy(rewards).to(log_chances)
+        check_finite(loss)
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+
+    def _log_chances(self, at: np.ndarray, goals: np.ndarray) -> torch.Tensor:
+        return self.policy(torch.from_numpy(self.world.states(at, goals)).to(self.device))

@@ -1,0 +1,176 @@
+"""DeepPath behind the `Method` contract: for each relation, its paths and their classifier."""
+
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+import numpy as np
+from torch.nn.functional import normalize
+
+from kenner.evidence.rules.book import LONGEST, RuleBook
+from kenner.evidence.rules.discovery import find_bodies
+from kenner.graph.facts import forward_edges
+from kenner.graph.graph import Graph
+from kenner.methods.deeppath.agent import Agent, Body
+from kenner.methods.deeppath.environment import Environment
+from kenner.methods.deeppath.search import add_reached, joins
+from kenner.methods.transe import TransE, TransESettings
+from kenner.methods.weighted_rules import WeightedRules
+from kenner.model.contract import FitRequest
+from kenner.ranking.losses import logistic_loss
+from kenner.ranking.scorer import fit_weights
+from kenner.support.caching import cached_property
+from kenner.support.neural import fast_products, seeded
+from kenner.support.progress import Deadline, track
+from kenner.support.settings import Count, Rate, Width
+
+_AGENTS = 25  # episodes played side by side, and learned from in one step
+_EXAMPLES, _NEGATIVES = 2000, 5  # of the classifier: true pairs, and false ones for each
+_WALK_LENGTH = 4
+
+
+@dataclass(frozen=True)
+class DeepPathSettings:
+    relations: str = ""  # those to learn, separated by commas; by default all
+    # The paper's agent; the same without REINFORCE; or the random walks of its PRA baseline.
+    finder: Literal["reinforce", "imitation", "walks"] = "reinforce"
+    episodes: Count = 500  # in each phase, for each relation
+    paths: Count = 500  # kept for each relation, at most
+    rate: Rate = 1e-3
+    dimensions: Width = 100  # of TransE
+
+
+class DeepPath(WeightedRules):
+    Settings = DeepPathSettings
+    bias: np.ndarray  # (relations,) of each classifier
+
+    @classmethod
+    def learn(
+        cls, graph: Graph, settings: Any, request: FitRequest, measure: Callable[[Self], float]
+    ) -> Self:
+        method = cls(graph, settings)
+        relations = np.intersect1d(method.wanted, graph.facts[:, 1]).tolist()
+        vectors = None if settings.finder == "walks" else _translations(graph, settings, request)
+        method.bias = np.zeros(len(graph.relations), np.float32)
+        books, weights = [], []
+        for done, relation in enumerate(track(relations, "Finding paths", len(relations))):
+            pairs = graph.facts[graph.facts[:, 1] == relation][:, ::2]
+            with seeded(request.seed, relation) as rng, fast_products():
+                if vectors is None:
+                    found = _walk(graph, relation, rng.permutation(pairs)[: settings.episodes])
+                else:
+                    world = Environment(graph.index, *vectors, relation, rng)
+                    time = request.deadline.share(1 / (len(relations) - done))
+                    found = _search(Agent(world, settings.rate, request.device), pairs, settings, time)
+                short = [body for body, _ in found.most_common() if len(body) <= LONGEST]
+                forward = RuleBook.uncounted(2 * relation, _padded(short[: settings.paths]))
+                own, method.bias[relation] = _classify(graph, relation, forward.body, pairs, rng)
+            # Asked from the tail, the same paths are walked backwards with the same weights.
+            mirrored = _padded([tuple(body[body >= 0][::-1] ^ 1) for body in forward.body])
+            books += [forward, RuleBook.uncounted(2 * relation + 1, mirrored)]
+            weights += [own, own[np.lexsort(mirrored.T[::-1])]]
+        method.adopt(books, weights)
+        return method
+
+    @cached_property
+    def wanted(self) -> np.ndarray:
+        names = [name.strip() for name in self.settings.relations.split(",") if name.strip()]
+        chosen = [self.graph.relations.find(name) for name in names]
+        return np.array(chosen or range(len(self.graph.relations)))
+
+    def learns(self, relations: np.ndarray) -> np.ndarray:
+        return np.isin(relations, self.wanted)
+
+    def scores(self, questions: np.ndarray) -> np.ndarray:
+        """The classifier's log odds. Entities that no path reaches tie at its bias."""
+        table = np.repeat(self.bias[questions[:, 1] // 2, None], len(self.graph.entities), axis=1)
+        for (entity, step), row in zip(questions[:, :2].tolist(), table, strict=True):
+            own = slice(*np.searchsorted(self.rules.head, [step, step + 1]))
+            add_reached(self.graph.index, entity, self.rules.body[own], self.weights[own], row)
+        return table
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {**super().arrays(), "bias": self.bias}
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        super().load_arrays(arrays)
+        self.bias = arrays["bias"].reshape(len(self.graph.relations))
+
+
+def _translations(
+    graph: Graph, settings: DeepPathSettings, request: FitRequest
+) -> tuple[np.ndarray, np.ndarray]:
+    """TransE's vectors of the entities and of the steps."""
+    training = TransESettings(dimensions=settings.dimensions, **TransE.defaults(graph))
+    training = replace(training, epochs=-(-training.epochs // 3))
+    quick = replace(request, deadline=request.deadline.share(0.3))
+    model = TransE.learn(graph, training, quick, lambda _: np.nan)
+    relations = model.relation.weight.data.numpy()
+    steps = np.stack([relations, -relations], axis=1).reshape(-1, settings.dimensions)
+    # Entries of about unit size, as the network's first weights expect.
+    return normalize(model.entity.weight.data).numpy() * settings.dimensions**0.5, steps
+
+
+def _search(
+    agent: Agent, pairs: np.ndarray, settings: DeepPathSettings, deadline: Deadline
+) -> Counter[Body]:
+    def batches(share: float) -> Any:
+        shape = -(-settings.episodes // _AGENTS), _AGENTS
+        return deadline.share(share).limit(pairs[agent.world.rng.integers(len(pairs), size=shape)])
+
+    reinforcing = settings.finder == "reinforce"
+    for batch in batches(0.3):
+        agent.imitate(batch)
+    for batch in batches(0.6) if reinforcing else ():
+        agent.reinforce(batch)
+    found: Counter[Body] = Counter()
+    for batch in batches(0.7):
+        agent.collect(batch, found, diversify=reinforcing)
+    return found
+
+
+def _walk(graph: Graph, relation: int, pairs: np.ndarray) -> Counter[Body]:
+    """Paths by the chance that a random walk along them joins a pair."""
+    edges = forward_edges(np.insert(pairs, 1, relation, axis=1))
+    bodies, chances = find_bodies(graph.index, edges, _WALK_LENGTH)
+    found: Counter[Body] = Counter()
+    for body, chance in zip(bodies[:, 1:].tolist(), chances.tolist(), strict=True):
+        if not {2 * relation, 2 * relation + 1} & set(body):
+            found[tuple(step for step in body if step >= 0)] += chance
+    return found
+
+
+def _padded(bodies: list[Body]) -> np.ndarray:
+    rows = [(*body, *[-1] * (LONGEST - len(body))) for body in bodies]
+    return np.array(rows, np.int32).reshape(-1, LONGEST)
+
+
+def _classify(
+    graph: Graph, relation: int, bodies: np.ndarray, pairs: np.ndarray, rng: np.random.Generator
+) -> tuple[np.ndarray, float]:
+    """Logistic regression on which paths join a pair: the paths' weights, and the bias."""
+    true = rng.permutation(pairs)[:_EXAMPLES]
+    false = rng.permutation(graph.false[graph.false[:, 1] == relation][:, ::2])
+    if len(false) < len(true):
+        false = np.vstack([false, _plausible_pairs(graph, relation, bodies, true, rng)])
+    examples = np.vstack([true, false[: _NEGATIVES * len(true)]]).astype(np.int32)
+    columns = np.column_stack([joins(graph.index, examples, bodies), np.ones(len(examples))])
+    labels = np.arange(len(examples)) < len(true)
+    weights = fit_weights(columns, lambda z: logistic_loss(z, labels), 0 * columns[0], 1.0)
+    return weights[:-1], float(weights[-1])
+
+
+def _plausible_pairs(
+    graph: Graph, relation: int, bodies: np.ndarray, true: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """Unknown pairs to stand in for false ones: with a tail that a path reaches, or any tail."""
+    drawn = []
+    for head in true[:, 0].tolist():
+        reached = np.zeros(len(graph.entities), np.float32)
+        some = bodies[rng.permutation(len(bodies))[:_NEGATIVES]]
+        add_reached(graph.index, head, some, np.ones(len(some), np.float32), reached)
+        tails = [*rng.permutation(np.flatnonzero(reached))[:3], rng.choice(true[:, 1])]
+        drawn += [(head, relation, tail) for tail in (*tails, rng.integers(len(reached)))]
+    facts = np.array(drawn, np.int32)
+    return np.asarray(facts[~graph.status(facts)[0]][:, ::2])

@@ -1,0 +1,40 @@
+"""DistMult (Yang et al., 2015): score = Σ h r t, with reciprocal relations and the N3 penalty."""
+
+from dataclasses import dataclass
+
+from torch import Tensor
+
+from kenner.graph.graph import Graph
+from kenner.methods.embedding.base import Embedding, table
+from kenner.methods.embedding.comparisons import dot
+from kenner.methods.embedding.settings import Training
+from kenner.model.contract import Geometry
+from kenner.support.settings import Amount, Width
+
+
+@dataclass(frozen=True)
+class DistMultSettings(Training):
+    dimensions: Width = 256
+    penalty: Amount = 0.03
+
+
+class DistMult(Embedding):
+    Settings = DistMultSettings
+
+    def __init__(self, graph: Graph, settings: DistMultSettings) -> None:
+        super().__init__(graph, settings)
+        self.entity = table(self.n_entities, settings.dimensions)
+        self.relation = table(self.n_steps, settings.dimensions)
+
+    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+        return asked * self.relation(step)[:, None]
+
+    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
+        return dot(questions, answers)
+
+    def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor:
+        parts = asked, self.relation(step)[:, None], answer
+        return self.settings.penalty * sum(part.abs().pow(3).sum(-1) for part in parts)
+
+    def geometry(self, relation: int) -> Geometry:
+        return Geometry(eigenvalues=self.relation.weight[2 * relation].detach().numpy())

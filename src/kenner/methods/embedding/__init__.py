@@ -1,0 +1,1 @@
+"""What the embedding methods share: one base class, one trainer, and the comparisons."""

@@ -1,0 +1,145 @@
+"""An embedding scores a fact by comparing a vector for its question with one for its answer.
+
+Shapes: a batch is g runs of s edges that share a step; w is the width of a vector.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from threading import Lock
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kenner.graph.graph import Graph
+from kenner.graph.index import group_by
+from kenner.methods.embedding import trainer
+from kenner.methods.embedding.sampling import Sampler
+from kenner.methods.embedding.settings import Training
+from kenner.methods.published import Published
+from kenner.model.contract import FitRequest
+from kenner.support.neural import arrays_of, device_named, load_into, seeded
+
+_CONTINUATION = 0.25  # of the first training's epochs
+
+
+class Embedding(Published, nn.Module):
+    Settings: ClassVar[type] = Training
+    run: ClassVar[int] = 4  # edges of one step that share its parameters' look-up
+    projects: ClassVar[bool] = False  # whether an answer's vector depends on the step
+    work: ClassVar[float] = 6e6  # edges that a default training sees, within `defaults`' limits
+    entity: nn.Embedding
+
+    def __init__(self, graph: Graph, settings: Any) -> None:
+        super().__init__(graph, settings)
+        self.n_entities, self.n_steps = len(graph.entities), 2 * len(graph.relations)
+        self._ready: dict[Any, Any] = {}  # what `scores` has prepared since the weights changed
+        self._preparing = Lock()
+
+    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+        """(g, s, w) from the asked entities' vectors (g, s, w) and the steps (g,)."""
+        raise NotImplementedError
+
+    def answer(self, candidate: Tensor, step: Tensor) -> Tensor:
+        return candidate
+
+    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
+        """(g, s, k) scores from (g, s, w) and (g, k, w). Higher is likelier."""
+        raise NotImplementedError
+
+    def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor | float:
+        """(g, s) what is added to each edge's loss."""
+        return 0.0
+
+    def prepare(self, request: FitRequest) -> None:
+        """Set the weights that training starts from, if they are not random."""
+
+    def after_epoch(
+        self, before: float, after: float, sampler: Sampler, rng: np.random.Generator
+    ) -> None:
+        """The epoch took the training from the share `before` to the share `after`."""
+
+    @classmethod
+    def defaults(cls, graph: Graph) -> dict[str, Any]:
+        edges = 2 * len(graph.facts)
+        epochs = int(np.clip(cls.work / edges, 5, 40))
+        return {"epochs": epochs, "batch": int(np.clip(edges // 32, 256, 1024))}
+
+    @classmethod
+    def learn(
+        cls, graph: Graph, settings: Any, request: FitRequest, measure: Callable[[Self], float]
+    ) -> Self:
+        device_named(request.device)
+        with seeded(request.seed):
+            model = cls(graph, settings)
+        trainer.train(model, request, lambda: measure(model))
+        return model
+
+    def take_in(self, request: FitRequest) -> None:
+        epochs = int(np.ceil(_CONTINUATION * self.settings.epochs))
+        trainer.continue_training(self, replace(request, checkpoint=None), epochs)
+
+    def train(self, mode: bool = True) -> Self:
+        self._ready = {}
+        return super().train(mode)
+
+    @torch.no_grad()
+    def scores(self, questions: np.ndarray) -> np.ndarray:
+        table = np.empty((len(questions), self.n_entities), np.float32)
+        asked, steps = torch.from_numpy(questions[:, :2].astype(np.int64)).T
+        groups = [np.arange(len(questions))]
+        if self.projects:
+            first, order = group_by(questions[:, 1], self.n_steps)
+            groups = [order[first[s] : first[s + 1]] for s in np.unique(questions[:, 1])]
+        for own in groups:
+            step = int(steps[own[0]]) if self.projects else 0
+            precise, answers = self._prepared(step)
+            wanted = precise.question(precise.entity(asked[own])[:, None], steps[own])
+            table[own] = precise.compare(wanted.transpose(0, 1), answers)[0].numpy()
+        return table
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return arrays_of(self)
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        load_into(self, arrays)
+        self.eval()
+
+    def entity_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        entities = np.flatnonzero(self.graph.index.degrees)
+        return entities, self.entity.weight.detach().numpy()[entities]
+
+    def likeness(self, entity: int) -> np.ndarray:
+        unit = nn.functional.normalize(self.entity.weight.detach()).numpy()
+        trained = self.graph.index.degrees > 0
+        return np.where(trained & trained[entity], unit @ unit[entity], np.nan)
+
+    def _prepared(self, step: int) -> tuple[Self, Tensor]:
+        """A copy in float64, and every entity as an answer to `step`.
+
+        Rounded to float32, a float64 score does not depend on the other questions in its batch.
+        """
+        with self._preparing:
+            ready = self._ready
+            if "precise" not in ready:
+                with seeded(0):
+                    ready["precise"] = type(self)(self.graph, self.settings).double().eval()
+                ready["precise"].load_state_dict(self.state_dict())
+            if ready.get("step") != step:
+                everyone = self.entity.weight
+                answers = self.answer(everyone[None], torch.tensor([step], device=everyone.device))
+                ready["step"] = step
+                ready["answers"] = answers.cpu() if self.projects else answers.cpu().double()
+            return ready["precise"], ready["answers"]
+
+
+def table(rows: int, width: int, spread: float = 1e-3, mean: Tensor | float = 0.0) -> nn.Embedding:
+    """Vectors of which a training step updates only those that it used."""
+    start = torch.randn(rows, width) * spread + mean
+    return nn.Embedding.from_pretrained(start, freeze=False, sparse=True)
+
+
+def signed(relation: nn.Embedding, step: Tensor) -> Tensor:
+    """(g, 1, w): each step's relation vector, negated where the step walks it backwards."""
+    return (relation(step // 2) * (1 - 2 * (step[:, None] % 2)))[:, None]

@@ -1,0 +1,78 @@
+"""The loss of a batch under each of the `loss` settings."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
+
+from kenner.methods.embedding.sampling import Batch
+from kenner.methods.embedding.settings import Training
+
+if TYPE_CHECKING:
+    from kenner.methods.embedding.base import Embedding
+
+_NEVER = -1e9  # the score of a negative that is the true answer
+
+
+def batch_loss(model: "Embedding", batch: Batch) -> Tensor:
+    """Summed over the batch's edges."""
+    runs, device = batch.runs, model.entity.weight.device
+    g, s = runs.asked.shape
+    ids = [torch.from_numpy(part).to(device) for part in (runs.asked, runs.answer, batch.negatives)]
+    # One look-up, so that the table gets one sparse gradient.
+    vectors = model.entity(torch.cat([part.long().ravel() for part in ids]))
+    asked, answer, negatives = (
+        part.view(*own.shape, -1)
+        for part, own in zip(vectors.split([own.numel() for own in ids]), ids, strict=True)
+    )
+    step = torch.from_numpy(runs.step).to(device)
+    questions = model.question(asked, step)
+    if model.projects:  # one product for both
+        answers, rivals = model.answer(torch.cat([answer, negatives], 1), step).tensor_split([s], 1)
+    else:
+        answers, rivals = model.answer(answer, step), model.answer(negatives, step)
+
+    groups = len(rivals)  # 1 if the runs share their negatives
+    wrong = model.compare(questions.reshape(groups, -1, questions.shape[-1]), rivals)
+    if model.settings.loss == "one-to-all":
+        losses = _one_to_all(model, batch, wrong.view(g * s, -1))
+    else:
+        true = model.compare(*(part.reshape(g * s, 1, -1) for part in (questions, answers)))
+        is_answer = ids[1].reshape(groups, -1, 1) == ids[2][:, None]
+        log_count = torch.from_numpy(batch.log_count).to(wrong)[:, None]
+        losses = edge_losses(model.settings, true.view(groups, -1), wrong, is_answer, log_count)
+    losses = losses.view(g, s) + model.extra_loss(asked, step, answer)
+    return (losses * torch.from_numpy(runs.real).to(device)).sum()
+
+
+def edge_losses(
+    settings: Training, true: Tensor, wrong: Tensor, is_answer: Tensor, log_count: Tensor
+) -> Tensor:
+    """(g, s) from the scores of the answers (g, s) and of the negatives (g, s, k)."""
+    margin, sharpness = settings.margin, settings.sharpness
+    if settings.loss == "softmax":
+        logits = torch.add(-log_count, wrong, alpha=sharpness).masked_fill_(is_answer, _NEVER)
+        return -torch.cat([sharpness * true[..., None], logits], -1).log_softmax(-1)[..., 0]
+    wrong = wrong.masked_fill(is_answer, _NEVER)
+    if settings.loss == "margin":
+        return (margin - true[..., None] + wrong).relu().mean(-1)
+    if settings.loss == "adversarial":
+        weights = (sharpness * wrong.detach()).softmax(-1)
+        return -logsigmoid(margin + true) - (weights * logsigmoid(-margin - wrong)).sum(-1)
+    return -logsigmoid(margin + true) - logsigmoid(-margin - wrong).sum(-1)
+
+
+def _one_to_all(model: "Embedding", batch: Batch, scores: Tensor) -> Tensor:
+    """Binary cross-entropy against all of a question's stored answers, once a question."""
+    runs = batch.runs
+    questions = np.column_stack([runs.asked.ravel(), np.repeat(runs.step, runs.asked.shape[1])])
+    marks = np.zeros(scores.shape, bool)
+    model.graph.index.mark_answers(questions, marks)
+    labels, smoothing = torch.from_numpy(marks).to(scores), model.settings.smoothing
+    smoothed = (1 - smoothing) * labels + smoothing / scores.shape[1]
+    losses = binary_cross_entropy_with_logits(
+        scores + model.settings.margin, smoothed, reduction="none"
+    )
+    return losses.sum(-1) / labels.sum(-1)

@@ -1,0 +1,192 @@
+"""What the published methods for undated graphs share: holding out, calibration and suggesting.
+
+A method supplies `learn`, `take_in`, `scores` and its arrays.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import asdict, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from kenner.evidence.habits import Habits
+from kenner.graph.facts import as_facts, no_facts
+from kenner.graph.graph import Graph
+from kenner.graph.split import folds
+from kenner.methods.calibration import Calibration, calibrate, map_rows
+from kenner.model.contract import Assessment, FitRequest, State
+from kenner.model.predicting import best_first
+from kenner.model.ranks import FEWEST_HELD_OUT, by_step, notify_too_few, rank_answers, step_ranks
+from kenner.ranking.asking import Asking, choose_directions
+from kenner.support.caching import cached_property
+from kenner.support.settings import parse_settings
+
+_MOST_HELD_OUT, _MOST_USED = 5000, 1000  # in all; and to stop on, or to report on
+_SUGGESTION_CELLS = 1e9  # questions times entities
+
+
+class Published:
+    Settings: ClassVar[type]
+    settings: Any
+    calibration: Calibration | None = None
+
+    def __init__(self, graph: Graph, settings: Any) -> None:
+        super().__init__()
+        self.graph, self.settings = graph, settings
+
+    @classmethod
+    def defaults(cls, graph: Graph) -> dict[str, Any]:
+        """The settings that depend on the graph's size."""
+        return {}
+
+    @classmethod
+    def learn(
+        cls, graph: Graph, settings: Any, request: FitRequest, measure: Callable[[Self], float]
+    ) -> Self:
+        """Learn from `graph.facts`. `measure` gives a validation MRR, or NaN if there is none."""
+        raise NotImplementedError
+
+    def take_in(self, request: FitRequest) -> None:
+        """Catch up with `self.graph`, which now has the facts that were held out."""
+
+    def scores(self, questions: np.ndarray) -> np.ndarray:
+        """(q, entities) float32, known answers included."""
+        raise NotImplementedError
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        raise NotImplementedError
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        """Raise ValueError if they do not fit the graph and the settings."""
+        raise NotImplementedError
+
+    def learns(self, relations: np.ndarray) -> np.ndarray:
+        """Which of these relations it was asked to learn. Only they are measured."""
+        return np.ones(len(relations), bool)
+
+    @classmethod
+    def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
+        request.refuse("start")
+        settings = parse_settings(cls.Settings, request.settings, **cls.defaults(graph))
+        rng = np.random.default_rng(request.seed)
+        rest, held_out = _hold_out(graph, rng)
+        continues = len(rest.facts) < len(graph.facts)
+        learning = replace(request, deadline=request.deadline.share(0.7 if continues else 0.88))
+
+        def ranks(method: Published, half: int) -> np.ndarray:
+            own = held_out[method.learns(held_out[:, 1])]
+            if len(own) < FEWEST_HELD_OUT:
+                return step_ranks([])
+            truth = graph.index_of(own[half::2][:_MOST_USED])
+            questions = truth.questions[by_step(truth.questions)]
+            return step_ranks(rank_answers(method, truth, questions, ignored=all_held_out))
+
+        def measure(method: Published) -> float:
+            found = ranks(method, 0)
+            return float(np.mean(1 / found[:, 1])) if len(found) else np.nan
+
+        all_held_out = graph.index_of(held_out)
+        method = cls.learn(rest, settings, learning, measure)
+        reported = ranks(method, 1)
+        held_out = held_out[method.learns(held_out[:, 1])]
+        if len(reported):
+            asking = _asking(rest, choose_directions(graph.index))
+            method.calibration = calibrate(method.scores, rest, asking, held_out, rng)
+        else:
+            notify_too_few(len(held_out))
+        method.graph = graph
+        if continues:
+            method.take_in(request)
+        return method, reported
+
+    @classmethod
+    def restore(cls, graph: Graph, state: State) -> Self:
+        method = cls(graph, cls.Settings(**state.settings["settings"]))
+        method.load_arrays(state.arrays)
+        if saved := state.settings["calibration"]:
+            method.calibration = Calibration(**saved)
+        return method
+
+    def state(self) -> State:
+        calibration = self.calibration and asdict(self.calibration)
+        return State({"settings": asdict(self.settings), "calibration": calibration}, self.arrays())
+
+    def rank(self, questions: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+        return self.scores(questions)
+
+    def logits(self, questions: np.ndarray) -> np.ndarray:
+        return self.scores(questions) * (self.calibration.sharpness if self.calibration else 1)
+
+    def probabilities(
+        self, question: np.ndarray, scores: np.ndarray, answers: np.ndarray
+    ) -> np.ndarray:
+        if self.calibration is None:
+            return np.full(len(answers), np.nan)
+        return self.calibration.if_lacking(self.graph, question, scores, answers)
+
+    def edges(self, facts: np.ndarray) -> np.ndarray:
+        return self.asking.edges(facts)
+
+    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
+        edges = self.edges(facts)
+        questions, which = np.unique(edges[:, :2], axis=0, return_inverse=True)
+        places = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which)))
+        judged = Assessment(np.empty(len(facts)), np.empty(len(facts)))
+
+        def judge(number: int, scores: np.ndarray) -> None:
+            own = places[number]
+            found = self._assess(questions[number], scores, edges[own, 2], n_missing)
+            judged.score[own], judged.probability[own] = found
+
+        map_rows(self.scores, questions, len(self.graph.entities), judge)
+        return judged
+
+    def suggest(
+        self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
+    ) -> tuple[np.ndarray, Assessment]:
+        """Raw scores do not compare between questions, so the score here is the probability's."""
+        n_entities = len(self.graph.entities)
+        questions, _ = self.asking.promising(int(_SUGGESTION_CELLS / n_entities), relation, allowed)
+        questions = questions[self.learns(questions[:, 1] // 2)]
+        depth = 3 + 20 * count // max(len(questions), 1)
+
+        def best(number: int, scores: np.ndarray) -> np.ndarray:
+            question = questions[number]
+            barred = self.graph.settled(question[None])[0]
+            if allowed is not None and question[1] % 2 == 0:
+                barred |= ~allowed
+            answers = best_first(np.where(barred, -np.inf, scores), depth)
+            judged = self._assess(question, scores, answers, n_missing)
+            return np.column_stack([np.tile(question, (len(answers), 1)), answers, *judged])
+
+        rows = np.vstack([np.empty((0, 5)), *map_rows(self.scores, questions, n_entities, best)])
+        score = rows[:, 3] if self.calibration is None else np.log(rows[:, 4] + 1e-300)
+        return as_facts(rows[:, :3].astype(np.int32)), Assessment(score, rows[:, 4])
+
+    @cached_property
+    def asking(self) -> Asking:
+        return _asking(self.graph, choose_directions(self.graph.index))
+
+    def _assess(
+        self, question: np.ndarray, scores: np.ndarray, answers: np.ndarray, n_missing: float
+    ) -> Assessment:
+        if self.calibration is None or not self.learns(question[1:] // 2)[0]:
+            return Assessment(scores[answers], np.full(len(answers), np.nan))
+        chances = self.calibration.if_missing(
+            self.graph, self.asking, question, scores, answers, n_missing
+        )
+        return Assessment(scores[answers], chances)
+
+
+def _asking(graph: Graph, backwards: np.ndarray) -> Asking:
+    return Asking(graph.index, Habits.of(graph.index), backwards)
+
+
+def _hold_out(graph: Graph, rng: np.random.Generator) -> tuple[Graph, np.ndarray]:
+    """The graph to learn from, and held-out facts in random order: the validation facts, if any."""
+    rest, held_out = replace(graph, valid=no_facts()), graph.valid
+    size = int(np.clip(len(graph.facts) / 10, 1.5 * FEWEST_HELD_OUT, _MOST_HELD_OUT))
+    if not len(held_out) and size <= len(graph.facts) / 4:
+        for held in folds(graph.facts, size, 1, rng):
+            rest, held_out = replace(rest, facts=graph.facts[~held]), graph.facts[held]
+    return rest, rng.permutation(held_out)

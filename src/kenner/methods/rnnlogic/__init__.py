@@ -1,0 +1,1 @@
+"""RNNLogic (Qu et al., 2021): a generator of rules and a predictor, trained in turn by EM."""

@@ -1,0 +1,143 @@
+"""RNNLogic behind the `Method` contract, and its EM loop."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Self
+
+import numpy as np
+import torch
+
+from kenner.evidence.rules.book import LONGEST, RuleBook
+from kenner.evidence.rules.mining import longest_body, mine_rules
+from kenner.graph.graph import Graph
+from kenner.methods.rnnlogic.generator import Generator
+from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
+from kenner.methods.rotate import RotatE, RotatESettings
+from kenner.methods.weighted_rules import WeightedRules
+from kenner.model.contract import FitRequest
+from kenner.support.caching import cached_property
+from kenner.support.neural import device_named, fast_products, seeded
+from kenner.support.parallel import parallel_map
+from kenner.support.progress import track
+from kenner.support.settings import Amount, Between, Count, Rate, Width
+
+_QUESTION_BUDGET = 60_000  # in one round, shared equally among the steps
+
+
+@dataclass(frozen=True)
+class RNNLogicSettings:
+    rules: Width = 200  # sampled for each step in each round
+    kept: Width = 10  # of them for each question, to teach the generator
+    rounds: Count = 3  # of EM
+    length: Annotated[int, Between(1, LONGEST)] = 3  # the default depends on the graph's density
+    width: Width = 48  # of the generator's embeddings; its LSTM is twice as wide
+    rate: Rate = 0.005  # of the generator
+    prior: Amount = 0.001  # the weight of the log prior in H
+    decay: Rate = 10.0  # of the rules' weights
+    embedding: bool = False  # whether RotatE weighs each path
+    dimensions: Width = 64  # of RotatE
+
+
+class RNNLogic(WeightedRules):
+    Settings = RNNLogicSettings
+    entity: np.ndarray  # (entities, 2d) RotatE's vectors; d is 0 without an embedding
+    phases: np.ndarray  # (steps, d)
+    delta: np.ndarray  # (1,)
+
+    @classmethod
+    def defaults(cls, graph: Graph) -> dict[str, Any]:
+        return {"length": min(longest_body(graph.index), 5)}
+
+    @classmethod
+    def learn(
+        cls, graph: Graph, settings: Any, request: FitRequest, measure: Callable[[Self], float]
+    ) -> Self:
+        method, device = cls(graph, settings), device_named(request.device)
+        if not settings.embedding:
+            request.refuse("checkpoint")
+        method._embed(replace(request, deadline=request.deadline.share(0.3)))
+        mined = mine_rules(graph.index, request.seed, request.deadline.share(0.2))
+        mined = mined.select(np.flatnonzero(mined.length <= settings.length))
+        # A pass over the mined rules takes this many steps, within limits.
+        lessons = int(np.clip(len(mined) // 20, 60, 600))
+        with seeded(request.seed) as rng, fast_products():
+            generator = Generator(graph.index.n_steps, settings.width, settings.length).to(device)
+            merit = mined.confidence * np.sqrt(mined.support)
+            generator.learn(mined.head, mined.body, merit, lessons, settings.rate, rng)
+            rounds = request.deadline.share(0.6).limit(range(settings.rounds))
+            for _ in track(rounds, "Rounds of EM", settings.rounds):
+                books, _, merits = method._fit_predictor(generator, rng)
+                rules = RuleBook.joined(books)
+                merit = np.concatenate(merits).astype(float)
+                generator.learn(rules.head, rules.body, merit, lessons // 5, settings.rate / 5, rng)
+            method.adopt(*method._fit_predictor(generator, rng)[:2])
+        return method
+
+    def scores(self, questions: np.ndarray) -> np.ndarray:
+        table = np.zeros((len(questions), len(self.graph.entities)), np.float32)
+        for (entity, step), row in zip(questions[:, :2].tolist(), table, strict=True):
+            asked = np.array([entity], np.int32)
+            pairs, rows, rules, values = groundings(
+                self.graph.index, self.trie, asked, step, self._own_rotations
+            )
+            row[pairs[1:, 1]] = np.bincount(rows, values * self.weights[rules], len(pairs))[1:]
+        return table
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        own = {"entity": self.entity, "phases": self.phases, "delta": self.delta}
+        return super().arrays() | own
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        super().load_arrays(arrays)
+        d = self.settings.dimensions * self.settings.embedding
+        self.entity = arrays["entity"].reshape(len(self.graph.entities), 2 * d)
+        self.phases = arrays["phases"].reshape(2 * len(self.graph.relations), d)
+        self.delta = arrays["delta"].reshape(1)
+
+    def _embed(self, request: FitRequest) -> None:
+        index = self.graph.index
+        self.entity = np.empty((index.n_entities, 0), np.float32)
+        self.phases, self.delta = np.empty((index.n_steps, 0), np.float32), np.zeros(1, np.float32)
+        if self.settings.embedding:
+            own = RotatESettings(self.settings.dimensions, **RotatE.defaults(self.graph))
+            model = RotatE.learn(self.graph, own, request, lambda _: np.nan)
+            self.entity = model.entity.weight.data.numpy()
+            self.phases = model.phases(torch.arange(index.n_steps))[:, 0].detach().numpy()
+            # A softmax fixes no margin, so δ is the distance that nine facts in ten stay within.
+            facts = self.graph.facts[:: len(self.graph.facts) // 200 + 1]
+            rows = model.scores(facts[:, :2] * [1, 2])
+            self.delta[0] = np.quantile(-rows[np.arange(len(facts)), facts[:, 2]], 0.9)
+
+    @cached_property
+    def _own_rotations(self) -> Rotations:
+        return self._rotations(self.rules)
+
+    def _rotations(self, book: RuleBook) -> Rotations:
+        phases = (self.phases[book.body] * (book.body >= 0)[..., None]).sum(axis=1)
+        turns = np.hstack([np.cos(phases), np.sin(phases)]).astype(np.float32)
+        return Rotations(self.entity, turns, float(self.delta[0]))
+
+    def _fit_predictor(
+        self, generator: Generator, rng: np.random.Generator
+    ) -> tuple[list[RuleBook], list[np.ndarray], list[np.ndarray]]:
+        """For each step: newly sampled rules, their weights, and their merits."""
+        index, settings = self.graph.index, self.settings
+        steps, jobs = np.unique(index.group_step).tolist(), []
+        for step in steps:
+            book = RuleBook.uncounted(step, generator.sample(step, settings.rules))
+            with torch.no_grad():
+                log_prior = generator.log_prior(book.head, book.body).cpu().numpy()
+            questions = rng.permutation(index.questions[index.group_step == step])
+            jobs.append((book, log_prior, questions[: max(_QUESTION_BUDGET // len(steps), 100)]))
+
+        def fit(job: tuple[RuleBook, np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+            book, log_prior, questions = job
+            if not len(book):
+                return np.empty(0), np.empty(0)
+            trie = book.trie(index.n_steps)
+            examples = Examples(index, trie, len(book), questions, self._rotations(book))
+            weights = examples.fit_weights(settings.decay)
+            return weights, examples.merits(weights, settings.prior * log_prior, settings.kept)
+
+        weights, merits = map(list, zip(*parallel_map(fit, jobs), strict=True))
+        return [book for book, _, _ in jobs], weights, merits

@@ -1,0 +1,52 @@
+"""RotatE (Sun et al., 2019): a relation is a rotation, d = Σ |h exp(iθ) - t|."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from kenner.graph.graph import Graph
+from kenner.methods.complex import times
+from kenner.methods.embedding.base import Embedding, signed, table
+from kenner.methods.embedding.comparisons import distance
+from kenner.methods.embedding.settings import Training
+from kenner.model.contract import Geometry
+from kenner.support.settings import Amount, Count, Rate
+
+
+@dataclass(frozen=True)
+class RotatESettings(Training):
+    margin: Amount = 9.0
+    negatives: Count = 128
+    rate: Rate = 0.05
+
+
+class RotatE(Embedding):
+    Settings = RotatESettings
+
+    def __init__(self, graph: Graph, settings: RotatESettings) -> None:
+        super().__init__(graph, settings)
+        d = settings.dimensions
+        self.range = (settings.margin + 2) / d  # of the first weights; for a relation it means ±π
+        self.entity, self.relation = table(self.n_entities, 2 * d), table(self.n_steps // 2, d)
+        for part in (self.entity, self.relation):
+            part.weight.data.uniform_(-self.range, self.range)
+
+    def phases(self, step: Tensor) -> Tensor:
+        return signed(self.relation, step) * (math.pi / self.range)
+
+    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+        return rotated(asked, self.phases(step))
+
+    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
+        return -distance(questions, answers, "moduli")
+
+    def geometry(self, relation: int) -> Geometry:
+        phases = self.phases(torch.tensor([2 * relation])).detach().numpy().ravel()
+        return Geometry(symmetry=Geometry.of_complex(np.exp(1j * phases)).symmetry)
+
+
+def rotated(vectors: Tensor, phases: Tensor) -> Tensor:
+    return times(vectors, torch.cat([phases.cos(), phases.sin()], -1))

@@ -1,0 +1,98 @@
+"""STransE (Nguyen et al., 2016): TransE between two projections, f = |W1 h + r - W2 t|."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from kenner.graph.graph import Graph
+from kenner.methods.embedding.base import Embedding, signed, table
+from kenner.methods.embedding.comparisons import distance
+from kenner.methods.embedding.settings import Training
+from kenner.methods.transe import TransE
+from kenner.model.contract import FitRequest, Geometry
+from kenner.support.settings import Amount, Count, Rate, Share, Width
+
+Other = TypeVar("Other", bound=Embedding)
+
+
+@dataclass(frozen=True)
+class STransESettings(Training):
+    dimensions: Width = 64
+    negatives: Count = 64
+    norm: Literal["l1", "l2"] = "l1"
+    sharpness: Rate = 2.5
+    margin: Amount = 5.0
+    rate: Rate = 0.05
+    warm_up: Share = 0.25  # the epochs of the TransE that it starts from, as a share of its own
+
+
+class Projected(Embedding):
+    """TransE between the projections that `matrices` gives: what STransE and ITransF share."""
+
+    run, projects, work = 64, True, 8e6
+
+    def __init__(self, graph: Graph, settings: STransESettings) -> None:
+        super().__init__(graph, settings)
+        self.entity = table(self.n_entities, settings.dimensions, settings.dimensions**-0.5)
+        self.relation = table(self.n_steps // 2, settings.dimensions)
+
+    def matrices(self, step: Tensor) -> Tensor:
+        """(g, d * d): what projects the entity that each step leaves."""
+        raise NotImplementedError
+
+    def bound(self, vectors: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def project(self, vectors: Tensor, matrices: Tensor) -> Tensor:
+        d = self.settings.dimensions
+        return self.bound(self.bound(vectors) @ matrices.view(-1, d, d).mT)
+
+    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+        return self.project(asked, self.matrices(step)) + signed(self.relation, step)
+
+    def answer(self, candidate: Tensor, step: Tensor) -> Tensor:
+        return self.project(candidate, self.matrices(step ^ 1))
+
+    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
+        return -distance(questions, answers, self.settings.norm)
+
+    def prepare(self, request: FitRequest) -> None:
+        """Start from TransE's vectors."""
+        if share := self.settings.warm_up:
+            quick = replace(request, deadline=request.deadline.share(share / (1 + share)))
+            start = self.trained_as(TransE, quick, epochs=int(np.ceil(share * self.settings.epochs)))
+            self.entity.weight.data = normalize(start.entity.weight.data)
+            self.relation.weight.data = start.relation.weight.data
+
+    def trained_as(self, kind: type[Other], request: FitRequest, **changes: Any) -> Other:
+        """Another method, trained with those of these settings that it has."""
+        names = {field.name for field in fields(kind.Settings)}
+        shared = {name: value for name, value in vars(self.settings).items() if name in names}
+        return kind.learn(self.graph, kind.Settings(**shared | changes), request, lambda _: np.nan)
+
+    @torch.no_grad()
+    def geometry(self, relation: int) -> Geometry:
+        d = self.settings.dimensions
+        head, tail = self.matrices(torch.tensor([2 * relation, 2 * relation + 1])).view(2, d, d)
+        translation = self.relation.weight[relation].norm().item()
+        return Geometry.of_matrix((head.T @ tail).numpy())._replace(translation=translation)
+
+
+class STransE(Projected):
+    Settings = STransESettings
+
+    def __init__(self, graph: Graph, settings: STransESettings) -> None:
+        super().__init__(graph, settings)
+        d = settings.dimensions
+        self.matrix = table(self.n_steps, d * d, spread=0, mean=torch.eye(d).ravel())
+
+    def matrices(self, step: Tensor) -> Tensor:
+        return self.matrix(step)
+
+    def bound(self, vectors: Tensor) -> Tensor:
+        """Within the unit ball."""
+        return vectors * vectors.square().sum(-1, keepdim=True).clamp_min(1).rsqrt()

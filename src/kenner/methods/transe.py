@@ -1,0 +1,45 @@
+"""TransE (Bordes et al., 2013): a relation is a translation, f = |h + r - t|."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from kenner.graph.graph import Graph
+from kenner.methods.embedding.base import Embedding, signed, table
+from kenner.methods.embedding.comparisons import distance
+from kenner.methods.embedding.settings import Training
+from kenner.model.contract import Geometry
+from kenner.support.settings import Amount, Rate
+
+
+@dataclass(frozen=True)
+class TransESettings(Training):
+    norm: Literal["l1", "l2"] = "l2"
+    unit_length: bool = True  # of the entities
+    sharpness: Rate = 16.0
+    margin: Amount = 1.0
+    rate: Rate = 0.05
+
+
+class TransE(Embedding):
+    Settings = TransESettings
+
+    def __init__(self, graph: Graph, settings: TransESettings) -> None:
+        super().__init__(graph, settings)
+        spread = settings.dimensions**-0.5
+        self.entity = table(self.n_entities, settings.dimensions, spread)
+        self.relation = table(self.n_steps // 2, settings.dimensions, spread / 10)
+
+    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+        return self.answer(asked, step) + signed(self.relation, step)
+
+    def answer(self, candidate: Tensor, step: Tensor) -> Tensor:
+        return normalize(candidate, dim=-1) if self.settings.unit_length else candidate
+
+    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
+        return -distance(questions, answers, self.settings.norm)
+
+    def geometry(self, relation: int) -> Geometry:
+        return Geometry(translation=self.relation.weight[relation].norm().item())

@@ -1,0 +1,66 @@
+"""TuckER (Balažević et al., 2019): score = hᵀ M t, with M = Σ r_k W_k from a shared core W."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from kenner.graph.graph import Graph
+from kenner.methods.embedding.base import Embedding, table
+from kenner.methods.embedding.comparisons import dot
+from kenner.methods.embedding.settings import Training
+from kenner.model.contract import Geometry
+from kenner.support.settings import Rate, Share, Width
+
+
+@dataclass(frozen=True)
+class TuckERSettings(Training):
+    relation_dimensions: Width = 48
+    input_dropout: Share = 0.2
+    matrix_dropout: Share = 0.2
+    output_dropout: Share = 0.3
+    smoothing: Share = 0.1
+    rate: Rate = 0.05
+
+
+class TuckER(Embedding):
+    Settings = TuckERSettings
+    run = 32  # a relation's matrix is mixed once for so many edges
+
+    def __init__(self, graph: Graph, settings: TuckERSettings) -> None:
+        super().__init__(graph, settings)
+        d, k = settings.dimensions, settings.relation_dimensions
+        self.entity = table(self.n_entities, d, spread=0.01)
+        self.relation = table(self.n_steps, k, spread=k**-0.5)
+        # Diagonal matrices learn which entities are alike far sooner than full random ones.
+        self.core = nn.Parameter(torch.randn(k, d).diag_embed().flatten(1))
+        self.before, self.after = nn.BatchNorm1d(d), nn.BatchNorm1d(d)
+
+    def matrices(self, step: Tensor) -> Tensor:
+        d = self.settings.dimensions
+        return (self.relation(step) @ self.core).view(-1, d, d)
+
+    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+        settings = self.settings
+        heads = self._dropped(self.before(asked.flatten(0, 1)), settings.input_dropout)
+        mapped = heads.view_as(asked) @ self._dropped(self.matrices(step), settings.matrix_dropout)
+        return self._dropped(self.after(mapped.flatten(0, 1)), settings.output_dropout).view_as(asked)
+
+    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
+        return dot(questions, answers)
+
+    @torch.no_grad()
+    def geometry(self, relation: int) -> Geometry:
+        # Both normalisations rescale the matrix that the entities really meet.
+        rows, columns = (
+            norm.weight / (norm.running_var + norm.eps).sqrt()  # type: ignore[operator]
+            for norm in (self.before, self.after)
+        )
+        matrix = rows[:, None] * self.matrices(torch.tensor([2 * relation]))[0] * columns
+        return Geometry.of_matrix(matrix.numpy())
+
+    def _dropped(self, values: Tensor, share: float) -> Tensor:
+        """Dropout. On a CPU, `rand` is several times as fast as PyTorch's own Bernoulli draws."""
+        if not self.training or not share:
+            return values
+        return values * torch.rand_like(values).ge_(share).div_(1 - share)

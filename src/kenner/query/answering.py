@@ -1,0 +1,114 @@
+"""A query's answers in the user's names: the stored ones first, then the likely ones."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from kenner.model.judging import assess
+from kenner.model.records import check_top
+from kenner.query.executors import BRANCH, Engine, Executor, stored_solutions
+from kenner.query.plan import Plan, plan
+from kenner.query.search import TRUTH, edge_column
+from kenner.query.tree import Query
+from kenner.support.errors import InputError
+from kenner.support.progress import Deadline, notify
+
+_TOP = 20
+_EDGES = pl.List(
+    pl.Struct(
+        {
+            **dict.fromkeys(("head", "relation", "tail"), pl.String),
+            "stored": pl.Boolean,
+            "probability": pl.Float64,
+        }
+    )
+)
+
+
+def answer(
+    engine: Engine,
+    query: str | Query,
+    executor: Executor,
+    top: int | None,
+    known: bool,
+    seconds: float,
+) -> pl.DataFrame:
+    if top is not None:
+        check_top(top)
+    if not seconds > 0:
+        raise InputError(f"--seconds must be above 0, not {seconds}.")
+    if not isinstance(query, Query):
+        from kenner.query.sparql import parse  # rdflib takes a while to import
+
+        query = parse(query)
+    planned = plan(query, engine.method.graph)
+    if executor.method == "default" and (width := executor.width(planned)):
+        cause = "selects several variables" if len(planned.selected) > 1 else "is cyclic"
+        notify(f"The query {cause}, so its predicted answers come from a beam search of {width:,}.")
+
+    deadline, keys = Deadline.after(seconds), planned.selected
+    stored = stored_solutions(engine.stored.index, planned, deadline)
+    scored = engine.run(planned, executor, deadline)
+    likely = scored.join(stored, keys, "anti", maintain_order="left") if keys else scored
+    if keys and any(branch.negations for branch in planned.branches):
+        # A stored answer still falls if a fact that its negation relies on is merely missing.
+        stored = stored.drop(TRUTH).join(scored[[*keys, TRUTH]], keys, "left", maintain_order="left")
+        stored = stored.sort(TRUTH, descending=True, nulls_last=True, maintain_order=True)
+    parts = [stored.with_columns(known=True).head(stored.height * known), likely.with_columns(known=False)]
+    count = min((limit for limit in (top, query.limit) if limit is not None), default=_TOP)
+    rows = pl.concat(parts, how="diagonal").slice(min(query.offset, 2**31), min(count, 2**31))
+    if known and 0 < count <= stored.height - query.offset:
+        notify(
+            f"Stored answers: {stored.height:,}. For the predicted ones, raise the limit or pass "
+            "--no-known."
+        )
+    return _named(engine, planned, rows, executor.method == "default")
+
+
+def _named(engine: Engine, planned: Plan, rows: pl.DataFrame, calibrated: bool) -> pl.DataFrame:
+    """CQD's truths are no probabilities, so those of its edges are taken from `score`."""
+    graph, solutions = engine.method.graph, rows.to_dicts()
+    branches = [planned.branches[number] for number in rows[BRANCH]]
+    used = [
+        (row.get(head, head), relation, row.get(tail, tail), row[edge_column(number)])  # type: ignore[arg-type]
+        for row, branch in zip(solutions, branches, strict=True)
+        for number, (head, relation, tail) in enumerate(branch.atoms)
+    ]
+    facts = np.array([edge[:3] for edge in used], np.int32).reshape(-1, 3)
+    is_stored = graph.status(facts)[0]
+    if calibrated and engine.is_calibrated:
+        chances = np.array([edge[3] for edge in used])
+    else:
+        calibrated, chances = False, assess(engine.method, facts, engine.missing)[0].probability
+    edges = graph.name(facts).with_columns(
+        stored=is_stored, probability=pl.Series(chances, dtype=pl.Float64, nan_to_null=True)
+    )
+    remaining = edges.iter_rows(named=True)
+    by_row = [[next(remaining) for _ in branch.atoms] for branch in branches]
+
+    def probability(row: dict[str, Any], own: list[dict[str, Any]]) -> float | None:
+        if calibrated:
+            return float(row[TRUTH]) if row[TRUTH] is not None else None
+        factors = [edge["probability"] for edge in own]
+        is_unclear = None in factors or planned.branches[row[BRANCH]].negations
+        return None if is_unclear else float(np.prod(factors))
+
+    def named(column: str, labels: bool = False) -> pl.Series:
+        numbers = rows.get_column(column, default=pl.Series([None] * rows.height, dtype=pl.Int32))
+        return graph.entities.at(numbers.fill_null(-1).to_numpy(), labels=labels)
+
+    bound = (name for branch in planned.branches for name in branch.bound if name[0] == "?")
+    shown = list(dict.fromkeys([*planned.selected, *bound])) or ["?entity"]
+    return pl.DataFrame(
+        [
+            named(shown[0]).alias("entity"),
+            named(shown[0], labels=True).alias("label"),
+            pl.Series("probability", list(map(probability, solutions, by_row)), pl.Float64),
+            rows["known"],
+            rows[TRUTH].alias("score"),
+            pl.DataFrame({name[1:]: named(name) for name in shown}).to_struct("bindings"),
+            pl.DataFrame({name[1:]: named(name, True) for name in shown}).to_struct("labels"),
+            pl.Series("edges", by_row, _EDGES),
+        ]
+    )

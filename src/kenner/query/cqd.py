@@ -1,0 +1,125 @@
+"""CQD (Arakelyan et al., 2021): a query's edges scored by ComplEx alone, stored or not."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+from scipy.special import expit
+
+from kenner.model.contract import HasComplexVectors, Method, capable
+from kenner.query.edges import Rows
+from kenner.query.plan import Branch, End
+from kenner.query.search import TRUTH, TooSlowError, edge_column
+from kenner.support.errors import UnsupportedError
+from kenner.support.progress import Deadline
+
+_FACTS_MEASURED = 2000
+_MOST_BINDINGS = 1024  # that get a row, should a query tie more of them at the top
+_RATE, _MOST_STEPS, _TOLERANCE, _N3_WEIGHT = 0.1, 1000, 1e-6, 0.01
+
+
+@dataclass(frozen=True)
+class Atoms:
+    """An edge's truth is a sigmoid of its score, standardised by the scores of stored facts."""
+
+    entity: np.ndarray  # (entities, d) complex64
+    relation: np.ndarray  # (steps, d)
+    middle: np.float32
+    spread: np.float32
+
+    @classmethod
+    def of(cls, method: Method) -> Self:
+        entity, relation = capable(method, HasComplexVectors).complex_vectors()
+        facts = method.graph.facts
+        head, step, tail = facts[:: len(facts) // _FACTS_MEASURED + 1].T
+        scores = (entity[head] * relation[2 * step] * entity[tail].conj()).real.sum(axis=1)
+        return cls(entity, relation, scores.mean(), scores.std() + np.float32(1e-6))
+
+    def truth(self, scores: np.ndarray) -> np.ndarray:
+        return np.asarray(expit((scores - self.middle) / self.spread))
+
+    def against_all(self, vectors: np.ndarray) -> np.ndarray:
+        """(n, entities): Re Σ v conj(e), which is a real dot product."""
+        return np.asarray(vectors.view(np.float32) @ self.entity.view(np.float32).T)
+
+    def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
+        chosen = np.sort(np.argsort(-strength, kind="stable")[:_MOST_BINDINGS])
+        truths = self.truth(self.against_all(self.entity[entities[chosen]] * self.relation[step]))
+        sizes = np.zeros(len(entities) + 1, np.int64)
+        sizes[chosen + 1] = len(self.entity)
+        targets = np.tile(np.arange(len(self.entity), dtype=np.int32), len(chosen))
+        return Rows(sizes.cumsum(), targets, truths.ravel().clip(1e-30, 1 - 1e-7))
+
+
+def optimise(atoms: Atoms, branch: Branch, target: str, minimum: bool, deadline: Deadline) -> pl.DataFrame:
+    """Give each variable a free vector, climb by Adam, then try every entity as the target."""
+    if branch.tables or branch.conditions:
+        raise UnsupportedError(
+            "cqd-continuous takes only edges and unions: no negation, VALUES, types or FILTER."
+        )
+    edges = _towards(branch, target)
+    names, width = branch.bound, atoms.entity.shape[1]
+    rng = np.random.default_rng(0)
+    free = (1e-3 * rng.standard_normal((len(names), 2 * width), np.float32)).view(np.complex64)
+
+    def vector(end: End) -> np.ndarray:
+        return np.asarray(free[names.index(end)] if isinstance(end, str) else atoms.entity[end])
+
+    mean, square = np.zeros((2, len(names), 2 * width), np.float32)
+    before = np.inf
+    for count in range(1, _MOST_STEPS + 1 if len(names) > 1 else 0):
+        if deadline.passed:
+            raise TooSlowError
+        wanted = [vector(near) * atoms.relation[step] for near, step, _ in edges]
+        truths = atoms.truth(np.array([np.vdot(vector(e[2]), w).real for e, w in zip(edges, wanted, strict=True)]))
+        joint = truths.min() if minimum else truths.prod()
+        pulls = joint * (1 - truths) * (truths == joint if minimum else 1) / atoms.spread
+        slope = -3 * _N3_WEIGHT * np.abs(free) * free / len(names)
+        for (near, step, far), towards, pull in zip(edges, wanted, pulls, strict=True):
+            for end, direction in ((far, towards), (near, vector(far) * atoms.relation[step].conj())):
+                if isinstance(end, str):
+                    slope[names.index(end)] += pull * direction
+        mean += 0.1 * (slope.view(np.float32) - mean)
+        square += 0.001 * (slope.view(np.float32) ** 2 - square)
+        unbiased = mean / (1 - 0.9**count), square / (1 - 0.999**count)
+        free += (_RATE * unbiased[0] / (np.sqrt(unbiased[1]) + 1e-8)).view(np.complex64)
+        if abs(joint - before) < _TOLERANCE * joint:
+            break
+        before = joint
+
+    columns = {}
+    for number, (near, step, far) in enumerate(edges):
+        towards = vector(near) * atoms.relation[step]
+        if near == far == target:
+            scores = np.abs(atoms.entity) ** 2 @ atoms.relation[step].real
+        elif far == target:
+            scores = atoms.against_all(towards[None])[0]
+        else:
+            scores = np.full(len(atoms.entity), np.vdot(vector(far), towards).real)
+        columns[edge_column(number)] = atoms.truth(scores).astype(float)
+    stacked = np.array([*columns.values()])
+    # A free vector is no entity. The nearest one is shown as its binding.
+    lengths = np.linalg.norm(atoms.entity, axis=1) + 1e-9
+    nearest = (atoms.against_all(free) / lengths).argmax(axis=1)
+    return pl.DataFrame(columns).with_columns(
+        *(pl.lit(int(entity), pl.Int32).alias(name) for name, entity in zip(names, nearest, strict=True) if name != target),
+        pl.int_range(pl.len(), dtype=pl.Int32).alias(target),
+        pl.Series(TRUTH, stacked.min(axis=0) if minimum else stacked.prod(axis=0)),
+    )
+
+
+def _towards(branch: Branch, target: str) -> list[tuple[End, int, End]]:
+    """Each atom as (end, step, end), pointing towards the target."""
+    distance: dict[End, int] = {target: 0}
+    for level in range(len(branch.atoms)):
+        for atom in branch.atoms:
+            if any(distance.get(name) == level for name in atom.variables):
+                distance |= {name: level + 1 for name in atom.variables if name not in distance}
+    far = len(branch.atoms) + 1
+    return [
+        (tail, 2 * relation + 1, head)
+        if distance.get(head, far) < distance.get(tail, far)
+        else (head, 2 * relation, tail)
+        for head, relation, tail in branch.atoms
+    ]

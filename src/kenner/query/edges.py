@@ -1,0 +1,165 @@
+"""How true each edge is, as sparse rows that are computed only when a search needs them."""
+
+from collections import OrderedDict
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Lock
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from kenner.evidence.habits import Habits
+from kenner.evidence.source import batch_size
+from kenner.graph.facts import as_facts
+from kenner.graph.index import Index, answer_range
+from kenner.model.contract import HasLogits, Method, capable
+from kenner.model.judging import count_missing
+from kenner.model.predicting import best_first
+from kenner.ranking.losses import MOST_LIKELY
+from kenner.support.parallel import kernel, slices
+
+_FULL, _CHEAP = 4, 100  # of an edge's bindings, how many get the whole model, and the embedding
+_KEPT_FULL, _FAINTEST_CHEAP = 4000, 2e-5  # answers in a full row; probability in a cheap one
+_JUDGED = 2  # first answers by which a full row is scaled to the probabilities of `score`
+_CACHED_ENTRIES = 30_000_000
+
+Row = tuple[np.ndarray, np.ndarray]  # entities in rising order, and their float32 truths
+
+
+class Rows(NamedTuple):
+    """Row i is target[first[i] : first[i + 1]], in rising order."""
+
+    first: np.ndarray  # (rows + 1,) int64
+    target: np.ndarray  # int32
+    truth: np.ndarray  # float32, above 0; 1 only for a stored edge
+
+
+class Edges(Protocol):
+    def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
+        """For distinct entities. `strength` says how much each one's row matters."""
+
+
+@dataclass(frozen=True)
+class Stored:
+    index: Index
+
+    def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
+        first, target = _stored_rows(self.index, entities, step)
+        return Rows(first, target, np.ones(len(target), np.float32))
+
+
+class Likely:
+    """Stored edges for every binding, and predicted ones for those that promise the most."""
+
+    def __init__(self, method: Method, missing: float, stored: Stored) -> None:
+        self.method, self.missing, self.stored = method, missing, stored
+        self.n_missing = count_missing(method.graph, missing)
+        self._logits = capable(method, HasLogits).logits
+        self._habits = Habits.of(stored.index)
+        self._cache: OrderedDict[tuple[bool, int, int], Row] = OrderedDict()
+        self._entries, self._turn = 0, Lock()
+
+    def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
+        promise = strength * np.minimum(self.expected(entities, step), 1)
+        chosen = best_first(promise, _FULL + _CHEAP)
+        questions = np.column_stack([entities[chosen], np.full(len(chosen), step)]).astype(np.int32)
+        predicted = self.full_rows(questions[:_FULL]) + self._cached(False, questions[_FULL:])
+        return _with_rows(self.stored.rows(entities, step, strength), chosen, predicted)
+
+    def full_rows(self, questions: np.ndarray) -> list[Row]:
+        return self._cached(True, questions)
+
+    def expected(self, entities: np.ndarray, step: int) -> np.ndarray:
+        """About how many answers each question lacks, judging only by the entity's other edges."""
+        habits, share = self._habits, self.missing / (1 + self.missing)
+        known = self.stored.index.answer_counts(np.column_stack([entities, np.full(len(entities), step)]))
+        given = habits.given[[step]].toarray()[0]
+        # Those who have the step nearly always, by its strongest habit, have most likely lost it.
+        usual = (habits.having[entities] * given).max(axis=1).toarray().clip(1e-3, 0.999)
+        lost = usual * share / (usual * share + 1 - usual)
+        return np.asarray(np.where(known > 0, self.missing * known * max(given[step], 0.01), lost))
+
+    def _cached(self, full: bool, questions: np.ndarray) -> list[Row]:
+        keys = [(full, entity, step) for entity, step in questions.tolist()]
+        with self._turn:
+            found = {key: self._cache[key] for key in keys if key in self._cache}
+        new = [key for key in dict.fromkeys(keys) if key not in found]
+        compute: Callable[[np.ndarray], list[Row]] = self._full if full else self._cheap
+        for part in slices(len(new), batch_size(self.stored.index.n_entities)):
+            rows = compute(np.array(new[part], np.int32)[:, 1:].copy())
+            found.update(zip(new[part], rows, strict=True))
+        with self._turn:
+            for key, row in found.items():
+                self._entries += len(row[0]) * (key not in self._cache)
+                self._cache[key] = row
+                self._cache.move_to_end(key)
+            while self._entries > _CACHED_ENTRIES:
+                self._entries -= len(self._cache.popitem(last=False)[1][0])
+        return [found[key] for key in keys]
+
+    def _full(self, questions: np.ndarray) -> list[Row]:
+        """`predict` assumes that a question lacks an answer. `score` says how likely that is."""
+        method = self.method
+        table = method.rank(questions, None)
+        unsettled = np.where(method.graph.settled(questions), -np.inf, table)
+        answers = [best_first(row, _KEPT_FULL) for row in unsettled]
+        firsts = [[*q, answer] for q, own in zip(questions, answers, strict=True) for answer in own[:_JUDGED]]
+        facts = as_facts(np.array(firsts, np.int32).reshape(-1, 3))
+        judged = iter(method.assess(facts, self.n_missing).probability)
+        rows = []
+        for question, scores, own in zip(questions, table, answers, strict=True):
+            chances = method.probabilities(question, scores, own)
+            scale = sum(next(judged) for _ in own[:_JUDGED]) / (chances[:_JUDGED].sum() + 1e-30)
+            if np.isnan(scale):  # an uncalibrated model still gives an order
+                shares = np.exp(scores[own] - scores[own[0]])
+                chances, scale = shares / shares.sum(), self.expected(question[:1], question[1])[0]
+            order = np.argsort(own)
+            rows.append(self._row(question, own[order], scale * chances[order]))
+        return rows
+
+    def _cheap(self, questions: np.ndarray) -> list[Row]:
+        """The expected missing answers, shared out by a softmax over the embedding's scores."""
+        table = self._logits(questions)
+        np.putmask(table, self.method.graph.settled(questions), -1e30)
+        table -= table.max(axis=1, keepdims=True)
+        np.exp(np.maximum(table, -60, out=table), out=table)
+        table *= (self.expected(questions[:, 0], questions[0, 1]) / table.sum(axis=1))[:, None]
+        kept = (np.flatnonzero(row > _FAINTEST_CHEAP) for row in table)
+        return [
+            self._row(question, own, -np.expm1(-row[own]))
+            for question, row, own in zip(questions, table, kept, strict=True)
+        ]
+
+    def _row(self, question: np.ndarray, answers: np.ndarray, chances: np.ndarray) -> Row:
+        """Predicted answers in rising order, joined by the stored ones."""
+        known = self.stored.index.answers(*question)
+        places = np.searchsorted(answers, known)
+        truths = np.insert(np.clip(chances, 1e-12, MOST_LIKELY), places, 1).astype(np.float32)
+        return np.insert(answers, places, known).astype(np.int32), truths
+
+
+def _with_rows(rows: Rows, places: np.ndarray, replacements: list[Row]) -> Rows:
+    sizes, targets, truths, start = np.diff(rows.first), [], [], 0
+    for number in np.argsort(places).tolist():
+        place, (target, truth) = places[number], replacements[number]
+        targets += [rows.target[start : rows.first[place]], target]
+        truths += [rows.truth[start : rows.first[place]], truth]
+        sizes[place], start = len(target), rows.first[place + 1]
+    return Rows(
+        np.concatenate([[0], np.cumsum(sizes)]),
+        np.concatenate([*targets, rows.target[start:]]),
+        np.concatenate([*truths, rows.truth[start:]]),
+    )
+
+
+@kernel
+def _stored_rows(index: Index, entities: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
+    first, starts = np.zeros(len(entities) + 1, np.int64), np.empty(len(entities), np.int64)
+    for i, entity in enumerate(entities):
+        starts[i], last = answer_range(index, entity, step)
+        first[i + 1] = first[i] + last - starts[i]
+    target = np.empty(first[-1], np.int32)
+    for i in range(len(entities)):
+        for k in range(first[i + 1] - first[i]):
+            target[first[i] + k] = index.target[starts[i] + k]
+    return first, target

@@ -1,0 +1,66 @@
+"""What everything that trains in PyTorch shares: devices, seeds, divergence and arrays."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from torch import nn
+
+from kenner.support.errors import InputError, KennerError
+
+
+def device_named(name: str) -> torch.device:
+    try:
+        device = torch.device(name)
+        torch.ones(1, device=device).item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        reason = str(error).partition("\n")[0][:200]
+        raise InputError(f"--device {name} cannot be used ({reason}). Try --device cpu.") from None
+    return device
+
+
+@contextmanager
+def seeded(*seeds: int) -> Iterator[np.random.Generator]:
+    """Seed PyTorch inside the block, and leave the caller's random state on the CPU as it was."""
+    rng = np.random.default_rng(seeds)
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(int(rng.integers(2**62)))
+        yield rng
+
+
+@contextmanager
+def fast_products() -> Iterator[None]:
+    """Let oneDNN multiply float32 matrices, in bfloat16 only where the processor gains by it.
+
+    On AMD processors its float32 product is three times as fast as that of PyTorch's default, MKL.
+    """
+    matmul = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    before, matmul.fp32_precision = matmul.fp32_precision, "bf16"
+    try:
+        yield
+    finally:
+        matmul.fp32_precision = before
+
+
+def check_finite(loss: torch.Tensor) -> None:
+    if not torch.isfinite(loss):
+        raise KennerError(
+            "training diverged: the loss is no longer a finite number. Lower the learning rate, "
+            "as in --set rate=0.001."
+        )
+
+
+def arrays_of(module: nn.Module) -> dict[str, np.ndarray]:
+    return {name: part.cpu().numpy() for name, part in module.state_dict().items()}
+
+
+def load_into(module: nn.Module, arrays: Mapping[str, np.ndarray]) -> None:
+    """Raise ValueError unless `arrays` has each of the module's parts in its shape."""
+    own = module.state_dict()
+    for name, part in own.items():
+        if arrays[name].size != part.numel() or arrays[name].shape[: part.ndim] != part.shape:
+            raise ValueError(f"{name} does not have the shape that its settings give")
+    module.load_state_dict(
+        {name: torch.from_numpy(arrays[name]).reshape(part.shape) for name, part in own.items()}
+    )
