@@ -59,12 +59,17 @@ def sparse_speed(bench):
         began = time.perf_counter()
         continue_training(model, FitRequest(), 1)
         seconds[kind] = time.perf_counter() - began
-    table("An epoch on FB15k", [{**seconds, "dense / sparse": seconds["dense"] / seconds["sparse"]}])
+    table(
+        "An epoch on FB15k", [{**seconds, "dense / sparse": seconds["dense"] / seconds["sparse"]}]
+    )
 
 
 def relation_types(bench):
     columns = {}
-    for method, names in (("tucker", ["matrix_symmetry"]), ("mure", ["translation", "relatedness"])):
+    for method, names in (
+        ("tucker", ["matrix_symmetry"]),
+        ("mure", ["translation", "relatedness"]),
+    ):
         path = bench.published("wn18rr", method).path
         plot = bench.work / f"relations-{method}.png"
         found = command("relations", path, "--test", bench.file("wn18rr", "test"), "--plot", plot)
@@ -103,7 +108,9 @@ def _by_frequency(bench, graph):
     rows = facts.with_columns(bin=np.array(["rare", "medium", "frequent"])[third])
     for method in ("stranse", "itransf"):
         result = bench.evaluate(bench.published(graph, method), bench.file(graph, "test"))
-        hits = pl.DataFrame(result["by_relation"]).select("relation", pl.col("hits@10").alias(method))
+        hits = pl.DataFrame(result["by_relation"]).select(
+            "relation", pl.col("hits@10").alias(method)
+        )
         rows = rows.join(hits, on="relation")
     means = rows.sort("count").group_by("bin", maintain_order=True)
     means = means.agg(pl.len().alias("relations"), pl.mean("stranse", "itransf"))

@@ -26,7 +26,9 @@ def deeppath(bench):
     tasks = sorted((bench.graphs / "nell-995" / "tasks").iterdir())
     train, test = (pl.concat(_pairs(task, part) for task in tasks) for part in ("train", "test"))
     true = pl.concat(bench.facts("nell-995", part) for part in ("train", "valid"))
-    false = bench.write("nell-false", train.filter(~pl.col("true")).join(true, ROLES, "anti")[ROLES])
+    false = bench.write(
+        "nell-false", train.filter(~pl.col("true")).join(true, ROLES, "anti")[ROLES]
+    )
     _compare(bench, "nell-995", test, FINDERS, "--false", false)
 
 

@@ -27,7 +27,9 @@ def model_of(bench, graph):
 def queries(bench):
     for graph in ("fb15k-237", "nell-betae"):
         test = bench.graphs / graph / "queries" / "test.jsonl.gz"
-        run = command("evaluate", model_of(bench, graph), test, "--ignore", bench.file(graph, "valid"))
+        run = command(
+            "evaluate", model_of(bench, graph), test, "--ignore", bench.file(graph, "valid")
+        )
         rows = run.lines[0]["by_shape"]
         table(f"The default executor on {graph}", [*rows, *_means(rows)])
         table("Its whole evaluation", [{"s": run.seconds, "GB": run.gigabytes}])
@@ -42,7 +44,9 @@ def cqd(bench, graph="fb15k-237"):
 
         def best(method, beams, validation=validation):
             choices = [{"method": method, "t_norm": t, "beam": k} for t in T_NORMS for k in beams]
-            return max(choices, key=lambda c: model.evaluate_queries(validation, **c).by_shape["mrr"][0])
+            return max(
+                choices, key=lambda c: model.evaluate_queries(validation, **c).by_shape["mrr"][0]
+            )
 
         for rows, choice, tested in (
             (beam_rows, best("cqd-beam", BEAMS if "p" in shape and shape != "1p" else [1]), cases),
@@ -57,7 +61,11 @@ def cqd(bench, graph="fb15k-237"):
 def query_time(bench, graph="fb15k-237"):
     """Queries one at a time, each with new anchors, on a loaded model."""
     model = kenner.load(model_of(bench, graph))
-    asked = [query_of(c["query"]) for own in _by_shape(bench, graph).values() for c in own[:TIMED_QUERIES]]
+    asked = [
+        query_of(c["query"])
+        for own in _by_shape(bench, graph).values()
+        for c in own[:TIMED_QUERIES]
+    ]
 
     def row(method):
         waits = []
@@ -94,7 +102,8 @@ def validation_cases(bench, graph, model, templates):
         query = redrawn(templates[0]["query"], int(rng.choice(index.group_source)))
         planned = plan(query_of(query), known)
         easy, full = (
-            set(stored_solutions(own, planned, Deadline())["?answer"]) for own in (known.index, index)
+            set(stored_solutions(own, planned, Deadline())["?answer"])
+            for own in (known.index, index)
         )
         if 0 < len(hard := full - easy) <= 100:
             names = known.entities.ids.gather(sorted(hard)).to_list()

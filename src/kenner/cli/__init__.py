@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from kenner.cli import asking, building, querying, reviewing, studying
+from kenner.cli import asking, building, logic, querying, reviewing, studying
 from kenner.cli.show import NoticeHandler, printable
 from kenner.support.errors import KennerError
 
@@ -37,6 +37,12 @@ for command in (
     studying.compare,
 ):
     app.command()(command)
+ltl = typer.Typer(
+    help="Solve and check linear temporal logic.", no_args_is_help=True, rich_markup_mode=None
+)
+for command in (logic.solve, logic.check, logic.generate, logic.train):
+    ltl.command()(command)
+app.add_typer(ltl, name="ltl")
 
 
 def main(arguments: list[str] | None = None) -> None:

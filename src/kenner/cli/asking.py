@@ -15,6 +15,8 @@ from kenner.cli.options import (
     Missing,
     ModelPath,
     Output,
+    Plot,
+    Time,
     Top,
     Type,
     Why,
@@ -34,6 +36,7 @@ def predict(
     relation: Annotated[str | None, Option(help="The relation to ask about.")] = None,
     tail: Annotated[str | None, Option(help="Ask for this entity's heads.")] = None,
     questions: Annotated[Path | None, Option(help="A file of facts with ? at one end.")] = None,
+    time: Time = None,
     top: Top = 10,
     among: Among = None,
     type_: Type = None,
@@ -49,11 +52,20 @@ def predict(
         raise InputError("give either --questions, or --relation with --head or --tail.")
     show.check_output(output, facts=True)
     loaded = kenner.load(model)
-    how: dict[str, Any] = {"top": top, "among": among, "type": type_, "known": known, "why": why}
+    how: dict[str, Any] = {
+        "top": top,
+        "among": among,
+        "type": type_,
+        "known": known,
+        "why": why,
+        "time": time,
+    }
     predictions: Iterable[kenner.Prediction]
     if questions is None:
         answers = loaded.predict(head, relation, tail, **how)
-        predictions = [kenner.Prediction(head, str(relation), tail, answers)]
+        predictions = [
+            kenner.Prediction(head, str(relation), tail, answers, None, loaded.time(time))
+        ]
     else:
         predictions = loaded.predict_many(questions, **how, options=options)
 
@@ -73,6 +85,7 @@ def predict(
 def score(
     model: ModelPath,
     facts: Annotated[Path, Argument(metavar="FACTS", help="A file of facts to judge.")],
+    time: Time = None,
     missing: Missing = MISSING_SHARE,
     why: Why = False,
     output: Output = None,
@@ -84,11 +97,17 @@ def score(
     show.check_output(output, facts=True)
     loaded = kenner.load(model)
     if as_json and output is None:
-        for batch in loaded.score_batches(facts, missing=missing, why=why, options=options):
+        for batch in loaded.score_batches(
+            facts, missing=missing, why=why, time=time, options=options
+        ):
             show.json_lines(batch.iter_rows(named=True))
         return
-    scored = loaded.score(facts, missing=missing, why=why, options=options)
-    columns = {name: name for name in ("head", "relation", "tail", "probability", "known")}
+    scored = loaded.score(facts, missing=missing, why=why, time=time, options=options)
+    columns = {
+        name: name
+        for name in ("head", "relation", "tail", "time", "probability", "known")
+        if name in scored
+    }
     if scored["error"].count():
         columns["error"] = "error"
     show.deliver(scored, columns, as_json, output)
@@ -99,15 +118,22 @@ def explain(
     head: str,
     relation: str,
     tail: str,
+    time: Time = None,
     missing: Missing = MISSING_SHARE,
+    plot: Plot = None,
     as_json: Json = False,
 ) -> None:
     """Give one fact's probability, and the reasons for it."""
-    explanation = kenner.load(model).explain(head, relation, tail, missing=missing)
+    show.check_plots(plot)
+    loaded = kenner.load(model)
+    explanation = loaded.explain(head, relation, tail, missing=missing, time=time)
+    if plot is not None:
+        loaded.plot_explanation(explanation, plot)
     if as_json:
         show.json_lines([asdict(explanation)])
         return
-    show.say(f"{head} {relation} {tail}: probability {show.cell(explanation.probability)}")
+    when = f" ({explanation.time})" if explanation.time else ""
+    show.say(f"{head} {relation} {tail}{when}: probability {show.cell(explanation.probability)}")
     show.reasons([reason.text for reason in explanation.reasons])
 
 
@@ -120,7 +146,8 @@ def similar(
 
 
 def _show_prediction(prediction: "kenner.Prediction", known: bool) -> None:
-    show.say(f"{prediction.head or '?'}  {prediction.relation}  {prediction.tail or '?'}\n")
+    parts = prediction.head or "?", prediction.relation, prediction.tail or "?", prediction.time
+    show.say("  ".join(filter(None, parts)) + "\n")
     answers = prediction.answers
     if prediction.error:
         show.say(prediction.error)

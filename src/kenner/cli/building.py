@@ -8,7 +8,18 @@ from typer import Option
 
 import kenner
 from kenner.cli import show
-from kenner.cli.options import Device, Entities, FalseFacts, Json, ModelPath, Seed, Settings, Sources, named_values, reads_files
+from kenner.cli.options import (
+    Device,
+    Entities,
+    FalseFacts,
+    Json,
+    ModelPath,
+    Seed,
+    Settings,
+    Sources,
+    named_values,
+    reads_files,
+)
 from kenner.support.errors import InputError, OutputError
 from kenner.support.files import check_writable
 from kenner.support.progress import progress_bars
@@ -24,7 +35,7 @@ def demo(
     from kenner.demo import FOLDER, run_demo
 
     if output is not None:
-        _check_model_path(output)
+        check_model_path(output)
     if not as_json:
         show.say("Hiding some facts about countries, and learning from the rest.")
         show.say("The first run compiles kenner's kernels, which adds about half a minute.\n")
@@ -73,8 +84,12 @@ def inspect(
         show.say(line)
     counts = {name: count for name, count in summary.items() if isinstance(count, int) and count}
     show.say("\n" + ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items()))
+    if summary["times"]:
+        show.say(f"from {summary['first_time']} to {summary['last_time']}")
     named = graph.name(graph.facts, labels=True)
-    by_relation = named.group_by(graph.to_frame()["relation"].alias("id"), maintain_order=True)
+    by_relation = named.group_by(
+        graph.name(graph.facts)["relation"].alias("id"), maintain_order=True
+    )
     examples = (
         by_relation.first()
         .with_columns(by_relation.len()["len"])
@@ -117,7 +132,7 @@ def fit(
     from kenner.model.lifecycle import locked
 
     began = time.monotonic()
-    _check_model_path(output)
+    check_model_path(output)
     with locked(output):
         model = kenner.fit(
             *sources or [],
@@ -164,7 +179,7 @@ def update(
 ) -> None:
     """Add or retract facts and take in new entities, without a refit."""
     if output is not None:
-        _check_model_path(output)
+        check_model_path(output)
     with progress_bars():
         updated = kenner.update(
             model,
@@ -181,7 +196,7 @@ def update(
         show.say(f"Updated {output or model}. {_size_text(updated)}")
 
 
-def _check_model_path(path: Path) -> None:
+def check_model_path(path: Path, mark: str = "kenner_format") -> None:
     """A slip such as `fit my.csv -o my.csv` must not cost the user their data."""
     from kenner.model.storage import looks_like_model
 
@@ -189,11 +204,11 @@ def _check_model_path(path: Path) -> None:
     if (
         path.exists()
         and path.stat().st_size
-        and path.suffix != ".kenner"
-        and not looks_like_model(path)
+        and (path.suffix != ".kenner" or mark != "kenner_format")
+        and not looks_like_model(path, mark)
     ):
         raise OutputError(
-            f"{path} exists and is not a kenner model. Choose another name for the model."
+            f"{path} exists and is not a kenner model of this kind. Choose another name."
         )
 
 

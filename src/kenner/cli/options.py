@@ -37,13 +37,16 @@ Executor = Annotated[
 ]
 TNorm = Annotated[str, Option(help="How CQD joins edges: product or minimum.")]
 Beam = Annotated[int | None, Option(metavar="K", help="Bindings that a beam search keeps.")]
+Time = Annotated[str | None, Option(help="For a dated model. Default: the next time step.")]
 Device = Annotated[str, Option(help="Where PyTorch trains: cpu, cuda, cuda:1, mps.")]
 
 _READING: dict[str, tuple[Any, Any]] = {
     **{
         role: (str | None, Option(f"--{role}-column", help=f"The {role}'s column: name or number."))
-        for role in ("head", "relation", "tail")
+        for role in ("head", "relation", "tail", "time")
     },
+    "no_time": (bool, Option("--no-time", help="Leave any time column unread.")),
+    "date_order": (str | None, Option("--date-order", help="Of 01/02/03: dmy, mdy or ymd.")),
     "separator": (str | None, Option("--separator", help="Between fields: a character, or tab.")),
     "header": (bool | None, Option("--header/--no-header", help="Whether columns have names.")),
     "sheet": (str | None, Option("--sheet", help="A workbook's sheet: name or number.")),
@@ -64,8 +67,10 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
     def run(**given: Any) -> None:
         from kenner.graph.readers import ReadOptions
 
-        options = ReadOptions(**{name: given.pop(f"read_{name}") for name in _READING})
-        command(**given, options=options)
+        reading = {name: given.pop(f"read_{name}") for name in _READING}
+        if reading.pop("no_time"):
+            reading["time"] = False
+        command(**given, options=ReadOptions(**reading))
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
     flags = [

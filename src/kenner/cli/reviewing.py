@@ -11,13 +11,14 @@ from kenner.cli.options import (
     Among,
     Beam,
     Executor,
-    TNorm,
     FalseFacts,
     Json,
     Missing,
     ModelPath,
     Output,
     Relation,
+    Time,
+    TNorm,
     Top,
     Type,
     Why,
@@ -34,6 +35,7 @@ _RELATIONS_SHOWN, _RULES_SHOWN = 20, 30
 def suggest(
     model: ModelPath,
     relation: Relation = None,
+    time: Time = None,
     top: Top = 20,
     among: Among = None,
     type_: Type = None,
@@ -45,8 +47,12 @@ def suggest(
     """List the likeliest missing facts. --among and --type limit their tails."""
     show.check_output(output, facts=True)
     loaded = kenner.load(model)
-    found = loaded.suggest(relation, top=top, among=among, type=type_, missing=missing, why=why)
-    show.deliver(found, _FINDINGS, as_json, output)
+    found = loaded.suggest(
+        relation, top=top, among=among, type=type_, missing=missing, why=why, time=time
+    )
+    show.deliver(
+        found, _FINDINGS | {"time": "time"} if "time" in found else _FINDINGS, as_json, output
+    )
 
 
 def audit(
@@ -76,6 +82,9 @@ def evaluate(
     plot: Annotated[
         Path | None, Option(help="Draw the reliability plot: .png, .svg, .pdf.")
     ] = None,
+    multi_step: Annotated[
+        bool, Option("--multi-step", help="Keep dated test facts out of the history.")
+    ] = False,
     method: Executor = "default",
     t_norm: TNorm = "product",
     beam: Beam = None,
@@ -99,7 +108,14 @@ def evaluate(
         raise InputError(f"--method, --t-norm and --beam are for queries, and {test} holds none.")
     show.check_plots(plot)
     result = kenner.load(model).evaluate(
-        test, false=false, ignore=ignore, among=among, type=type_, missing=missing, options=options
+        test,
+        false=false,
+        ignore=ignore,
+        among=among,
+        type=type_,
+        missing=missing,
+        multi_step=multi_step,
+        options=options,
     )
     record = result.to_dict()
     if as_json:

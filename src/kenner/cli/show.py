@@ -36,8 +36,10 @@ def say(text: str = "") -> None:
 
 def json_lines(records: Iterable[Mapping[str, Any]]) -> None:
     for record in records:
-        # Only a row that went wrong has an `error` key.
-        kept = {key: value for key, value in record.items() if key != "error" or value}
+        # Only a row that went wrong has an `error` key, and only a dated one a `time`.
+        kept = {
+            key: value for key, value in record.items() if key not in ("error", "time") or value
+        }
         print(json.dumps(kept, allow_nan=False))
     sys.stdout.flush()
 

@@ -91,6 +91,10 @@ class Evidence:
     def panel(self, warm: bool) -> Panel:
         return self.warm if warm else self.cold
 
+    def covers(self, questions: np.ndarray) -> np.ndarray:
+        """Which questions the warm panel can hear."""
+        return self.vectors.covers(questions)
+
     def route(self, questions: np.ndarray) -> Iterator[tuple[bool, np.ndarray]]:
         """For each panel that is needed: whether it is the warm one, and its questions' places."""
         covered = self.vectors.covers(questions)

@@ -53,7 +53,9 @@ class Reason:
 
     kind: str
     text: str
-    facts: list[list[str]] = field(default_factory=list)  # [head, relation, tail] by id
+    facts: list[list[str]] = field(
+        default_factory=list
+    )  # [head, relation, tail] by id, then any time
     confidence: float | None = None
     support: int | None = None
 

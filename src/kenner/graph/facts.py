@@ -12,7 +12,7 @@ def no_facts() -> np.ndarray:
 
 def fully_named(facts: np.ndarray) -> np.ndarray:
     """Which facts have no negative number, the mark of an unknown name."""
-    return np.asarray((facts >= 0).all(axis=1))
+    return np.asarray((facts[:, :3] >= 0).all(axis=1))
 
 
 def distinct(*parts: np.ndarray) -> np.ndarray:

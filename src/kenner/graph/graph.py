@@ -9,18 +9,32 @@ import polars as pl
 from kenner.graph.facts import distinct, forward_edges, fully_named, no_facts, without
 from kenner.graph.names import Names
 from kenner.graph.tables import ATTRIBUTE_SCHEMA, Tables
+from kenner.graph.times import (
+    DATE,
+    STEP,
+    distinct_events,
+    events_without,
+    facts_of,
+    no_events,
+    time_text,
+)
 from kenner.support.caching import cached_property
+from kenner.support.errors import InputError
 
 if TYPE_CHECKING:
     from kenner.graph.index import Index
 
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
+_TIME_KINDS = {None: "no times", DATE: "dates", STEP: "whole numbers as times"}
 _NUMBERED_ATTRIBUTES = ATTRIBUTE_SCHEMA.to_frame().cast({"entity": pl.Int32}).schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
-    """An immutable knowledge graph. No fact is in two of its four sets of facts."""
+    """An immutable knowledge graph. No fact is in two of its four sets of facts.
+
+    In a dated graph `facts` holds what happened at any time, and the other three are empty.
+    """
 
     entities: Names = field(default_factory=lambda: Names.empty("entity"))
     relations: Names = field(default_factory=lambda: Names.empty("relation"))
@@ -33,6 +47,9 @@ class Graph:
     # (n, 2) int32: entity, type; distinct and sorted.
     typed: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int32))
     attributes: pl.DataFrame = field(default_factory=_NUMBERED_ATTRIBUTES.to_frame)
+    time_kind: str | None = None  # see `kenner.graph.times`
+    events: np.ndarray = field(default_factory=no_events)
+    valid_events: np.ndarray = field(default_factory=no_events)  # history like the others
     understood: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
 
@@ -42,7 +59,7 @@ class Graph:
 
     def extended(self, tables: Tables) -> "Graph":
         """This graph with everything in `tables` added. Existing numbers stay as they are."""
-        rows = pl.concat([tables.facts, tables.valid])
+        rows = pl.concat([tables.facts, tables.valid], how="diagonal")
         described = [tables.entities["id"], tables.types["entity"], tables.attributes["entity"]]
         named = replace(
             self,
@@ -52,30 +69,73 @@ class Graph:
             relations=self.relations.extended(rows["relation"], tables.relations),
             types=self.types.extended(tables.types["type"], tables.type_names),
         )
-        added, added_valid = (distinct(named.number(part)) for part in (tables.facts, tables.valid))
-        facts = distinct(self.facts, added)
-        fresh_valid = without(added_valid, facts)
-        valid = distinct(without(self.valid, added), fresh_valid)
-        asserted = np.concatenate([added, added_valid])
+        if rows.height and len(self.facts):
+            self.check_time_kind(tables.time_kind)
+        add = named._with_events if tables.time_kind else named._with_facts
+        grown, n_distinct, overlap = add(tables)
 
         notices = list(tables.notices)
-        if repeats := tables.facts.height - len(added):
+        if repeats := tables.facts.height - n_distinct:
             notices.append(f"Rows that repeat an earlier fact count once: {repeats:,}.")
-        if overlap := len(added_valid) - len(fresh_valid):
+        if overlap:
             notices.append(
                 f"Validation facts that are also training facts are used for training: {overlap:,}."
             )
         return replace(
-            named,
-            facts=facts,
-            valid=valid,
-            false=without(self.false, asserted),
-            retracted=without(self.retracted, asserted),
+            grown,
             typed=named._typed_with(tables.types),
             attributes=named._attributes_with(tables.attributes),
             understood=tuple(tables.understood),
             notices=tuple(notices),
         )
+
+    def _with_facts(self, tables: Tables) -> tuple["Graph", int, int]:
+        """Also how many distinct facts `tables` has, and how many of its `valid` ones are held."""
+        added, added_valid = (distinct(self.number(part)) for part in (tables.facts, tables.valid))
+        facts = distinct(self.facts, added)
+        fresh_valid = without(added_valid, facts)
+        asserted = np.concatenate([added, added_valid])
+        grown = replace(
+            self,
+            facts=facts,
+            valid=distinct(without(self.valid, added), fresh_valid),
+            false=without(self.false, asserted),
+            retracted=without(self.retracted, asserted),
+        )
+        return grown, len(added), len(added_valid) - len(fresh_valid)
+
+    def _with_events(self, tables: Tables) -> tuple["Graph", int, int]:
+        added, added_valid = (
+            distinct_events(self.number_events(part)) for part in (tables.facts, tables.valid)
+        )
+        events = distinct_events(self.events, added)
+        fresh_valid = events_without(added_valid, events)
+        valid = distinct_events(events_without(self.valid_events, added), fresh_valid)
+        dated = replace(self, time_kind=tables.time_kind).with_history(events, valid)
+        return dated, len(added), len(added_valid) - len(fresh_valid)
+
+    def with_history(self, events: np.ndarray, valid_events: np.ndarray) -> "Graph":
+        facts = distinct(facts_of(events), facts_of(valid_events))
+        return replace(self, facts=facts, events=events, valid_events=valid_events)
+
+    def check_time_kind(self, kind: str | None) -> None:
+        if kind != self.time_kind:
+            own, given = _TIME_KINDS[self.time_kind], _TIME_KINDS[kind]
+            raise InputError(f"the graph's facts have {own}, but the given ones have {given}.")
+
+    def undated(self) -> "Graph":
+        """The same facts without their times."""
+        if self.time_kind is None:
+            return self
+        facts = distinct(facts_of(self.events))
+        valid = without(self.facts, facts)
+        timeless = {"time_kind": None, "events": no_events(), "valid_events": no_events()}
+        return replace(self, facts=facts, valid=valid, **timeless)  # type: ignore[arg-type]
+
+    @cached_property
+    def history(self) -> np.ndarray:
+        """All events, the validation ones too."""
+        return distinct_events(self.events, self.valid_events)
 
     def merged(self, other: "Graph") -> "Graph":
         """This graph with everything in `other` added, matching them by id."""
@@ -83,8 +143,9 @@ class Graph:
             return other
         entities = other.entities
         tables = Tables(
-            facts=other.name(other.facts),
-            valid=other.name(other.valid),
+            facts=other._rows(other.events if other.time_kind else other.facts),
+            valid=other._rows(other.valid_events if other.time_kind else other.valid),
+            time_kind=other.time_kind,
             entities=entities.table,
             relations=other.relations.table,
             type_names=other.types.table,
@@ -103,7 +164,11 @@ class Graph:
         return both.denying(false[fully_named(false)])
 
     def retracting(self, facts: np.ndarray) -> "Graph":
-        """This graph without `facts`. Those that it did not hold are ignored."""
+        """This graph without `facts`, or events. Those that it did not hold are ignored."""
+        if self.time_kind:
+            return self.with_history(
+                *(events_without(e, facts) for e in (self.events, self.valid_events))
+            )
         held = without(facts, without(facts, self.known))
         return replace(
             self,
@@ -114,6 +179,11 @@ class Graph:
 
     def denying(self, facts: np.ndarray) -> "Graph":
         """This graph with `facts` known to be false."""
+        if self.time_kind and len(facts):
+            raise InputError(
+                "a dated graph takes no false facts: whatever it does not list did not happen. "
+                "Leave --false out, or ignore the times with --no-time."
+            )
         rest = self.retracting(facts)
         return replace(
             rest, false=distinct(self.false, facts), retracted=without(rest.retracted, facts)
@@ -172,6 +242,20 @@ class Graph:
         columns = [look_up(names, rows[role]) for role, names in self.roles.items()]
         return np.column_stack(columns)
 
+    def number_events(self, rows: pl.DataFrame, *, labels: bool = False) -> np.ndarray:
+        """(n, 4): as `number`, followed by the time."""
+        times = rows.get_column("time", default=pl.Series(dtype=pl.Int64)).to_numpy()
+        return np.column_stack([self.number(rows, labels=labels), times]).astype(np.int64)
+
+    def time_texts(self, times: np.ndarray) -> pl.Series:
+        distinct_times, which = np.unique(times, return_inverse=True)
+        texts = [time_text(time, self.time_kind or "") for time in distinct_times.tolist()]
+        return pl.Series("time", texts, pl.String).gather(which)
+
+    def _rows(self, facts: np.ndarray) -> pl.DataFrame:
+        """Facts or events as `Tables` holds them."""
+        return self.name(facts).with_columns(pl.Series("time", time) for time in facts.T[3:])
+
     def name(self, facts: np.ndarray, *, labels: bool = False) -> pl.DataFrame:
         """Numbered facts as the columns head, relation and tail."""
         return pl.DataFrame(
@@ -183,11 +267,16 @@ class Graph:
 
     def summary(self) -> dict[str, Any]:
         """What `kenner inspect` reports."""
+        times = np.unique(self.history[:, 3])
+        span = self.time_texts(times[[0, -1]]).to_list() if len(times) else [None, None]
         return {
-            "facts": len(self.facts),
+            "facts": len(self.events if self.time_kind else self.facts),
             "entities": len(self.entities),
             "relations": len(self.relations),
-            "validation_facts": len(self.valid),
+            "validation_facts": len(self.valid) + len(self.valid_events),
+            "times": len(times),
+            "first_time": span[0],
+            "last_time": span[1],
             "labels": self.entities.table["label"].count(),
             "types": len(self.types),
             "attribute_values": self.attributes.height,
@@ -196,7 +285,9 @@ class Graph:
         }
 
     def to_frame(self) -> pl.DataFrame:
-        """The facts by name."""
+        """The facts by name, with their times if they are dated."""
+        if self.time_kind:
+            return self.name(self.events).with_columns(self.time_texts(self.events[:, 3]))
         return self.name(self.facts)
 
     @property

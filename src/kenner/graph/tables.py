@@ -32,6 +32,8 @@ class Tables:
     type_names: pl.DataFrame = field(default_factory=NAME_SCHEMA.to_frame)
     types: pl.DataFrame = field(default_factory=TYPE_SCHEMA.to_frame)
     attributes: pl.DataFrame = field(default_factory=ATTRIBUTE_SCHEMA.to_frame)
+    # "date" or "step" if `facts` and `valid` have a fourth column, `time`.
+    time_kind: str | None = None
     # One line a file on how it was read: format, separator, header, columns.
     understood: list[str] = field(default_factory=list)
     # What was set aside or is doubtful, as sentences.

@@ -3,24 +3,20 @@
 A fact is true if its question lacks an answer, and if that answer is the fact's.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from kenner.evidence.source import batch_size
 from kenner.graph.graph import Graph
-from kenner.model.ranks import by_step
+from kenner.model.rows import Scores, map_rows
 from kenner.ranking.asking import Asking
 from kenner.ranking.calibration import calibrated, fit_calibration
 from kenner.ranking.losses import MOST_LIKELY, logistic_loss
 from kenner.ranking.scorer import fit_weights
-from kenner.support.parallel import parallel_map, slices
-
-Result = TypeVar("Result")
-Scores = Callable[[np.ndarray], np.ndarray]
 
 _QUESTIONS = 1200  # of each kind: held out, and drawn at random
 _TOP, _SAMPLED = 100, 100  # scores kept of a row: its best, and a sample of the others
@@ -37,7 +33,8 @@ class Calibration:
         self, graph: Graph, question: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
         """That each of `answers` is missing, if the question lacks one."""
-        return self._if_lacking(Row.of(graph, question, scores), scores[answers])
+        row = Row.of(graph, question, scores)
+        return row.chances(scores[answers], self.sharpness, self.answer, self.rate)
 
     def if_missing(
         self,
@@ -52,12 +49,10 @@ class Calibration:
         row = Row.of(graph, question, scores)
         columns = _question_columns(row, asking.chance(question[None])[0], self.sharpness)
         lacks = n_missing * np.exp(min(columns @ self.question, 0))
-        return np.minimum(lacks * self._if_lacking(row, scores[answers]), MOST_LIKELY)
-
-    def _if_lacking(self, row: "Row", scores: np.ndarray) -> np.ndarray:
-        log_shares = np.minimum(row.log_shares(scores, self.sharpness), 0)
-        best = row.log_shares(row.open[:1], self.sharpness)[0]
-        return calibrated(self.answer, log_shares, best, len(row.known) * self.rate)
+        return np.minimum(
+            lacks * row.chances(scores[answers], self.sharpness, self.answer, self.rate),
+            MOST_LIKELY,
+        )
 
 
 class Row(NamedTuple):
@@ -87,29 +82,20 @@ class Row(NamedTuple):
         total = self.weight @ np.exp(sharpness * (self.open - self.open[0]))
         return np.asarray(sharpness * (scores - self.open[0]) - np.log(total))
 
+    def chances(
+        self, scores: np.ndarray, sharpness: float, weights: Sequence[float], rate: float = 0
+    ) -> np.ndarray:
+        """That answers with these scores are missing ones, if the question lacks one."""
+        log_shares = np.minimum(self.log_shares(scores, sharpness), 0)
+        best = self.log_shares(self.open[:1], sharpness)[0]
+        return calibrated(weights, log_shares, best, len(self.known) * rate)
+
 
 class Lesson(NamedTuple):
     """A question that lacks answers."""
 
     row: Row
     answers: np.ndarray  # their scores
-
-
-def map_rows(
-    scores: Scores,
-    questions: np.ndarray,
-    n_entities: int,
-    use: Callable[[int, np.ndarray], Result],
-) -> list[Result]:
-    """`use(number, row)` for each question, in order."""
-    order = by_step(questions)
-
-    def work(part: slice) -> list[Result]:
-        return list(map(use, order[part], scores(questions[order[part]].astype(np.int32))))
-
-    parts = slices(len(order), batch_size(n_entities))
-    results = [result for batch in parallel_map(work, parts) for result in batch]
-    return [results[place] for place in np.argsort(order)]
 
 
 def calibrate(
@@ -119,8 +105,7 @@ def calibrate(
     truth, n_entities = graph.index_of(held_out), len(graph.entities)
     questions = rng.permutation(truth.questions)[:_QUESTIONS]
 
-    def lesson(number: int, row: np.ndarray) -> Lesson:
-        question = questions[number]
+    def lesson(question: np.ndarray, row: np.ndarray) -> Lesson:
         return Lesson(Row.of(graph, question, row), row[truth.answers(*question)])
 
     lessons = map_rows(scores, questions, n_entities, lesson)
@@ -131,7 +116,7 @@ def calibrate(
     lacking = np.flatnonzero(asking.steps[questions[:, 1] // 2] == questions[:, 1])
     drawn = asking.draw(_QUESTIONS, rng)
     rows = [lessons[number].row for number in lacking]
-    rows += map_rows(scores, drawn, n_entities, lambda n, row: Row.of(graph, drawn[n], row))
+    rows += map_rows(scores, drawn, n_entities, partial(Row.of, graph))
     chances = asking.chance(np.concatenate([questions[lacking], drawn]))
     columns = np.array(
         [_question_columns(*pair, sharpness) for pair in zip(rows, chances, strict=True)]
@@ -159,7 +144,7 @@ def calibrate_answers(lessons: list[Lesson], rate: float) -> tuple[float, list[f
         shares = (np.maximum(row.log_shares(own, sharpness), -20) for row, own in lessons)
         return -sum(share.sum() for share in shares)
 
-    best = minimize_scalar(surprise, bounds=(-2, 7), method="bounded", options={"xatol": 0.05})
+    best = minimize_scalar(surprise, bounds=(-2, 9), method="bounded", options={"xatol": 0.05})
     sharpness = float(np.exp(best.x) / spread)
     parts = []
     for row, answers in lessons:

@@ -15,18 +15,20 @@ from kenner.methods.embedding.base import Embedding, table
 from kenner.methods.embedding.comparisons import dot
 from kenner.methods.embedding.settings import Training
 from kenner.model.contract import Geometry
-from kenner.support.settings import Amount, Width
+from kenner.support.settings import Amount, Count, Width
 
 
 @dataclass(frozen=True)
 class ComplExSettings(Training):
     dimensions: Width = 192  # complex
-    penalty: Amount = 0.05  # λ
-    relation_prediction: Amount = 1.0  # w
+    negatives: Count = 1024
+    penalty: Amount = 0.04  # λ
+    relation_prediction: Amount = 0.0  # w; in short trainings it did not pay
 
 
 class ComplEx(Embedding):
     Settings = ComplExSettings
+    work = 1.2e7
 
     def __init__(self, graph: Graph, settings: ComplExSettings) -> None:
         super().__init__(graph, settings)

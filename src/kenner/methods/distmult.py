@@ -9,12 +9,13 @@ from kenner.methods.embedding.base import Embedding, table
 from kenner.methods.embedding.comparisons import dot
 from kenner.methods.embedding.settings import Training
 from kenner.model.contract import Geometry
-from kenner.support.settings import Amount, Width
+from kenner.support.settings import Amount, Rate, Width
 
 
 @dataclass(frozen=True)
 class DistMultSettings(Training):
     dimensions: Width = 256
+    rate: Rate = 0.15
     penalty: Amount = 0.03
 
 

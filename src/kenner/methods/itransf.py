@@ -41,7 +41,7 @@ class ITransF(Projected):
         super().__init__(graph, settings)
         d, m = settings.dimensions, settings.concepts
         self.concept = table(m, d * d, spread=0.005, mean=torch.eye(d).ravel())
-        self.logits = table(self.n_steps, m, spread=0.1 / m, mean=1 / m)
+        self.preference = table(self.n_steps, m, spread=0.1 / m, mean=1 / m)
         self.register_buffer("mask", torch.rand(self.n_steps, m).argsort()[:, : settings.chosen])
 
     @classmethod
@@ -51,7 +51,7 @@ class ITransF(Projected):
 
     def attention(self, step: Tensor) -> Tensor:
         """(g, m): each concept's weight."""
-        logits, kind = self.logits(step), self.settings.attention
+        logits, kind = self.preference(step), self.settings.attention
         if kind == "sparse":
             hidden = torch.full_like(logits, -torch.inf).scatter(1, self.mask[step], 0)
             logits = logits + hidden
@@ -76,7 +76,7 @@ class ITransF(Projected):
     def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor | float:
         if self.settings.attention != "dense-l1":
             return 0.0
-        norms = self.logits(step).abs().sum(1) + self.logits(step ^ 1).abs().sum(1)
+        norms = self.preference(step).abs().sum(1) + self.preference(step ^ 1).abs().sum(1)
         return self.settings.penalty * norms[:, None]
 
     def after_epoch(
@@ -119,7 +119,7 @@ class ITransF(Projected):
             model = cls(graph, settings)
         whole = model.trained_as(STransE, request)
         model.entity, model.relation = whole.entity, whole.relation
-        _code_sparsely(whole.matrix.weight.data, model.logits, model.concept, settings.penalty)
+        _code_sparsely(whole.matrix.weight.data, model.preference, model.concept, settings.penalty)
         return model.eval()
 
 

@@ -18,7 +18,7 @@ from kenner.support.settings import Amount
 
 @dataclass(frozen=True)
 class MuRESettings(Training):
-    penalty: Amount = 0.02  # of the entities' squared lengths
+    penalty: Amount = 0.06  # of the entities' squared lengths
 
 
 class MuRE(Embedding):

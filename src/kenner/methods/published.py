@@ -5,18 +5,19 @@ A method supplies `learn`, `take_in`, `scores` and its arrays.
 
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from kenner.evidence.habits import Habits
-from kenner.graph.facts import as_facts, no_facts
+from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.graph.split import folds
-from kenner.methods.calibration import Calibration, calibrate, map_rows
+from kenner.methods.calibration import Calibration, calibrate
 from kenner.model.contract import Assessment, FitRequest, State
-from kenner.model.predicting import best_first
 from kenner.model.ranks import FEWEST_HELD_OUT, by_step, notify_too_few, rank_answers, step_ranks
+from kenner.model.rows import assess_edges, best_facts
 from kenner.ranking.asking import Asking, choose_directions
 from kenner.support.caching import cached_property
 from kenner.support.settings import parse_settings
@@ -128,18 +129,8 @@ class Published:
         return self.asking.edges(facts)
 
     def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
-        edges = self.edges(facts)
-        questions, which = np.unique(edges[:, :2], axis=0, return_inverse=True)
-        places = np.split(np.argsort(which, kind="stable"), np.cumsum(np.bincount(which)))
-        judged = Assessment(np.empty(len(facts)), np.empty(len(facts)))
-
-        def judge(number: int, scores: np.ndarray) -> None:
-            own = places[number]
-            found = self._assess(questions[number], scores, edges[own, 2], n_missing)
-            judged.score[own], judged.probability[own] = found
-
-        map_rows(self.scores, questions, len(self.graph.entities), judge)
-        return judged
+        judge = partial(self._assess, n_missing=n_missing)
+        return assess_edges(self.scores, self.edges(facts), len(self.graph.entities), judge)
 
     def suggest(
         self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
@@ -148,20 +139,11 @@ class Published:
         n_entities = len(self.graph.entities)
         questions, _ = self.asking.promising(int(_SUGGESTION_CELLS / n_entities), relation, allowed)
         questions = questions[self.learns(questions[:, 1] // 2)]
-        depth = 3 + 20 * count // max(len(questions), 1)
-
-        def best(number: int, scores: np.ndarray) -> np.ndarray:
-            question = questions[number]
-            barred = self.graph.settled(question[None])[0]
-            if allowed is not None and question[1] % 2 == 0:
-                barred |= ~allowed
-            answers = best_first(np.where(barred, -np.inf, scores), depth)
-            judged = self._assess(question, scores, answers, n_missing)
-            return np.column_stack([np.tile(question, (len(answers), 1)), answers, *judged])
-
-        rows = np.vstack([np.empty((0, 5)), *map_rows(self.scores, questions, n_entities, best)])
-        score = rows[:, 3] if self.calibration is None else np.log(rows[:, 4] + 1e-300)
-        return as_facts(rows[:, :3].astype(np.int32)), Assessment(score, rows[:, 4])
+        judge = partial(self._assess, n_missing=n_missing)
+        facts, judged = best_facts(self.scores, questions, self.graph, count, allowed, judge)
+        if self.calibration is not None:
+            judged = judged._replace(score=np.log(judged.probability + 1e-300))
+        return facts, judged
 
     @cached_property
     def asking(self) -> Asking:

@@ -18,9 +18,10 @@ from kenner.support.settings import Amount, Count, Rate
 
 @dataclass(frozen=True)
 class RotatESettings(Training):
-    margin: Amount = 9.0
+    margin: Amount = 6.0
+    sharpness: Rate = 2.0
     negatives: Count = 128
-    rate: Rate = 0.05
+    rate: Rate = 0.04
 
 
 class RotatE(Embedding):

@@ -26,7 +26,8 @@ class STransESettings(Training):
     norm: Literal["l1", "l2"] = "l1"
     sharpness: Rate = 2.5
     margin: Amount = 5.0
-    rate: Rate = 0.05
+    rate: Rate = 0.1
+    matrix_rate: Rate = 0.05
     warm_up: Share = 0.25  # the epochs of the TransE that it starts from, as a share of its own
 
 
@@ -64,7 +65,9 @@ class Projected(Embedding):
         """Start from TransE's vectors."""
         if share := self.settings.warm_up:
             quick = replace(request, deadline=request.deadline.share(share / (1 + share)))
-            start = self.trained_as(TransE, quick, epochs=int(np.ceil(share * self.settings.epochs)))
+            start = self.trained_as(
+                TransE, quick, epochs=int(np.ceil(share * self.settings.epochs))
+            )
             self.entity.weight.data = normalize(start.entity.weight.data)
             self.relation.weight.data = start.relation.weight.data
 

@@ -17,14 +17,16 @@ from kenner.support.settings import Rate, Share, Width
 class TuckERSettings(Training):
     relation_dimensions: Width = 48
     input_dropout: Share = 0.2
-    matrix_dropout: Share = 0.2
+    matrix_dropout: Share = 0.0
     output_dropout: Share = 0.3
     smoothing: Share = 0.1
     rate: Rate = 0.05
+    matrix_rate: Rate = 0.01
 
 
 class TuckER(Embedding):
     Settings = TuckERSettings
+    work = 1e7
     run = 32  # a relation's matrix is mixed once for so many edges
 
     def __init__(self, graph: Graph, settings: TuckERSettings) -> None:
@@ -44,7 +46,9 @@ class TuckER(Embedding):
         settings = self.settings
         heads = self._dropped(self.before(asked.flatten(0, 1)), settings.input_dropout)
         mapped = heads.view_as(asked) @ self._dropped(self.matrices(step), settings.matrix_dropout)
-        return self._dropped(self.after(mapped.flatten(0, 1)), settings.output_dropout).view_as(asked)
+        return self._dropped(self.after(mapped.flatten(0, 1)), settings.output_dropout).view_as(
+            asked
+        )
 
     def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
         return dot(questions, answers)

@@ -1,7 +1,7 @@
 """What DeepPath and RNNLogic share: rules with learned weights, which are also their reasons."""
 
 from collections.abc import Mapping
-from dataclasses import fields, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -46,12 +46,10 @@ class WeightedRules(Published):
         return [{} for _ in edges]
 
     def arrays(self) -> dict[str, np.ndarray]:
-        columns = {f"rules.{part.name}": getattr(self.rules, part.name) for part in fields(RuleBook)}
-        return {**columns, "rules.weight": self.weights}
+        return {**self.rules.arrays(), "rules.weight": self.weights}
 
     def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.rules = RuleBook(*(arrays[f"rules.{part.name}"] for part in fields(RuleBook)))
-        self.rules.check(2 * len(self.graph.relations))
+        self.rules = RuleBook.from_arrays(arrays, 2 * len(self.graph.relations))
         self.weights = arrays["rules.weight"].reshape(len(self.rules))
 
 

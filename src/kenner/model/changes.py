@@ -10,6 +10,7 @@ from kenner.graph.graph import Graph
 from kenner.graph.names import Names
 from kenner.graph.readers import ReadOptions, Source, read_facts
 from kenner.graph.tables import Tables
+from kenner.graph.times import distinct_events, events_without
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
 
@@ -25,18 +26,29 @@ def check_size(graph: Graph) -> None:
             f"{_MOST_RELATIONS:,}. See with `kenner inspect` whether the right column was taken "
             "for the relation, and name it with --relation-column."
         )
-    if len(graph.facts) > _MOST_FACTS:
+    if (size := max(len(graph.facts), len(graph.events))) > _MOST_FACTS:
         raise InputError(
-            f"the graph has {len(graph.facts):,} facts, and the limit is {_MOST_FACTS:,}. "
-            "Fit on a part of it."
+            f"the graph has {size:,} facts, and the limit is {_MOST_FACTS:,}. Fit on a part of it."
         )
 
 
-def read_rows(source: Source, options: ReadOptions, split: str | None = None) -> pl.DataFrame:
-    """Named facts in file order. What the reader set aside is passed on as notices."""
-    tables = read_facts(source, options, split=split)
+def suited(options: ReadOptions, graph: Graph) -> ReadOptions:
+    """For files that go with `graph`: an undated one has no use for their times."""
+    return options if graph.time_kind else replace(options, time=False)
+
+
+def read_rows(
+    graph: Graph, source: Source, options: ReadOptions, split: str | None = None
+) -> pl.DataFrame:
+    """Named facts in file order, with a `time` if they and `graph` are dated.
+
+    What the reader set aside is passed on as notices.
+    """
+    tables = read_facts(source, suited(options, graph), split=split)
     for notice in tables.notices:
         notify(notice)
+    if tables.time_kind:
+        graph.check_time_kind(tables.time_kind)
     return tables.facts
 
 
@@ -65,7 +77,12 @@ def add(graph: Graph, tables: Tables) -> Graph:
     if tables.valid.height:
         valid = by_id(tables.valid, "head", "tail")
         graph = graph.extended(
-            Tables(valid=valid, relations=tables.relations, notices=[*graph.notices])
+            Tables(
+                valid=valid,
+                relations=tables.relations,
+                time_kind=tables.time_kind,
+                notices=[*graph.notices],
+            )
         )
     for notice in graph.notices:
         notify(notice)
@@ -74,24 +91,26 @@ def add(graph: Graph, tables: Tables) -> Graph:
 
 def retract(graph: Graph, rows: pl.DataFrame) -> Graph:
     facts = _named(graph, rows, "Facts to retract")
-    if absent := len(without(facts, graph.known)):
+    if absent := len(
+        events_without(facts, graph.history) if "time" in rows else without(facts, graph.known)
+    ):
         notify(f"Facts to retract that the model does not hold: {absent:,}.")
     return graph.retracting(facts)
 
 
 def deny(graph: Graph, rows: pl.DataFrame) -> Graph:
-    facts = _named(graph, rows, "False facts")
+    facts = _named(graph, rows.drop("time", strict=False), "False facts")
     if stored := len(facts) - len(without(facts, graph.known)):
         notify(f"Facts that are given as false and so are no longer held: {stored:,}.")
     return graph.denying(facts)
 
 
 def _named(graph: Graph, rows: pl.DataFrame, what: str) -> np.ndarray:
-    numbers = graph.number(rows, labels=True)
+    numbers = (graph.number_events if "time" in rows else graph.number)(rows, labels=True)
     named = fully_named(numbers)
     if not named.all():
         notify(f"{what} with an unknown or ambiguous name are left out: {(~named).sum():,}.")
-    return distinct(numbers[named])
+    return (distinct_events if "time" in rows else distinct)(numbers[named])
 
 
 def _ids(names: Names, given: pl.Series, declared: pl.Series) -> pl.Series:

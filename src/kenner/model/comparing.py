@@ -12,8 +12,9 @@ from kenner.graph.readers import ReadOptions, Source, read_tables
 from kenner.graph.readers.folders import sort_folder
 from kenner.graph.readers.options import DETECT
 from kenner.graph.split import folds
+from kenner.graph.times import during
 from kenner.model import changes
-from kenner.model.contract import method_class
+from kenner.model.contract import FORECASTERS, method_class
 from kenner.model.lifecycle import fit
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
@@ -40,13 +41,19 @@ def compare(
     names = list(dict.fromkeys(["default", *([methods] if isinstance(methods, str) else methods)]))
     for name in names:
         method_class(name)  # a slip in the last name should not wait for the first fit
+    if not set(names) <= {"default", *FORECASTERS}:
+        if set(names) & set(FORECASTERS):
+            raise InputError("methods that forecast cannot share a split with methods that do not.")
+        options = replace(options, time=False)
     tables = read_tables(*sources, valid=valid, entities=entities, options=options)
     graph = changes.add(Graph(), tables)
     test = _folder_with_test(sources, options) if test is None else test
     if test is None:
         graph, rows = _split(graph, seed)
     else:
-        rows = changes.read_rows(test, options, split="test")
+        rows = changes.read_rows(graph, test, options, split="test")
+        if graph.time_kind and "time" in rows.columns:
+            rows = rows.with_columns(graph.time_texts(rows["time"].to_numpy()))
 
     results = []
     for name in names:
@@ -67,7 +74,13 @@ def _folder_with_test(sources: Sequence[Source], options: ReadOptions) -> Path |
 
 
 def _split(graph: Graph, seed: int) -> tuple[Graph, pl.DataFrame]:
-    size = int(np.clip(_TEST_SHARE * len(graph.facts), 1, _MOST_TESTED))
+    size = int(np.clip(_TEST_SHARE * max(len(graph.facts), len(graph.history)), 1, _MOST_TESTED))
+    if graph.time_kind:
+        start = graph.history[-size, 3]
+        tested = replace(graph, events=during(graph.history, start, np.inf))
+        earlier = (during(part, -np.inf, start) for part in (graph.events, graph.valid_events))
+        notify(f"The latest facts are held out for the test: {len(tested.events):,}.")
+        return graph.with_history(*earlier), tested.to_frame()
     for held in folds(graph.facts, size, 1, np.random.default_rng(seed)):
         notify(f"Facts held out for the test: {held.sum():,}.")
         return replace(graph, facts=graph.facts[~held]), graph.name(graph.facts[held])

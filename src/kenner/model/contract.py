@@ -30,8 +30,15 @@ _NEURAL = {
     "mure": "kenner.methods.mure:MuRE",
     "deeppath": "kenner.methods.deeppath.method:DeepPath",
     "rnnlogic": "kenner.methods.rnnlogic.method:RNNLogic",
+    "xerte": "kenner.methods.xerte.method:XERTE",
 }
-METHODS = {"default": "kenner.model.default.method:DefaultMethod", **_NEURAL}
+METHODS = {
+    "default": "kenner.model.default.method:DefaultMethod",
+    **_NEURAL,
+    "recurrency": "kenner.methods.recurrency:Recurrency",
+    "history": "kenner.model.forecast.default:DefaultForecaster",  # the default, on dated facts
+}
+FORECASTERS = ("history", "recurrency", "xerte")
 
 
 class State(NamedTuple):
@@ -65,16 +72,7 @@ class FitRequest:
                 raise InputError(f"this method does not take --{flag}. Leave it out.")
 
 
-class Method(Protocol):
-    @classmethod
-    def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
-        """The method, and (n, 2): step and rank of held-out answers that it did not learn from."""
-
-    @classmethod
-    def restore(cls, graph: Graph, state: State) -> Self: ...
-
-    def state(self) -> State: ...
-
+class Answerer(Protocol):
     @property
     def graph(self) -> Graph: ...
 
@@ -93,6 +91,35 @@ class Method(Protocol):
         """That each unknown fact is true, if the graph lacks `n_missing` facts."""
 
 
+class Method(Answerer, Protocol):
+    @classmethod
+    def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
+        """The method, and (n, 2): step and rank of held-out answers that it did not learn from."""
+
+    @classmethod
+    def restore(cls, graph: Graph, state: State) -> Self: ...
+
+    def state(self) -> State: ...
+
+
+@runtime_checkable
+class Forecasts(Protocol):
+    """forecast"""
+
+    learned_until: int  # the time of the last fact that its weights have met
+
+    @property
+    def graph(self) -> Graph: ...
+
+    @property
+    def next_time(self) -> int: ...
+
+    def at(self, time: int, end: int | None = None) -> Answerer:
+        """What answers for `time`, from the facts before it and before `end`."""
+
+    def updated(self, graph: Graph) -> Self: ...
+
+
 @runtime_checkable
 class Explains(Protocol):
     """give reasons"""
@@ -104,6 +131,14 @@ class Explains(Protocol):
 
     def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
         """For each edge, each evidence source's signed share of its score, if it has sources."""
+
+
+@runtime_checkable
+class HasSubgraph(Protocol):
+    """show the subgraph that it reasoned over"""
+
+    def subgraph(self, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, 4) source, step, target and time of the edges that it kept, and their weights."""
 
 
 @runtime_checkable
@@ -204,10 +239,11 @@ class Updates(Protocol):
         """This method over a changed graph in which all old numbers still hold."""
 
 
-def capable(method: Method, capability: Any) -> Any:
+def capable(method: Answerer, capability: Any) -> Any:
     """`method`, if it has the capability. A capability's docstring completes the message."""
     if not isinstance(method, capability):
-        raise UnsupportedError(f"this model cannot {capability.__doc__}.")
+        hint = " It is dated; `fit --no-time` ignores times." * bool(method.graph.time_kind)
+        raise UnsupportedError(f"this model cannot {capability.__doc__}.{hint}")
     return method
 
 

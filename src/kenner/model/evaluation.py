@@ -1,7 +1,7 @@
 """Measuring a model on test facts: filtered ranks in both directions, and calibration."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import polars as pl
 
 from kenner.graph.facts import distinct, fully_named, without
 from kenner.graph.graph import Graph
-from kenner.model.contract import Method
+from kenner.model.contract import Answerer
 from kenner.model.judging import assess
 from kenner.model.plots import plot_reliability
 from kenner.model.ranks import Ranked, by_step, rank_answers
@@ -65,7 +65,7 @@ class Evaluation:
 
 
 def evaluate(
-    method: Method,
+    method: Answerer,
     rows: pl.DataFrame,
     *,
     allowed: np.ndarray | None,
@@ -76,21 +76,34 @@ def evaluate(
     graph = method.graph
     named, unseen = _number(graph, rows)
     facts = without(named, graph.known)
-    already_known = len(named) - len(facts)
+    truth = graph.index_of(facts)
+    filtered = None if ignored is None else graph.index_of(_number(graph, ignored)[0])
+    questions = truth.questions[by_step(truth.questions)]
+    outcomes = list(rank_answers(method, truth, questions, allowed, filtered))
+    result = summarise(graph, outcomes, unseen, len(facts), len(named) - len(facts), allowed)
+    if false is None:
+        return result
+    return replace(result, classification=_classify(method, facts, unseen.height, false, missing))
+
+
+def summarise(
+    graph: Graph,
+    outcomes: Sequence[Ranked],
+    unseen: pl.DataFrame,
+    n_facts: int,
+    already_known: int,
+    allowed: np.ndarray | None,
+) -> Evaluation:
+    """From the rankings of `n_facts` test facts, and the test rows that have an unknown name."""
     if already_known:
         notify(f"Test facts that the model already holds are left out: {already_known:,}.")
     if unseen.height:
         notify(
             f"Test facts with a name that the model does not know count as misses: "
-            f"{unseen.height:,}. Test facts with known names only: {len(facts):,}."
+            f"{unseen.height:,}. Test facts with known names only: {n_facts:,}."
         )
-    if not len(facts) + unseen.height:
+    if not n_facts + unseen.height:
         raise InputError("the model already holds every test fact. Test on facts kept from `fit`.")
-
-    truth = graph.index_of(facts)
-    filtered = None if ignored is None else graph.index_of(_number(graph, ignored)[0])
-    questions = truth.questions[by_step(truth.questions)]
-    outcomes = list(rank_answers(method, truth, questions, allowed, filtered))
     ranks = _rank_table(graph, outcomes, unseen)
     worst = (len(graph.entities) if allowed is None else int(allowed.sum())) + 1
     totals = ranks.select(_metrics(worst)).row(0, named=True)
@@ -99,7 +112,7 @@ def evaluate(
         mr=totals["mr"],
         hits={k: totals[f"hits@{k}"] for k in _HITS},
         questions=totals["questions"],
-        facts=len(facts),
+        facts=n_facts,
         unseen=unseen.height,
         already_known=already_known,
         by_relation=ranks.group_by("relation", "label")
@@ -109,9 +122,6 @@ def evaluate(
             np.array([outcome.first_probability for outcome in outcomes]),
             np.array([outcome.first_is_true for outcome in outcomes]),
         ),
-        classification=None
-        if false is None
-        else _classify(method, facts, unseen.height, false, missing),
     )
 
 
@@ -160,7 +170,7 @@ def _metrics(worst: int) -> list[pl.Expr]:
 
 
 def _classify(
-    method: Method, true: np.ndarray, n_unseen: int, false_rows: pl.DataFrame, missing: float
+    method: Answerer, true: np.ndarray, n_unseen: int, false_rows: pl.DataFrame, missing: float
 ) -> dict[str, float]:
     """A fact with an unknown name counts as called false."""
     graph = method.graph

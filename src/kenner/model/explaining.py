@@ -7,7 +7,7 @@ import numpy as np
 from kenner.evidence.source import Reason
 from kenner.evidence.wording import cite, clause
 from kenner.graph.facts import as_facts
-from kenner.model.contract import Explains, Method, capable
+from kenner.model.contract import Answerer, Explains, capable
 
 
 @dataclass(frozen=True)
@@ -20,9 +20,12 @@ class Explanation:
     reasons: list[Reason]
     # Each evidence source's signed share of the ranker's score; empty for a settled fact.
     shares: dict[str, float]
+    time: str | None = None  # if the model is dated
 
 
-def explain_edges(method: Method, edges: np.ndarray) -> list[tuple[list[Reason], dict[str, float]]]:
+def explain_edges(
+    method: Answerer, edges: np.ndarray
+) -> list[tuple[list[Reason], dict[str, float]]]:
     """For each (asked entity, step, answer): its reasons, and the sources' shares."""
     graph = method.graph
     explainer: Explains = capable(method, Explains)
@@ -43,7 +46,9 @@ def explain_edges(method: Method, edges: np.ndarray) -> list[tuple[list[Reason],
     return explained
 
 
-def explain_facts(method: Method, facts: np.ndarray) -> list[tuple[list[Reason], dict[str, float]]]:
+def explain_facts(
+    method: Answerer, facts: np.ndarray
+) -> list[tuple[list[Reason], dict[str, float]]]:
     return explain_edges(method, capable(method, Explains).edges(facts))
 
 

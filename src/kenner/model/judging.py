@@ -9,7 +9,7 @@ from kenner.evidence.source import Reason
 from kenner.evidence.wording import clause
 from kenner.graph.facts import both_ways, fully_named
 from kenner.graph.graph import Graph
-from kenner.model.contract import Assessment, Audits, Explains, Method, Suggests, capable
+from kenner.model.contract import Answerer, Assessment, Audits, Explains, Suggests, capable
 from kenner.model.explaining import counted, explain_facts
 from kenner.model.predicting import best_first
 from kenner.model.ranks import open_scores
@@ -26,7 +26,7 @@ def count_missing(graph: Graph, share: float) -> float:
     return share * max(len(graph.facts) + len(graph.valid), 1)
 
 
-def assess(method: Method, facts: np.ndarray, missing: float) -> tuple[Assessment, np.ndarray]:
+def assess(method: Answerer, facts: np.ndarray, missing: float) -> tuple[Assessment, np.ndarray]:
     """For any numbered facts, NaN where a name is unknown; and which are known to be true."""
     graph = method.graph
     named = fully_named(facts)
@@ -41,7 +41,9 @@ def assess(method: Method, facts: np.ndarray, missing: float) -> tuple[Assessmen
     return result, true
 
 
-def score(method: Method, rows: pl.DataFrame, missing: float, why: bool) -> Iterator[pl.DataFrame]:
+def score(
+    method: Answerer, rows: pl.DataFrame, missing: float, why: bool
+) -> Iterator[pl.DataFrame]:
     """A row out for each named row in, a few thousand at a time."""
     graph = method.graph
     numbers = graph.number(rows, labels=True)
@@ -58,7 +60,7 @@ def score(method: Method, rows: pl.DataFrame, missing: float, why: bool) -> Iter
 
 
 def suggest(
-    method: Method,
+    method: Answerer,
     top: int,
     relation: int | None,
     allowed: np.ndarray | None,
@@ -74,7 +76,7 @@ def suggest(
 
 
 def audit(
-    method: Method, top: int, relation: int | None, missing: float, why: bool, seed: int
+    method: Answerer, top: int, relation: int | None, missing: float, why: bool, seed: int
 ) -> pl.DataFrame:
     auditor: Audits = capable(method, Audits)
     graph = method.graph
@@ -96,13 +98,13 @@ def audit(
     return table.with_columns(reasons_column(_doubts(method, fact) for fact in facts[worst]))
 
 
-def _with_reasons(table: pl.DataFrame, method: Method, facts: np.ndarray) -> pl.DataFrame:
+def _with_reasons(table: pl.DataFrame, method: Answerer, facts: np.ndarray) -> pl.DataFrame:
     named = fully_named(facts)
     explained = iter(explain_facts(method, facts[named]))
     return table.with_columns(reasons_column(next(explained)[0] if ok else [] for ok in named))
 
 
-def _doubts(method: Method, fact: np.ndarray) -> list[Reason]:
+def _doubts(method: Answerer, fact: np.ndarray) -> list[Reason]:
     """What supports a stored fact, if anything, and the answer that the model would give next."""
     graph = method.graph
     explainer: Explains = capable(method, Explains)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from kenner.graph.graph import Graph
 from kenner.graph.readers import ReadOptions, Source, read_tables
 from kenner.graph.readers.options import DETECT
 from kenner.model import changes, storage
-from kenner.model.contract import FitRequest, method_class
+from kenner.model.contract import FORECASTERS, FitRequest, method_class
 from kenner.model.model import FitReport, Model
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike, check_writable
@@ -41,26 +42,28 @@ def fit(
     its training continues. `settings`, `device` and `checkpoint` are for the published methods.
     """
     began = time.monotonic()
-    if minutes is not None and not minutes > 0:
-        raise InputError(f"--minutes must be above 0, not {minutes}.")
     if not 0 <= seed < 2**31:
         raise InputError(f"--seed must be between 0 and {2**31 - 1}, not {seed}.")
-    deadline = Deadline.after(None if minutes is None else 60 * minutes)
-    kind = method_class(method)
+    deadline = Deadline.in_minutes(minutes)
+    method_class(method)
     earlier = start if start is None or isinstance(start, Model) else _open(start, mapped=False)
 
     graph = Graph() if earlier is None else earlier.graph
+    uses_times = method in ("default", *FORECASTERS) and options.time is not False
+    if not uses_times or (len(graph.facts) and not graph.time_kind):
+        graph, options = graph.undated(), replace(options, time=False)
     files = [source for source in sources if not isinstance(source, Graph)]
     for given in sources:
         if isinstance(given, Graph):
-            graph = graph.merged(given)
+            graph = graph.merged(given.undated() if options.time is False else given)
     if files or valid is not None or entities is not None:
         tables = read_tables(
             *files, valid=valid, entities=entities, options=options, need_facts=not len(graph.facts)
         )
         graph = changes.add(graph, tables)
+    method, graph = _matched(method, graph)
     if false is not None:
-        graph = changes.deny(graph, changes.read_rows(false, options))
+        graph = changes.deny(graph, changes.read_rows(graph, false, options))
     if not len(graph.facts):
         raise InputError("there are no facts to learn from. Give a file or folder of facts.")
 
@@ -74,7 +77,7 @@ def fit(
         checkpoint=None if checkpoint is None else Path(checkpoint),
     )
     with progress_bars(progress):
-        fitted, ranks = kind.fit(graph, request)
+        fitted, ranks = method_class(method).fit(graph, request)
     return Model(method, fitted, _report(time.monotonic() - began, seed, ranks))
 
 
@@ -118,6 +121,21 @@ def locked(path: PathLike) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _matched(method: str, graph: Graph) -> tuple[str, Graph]:
+    """The method that the default stands for, and the graph as that method needs it."""
+    times = graph.history[:, 3]
+    if len(times) and times[0] < times[-1]:
+        return "history" if method == "default" else method, graph
+    if method in FORECASTERS:
+        raise InputError(
+            f"the method {method} needs facts from at least two times. See with `kenner inspect` "
+            "whether their time column was read, and name it with --time-column."
+        )
+    if len(times):
+        notify("All facts have the same time, so there is nothing to forecast from. It is ignored.")
+    return method, graph.undated()
 
 
 def _open(path: PathLike, *, mapped: bool) -> Model:

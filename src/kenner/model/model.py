@@ -1,8 +1,8 @@
 """The `Model`: every method behind one set of verbs, in the user's names."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -11,8 +11,17 @@ from kenner.evidence.wording import rule_text
 from kenner.graph.graph import Graph
 from kenner.graph.readers import ReadOptions, Source, read_tables
 from kenner.graph.readers.options import DETECT
-from kenner.model import changes, evaluation, judging, storage
-from kenner.model.contract import HasAttention, HasRules, HasVectors, Method, Updates, capable
+from kenner.model import changes, dated, evaluation, judging, storage
+from kenner.model.contract import (
+    Forecasts,
+    HasAttention,
+    HasRules,
+    HasVectors,
+    Method,
+    Updates,
+    capable,
+)
+from kenner.model.dated import Time
 from kenner.model.defaults import MISSING_SHARE, QUERY_SECONDS
 from kenner.model.evaluation import Evaluation
 from kenner.model.explaining import Explanation, explain_facts
@@ -47,6 +56,7 @@ class Model:
 
     `among` (a list of names, or a file) and `type` limit the answers. `missing` is how many facts
     the graph lacks, as a share of those that it has. `options` say how to read a file.
+    A dated model answers for `time`, by default its next time step, from earlier facts only.
     """
 
     def __init__(self, name: str, method: Method, report: FitReport) -> None:
@@ -56,6 +66,10 @@ class Model:
     @property
     def graph(self) -> Graph:
         return self.method.graph
+
+    def time(self, given: Time = None) -> str | None:
+        """A time as results spell it: by default the next step. None if the model is undated."""
+        return self._time_text(dated.time_of(self.method, given, quietly=True))
 
     def predict(
         self,
@@ -68,6 +82,7 @@ class Model:
         type: str | None = None,
         known: bool = False,
         why: bool = False,
+        time: Time = None,
     ) -> pl.DataFrame:
         """The likeliest missing tails for a head, or heads for a tail. `known` lists those too."""
         if relation is None or (head is None) == (tail is None):
@@ -75,6 +90,9 @@ class Model:
         asked = self.graph.entities.find(tail if head is None else head)
         step = 2 * self.graph.relations.find(relation) + (head is None)
         predictor = self._predictor(top, among, type, known, why)
+        predictor = replace(
+            predictor, method=dated.at(self.method, dated.time_of(self.method, time))
+        )
         return predictor.answer(np.array([[asked, step]], np.int32))[0]
 
     def predict_many(
@@ -86,11 +104,21 @@ class Model:
         type: str | None = None,
         known: bool = False,
         why: bool = False,
+        time: Time = None,
         options: ReadOptions = DETECT,
     ) -> Iterator[Prediction]:
         """Answer facts with "?" at one end, in order. A bad row gets an `error` and no answers."""
         predictor = self._predictor(top, among, type, known, why)
-        return predictor.answer_rows(changes.read_rows(questions, options))
+        runs = list(
+            dated.runs(self.method, changes.read_rows(self.graph, questions, options), time)
+        )
+        return (
+            replace(prediction, time=self._time_text(own))
+            for own, rows in runs
+            for prediction in replace(predictor, method=dated.at(self.method, own)).answer_rows(
+                rows
+            )
+        )
 
     def score(
         self,
@@ -98,10 +126,13 @@ class Model:
         *,
         missing: float = MISSING_SHARE,
         why: bool = False,
+        time: Time = None,
         options: ReadOptions = DETECT,
     ) -> pl.DataFrame:
         """The probability that each fact is true: a row out for each row in."""
-        return pl.concat(self.score_batches(facts, missing=missing, why=why, options=options))
+        return pl.concat(
+            self.score_batches(facts, missing=missing, why=why, time=time, options=options)
+        )
 
     def score_batches(
         self,
@@ -109,24 +140,43 @@ class Model:
         *,
         missing: float = MISSING_SHARE,
         why: bool = False,
+        time: Time = None,
         options: ReadOptions = DETECT,
     ) -> Iterator[pl.DataFrame]:
         """As `score`, a few thousand rows at a time."""
-        return judging.score(self.method, changes.read_rows(facts, options), missing, why)
+        runs = list(dated.runs(self.method, changes.read_rows(self.graph, facts, options), time))
+        return (
+            dated.stamped(self.graph, batch, own)
+            for own, rows in runs
+            for batch in judging.score(dated.at(self.method, own), rows, missing, why)
+        )
 
     def explain(
-        self, head: object, relation: object, tail: object, *, missing: float = MISSING_SHARE
+        self,
+        head: object,
+        relation: object,
+        tail: object,
+        *,
+        missing: float = MISSING_SHARE,
+        time: Time = None,
     ) -> Explanation:
         """The probability of one fact, and the reasons for it."""
         given = zip(self.graph.roles.values(), (head, relation, tail), strict=True)
         fact = np.array([[names.find(name) for names, name in given]], np.int32)
-        judged, known = judging.assess(self.method, fact, missing)
-        probability = None if np.isnan(judged.probability[0]) else float(judged.probability[0])
-        head_id, relation_id, tail_id = self.graph.name(fact).row(0)
-        reasons, shares = explain_facts(self.method, fact)[0]
-        return Explanation(
-            head_id, relation_id, tail_id, probability, bool(known[0]), reasons, shares
+        method = dated.at(self.method, own := dated.time_of(self.method, time))
+        reasons, shares = explain_facts(method, fact)[0]
+        (scored,) = judging.score(method, self.graph.name(fact), missing, False)
+        row = dated.stamped(self.graph, scored, own).select(
+            *self.graph.roles, "probability", "known"
         )
+        return Explanation(*row.row(0), reasons, shares, self._time_text(own))  # type: ignore[call-arg]
+
+    def plot_explanation(self, explanation: Explanation, path: PathLike) -> None:
+        """Draw the facts behind an explanation as a graph: PNG, SVG or PDF."""
+        from kenner.model.reason_plot import plot_reasons
+
+        time = dated.time_of(self.method, explanation.time, quietly=True)
+        plot_reasons(dated.at(self.method, time), explanation, path)
 
     def suggest(
         self,
@@ -137,14 +187,15 @@ class Model:
         type: str | None = None,
         missing: float = MISSING_SHARE,
         why: bool = False,
+        time: Time = None,
     ) -> pl.DataFrame:
         """The likeliest missing facts of the graph or of one relation. `among` limits tails."""
         check_top(top)
         allowed = allowed_entities(self.graph, among, type)
+        method = dated.at(self.method, own := dated.time_of(self.method, time))
         with progress_bars():
-            return judging.suggest(
-                self.method, top, self._relation(relation), allowed, missing, why
-            )
+            found = judging.suggest(method, top, self._relation(relation), allowed, missing, why)
+        return dated.stamped(self.graph, found, own)
 
     def audit(
         self,
@@ -199,7 +250,7 @@ class Model:
         from kenner.query.executors import Executor
 
         executor = Executor(method, t_norm, beam)
-        ignored = None if ignore is None else changes.read_rows(ignore, options)
+        ignored = None if ignore is None else changes.read_rows(self.graph, ignore, options)
         with progress_bars():
             return evaluate_queries(self._query_engine(missing), queries, executor, ignored)
 
@@ -212,17 +263,31 @@ class Model:
         among: Source | None = None,
         type: str | None = None,
         missing: float = MISSING_SHARE,
+        multi_step: bool = False,
         options: ReadOptions = DETECT,
     ) -> Evaluation:
-        """Rank test facts from both ends. `ignore` holds further true facts to filter out."""
+        """Rank test facts from both ends. `ignore` holds further true facts to filter out.
+
+        A dated model takes the earlier test facts as history, unless `multi_step`.
+        """
+        rows = changes.read_rows(self.graph, test, options, split="test")
+        ignored, false_rows = (
+            None if given is None else changes.read_rows(self.graph, given, options)
+            for given in (ignore, false)
+        )
+        how: dict[str, Any] = {
+            "allowed": allowed_entities(self.graph, among, type),
+            "ignored": ignored,
+        }
         with progress_bars():
-            return evaluation.evaluate(
-                self.method,
-                changes.read_rows(test, options, split="test"),
-                allowed=allowed_entities(self.graph, among, type),
-                ignored=None if ignore is None else changes.read_rows(ignore, options),
-                false=None if false is None else changes.read_rows(false, options),
-                missing=missing,
+            if not multi_step and not self.graph.time_kind:
+                return evaluation.evaluate(
+                    self.method, rows, **how, false=false_rows, missing=missing
+                )
+            if false is not None:
+                raise InputError("--false is for undated models.")
+            return dated.evaluate(
+                capable(self.method, Forecasts), rows, **how, multi_step=multi_step
             )
 
     def update(
@@ -239,12 +304,17 @@ class Model:
             raise InputError("nothing to update. Give new facts, --entities, --retract or --false.")
         graph = self.graph
         if sources or entities is not None:
-            tables = read_tables(*sources, entities=entities, options=options, need_facts=False)
+            tables = read_tables(
+                *sources,
+                entities=entities,
+                options=changes.suited(options, graph),
+                need_facts=False,
+            )
             graph = changes.add(graph, tables)
         if retract is not None:
-            graph = changes.retract(graph, changes.read_rows(retract, options))
+            graph = changes.retract(graph, changes.read_rows(self.graph, retract, options))
         if false is not None:
-            graph = changes.deny(graph, changes.read_rows(false, options))
+            graph = changes.deny(graph, changes.read_rows(self.graph, false, options))
         if not len(graph.facts):
             raise InputError("this update would leave the model without facts, so it was not made.")
         changes.check_size(graph)
@@ -272,12 +342,21 @@ class Model:
             }
         )
 
-    def relations(self, test: Source | None = None, *, options: ReadOptions = DETECT) -> pl.DataFrame:
+    def relations(
+        self, test: Source | None = None, *, options: ReadOptions = DETECT
+    ) -> pl.DataFrame:
         """What each relation is like. Its accuracy is on `test`, or else on the fit's questions."""
-        schema = {"relation": pl.Int32, "questions": pl.Int64, "mrr": pl.Float64, "hits@10": pl.Float64}
+        schema = {
+            "relation": pl.Int32,
+            "questions": pl.Int64,
+            "mrr": pl.Float64,
+            "hits@10": pl.Float64,
+        }
         if test is None:
             accuracy = pl.DataFrame(list(self.report.by_relation), schema, orient="row")
-            accuracy = accuracy.with_columns(relation=self.graph.relations.ids.gather(accuracy["relation"]))
+            accuracy = accuracy.with_columns(
+                relation=self.graph.relations.ids.gather(accuracy["relation"])
+            )
         else:
             accuracy = self.evaluate(test, options=options).by_relation.select(list(schema))
         return describe_relations(self.method, accuracy)
@@ -328,6 +407,9 @@ class Model:
     ) -> Predictor:
         check_top(top)
         return Predictor(self.method, top, allowed_entities(self.graph, among, type), known, why)
+
+    def _time_text(self, time: int | None) -> str | None:
+        return None if time is None else self.graph.time_texts(np.array([time]))[0]
 
     def _relation(self, name: object) -> int | None:
         return None if name is None else self.graph.relations.find(name)

@@ -87,7 +87,9 @@ def plot_comparison(table: pl.DataFrame, path: PathLike) -> None:
     """Accuracy against time, from the table that `kenner.compare` gives."""
     with drawing(path, 6.5, 4.5) as figure:
         axes = figure.subplots()
-        for place, (name, seconds, mrr) in enumerate(table.select("method", "seconds", "mrr").rows()):
+        for place, (name, seconds, mrr) in enumerate(
+            table.select("method", "seconds", "mrr").rows()
+        ):
             axes.scatter(seconds, mrr, s=60, color="C1" if name == "default" else "C0", zorder=3)
             # Neighbours in accuracy are labelled on opposite sides, so that they do not collide.
             side = {"xytext": (-7, 0), "ha": "right"} if place % 2 else {"xytext": (7, 0)}

@@ -8,7 +8,7 @@ import polars as pl
 
 from kenner.evidence.source import batch_size
 from kenner.graph.graph import Graph
-from kenner.model.contract import Method
+from kenner.model.contract import Answerer
 from kenner.model.explaining import explain_edges
 from kenner.model.ranks import open_scores
 from kenner.model.records import complaints, nullable, reasons_column
@@ -27,11 +27,12 @@ class Prediction:
     tail: str | None
     answers: pl.DataFrame  # entity, label, probability, known, score; and reasons if asked for
     error: str | None = None
+    time: str | None = None  # of the question, if the model is dated
 
 
 @dataclass(frozen=True)
 class Predictor:
-    method: Method
+    method: Answerer
     top: int
     allowed: np.ndarray | None
     with_known: bool
@@ -117,6 +118,7 @@ def answers_as_facts(graph: Graph, predictions: Iterable[Prediction]) -> pl.Data
                     pl.coalesce(pl.lit(name, pl.String), "entity").alias(role)
                     for role, name in ends.items()
                 ),
+                *[pl.lit(one.time).alias("time")] * (one.time is not None),
                 pl.exclude("entity", "label"),
                 error=pl.lit(one.error, pl.String),
             )

@@ -7,7 +7,7 @@ import numpy as np
 
 from kenner.evidence.source import batch_size
 from kenner.graph.index import Index
-from kenner.model.contract import Method
+from kenner.model.contract import Answerer
 from kenner.support.errors import KennerError
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import notify, track
@@ -25,7 +25,7 @@ class Ranked(NamedTuple):
 
 
 def open_scores(
-    method: Method, questions: np.ndarray, allowed: np.ndarray | None
+    method: Answerer, questions: np.ndarray, allowed: np.ndarray | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each question: its scores, and a copy with -inf for all that `predict` leaves out."""
     scores = method.rank(questions, allowed)
@@ -36,7 +36,7 @@ def open_scores(
 
 
 def rank_answers(
-    method: Method,
+    method: Answerer,
     truth: Index,
     questions: np.ndarray,
     allowed: np.ndarray | None = None,

@@ -33,7 +33,9 @@ def describe_relations(method: Method, accuracy: pl.DataFrame) -> pl.DataFrame:
             graph.relations.at(numbers, labels=True).alias("label"),
             pl.exclude("number"),
         )
-        .with_columns(graph.relations.at(shapes["inverse"].fill_null(-1).to_numpy()).alias("inverse"))
+        .with_columns(
+            graph.relations.at(shapes["inverse"].fill_null(-1).to_numpy()).alias("inverse")
+        )
         .join(accuracy, on="relation", how="left", maintain_order="left")
         .hstack(pl.DataFrame(list(map(_geometry_row, geometries)), _GEOMETRY, orient="row"))
         .with_columns(type=_suggested_type())

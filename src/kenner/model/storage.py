@@ -22,6 +22,7 @@ from kenner.support.files import PathLike, replacing
 FORMAT = 1
 _NAMES = {"entities": "entity", "relations": "relation", "types": "type"}
 _FACTS = ("facts", "valid", "false", "retracted")
+_EVENTS = ("events", "valid_events")
 _DTYPES = {"U8": "u1", "I8": "i1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
 _REMEDY = "Restore it from a copy, or make it again with `kenner fit`."
 
@@ -40,9 +41,12 @@ def save(saved: Saved, path: PathLike) -> None:
         "graph.attributes": _pack(graph.attributes),
         **{f"method.{name}": array for name, array in state.arrays.items()},
     }
+    if graph.time_kind:
+        arrays |= {f"graph.{part}": getattr(graph, part) for part in _EVENTS}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     contents = json.dumps(
         {"method": saved.name, "report": saved.report, "settings": state.settings}
+        | ({"time_kind": graph.time_kind} if graph.time_kind else {})
     )
     metadata = {
         "kenner_format": str(FORMAT),
@@ -81,16 +85,17 @@ def load(path: PathLike, *, mapped: bool = True) -> Saved:
                 f"{path} uses the method {name!r}, which is newer. Upgrade kenner."
             )
         own = {key.removeprefix("method."): array for key, array in arrays.items()}
-        method = method_class(name).restore(_graph(arrays), State(contents["settings"], own))
+        graph = _graph(arrays, contents.get("time_kind"))
+        method = method_class(name).restore(graph, State(contents["settings"], own))
         return Saved(name, method, contents["report"])
     except (LookupError, TypeError, ValueError, pl.exceptions.PolarsError) as error:
         raise ModelFileError(f"{path} is damaged: {error}. {_REMEDY}") from error
 
 
-def looks_like_model(path: PathLike) -> bool:
+def looks_like_model(path: PathLike, mark: str = "kenner_format") -> bool:
     try:
         with safe_open(path, "np") as file:
-            return "kenner_format" in (file.metadata() or {})
+            return mark in (file.metadata() or {})
     except (OSError, SafetensorError):
         return False
 
@@ -125,15 +130,19 @@ def _read(path: Path, mapped: bool) -> tuple[dict[str, str], dict[str, np.ndarra
     return metadata, arrays
 
 
-def _graph(arrays: dict[str, np.ndarray]) -> Graph:
+def _graph(arrays: dict[str, np.ndarray], time_kind: str | None) -> Graph:
     parts: dict[str, Any] = {
         **{part: arrays[f"graph.{part}"] for part in (*_FACTS, "typed")},
+        **{part: arrays[f"graph.{part}"] for part in _EVENTS if time_kind},
         **{part: Names(kind, _unpack(arrays[f"graph.{part}"])) for part, kind in _NAMES.items()},
     }
-    graph = Graph(**parts, attributes=_unpack(arrays["graph.attributes"]))
+    graph = Graph(**parts, time_kind=time_kind, attributes=_unpack(arrays["graph.attributes"]))
     n_entities = len(graph.entities)
     numbered = [
-        *((parts[part], [n_entities, len(graph.relations), n_entities]) for part in _FACTS),
+        *(
+            (getattr(graph, part)[:, :3], [n_entities, len(graph.relations), n_entities])
+            for part in (*_FACTS, *_EVENTS)
+        ),
         (graph.typed, [n_entities, len(graph.types)]),
         (graph.attributes["entity"].to_numpy(), n_entities),
     ]

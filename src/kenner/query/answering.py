@@ -53,9 +53,14 @@ def answer(
     likely = scored.join(stored, keys, "anti", maintain_order="left") if keys else scored
     if keys and any(branch.negations for branch in planned.branches):
         # A stored answer still falls if a fact that its negation relies on is merely missing.
-        stored = stored.drop(TRUTH).join(scored[[*keys, TRUTH]], keys, "left", maintain_order="left")
+        stored = stored.drop(TRUTH).join(
+            scored[[*keys, TRUTH]], keys, "left", maintain_order="left"
+        )
         stored = stored.sort(TRUTH, descending=True, nulls_last=True, maintain_order=True)
-    parts = [stored.with_columns(known=True).head(stored.height * known), likely.with_columns(known=False)]
+    parts = [
+        stored.with_columns(known=True).head(stored.height * known),
+        likely.with_columns(known=False),
+    ]
     count = min((limit for limit in (top, query.limit) if limit is not None), default=_TOP)
     rows = pl.concat(parts, how="diagonal").slice(min(query.offset, 2**31), min(count, 2**31))
     if known and 0 < count <= stored.height - query.offset:

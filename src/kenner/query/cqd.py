@@ -52,7 +52,9 @@ class Atoms:
         return Rows(sizes.cumsum(), targets, truths.ravel().clip(1e-30, 1 - 1e-7))
 
 
-def optimise(atoms: Atoms, branch: Branch, target: str, minimum: bool, deadline: Deadline) -> pl.DataFrame:
+def optimise(
+    atoms: Atoms, branch: Branch, target: str, minimum: bool, deadline: Deadline
+) -> pl.DataFrame:
     """Give each variable a free vector, climb by Adam, then try every entity as the target."""
     if branch.tables or branch.conditions:
         raise UnsupportedError(
@@ -72,12 +74,17 @@ def optimise(atoms: Atoms, branch: Branch, target: str, minimum: bool, deadline:
         if deadline.passed:
             raise TooSlowError
         wanted = [vector(near) * atoms.relation[step] for near, step, _ in edges]
-        truths = atoms.truth(np.array([np.vdot(vector(e[2]), w).real for e, w in zip(edges, wanted, strict=True)]))
+        truths = atoms.truth(
+            np.array([np.vdot(vector(e[2]), w).real for e, w in zip(edges, wanted, strict=True)])
+        )
         joint = truths.min() if minimum else truths.prod()
         pulls = joint * (1 - truths) * (truths == joint if minimum else 1) / atoms.spread
         slope = -3 * _N3_WEIGHT * np.abs(free) * free / len(names)
         for (near, step, far), towards, pull in zip(edges, wanted, pulls, strict=True):
-            for end, direction in ((far, towards), (near, vector(far) * atoms.relation[step].conj())):
+            for end, direction in (
+                (far, towards),
+                (near, vector(far) * atoms.relation[step].conj()),
+            ):
                 if isinstance(end, str):
                     slope[names.index(end)] += pull * direction
         mean += 0.1 * (slope.view(np.float32) - mean)
@@ -103,7 +110,11 @@ def optimise(atoms: Atoms, branch: Branch, target: str, minimum: bool, deadline:
     lengths = np.linalg.norm(atoms.entity, axis=1) + 1e-9
     nearest = (atoms.against_all(free) / lengths).argmax(axis=1)
     return pl.DataFrame(columns).with_columns(
-        *(pl.lit(int(entity), pl.Int32).alias(name) for name, entity in zip(names, nearest, strict=True) if name != target),
+        *(
+            pl.lit(int(entity), pl.Int32).alias(name)
+            for name, entity in zip(names, nearest, strict=True)
+            if name != target
+        ),
         pl.int_range(pl.len(), dtype=pl.Int32).alias(target),
         pl.Series(TRUTH, stacked.min(axis=0) if minimum else stacked.prod(axis=0)),
     )

@@ -72,7 +72,9 @@ class Likely:
     def expected(self, entities: np.ndarray, step: int) -> np.ndarray:
         """About how many answers each question lacks, judging only by the entity's other edges."""
         habits, share = self._habits, self.missing / (1 + self.missing)
-        known = self.stored.index.answer_counts(np.column_stack([entities, np.full(len(entities), step)]))
+        known = self.stored.index.answer_counts(
+            np.column_stack([entities, np.full(len(entities), step)])
+        )
         given = habits.given[[step]].toarray()[0]
         # Those who have the step nearly always, by its strongest habit, have most likely lost it.
         usual = (habits.having[entities] * given).max(axis=1).toarray().clip(1e-3, 0.999)
@@ -103,7 +105,11 @@ class Likely:
         table = method.rank(questions, None)
         unsettled = np.where(method.graph.settled(questions), -np.inf, table)
         answers = [best_first(row, _KEPT_FULL) for row in unsettled]
-        firsts = [[*q, answer] for q, own in zip(questions, answers, strict=True) for answer in own[:_JUDGED]]
+        firsts = [
+            [*q, answer]
+            for q, own in zip(questions, answers, strict=True)
+            for answer in own[:_JUDGED]
+        ]
         facts = as_facts(np.array(firsts, np.int32).reshape(-1, 3))
         judged = iter(method.assess(facts, self.n_missing).probability)
         rows = []

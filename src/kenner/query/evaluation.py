@@ -107,7 +107,13 @@ def _measure(engine: Engine, executor: Executor, easy_index: Index, case: _Case)
         differs = case.n_easy not in (None, len(easy))
     hits = {f"hits@{k}": np.mean(ranks <= k) for k in (1, 3, 10)}
     mean_rank = np.minimum(ranks, easy_index.n_entities + 1).mean()
-    return {"shape": case.shape, "mrr": np.mean(1 / ranks), "mr": mean_rank, **hits, "differs": differs}
+    return {
+        "shape": case.shape,
+        "mrr": np.mean(1 / ranks),
+        "mr": mean_rank,
+        **hits,
+        "differs": differs,
+    }
 
 
 def _anchors(branches: list[Branch]) -> Iterator[tuple[int, int]]:
@@ -163,7 +169,9 @@ def query_of(given: Any) -> tree.Query:
             return reduce(tree.Either, (pattern(part, end) for part in node["of"]))
         if node["op"] == "and":
             held = reduce(tree.Both, (pattern(p, end) for p in node["of"] if p["op"] != "not"))
-            return reduce(tree.Unless, (pattern(p["of"], end) for p in node["of"] if p["op"] == "not"), held)
+            return reduce(
+                tree.Unless, (pattern(p["of"], end) for p in node["of"] if p["op"] == "not"), held
+            )
         raise ValueError(f"the operation {node['op']!r} cannot stand here")
 
     target = tree.Variable("answer")

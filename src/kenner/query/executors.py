@@ -93,13 +93,17 @@ def stored_solutions(index: Index, plan: Plan, deadline: Deadline) -> pl.DataFra
 
 
 def _united(tables: list[pl.DataFrame], plan: Plan, independent: bool) -> pl.DataFrame:
-    empty = pl.DataFrame(schema={**dict.fromkeys(plan.selected, pl.Int32), TRUTH: pl.Float64, BRANCH: pl.Int32})
+    empty = pl.DataFrame(
+        schema={**dict.fromkeys(plan.selected, pl.Int32), TRUTH: pl.Float64, BRANCH: pl.Int32}
+    )
     numbered = [table.with_columns(pl.lit(n).alias(BRANCH)) for n, table in enumerate(tables)]
     rows = pl.concat([empty, *numbered], how="diagonal")
     if len(tables) > 1:
         rows = rows.sort(TRUTH, descending=True, maintain_order=True)
         if independent:
             either = -(-pl.col(TRUTH)).log1p().sum().over(plan.selected)
-            rows = rows.with_columns(pl.when(either < 1e-9).then(either).otherwise(1 - (-either).exp()).alias(TRUTH))
+            rows = rows.with_columns(
+                pl.when(either < 1e-9).then(either).otherwise(1 - (-either).exp()).alias(TRUTH)
+            )
         rows = rows.unique(plan.selected, keep="first", maintain_order=True)
     return rows.sort(TRUTH, *plan.selected, descending=[True, *[False] * len(plan.selected)])

@@ -149,14 +149,19 @@ class _Planner:
                     if distinct.variables <= {*branch.bound, *(outer or ())}
                 ]
             case tree.Unless(left, right):
-                return [self._negated(b, right, outer or frozenset()) for b in self.branches(left, outer)]
+                return [
+                    self._negated(b, right, outer or frozenset())
+                    for b in self.branches(left, outer)
+                ]
             case tree.Minus(left, right):
                 if outer is not None:
                     raise UnsupportedError("MINUS inside NOT EXISTS is not supported in a query.")
                 return [self._negated(branch, right, None) for branch in self.branches(left, None)]
         raise InputError(f"{pattern!r:.80} is not a pattern. Build one with kenner.query.edge.")
 
-    def _negated(self, branch: Branch, pattern: tree.Pattern, outer: frozenset[str] | None) -> Branch:
+    def _negated(
+        self, branch: Branch, pattern: tree.Pattern, outer: frozenset[str] | None
+    ) -> Branch:
         """NOT EXISTS sees the variables around it. MINUS, for which `outer` is None, does not."""
         if next(self._numbers) > MOST_EDGES * MOST_BRANCHES:
             raise InputError(_TOO_LARGE)

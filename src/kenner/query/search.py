@@ -42,7 +42,9 @@ class Search:
     width: int | None = None
     minimum: bool = False  # the t-norm; otherwise the product
 
-    def solve(self, branch: Branch, wanted: Collection[str], seed: pl.DataFrame = _CERTAIN) -> pl.DataFrame:
+    def solve(
+        self, branch: Branch, wanted: Collection[str], seed: pl.DataFrame = _CERTAIN
+    ) -> pl.DataFrame:
         """The best solution for each binding of the `wanted` variables that extends `seed`."""
         return _Run(self, branch, set(wanted), seed).finish()
 
@@ -51,7 +53,9 @@ class Search:
 
 
 class _Run:
-    def __init__(self, search: Search, branch: Branch, wanted: set[str], seed: pl.DataFrame) -> None:
+    def __init__(
+        self, search: Search, branch: Branch, wanted: set[str], seed: pl.DataFrame
+    ) -> None:
         self.search, self.wanted = search, wanted
         self.atoms, self.conditions = dict(enumerate(branch.atoms)), list(branch.conditions)
         self.tables = [seed]  # no two share a variable
@@ -164,7 +168,12 @@ class _Run:
 
     def _beam(self, table: pl.DataFrame) -> pl.DataFrame:
         width = self.search.width
-        if width is None or table.height <= width or set(_variables(table)) <= self.wanted and len(_variables(table)) == 1:
+        if (
+            width is None
+            or table.height <= width
+            or set(_variables(table)) <= self.wanted
+            and len(_variables(table)) == 1
+        ):
             return table
         strength = pl.col(TRUTH) * pl.col(_WEIGHT)
         return table.filter((strength.rank("ordinal", descending=True) <= width) | (strength == 1))
@@ -187,7 +196,9 @@ class _Run:
         ).drop(f"{TRUTH}_right", f"{_WEIGHT}_right")
 
     def _needed(self) -> set[str]:
-        return self.wanted.union(*(part.variables for part in [*self.atoms.values(), *self.conditions]))
+        return self.wanted.union(
+            *(part.variables for part in [*self.atoms.values(), *self.conditions])
+        )
 
     def _is_leaf(self, end: End) -> bool:
         """Whether just one pattern still needs this variable."""

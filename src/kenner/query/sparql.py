@@ -19,7 +19,9 @@ from kenner.support.errors import InputError, UnsupportedError
 LONGEST, DEEPEST = 20_000, 10  # characters, and brackets within brackets
 
 # Strings and comments are matched too, so that a bracket inside one is left alone.
-_TOKEN = re.compile(r"""<(?![\s=?$])[^<>\n]*>|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\\.|#[^\n]*""")
+_TOKEN = re.compile(
+    r"""<(?![\s=?$])[^<>\n]*>|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\\.|#[^\n]*"""
+)
 # What a name in angle brackets may hold though an IRI may not, and a stand-in of equal length.
 _HIDE = {ord(mark): 0xF0000 + ord(mark) for mark in ' \t"{}|^`\\'}
 _SHOW = {hidden: mark for mark, hidden in _HIDE.items()}

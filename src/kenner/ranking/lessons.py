@@ -1,12 +1,14 @@
 """Turning held-out facts into the rows that the ranker learns from."""
 
 from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from kenner.evidence.bundle import Evidence
-from kenner.evidence.panel import Hearing
+from kenner.evidence.panel import Hearing, Panel
 from kenner.evidence.source import REST
+from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 from kenner.ranking.asking import Asking
 from kenner.ranking.losses import Contests
@@ -22,11 +24,25 @@ _KEEP_SLOPE, _KEEP_AT_LEAST = 60.0, 0.15
 _MASKED_BATCHES, _MASKED_ENTITIES = 0.1, 0.25
 
 
+class Witness(Protocol):
+    """What a round needs of its evidence."""
+
+    @property
+    def graph(self) -> Graph: ...
+
+    def panel(self, warm: bool) -> Panel: ...
+
+    def covers(self, questions: np.ndarray) -> np.ndarray: ...
+
+
+Heard = TypeVar("Heard", bound=Witness, covariant=True)
+
+
 @dataclass(frozen=True, eq=False)
-class Round:
+class Round(Generic[Heard]):
     """Evidence built without some facts, and those facts."""
 
-    evidence: Evidence
+    evidence: Heard
     held_out: np.ndarray  # (n, 3)
     seed: int
 
@@ -46,12 +62,12 @@ class Round:
         table = [answers.group_source[by_size], answers.group_step[by_size], uses]
         return rng.permutation(np.stack(table, axis=1, dtype=np.int32))
 
-    def asking(self, backwards: np.ndarray) -> Asking:
+    def asking(self: "Round[Evidence]", backwards: np.ndarray) -> Asking:
         return Asking(self.evidence.graph.index, self.evidence.habits, backwards)
 
     def heard_by(self, warm: bool, questions: np.ndarray) -> np.ndarray:
         """The cold panel can learn from any question, by ignoring the vectors."""
-        return questions[self.evidence.vectors.covers(questions)] if warm else questions
+        return questions[self.evidence.covers(questions)] if warm else questions
 
     def hear(self, warm: bool, questions: np.ndarray, rng: np.random.Generator | None) -> Hearing:
         """With `rng`, some candidates now and then lose their vector, as new entities have none."""
@@ -83,7 +99,7 @@ def contests(
     opens = np.diff(question[kept], prepend=-1) != 0
     offset = -np.log(chance[kept], dtype=np.float32)
     graph = round_.evidence.graph
-    crowd = graph.index.answer_counts(questions) * (len(round_.held_out) / len(graph.facts))
+    crowd = graph.index.answer_counts(questions) * (len(round_.held_out) / max(len(graph.facts), 1))
     return Contests(
         features[kept], offset, opens, wanted[kept], is_rest[kept], crowd[question[kept]]
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kenner.evidence.panel import Hearing
-from kenner.evidence.source import REST
+from kenner.evidence.source import REST, Pairs
 from kenner.ranking.calibration import calibrated, fit_calibration
 from kenner.ranking.losses import Contests
 from kenner.ranking.scorer import Scorer
@@ -38,6 +38,17 @@ class Ranker:
         if self.calibration is None:
             return np.full(len(log_shares), np.nan)
         return calibrated(self.calibration, log_shares, row.max(), known * self.rate)
+
+    def shares(self, hearing: Hearing, answer: int) -> dict[str, float]:
+        """How far each source lifts an answer to one question above its average candidate."""
+        rivals = hearing.candidates().entity
+        rivals = rivals[rivals != REST][::8]  # SHAP values are slow, and a sample will do
+        entities = np.append(rivals, answer).astype(np.int32)
+        features = hearing.features(Pairs(np.array([0, len(entities)]), entities))
+        parts = self.scorer.parts(features, hearing.names)
+        lifts = {source: float(part[-1] - part.mean()) for source, part in parts.items()}
+        total = sum(map(abs, lifts.values())) or 1.0
+        return {source: lift / total for source, lift in lifts.items()}
 
 
 def calibrate(scorer: Scorer, names: Sequence[str], contests: Contests) -> list[float]:

@@ -13,7 +13,7 @@ from kenner.support.progress import Deadline, log, task
 if TYPE_CHECKING:
     import lightgbm
 
-_CATEGORIES = ("structure.step",)
+_CATEGORIES = ("structure.step", "activity.step")
 _ROWS_A_THREAD = 40_000  # with fewer, threads mostly wait for one another
 _PATIENCE = 30  # trees without a gain on the stopping examples
 

@@ -1,9 +1,13 @@
 """Values that are computed when first used."""
 
+import copy
 import functools
+import inspect
 import threading
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
+
+Thing = TypeVar("Thing")
 
 if TYPE_CHECKING:
     cached_property = functools.cached_property
@@ -19,3 +23,12 @@ else:
         def __get__(self, instance: Any, owner: type | None = None) -> Any:
             with self._turn:
                 return super().__get__(instance, owner)
+
+
+def fresh_copy(original: Thing) -> Thing:
+    """A shallow copy that has forgotten its cached properties."""
+    other = copy.copy(original)
+    for name in list(vars(other)):
+        if isinstance(inspect.getattr_static(type(other), name, None), functools.cached_property):
+            delattr(other, name)
+    return other

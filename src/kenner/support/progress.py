@@ -9,6 +9,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
+from kenner.support.errors import InputError
+
 if TYPE_CHECKING:
     from rich.progress import Progress
 
@@ -81,6 +83,13 @@ class Deadline:
     @classmethod
     def after(cls, seconds: float | None) -> "Deadline":
         return cls() if seconds is None else cls(time.monotonic() + seconds)
+
+    @classmethod
+    def in_minutes(cls, minutes: float | None) -> "Deadline":
+        """From what the user gave."""
+        if minutes is not None and not minutes > 0:
+            raise InputError(f"--minutes must be above 0, not {minutes}.")
+        return cls.after(None if minutes is None else 60 * minutes)
 
     @property
     def left(self) -> float:

@@ -1,6 +1,7 @@
 """Path rules, and the prefix trees in which rules with a common start share their walk."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 import numpy as np
@@ -49,6 +50,15 @@ class RuleBook:
     def joined(cls, books: list["RuleBook"]) -> "RuleBook":
         columns = zip(*(book._columns for book in books), strict=True)
         return cls.of(*map(np.concatenate, columns))
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], n_steps: int) -> "RuleBook":
+        book = cls(*(arrays[f"rules.{part.name}"] for part in fields(cls)))
+        book.check(n_steps)
+        return book
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {f"rules.{part.name}": getattr(self, part.name) for part in fields(self)}
 
     def __len__(self) -> int:
         return len(self.head)

@@ -86,7 +86,9 @@ def count_rules(index: Index, book: RuleBook, entities: np.ndarray) -> RuleBook:
     """The rules of one step, in their order, with their record on `entities` that have the step."""
     if not len(book):
         return book
-    counts = count_predictions(index, book.trie(index.n_steps), int(book.head[0]), entities, len(book))
+    counts = count_predictions(
+        index, book.trie(index.n_steps), int(book.head[0]), entities, len(book)
+    )
     return RuleBook.of(book.head, book.body, *counts)
 
 

@@ -2,14 +2,12 @@
 
 import polars as pl
 
+from kenner.graph.readers.dates import days
 from kenner.graph.readers.part import counted
 
 _PLACEHOLDER = r"(?i)^(n/?a|nan|null|none|unknown|-|\?|\\N|#N/A|#[A-Z/0]+[!?])$"
 _SHARE_NEEDED = 0.6  # of an attribute's values, for it to be a number or a date
 _SCREENED_VALUES = 200
-_SECONDS_A_DAY = 86_400
-_ZONE = r"Z|UTC|([+-])(\d\d):?(\d\d)?"
-_CLOCK = rf"[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([AaPp][Mm])?\s*(?:{_ZONE})?$"
 _TEXT = pl.col("value").str.normalize("NFKC").str.strip_chars()
 
 
@@ -22,30 +20,11 @@ def _number(decimal_mark: str, group_marks: str) -> pl.Expr:
     return pl.when(bare.str.contains(shape) & number.is_finite()).then(number)
 
 
-def _date(*spellings: str) -> pl.Expr:
-    """Days since 1970, in UTC where a zone is given."""
-    day = _TEXT.str.replace(rf"{_CLOCK}|(Z|[+-]\d\d:\d\d)$", "").str.replace_all(r"[-/., ]+", " ")
-    date = pl.coalesce(day.str.to_date(spelling, strict=False) for spelling in spellings)
-    clock = _TEXT.str.extract_groups(_CLOCK).struct
-    hour, minute, second, zone_hours, zone_minutes = (
-        clock.field(group).cast(pl.Float64, strict=False).fill_null(0) for group in "12367"
-    )
-    half = clock.field("4").str.to_lowercase()
-    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
-    zone = (zone_hours * 60 + zone_minutes) * pl.when(clock.field("5") == "-").then(-1).otherwise(1)
-    seconds = (hour * 60 + minute - zone) * 60 + second
-    # Without a year of four digits, 1.2.3 would be a date.
-    return pl.when(day.str.contains(r"\b\d{4}\b")).then(
-        date.cast(pl.Int32) + seconds / _SECONDS_A_DAY
-    )
-
-
-_CLEAR_DATES = ("%Y %m %d", "%d %B %Y", "%B %d %Y")
 _SPACES = " '\u2019"
 # Each kind has two rival spellings. The one that fits more of an attribute's values counts.
 _SPELLINGS = {
     "number": (_number(".", "," + _SPACES), _number(",", "." + _SPACES)),
-    "date": (_date("%d %m %Y", *_CLEAR_DATES), _date("%m %d %Y", *_CLEAR_DATES)),
+    "date": (days(_TEXT, "dmy"), days(_TEXT, "mdy")),
 }
 
 

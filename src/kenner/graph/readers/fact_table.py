@@ -6,7 +6,14 @@ from kenner.graph.readers.grid import PLACE, Grid, cell
 from kenner.graph.readers.options import ReadOptions
 from kenner.graph.readers.part import Part, counted, listed
 from kenner.graph.readers.rows import complete_rows, entity_ids
-from kenner.graph.readers.vocabulary import FACT_ROLES, candidates, parse_column, recognise
+from kenner.graph.readers.times import time_column, with_times
+from kenner.graph.readers.vocabulary import (
+    FACT_ROLES,
+    TIME_WORDS,
+    candidates,
+    parse_column,
+    recognise,
+)
 from kenner.support.errors import InputError
 
 DEFAULT_RELATION = "related_to"
@@ -18,7 +25,14 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
     if grid.rows.is_empty():
         return Part(understood=[f"{grid.name}: {grid.how}; no rows"], notices=list(grid.notices))
     roles = _roles(grid, options)
+    column, times = roles.pop("time", None), None
     grid = complete_rows(grid, roles, skip=options.skip_bad_rows)
+    free = [i for i in grid.filled_columns() if i not in roles.values()]
+    if column is None and options.time is None:
+        column = time_column(grid, free)
+    if column is not None and grid.rows.height:
+        grid, times = with_times(grid, column, options)
+        roles |= {} if times is None else {"time": column}
     facts = grid.rows.select(
         head=entity_ids(grid, roles["head"]),
         relation=cell(roles["relation"]) if "relation" in roles else pl.lit(DEFAULT_RELATION),
@@ -30,8 +44,12 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
             f"{grid.name} has no relation column, so every fact has the relation "
             f"{DEFAULT_RELATION!r}. If it has one, name it with --relation-column."
         )
-    if extra := [grid.title(i) for i in grid.filled_columns() if i not in roles.values()]:
-        notices.append(f"{grid.name}: {counted(len(extra), 'column')} set aside: {listed(extra)}.")
+    if extra := [grid.title(i) for i in free if i not in roles.values()]:
+        hint = " If one holds the facts' times, name it with --time-column."
+        notices.append(
+            f"{grid.name}: {counted(len(extra), 'column')} set aside: {listed(extra)}."
+            + hint * (options.time is None and times is None)
+        )
     may_be_header = options.header is None and not grid.is_positional
     if grid.header is None and may_be_header and _first_stands_apart(facts):
         notices.append(
@@ -39,9 +57,11 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
             "it stands apart from the other rows. If it is a header, pass --header."
         )
     columns = ", ".join(
-        f"{role} = {grid.title(roles[role])}" for role in FACT_ROLES if role in roles
+        f"{role} = {grid.title(roles[role])}" for role in (*FACT_ROLES, "time") if role in roles
     )
     understood = f"{grid.name}: {grid.how}; {columns}; {counted(facts.height, 'row')}"
+    if times is not None:
+        facts = facts.with_columns(times)
     return Part(facts=facts, understood=[understood], notices=notices)
 
 
@@ -58,6 +78,10 @@ def _roles(grid: Grid, options: ReadOptions) -> dict[str, int]:
     if header:
         free = [i for i in free if header[i]]  # not the unnamed index that pandas and R write
     missing = [role for role in FACT_ROLES if role not in roles]
+    if header and len(
+        timeless := [i for i in free if i not in candidates(header, TIME_WORDS)]
+    ) >= len(missing):
+        free = timeless
     if missing == ["relation"] and (header or not free):
         # `source, verb, target` has a relation column, but `source, target, weight` has none.
         between = len(free) == 1 and roles["head"] < free[0] < roles["tail"]

@@ -1,6 +1,7 @@
 """What a user can say about a source when detection is not enough."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from kenner.graph.readers.formats import format_named
 from kenner.support.errors import InputError
@@ -20,8 +21,12 @@ class ReadOptions:
     sheet: str | int | None = None
     format: str | None = None
     skip_bad_rows: bool = False
+    time: str | int | Literal[False] | None = None  # False leaves every time column unread
+    date_order: str | None = None
 
     def __post_init__(self) -> None:
+        if self.date_order not in (None, "dmy", "mdy", "ymd"):
+            raise InputError(f"--date-order must be dmy, mdy or ymd, not {self.date_order!r}.")
         if self.format is not None:
             object.__setattr__(self, "format", format_named(self.format))
         if self.separator is not None:
@@ -37,6 +42,8 @@ class ReadOptions:
     def columns(self) -> dict[str, str | int]:
         """The columns that the user chose, by role."""
         chosen = {"head": self.head, "relation": self.relation, "tail": self.tail}
+        if self.time is not False:
+            chosen["time"] = self.time
         return {role: column for role, column in chosen.items() if column is not None}
 
 

@@ -12,10 +12,17 @@ _LISTED = 8
 
 @dataclass
 class Part(Tables):
-    """Attributes have no `number` yet, and a `kind` only if the source declares one."""
+    """Attributes have no `number` yet, and a `kind` only if the source declares one.
+
+    Dated facts have no `time` yet, but a column that is named after the kind of their times.
+    """
 
     # RDF labels. Only when all files are read is it known whose ids are entities or relations.
     labels: pl.DataFrame = field(default_factory=NAME_SCHEMA.to_frame)
+
+    @property
+    def all_facts(self) -> pl.DataFrame:
+        return pl.concat([self.facts, self.valid], how="diagonal")
 
 
 def joined(parts: Iterable[Part]) -> Part:
@@ -25,8 +32,8 @@ def joined(parts: Iterable[Part]) -> Part:
         pieces = [getattr(part, member.name) for part in parts]
         if isinstance(pieces[0], list):
             setattr(whole, member.name, [line for piece in pieces for line in piece])
-        else:
-            setattr(whole, member.name, pl.concat(pieces))
+        elif isinstance(pieces[0], pl.DataFrame):
+            setattr(whole, member.name, pl.concat(pieces, how="diagonal"))
     return whole
 
 

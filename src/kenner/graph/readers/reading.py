@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable
 from dataclasses import fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -21,7 +21,10 @@ from kenner.graph.readers.part import Part, joined, listed
 from kenner.graph.readers.sources import Source, is_table, name_of, open_source, single_sources
 from kenner.graph.readers.tabular import read_names_table, read_table
 from kenner.graph.tables import Tables
+from kenner.graph.times import DATE, STEP
 from kenner.support.errors import InputError
+
+_UNDATED = ReadOptions(time=False)
 
 
 def read(
@@ -36,14 +39,18 @@ def read(
     sheet: str | int | None = None,
     format: str | None = None,
     skip_bad_rows: bool = False,
+    time: str | int | Literal[False] | None = None,
+    date_order: str | None = None,
 ) -> Graph:
     """Read files, folders, data frames, tuples or NetworkX graphs into one graph.
 
     `entities` is a table of id, label, description, types and attributes, and `valid` a source of
-    validation facts. `head`, `relation` and `tail` choose columns by name or by position, counted
-    from 1. What is left at None is detected; the graph's `understood` and `notices` say how.
+    validation facts. `head`, `relation`, `tail` and `time` choose columns by name or by position,
+    counted from 1. What is left at None is detected; the graph's `understood` and `notices` say how.
     """
-    options = ReadOptions(head, relation, tail, separator, header, sheet, format, skip_bad_rows)
+    options = ReadOptions(
+        head, relation, tail, separator, header, sheet, format, skip_bad_rows, time, date_order
+    )
     return Graph.from_tables(read_tables(*sources, entities=entities, valid=valid, options=options))
 
 
@@ -68,7 +75,7 @@ def read_tables(
     if valid is not None:
         parts.append(_as_valid(_read_split(valid, options, "valid")))
     whole = joined(parts)
-    whole.notices += spelling_notices(pl.concat([whole.facts, whole.valid]))
+    whole.notices += spelling_notices(whole.all_facts)
     return _finished(whole)
 
 
@@ -96,7 +103,7 @@ def read_names(source: Source) -> list[str]:
 
 def _names_in(source: Any) -> pl.Series:
     if _is_folder(source):
-        part = _read_folder(source, DETECT)
+        part = _read_folder(source, _UNDATED)
     elif (plain := plain_names(source)) is not None:
         return plain
     else:
@@ -104,7 +111,7 @@ def _names_in(source: Any) -> pl.Series:
             read_listing(piece) if isinstance(piece, Grid) else piece
             for piece in open_source(source, DETECT, of_facts=False)
         )
-    facts = pl.concat([part.facts, part.valid])
+    facts = part.all_facts
     return pl.concat([facts["head"], facts["tail"]]) if facts.height else part.entities["id"]
 
 
@@ -206,16 +213,34 @@ def _require_facts(part: Part, sources: Iterable[Any]) -> None:
 
 def _finished(part: Part) -> Tables:
     _place_labels(part)
+    _settle_times(part)
     part.attributes, notices = with_kinds(part.attributes)
     part.notices += notices
     return Tables(**{member.name: getattr(part, member.name) for member in fields(Tables)})
+
+
+def _settle_times(part: Part) -> None:
+    """Facts are dated only if all of them are, and in the same kind of time."""
+    rows = part.all_facts
+    kinds = [kind for kind in (DATE, STEP) if kind in rows.columns]
+    if len(kinds) > 1:
+        raise InputError(
+            "some files give their times as dates and others as whole numbers. Use one kind, or "
+            "ignore the times with --no-time."
+        )
+    if kinds and (undated := rows[kinds[0]].null_count()):
+        part.notices.append(f"All times are set aside, because {undated:,} facts have none.")
+        rows = rows.drop(kinds)
+    elif kinds:
+        part.time_kind, rows = kinds[0], rows.rename({kinds[0]: "time"})
+    part.facts, part.valid = rows.head(part.facts.height), rows.slice(part.facts.height)
 
 
 def _place_labels(part: Part) -> None:
     """Give RDF labels to the entities and relations that they describe, and create none."""
     if part.labels.is_empty():
         return
-    facts = pl.concat([part.facts, part.valid])
+    facts = part.all_facts
     predicates = pl.concat([facts["relation"], part.attributes["attribute"]]).unique().implode()
     linked = pl.concat([facts["head"], facts["tail"], part.entities["id"]]).unique().implode()
     part.attributes = part.attributes.filter(

@@ -52,7 +52,9 @@ class Agent:
         self.optimiser = torch.optim.Adam(self.policy.parameters(), rate, fused=True)
 
     def imitate(self, pairs: np.ndarray) -> None:
-        self._learn([lesson for pair in pairs.tolist() * _TEACHERS for lesson in self._taught(*pair)])
+        self._learn(
+            [lesson for pair in pairs.tolist() * _TEACHERS for lesson in self._taught(*pair)]
+        )
 
     def reinforce(self, pairs: np.ndarray) -> None:
         """Reward success and shortness. A failure is followed by one teacher's path."""
@@ -72,7 +74,9 @@ class Agent:
             if episode.at == episode.goal and (body := episode.body):
                 if found and diversify:
                     earlier = np.array([self.world.direction(other) for other in found])
-                    cosine = np.average(earlier @ self.world.direction(body), weights=[*found.values()])
+                    cosine = np.average(
+                        earlier @ self.world.direction(body), weights=[*found.values()]
+                    )
                     lessons += episode.lessons(-_DIVERSITY * float(cosine))
                 found[body] += 1
         self._learn(lessons)

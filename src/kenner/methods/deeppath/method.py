@@ -62,7 +62,9 @@ class DeepPath(WeightedRules):
                 else:
                     world = Environment(graph.index, *vectors, relation, rng)
                     time = request.deadline.share(1 / (len(relations) - done))
-                    found = _search(Agent(world, settings.rate, request.device), pairs, settings, time)
+                    found = _search(
+                        Agent(world, settings.rate, request.device), pairs, settings, time
+                    )
                 short = [body for body, _ in found.most_common() if len(body) <= LONGEST]
                 forward = RuleBook.uncounted(2 * relation, _padded(short[: settings.paths]))
                 own, method.bias[relation] = _classify(graph, relation, forward.body, pairs, rng)

@@ -128,7 +128,9 @@ def _slopes(
     pull = np.empty(left.shape[2], np.float32)
     for g in range(len(left)):
         for s in range(first, last):
-            _pull_apart(left[g, s], right[g], moduli, by_distance[g, s], pull, by_left[g, s], by_right[g])
+            _pull_apart(
+                left[g, s], right[g], moduli, by_distance[g, s], pull, by_left[g, s], by_right[g]
+            )
 
 
 @inner
@@ -144,7 +146,12 @@ def _pull_apart(
     half, zero = len(question) // 2, np.float32(0)
     question_im, pull_im = question[half:], pull[half:]
     for k in range(len(answers)):
-        answer, answer_im, by_answer, slope = answers[k], answers[k, half:], by_answers[k], slopes[k]
+        answer, answer_im, by_answer, slope = (
+            answers[k],
+            answers[k, half:],
+            by_answers[k],
+            slopes[k],
+        )
         if abs(slope) < _NEGLIGIBLE:
             continue
         if moduli:

@@ -1,6 +1,6 @@
 """The loss of a batch under each of the `loss` settings."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
@@ -53,8 +53,7 @@ def edge_losses(
     """(g, s) from the scores of the answers (g, s) and of the negatives (g, s, k)."""
     margin, sharpness = settings.margin, settings.sharpness
     if settings.loss == "softmax":
-        logits = torch.add(-log_count, wrong, alpha=sharpness).masked_fill_(is_answer, _NEVER)
-        return -torch.cat([sharpness * true[..., None], logits], -1).log_softmax(-1)[..., 0]
+        return _Softmax.apply(true, wrong, is_answer, log_count, sharpness)
     wrong = wrong.masked_fill(is_answer, _NEVER)
     if settings.loss == "margin":
         return (margin - true[..., None] + wrong).relu().mean(-1)
@@ -62,6 +61,35 @@ def edge_losses(
         weights = (sharpness * wrong.detach()).softmax(-1)
         return -logsigmoid(margin + true) - (weights * logsigmoid(-margin - wrong)).sum(-1)
     return -logsigmoid(margin + true) - logsigmoid(-margin - wrong).sum(-1)
+
+
+class _Softmax(torch.autograd.Function):
+    """-log softmax of the true score among the negatives, each less the log of its count.
+
+    Written out to work in place: autograd's passes over (g, s, k) cost as much as the products.
+    """
+
+    @staticmethod
+    def forward(
+        context: Any,
+        true: Tensor,
+        wrong: Tensor,
+        is_answer: Tensor,
+        log_count: Tensor,
+        scale: float,
+    ) -> Tensor:
+        own, logits = scale * true, torch.add(-log_count, wrong, alpha=scale)
+        top = torch.maximum(logits.masked_fill_(is_answer, _NEVER).amax(-1), own)
+        weights = logits.sub_(top[..., None]).clamp_(min=-40).exp_()  # lower would be subnormal
+        rivals = weights.sum(-1)
+        total = rivals + (own - top).exp()
+        context.parts = weights, rivals, scale / total
+        return total.log() + top - own
+
+    @staticmethod
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+        weights, rivals, scale = context.parts
+        return -rivals * slope * scale, weights.mul_((slope * scale)[..., None]), None, None, None
 
 
 def _one_to_all(model: "Embedding", batch: Batch, scores: Tensor) -> Tensor:

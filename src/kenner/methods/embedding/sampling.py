@@ -77,7 +77,9 @@ class Sampler:
         elif self.settings.sampling == "domain":
             # Left uncorrected: the point is that plausible answers are pushed down harder.
             step = runs.step[:, None]
-            inside = self._domains[self._first[step] + rng.integers(self._size[step], size=(rows, k))]
+            inside = self._domains[
+                self._first[step] + rng.integers(self._size[step], size=(rows, k))
+            ]
             negatives = np.where(rng.random((rows, k)) < self._from_domain[step], inside, negatives)
         return Batch(runs, negatives, np.log(k * chance))
 

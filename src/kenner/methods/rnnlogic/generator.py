@@ -21,7 +21,9 @@ class Generator(nn.Module):
     def forward(self, head: Tensor, tokens: Tensor, state: object = None) -> tuple[Tensor, object]:
         """(n, length, tokens): the log chances of what follows each of `tokens`."""
         read = self.token(tokens)
-        outputs, state = self.lstm(torch.cat([read, self.head(head)[:, None].expand_as(read)], 2), state)
+        outputs, state = self.lstm(
+            torch.cat([read, self.head(head)[:, None].expand_as(read)], 2), state
+        )
         return self.out(outputs).log_softmax(-1), state
 
     def log_prior(self, heads: np.ndarray, bodies: np.ndarray) -> Tensor:

@@ -49,7 +49,10 @@ def groundings(
             if n_rows + WIDEST + 1 >= len(pairs):
                 pairs = np.concatenate((pairs, pairs))
             if n_entries + WIDEST >= len(values):
-                entries, values = np.concatenate((entries, entries)), np.concatenate((values, values))
+                entries, values = (
+                    np.concatenate((entries, entries)),
+                    np.concatenate((values, values)),
+                )
             if node >= last_node:
                 break
             rule, depth, first_entry = trie.rule[node], trie.depth[node], n_entries

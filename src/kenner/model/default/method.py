@@ -9,7 +9,7 @@ import numpy as np
 from kenner.evidence.bundle import Evidence
 from kenner.evidence.embedding.vectors import Vectors, as_complex
 from kenner.evidence.rules.book import RuleBook
-from kenner.evidence.source import REST, Pairs, Reason
+from kenner.evidence.source import Reason
 from kenner.graph.graph import Graph
 from kenner.model.contract import Assessment, FitRequest, Geometry, State
 from kenner.model.default.learned import Learned
@@ -95,19 +95,11 @@ class DefaultMethod:
         return panel.reasons(*edge.tolist())
 
     def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
-        """How far each source lifts the answer above the question's average candidate."""
         result = []
         for edge in edges[:, None]:
-            warm = self.evidence.vectors.covers(edge)[0]
+            warm = self.evidence.covers(edge)[0]
             hearing = self.evidence.panel(warm).hear(edge)
-            rivals = hearing.candidates().entity
-            rivals = rivals[rivals != REST][::8]  # SHAP values are slow, and a sample will do
-            entities = np.append(rivals, edge[0, 2])
-            features = hearing.features(Pairs(np.array([0, len(entities)]), entities))
-            parts = self.learned.bench(warm).ranker.scorer.parts(features, hearing.names)
-            lifts = {source: float(part[-1] - part.mean()) for source, part in parts.items()}
-            total = sum(map(abs, lifts.values())) or 1.0
-            result.append({source: lift / total for source, lift in lifts.items()})
+            result.append(self.learned.bench(warm).ranker.shares(hearing, edge[0, 2]))
         return result
 
     def entity_vectors(self) -> tuple[np.ndarray, np.ndarray]:

@@ -1,0 +1,1 @@
+"""Evidence from what happened before the time of a question."""

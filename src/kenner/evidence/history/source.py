@@ -1,0 +1,167 @@
+"""Evidence from the asked entity's own history: repeats, other dealings, and temporal rules."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kenner.evidence.history.past import (
+    HALF_LIVES,
+    Past,
+    age_of,
+    cite_events,
+    decayed_names,
+    event_text,
+    fade,
+    latest,
+)
+from kenner.evidence.history.paths import (
+    BODY,
+    END,
+    FIRST_EDGE,
+    LAST_EDGE,
+    Rules,
+    recent_paths,
+    rules_of,
+)
+from kenner.evidence.rules.book import RuleBook
+from kenner.evidence.source import FAINTEST_REASON, Batch, Reason
+from kenner.evidence.sparse import Reached, SparseFindings, feature_names, row_of, start_question
+from kenner.evidence.wording import clause, listing, rule_text
+from kenner.graph.graph import Graph
+from kenner.graph.index import search
+from kenner.graph.times import time_text
+from kenner.support.parallel import kernel
+
+_SCANNED = 3000  # of the asked entity's latest edges
+_N = len(HALF_LIVES)
+_COLUMNS = (
+    *decayed_names("same"),  # the fact itself
+    *decayed_names("any"),  # any fact between its ends
+    *decayed_names("foretelling"),  # each of those weighed by its one-step rule
+    "freshness_same",  # 1 / (1 + the time since)
+    "freshness_any",
+    "tenure",  # the time since the fact first happened
+    "best_rule",
+    "best_path",  # of two steps, and so below
+    "paths",
+    "fresh_paths",
+    "shared_partners",
+    "partners_answers",  # paths whose second step is the asked one
+)
+_SAME, _ANY, _FORETELLING = 0, _N, 2 * _N
+_FRESH_SAME, _FRESH_ANY, _TENURE, _BEST_RULE, _BEST_PATH, _PATHS, _FRESH_PATHS, _SHARED, _THEIRS = (
+    range(3 * _N, len(_COLUMNS))
+)
+_COMPARED = (
+    *(_FORETELLING + i for i in (2, 0, 1, 3)),
+    *(first + i for first in (_SAME, _ANY) for i in range(_N)),
+    *(_FRESH_SAME, _FRESH_ANY, _PATHS, _FRESH_PATHS, _SHARED),
+)
+_QUOTAS = (
+    (_FORETELLING + 2, 30),
+    (_SAME + 3, 25),
+    (_ANY + 1, 15),
+    (_FRESH_PATHS, 20),
+    (_SHARED, 10),
+)
+_CITED, _RULE_REASONS = 3, 2
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    past: Past
+    book: RuleBook
+    rules: Rules
+
+    name = "history"
+    features = feature_names(_COLUMNS, _COMPARED)
+
+    @property
+    def hunch(self) -> Mapping[str, float]:
+        relative = ("foretelling_25", "same_1", "same_25", "any_5", "any_250", "fresh_paths")
+        return {"foretelling_25_log": 0.7, "best_path": 1.0} | {
+            f"{n}_over_best": 0.5 for n in relative
+        }
+
+    def look(self, batch: Batch) -> SparseFindings:
+        reached = Reached.room_for(batch, len(_COLUMNS))
+        _recall(self.past, self.rules, batch.questions, reached)
+        return SparseFindings(batch, reached, _COMPARED, _QUOTAS)
+
+    def reasons(self, graph: Graph, entity: int, step: int, answer: int) -> list[Reason]:
+        book, line = self.book, self.past.timeline
+        paths = recent_paths(self.past, entity)
+        paths = paths[(paths[:, END] == answer) & (paths[:, BODY] != step << 32)]
+        rules = rules_of(self.rules, step, paths)
+        confidence = np.append(book.confidence, 0)[rules]
+        reasons = repeat_reasons(graph, self.past, entity, step, answer)
+        for best in np.argsort(-confidence, kind="stable")[:_RULE_REASONS]:
+            if confidence[best] >= FAINTEST_REASON:
+                rule, edges = rules[best], dict.fromkeys(paths[best, FIRST_EDGE:].tolist())
+                events, support = line.events(np.array([*edges])), int(book.support[rule])
+                text = (
+                    f"{listing([event_text(graph, event) for event in events])}. The rule "
+                    f'"{rule_text(graph, step, book.body[rule].tolist())}" came true in '
+                    f"{support:,} of {book.predictions[rule]:,} cases (confidence {confidence[best]:.2f})."
+                )
+                cited = cite_events(graph, events)
+                reasons.append(Reason("rule", text, cited, float(confidence[best]), support))
+        return reasons
+
+
+def repeat_reasons(graph: Graph, past: Past, entity: int, step: int, answer: int) -> list[Reason]:
+    """That the fact has happened before, if it has."""
+    line = past.timeline
+    edges = line.of_entity(entity, past.end)
+    edges = edges[(line.step[edges] == step) & (line.target[edges] == answer)]
+    if not len(edges):
+        return []
+    events = line.events(edges[::-1][:_CITED])
+    times = listing([time_text(time, graph.time_kind or "") for time in events[:, 3].tolist()])
+    often = "once before:" if len(edges) == 1 else f"{len(edges):,} times before, most recently"
+    text = f'"{clause(graph, entity, step, answer)}" happened {often} {times}.'
+    return [Reason("repeat", text, cite_events(graph, events), support=len(edges))]
+
+
+@kernel
+def _recall(past: Past, rules: Rules, questions: np.ndarray, reached: Reached) -> None:
+    first, listed, values, slot = reached
+    line, left, one = past.timeline, np.empty(_N, np.float32), np.float32(1)
+    for q in range(len(questions)):
+        asked, step = questions[q, 0], questions[q, 1]
+        start_question(first, q)
+        before = np.float32(-1)
+        for edge in latest(past, asked, _SCANNED):
+            age = age_of(past, edge)
+            if age != before:
+                before = age
+                fade(age, left)
+            body, is_same = np.int64(line.step[edge]) << 32, line.step[edge] == step
+            rule = search(rules.body, rules.first[step], rules.first[step + 1], body)
+            # Without a rule to go by, a repeat is trusted a little and anything else hardly.
+            trust = rules.confidence[rule] if rule >= 0 else np.float32(0.01 + 0.1 * is_same)
+            row = row_of(first, listed, values, slot, q, line.target[edge])
+            own = values[row]
+            for i in range(_N):
+                own[_SAME + i] += left[i] * is_same
+                own[_ANY + i] += left[i]
+                own[_FORETELLING + i] += left[i] * trust
+            own[_FRESH_ANY], own[_BEST_RULE] = one / (one + age), max(own[_BEST_RULE], trust)
+            if is_same:
+                own[_FRESH_SAME], own[_TENURE] = one / (one + age), max(own[_TENURE], age)
+
+        paths = recent_paths(past, asked)
+        for number, rule in enumerate(rules_of(rules, step, paths)):
+            path = paths[number]
+            if path[FIRST_EDGE] != path[LAST_EDGE]:
+                trust = rules.confidence[rule] if rule >= 0 else np.float32(0)
+                ages = age_of(past, path[FIRST_EDGE]), age_of(past, path[LAST_EDGE])
+                fresh = one / np.sqrt((one + ages[0]) * (one + ages[1]))
+                row = row_of(first, listed, values, slot, q, path[END])
+                own = values[row]
+                own[_BEST_PATH] = max(own[_BEST_PATH], trust)
+                own[_PATHS] += trust
+                own[_FRESH_PATHS] += trust * fresh
+                own[_SHARED] += fresh
+                own[_THEIRS] += fresh * (line.step[path[LAST_EDGE]] == step)

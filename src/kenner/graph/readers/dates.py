@@ -1,0 +1,45 @@
+"""The common spellings of a date, with or without a time of day."""
+
+import polars as pl
+
+SECONDS_A_DAY = 86_400
+ORDERS = {"dmy": "%d %m %Y", "mdy": "%m %d %Y", "ymd": "%Y %m %d"}
+
+_ZONE = r"Z|UTC|([+-])(\d\d):?(\d\d)?"
+_CLOCK = rf",?[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([AaPp][Mm])?\s*(?:{_ZONE})?$"
+_WEEKDAY = r"(?i)^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b[,.]?\s*"
+_CLEAR = ("%Y %m %d", "%d %B %Y", "%B %d %Y")
+
+
+def days(text: pl.Expr, order: str, *, short_years: bool = False) -> pl.Expr:
+    """Days since 1970, in UTC where a zone is given. `order` is for dates in numbers alone.
+
+    Without `short_years` a year has four digits, so that 1.2.3 is no date.
+    """
+    day = (
+        text.str.replace(rf"{_CLOCK}|(Z|[+-]\d\d:\d\d)$", "")
+        .str.replace(_WEEKDAY, "")
+        .str.replace(r"(?i)(\d)(st|nd|rd|th)\b( of\b)?", "$1")
+        .str.replace_all(r"[-/., ]+", " ")
+    )
+
+    def spelt(*spellings: str) -> pl.Expr:
+        return pl.coalesce(day.str.to_date(spelling, strict=False) for spelling in spellings)
+
+    # Only the part of four digits may be the year, though %Y would take any.
+    year_first, year_last = day.str.contains(r"^\d{4} "), day.str.contains(r" \d{4}$")
+    date = pl.when(year_first).then(spelt(_CLEAR[0]))
+    date = date.when(year_last).then(spelt(*_CLEAR[1:], *[ORDERS[order]] * (order != "ymd")))
+    if short_years:
+        short = [spelling.replace("%Y", "%y") for spelling in (*_CLEAR[1:], ORDERS[order])]
+        date = date.when(day.str.contains(r"^\w+ \w+ \d\d$")).then(spelt(*short))
+    clock = text.str.extract_groups(_CLOCK).struct
+    hour, minute, second, zone_hours, zone_minutes = (
+        clock.field(group).cast(pl.Float64, strict=False).fill_null(0) for group in "12367"
+    )
+    half = clock.field("4").str.to_lowercase()
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
+    zone = (zone_hours * 60 + zone_minutes) * pl.when(clock.field("5") == "-").then(-1).otherwise(1)
+    seconds = (hour * 60 + minute - zone) * 60 + second
+    is_real = (hour <= 24) & (minute < 60) & (second < 61)
+    return pl.when(is_real).then(date.cast(pl.Int32) + seconds / SECONDS_A_DAY)

@@ -1,0 +1,75 @@
+"""Dated facts as *events*: (n, 4) int64 rows of head, relation, tail and time, sorted by time.
+
+A time is seconds since 1970 in UTC if the graph counts in dates, and else a whole number.
+"""
+
+import numpy as np
+import polars as pl
+
+DATE, STEP = "date", "step"
+_COLUMNS = ["head", "relation", "tail", "time"]
+
+
+def no_events() -> np.ndarray:
+    return np.empty((0, 4), np.int64)
+
+
+def distinct_events(*parts: np.ndarray) -> np.ndarray:
+    return _array(_frame(np.concatenate(parts)).unique().sort("time", *_COLUMNS[:3]))
+
+
+def events_without(events: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """`others` are events, or facts, which stand for their events at every time."""
+    keys = _COLUMNS[: others.shape[1]]
+    return _array(_frame(events).join(_frame(others), keys, "anti", maintain_order="left"))
+
+
+def facts_of(events: np.ndarray) -> np.ndarray:
+    return events[:, :3].astype(np.int32)
+
+
+def during(events: np.ndarray, first: float, end: float) -> np.ndarray:
+    """Those from the time `first` on and before `end`."""
+    return events[slice(*np.searchsorted(events[:, 3], [first, end]))]
+
+
+def by_time(events: np.ndarray) -> list[tuple[int, np.ndarray]]:
+    """Each time, with its facts."""
+    times, starts = np.unique(events[:, 3], return_index=True)
+    return list(zip(times.tolist(), np.split(facts_of(events), starts[1:]), strict=False))
+
+
+def next_time(times: np.ndarray, kind: str) -> int:
+    """One usual gap after the last of some distinct, rising times."""
+    months = times.astype("datetime64[s]").astype("datetime64[M]")
+    if kind == DATE and len(times) > 1:
+        into_month = times - months.astype("datetime64[s]").astype(np.int64)
+        if (into_month == into_month[0]).all():  # months and years differ in length
+            month = months[-1] + _usual(np.diff(months.astype(np.int64)))
+            return int(month.astype("datetime64[s]").astype(np.int64) + into_month[0])
+    return int(times[-1] + _usual(np.diff(times)))
+
+
+def time_unit(times: np.ndarray) -> float:
+    """The scale on which things are forgotten: the usual gap, unless times are finer than facts."""
+    return max(float(_usual(np.diff(times))), float(times[-1] - times[0]) / 1000)
+
+
+def time_text(time: int, kind: str) -> str:
+    if kind == STEP:
+        return str(time)
+    return str(np.datetime64(int(time), "s")).removesuffix("T00:00:00")
+
+
+def _usual(gaps: np.ndarray) -> int:
+    return int(np.sort(gaps)[(len(gaps) - 1) // 2]) if len(gaps) else 1
+
+
+def _frame(rows: np.ndarray) -> pl.DataFrame:
+    return pl.DataFrame(
+        {name: column.astype(np.int64) for name, column in zip(_COLUMNS, rows.T, strict=False)}
+    )
+
+
+def _array(frame: pl.DataFrame) -> np.ndarray:
+    return np.array(frame.to_numpy(), np.int64, order="C").reshape(-1, 4)

@@ -1,0 +1,127 @@
+"""The recurrency baseline (Gastinger et al., 2024): what has happened will happen again.
+
+strict(o) = Σ 2^(-λ(T - t)) over the past of (s, r, o), over the same sum for all past times
+relaxed(o) = o's share of r's past answers
+score = α strict + (1 - α) relaxed
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Self
+
+import numpy as np
+
+from kenner.evidence.history.past import Past
+from kenner.evidence.history.source import repeat_reasons
+from kenner.evidence.source import Reason
+from kenner.evidence.wording import label
+from kenner.graph.graph import Graph
+from kenner.methods.dated import PublishedForecaster
+from kenner.model.contract import FitRequest
+from kenner.model.forecast.holding_out import Step
+from kenner.support.caching import cached_property
+from kenner.support.progress import track
+from kenner.support.settings import Amount, Between, Count
+
+_LAMBDAS = (0, 1e-4, 5e-4, 1e-3, 5e-3, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.5, 0.9, 1.0001)
+_ALPHAS = (0, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999, 1)
+_FEWEST_QUESTIONS = 5
+_LEAST = 1e-300  # stands for a score of 0, which has no logarithm
+
+
+@dataclass(frozen=True)
+class RecurrencySettings:
+    # For a step with too few validation questions to choose by.
+    decay: Amount = 0.1  # λ
+    strictness: Annotated[float, Between(0, 1)] = 0.99  # α
+    questions: Count = 300  # for each step, at most
+
+
+class Recurrency(PublishedForecaster):
+    Settings = RecurrencySettings
+    chosen: np.ndarray  # (steps, 2) λ and α
+
+    def learn(self, start: int, latest: list[Step], request: FitRequest) -> None:
+        """For each step choose λ by the strict score alone, and then α."""
+        request.refuse("device", "checkpoint")
+        self.chosen = self._filled(np.empty((0, 2)))
+        asked: dict[int, list[tuple[Step, int]]] = {}
+        for moment in latest:
+            for entity, step in moment.questions(reserved=False).tolist():
+                asked.setdefault(step, []).append((moment, entity))
+        for step, own in track(
+            request.deadline.share(0.8).limit(asked.items()), "Choosing λ and α", len(asked)
+        ):
+            if len(own := own[:: len(own) // self.settings.questions + 1]) >= _FEWEST_QUESTIONS:
+                choices = np.array([(decay, 1) for decay in _LAMBDAS])
+                decay = self._best(step, own, choices)[0]
+                self.chosen[step] = self._best(step, own, np.array([(decay, a) for a in _ALPHAS]))
+
+    def scores(self, past: Past, questions: np.ndarray) -> np.ndarray:
+        table = np.empty((len(questions), len(self.graph.entities)))
+        for (entity, step), row in zip(questions[:, :2].tolist(), table, strict=True):
+            answers, scores = self._mixed(past, entity, step, self.chosen[step, None])
+            row[:] = _LEAST
+            row[answers] = np.maximum(scores[0], _LEAST)
+        return np.log(table)
+
+    def reasons(self, graph: Graph, past: Past, edge: np.ndarray) -> list[Reason]:
+        answers = past.timeline.target[past.timeline.of_step(int(edge[1]), past.end)]
+        count = np.count_nonzero(answers == edge[2])
+        text = f"{label(graph, edge[2])} stood at this end in {count:,} of the relation's {len(answers):,} earlier facts."
+        return [
+            *repeat_reasons(graph, past, *edge.tolist()),
+            Reason("popularity", text, support=int(count)),
+        ]
+
+    def updated(self, graph: Graph) -> Self:
+        other = super().updated(graph)
+        other.chosen = other._filled(self.chosen)
+        return other
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {"chosen": self.chosen}
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.chosen = arrays["chosen"].reshape(2 * len(self.graph.relations), 2)
+
+    @cached_property
+    def _times(self) -> np.ndarray:
+        return np.unique(self.timeline.time)
+
+    def _filled(self, chosen: np.ndarray) -> np.ndarray:
+        more = 2 * len(self.graph.relations) - len(chosen)
+        return np.vstack(
+            [chosen, np.tile([self.settings.decay, self.settings.strictness], (more, 1))]
+        )
+
+    def _mixed(
+        self, past: Past, entity: int, step: int, choices: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The step's past answers, and (choices, answers) their scores under each λ and α."""
+        line, (decay, strictness) = past.timeline, choices.T[..., None]
+        edges = line.of_step(step, past.end)
+        counts = np.bincount(line.target[edges])
+        answers, own = np.flatnonzero(counts), edges[line.source[edges] == entity]
+        times = self._times[: np.searchsorted(self._times, past.end)]
+
+        def left(of: np.ndarray) -> np.ndarray:
+            # Ages count from the last past time, which cancels, so that nothing underflows.
+            return np.asarray(np.exp2(decay * (of - times[-1]) / past.unit))
+
+        strict = np.zeros((len(choices), len(answers)))
+        np.add.at(strict.T, np.searchsorted(answers, line.target[own]), left(line.time[own]).T)
+        strict /= left(times).sum(axis=1, keepdims=True)
+        return answers, strictness * strict + (1 - strictness) * counts[answers] / max(
+            len(edges), 1
+        )
+
+    def _best(self, step: int, asked: list[tuple[Step, int]], choices: np.ndarray) -> np.ndarray:
+        total = np.zeros(len(choices))  # of the reciprocal ranks
+        for moment, entity in asked:
+            answers, scores = self._mixed(self.past(moment.time), entity, step, choices)
+            is_true = np.isin(answers, moment.truth.answers(entity, step))
+            true, rivals = scores[:, is_true, None], scores[:, None, ~is_true]
+            ranks = 1 + (rivals > true).sum(axis=2) + (rivals == true).sum(axis=2) / 2
+            total += ((true[..., 0] > 0) / ranks).sum(axis=1)
+        return np.asarray(choices[total.argmax()])

@@ -1,0 +1,1 @@
+"""Forecasting: what all methods for dated graphs share, and the default one."""

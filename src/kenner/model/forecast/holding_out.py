@@ -1,0 +1,68 @@
+"""The latest facts of a dated graph, by time: what forecasters learn from and are measured on."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kenner.graph.graph import Graph
+from kenner.graph.index import Index
+from kenner.graph.times import by_time, during
+from kenner.model.forecast.base import Forecaster
+from kenner.model.ranks import Ranked, rank_answers
+
+_LATEST_SHARE, _MOST_LATEST = 0.2, 20_000  # of the events
+_MOST_TIMES = 400  # each costs a view of the graph, so fine-grained times are sampled
+_RESERVED = 8  # one asked entity in so many is kept from all learning, to report on
+
+
+class Step(NamedTuple):
+    """One time."""
+
+    time: int
+    facts: np.ndarray
+    truth: Index  # of those facts
+
+    def questions(self, *, reserved: bool) -> np.ndarray:
+        questions = self.truth.questions
+        return questions[is_reserved(questions, self.time) == reserved]
+
+
+def is_reserved(questions: np.ndarray, time: int) -> np.ndarray:
+    turn = np.random.default_rng(time % 2**32).integers(_RESERVED)
+    return np.asarray(questions[:, 0] % _RESERVED == turn)
+
+
+def held_out_from(graph: Graph) -> int:
+    """When the latest facts start: with the validation facts, if those follow the others."""
+    times, valid = graph.history[:, 3], graph.valid_events[:, 3]
+    if len(valid) and valid[0] > graph.events[:, 3].max(initial=valid[0] - 1) and len(graph.events):
+        return int(valid[0])
+    start = times[-int(np.clip(_LATEST_SHARE * len(times), 1, _MOST_LATEST))]
+    return int(max(start, times[min(np.searchsorted(times, times[0], "right"), len(times) - 1)]))
+
+
+def steps(graph: Graph, first: float, end: float = np.inf) -> list[Step]:
+    """The times in a span that have a past, or an even sample of them."""
+    events = during(graph.history, max(first, graph.history[0, 3] + 1), end)
+    times = by_time(events)[::-1]
+    sampled = times[:: len(times) // _MOST_TIMES + 1][::-1]
+    return [Step(time, facts, graph.index_of(facts)) for time, facts in sampled]
+
+
+def sampled_questions(
+    spans: list[Step], most: int, *, reserved: bool, seed: int = 0
+) -> Iterator[tuple[Step, np.ndarray]]:
+    """About `most` questions in all, by time."""
+    rng, asked = np.random.default_rng(seed), [step.questions(reserved=reserved) for step in spans]
+    share = most / max(sum(map(len, asked)), 1)
+    for step, questions in zip(spans, asked, strict=True):
+        if len(kept := questions[rng.random(len(questions)) < share]):
+            yield step, kept
+
+
+def rankings(
+    method: Forecaster, spans: list[Step], most: int, *, reserved: bool
+) -> Iterator[Ranked]:
+    for step, questions in sampled_questions(spans, most, reserved=reserved):
+        yield from rank_answers(method.at(step.time), step.truth, questions)
