@@ -59,6 +59,10 @@ class Bench:
     wild: Path  # property graphs as published
     work: Path
 
+    @property
+    def text(self):
+        return self.graphs.parent / "text"
+
     def file(self, graph, part):
         return self.graphs / graph / f"{part}.tsv.gz"
 

@@ -14,30 +14,40 @@ from kenner.query.executors import stored_solutions
 from kenner.query.plan import plan
 from kenner.support.progress import Deadline
 
-VALIDATION_QUERIES, CONTINUOUS_QUERIES, TIMED_QUERIES = 40, 100, 20  # of each shape
-BEAMS = (4, 16, 64)
+VALIDATION_QUERIES, CONTINUOUS_QUERIES, TIMED_QUERIES = 60, 60, 20  # of each shape
+BEAMS = (4, 32)
 T_NORMS = ("product", "minimum")
 
 
-def model_of(bench, graph):
-    """Fitted on the training file alone, so that only its facts are stored edges."""
-    return bench.fit(f"{graph}-train", bench.file(graph, "train")).path
+def train_alone(bench, graph):
+    """Even the ranker is fitted on facts held out of the training file."""
+    return bench.fit(f"{graph}-train", bench.file(graph, "train"))
 
 
 def queries(bench):
-    for graph in ("fb15k-237", "nell-betae"):
-        test = bench.graphs / graph / "queries" / "test.jsonl.gz"
-        run = command(
-            "evaluate", model_of(bench, graph), test, "--ignore", bench.file(graph, "valid")
-        )
-        rows = run.lines[0]["by_shape"]
-        table(f"The default executor on {graph}", [*rows, *_means(rows)])
-        table("Its whole evaluation", [{"s": run.seconds, "GB": run.gigabytes}])
+    _default_executor(bench, "fb15k-237", bench.standard("fb15k-237"), "the ranker fitted on valid")
+
+
+def queries_train_alone(bench):
+    _default_executor(bench, "fb15k-237", train_alone(bench, "fb15k-237"), "train alone")
+
+
+def queries_nell(bench):
+    _default_executor(bench, "nell-betae", train_alone(bench, "nell-betae"), "train alone")
+
+
+def _default_executor(bench, graph, fitted, how):
+    test = bench.graphs / graph / "queries" / "test.jsonl.gz"
+    run = command("evaluate", fitted.path, test, "--ignore", bench.file(graph, "valid"))
+    rows = run.lines[0]["by_shape"]
+    table(f"The default executor on {graph}, with {how}", [*rows, *_means(rows)])
+    table("Its whole evaluation", [{"s": run.seconds, "GB": run.gigabytes}])
 
 
 def cqd(bench, graph="fb15k-237"):
     """The t-norm and the beam are chosen for each shape on queries made from `valid`."""
-    model = kenner.load(model_of(bench, graph))
+    model = kenner.load(bench.published(graph, "complex").path)
+    model.method = model.method.without_validation()
     ignore, beam_rows, continuous_rows = bench.file(graph, "valid"), [], []
     for shape, cases in _by_shape(bench, graph).items():
         validation = _write(bench, "validation", validation_cases(bench, graph, model, cases))
@@ -60,7 +70,7 @@ def cqd(bench, graph="fb15k-237"):
 
 def query_time(bench, graph="fb15k-237"):
     """Queries one at a time, each with new anchors, on a loaded model."""
-    model = kenner.load(model_of(bench, graph))
+    model = kenner.load(bench.standard(graph).path)
     asked = [
         query_of(c["query"])
         for own in _by_shape(bench, graph).values()
@@ -86,20 +96,29 @@ def validation_cases(bench, graph, model, templates):
     index = known.index_of(np.concatenate([known.facts, valid[(valid >= 0).all(axis=1)]]))
     rng, cases = np.random.default_rng(0), []
 
-    def redrawn(node, entity):
+    def redrawn(node, entity, onward=-1):
+        """As in Query2box, no hop undoes the one before, and no two branches are the same."""
         if node["op"] == "entity":
             return {"op": "entity", "id": known.entities.ids[entity]}
         if node["op"] == "not":
             return {"op": "not", "of": redrawn(node["of"], entity)}
         if node["op"] != "project":
-            return {**node, "of": [redrawn(part, entity) for part in node["of"]]}
+            parts = [redrawn(part, entity, onward) for part in node["of"]]
+            if len(set(map(json.dumps, parts))) < len(parts):
+                raise LookupError
+            return {**node, "of": parts}
         edge = rng.integers(*index.first_edge[index.first_group[[entity, entity + 1]]])
-        step, source = int(index.edge_step[edge]), redrawn(node["of"], int(index.target[edge]))
+        if (step := int(index.edge_step[edge])) == onward ^ 1:
+            raise LookupError
+        source = redrawn(node["of"], int(index.target[edge]), step)
         relation = known.relations.ids[step // 2]
         return {"op": "project", "relation": relation, "inverse": step % 2 == 0, "of": source}
 
     while len(cases) < VALIDATION_QUERIES:
-        query = redrawn(templates[0]["query"], int(rng.choice(index.group_source)))
+        try:
+            query = redrawn(templates[0]["query"], int(rng.choice(index.group_source)))
+        except LookupError:
+            continue
         planned = plan(query_of(query), known)
         easy, full = (
             set(stored_solutions(own, planned, Deadline())["?answer"])

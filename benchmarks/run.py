@@ -7,6 +7,8 @@ from pathlib import Path
 import accuracy
 import change
 import embeddings
+import forecasting
+import ltl
 import paths
 import queries
 import scale
@@ -38,15 +40,22 @@ MORE = (
     paths.deeppath_freebase,
     paths.rnnlogic,
     queries.queries,
+    queries.queries_train_alone,
+    queries.queries_nell,
     queries.cqd,
     queries.query_time,
+    forecasting.forecasts,
+    forecasting.yearly,
+    ltl.ltl_solver,
+    ltl.ltl_checker,
+    ltl.ltl_transformer,
 )
 
 
 def main():
     parts = {part.__name__: part for part in MAIN + MORE}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="a folder with graphs/ and wild/")
+    parser.add_argument("data", type=Path, help="a folder with graphs/, text/ and wild/")
     parser.add_argument("--only", nargs="+", choices=parts, help="default: the first three")
     parser.add_argument("--all", action="store_true", help="run every part")
     parser.add_argument("--work", type=Path, help="keep fitted models here, and reuse them")

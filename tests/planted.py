@@ -45,3 +45,20 @@ def neighbours(graph):
         found.setdefault((head, 2 * relation), set()).add(tail)
         found.setdefault((tail, 2 * relation + 1), set()).add(head)
     return found
+
+
+def careers(seed=0, people=60, years=range(2000, 2012)):
+    """Yearly facts that mostly persist. Whoever changes firm moves to its city a year later."""
+    rng = np.random.default_rng(seed)
+    firm = rng.integers(12, size=people)
+    facts = []
+    for year in years:
+        home = firm % 6
+        firm = np.where(rng.random(people) < 0.15, rng.integers(12, size=people), firm)
+        facts += [(f"firm{f}", "based_in", f"city{f % 6}", year) for f in range(12)]
+        for p in range(people):
+            facts += [
+                (f"p{p}", "works_for", f"firm{firm[p]}", year),
+                (f"p{p}", "lives_in", f"city{home[p]}", year),
+            ]
+    return facts

@@ -1,10 +1,16 @@
-"""What every method must do. The `model` fixture runs over all of them."""
+"""What every method for undated graphs must do. Here `model` runs over all of them."""
 
 import numpy as np
 import polars as pl
 import pytest
 
 import kenner
+from kenner.model.contract import FORECASTERS, METHODS
+
+
+@pytest.fixture(scope="module", params=[name for name in METHODS if name not in FORECASTERS])
+def model(request, fitted):
+    return kenner.load(fitted(request.param))
 
 
 def test_recovers_facts_that_follow_a_rule(model, hidden):
@@ -113,3 +119,25 @@ def test_first_answers_are_about_as_often_right_as_they_claim(model, hidden):
     bins = model.evaluate(hidden).reliability
     assert bins["probability"].mean() == pytest.approx(bins["share_true"].mean(), abs=0.1)
     assert bins["share_true"][-3:].mean() > 0.8 > 0.3 > bins["share_true"][:2].mean()
+
+
+def test_a_saved_model_saves_the_same_again(model, tmp_path):
+    model.save(tmp_path / "again.kenner")
+    again = kenner.load(tmp_path / "again.kenner")
+    assert again.predict("p7", "likes", top=50).equals(model.predict("p7", "likes", top=50))
+
+
+def test_suggestions_are_mostly_hidden_facts(model, hidden):
+    found = model.suggest("works_in", top=10)
+    assert found["probability"].is_sorted(descending=True)
+    assert len(set(found.select("head", "relation", "tail").rows()) & set(hidden)) >= 8
+
+
+def test_a_query_finds_an_answer_behind_a_missing_fact(model, hidden):
+    head, _, city = next(fact for fact in hidden if fact[1] == "works_in")
+    first = model.query(f"SELECT ?team {{ :{head} :works_in/^:based_in ?team }}").row(0, named=True)
+    assert not first["known"]
+    assert [(edge["tail"], edge["stored"]) for edge in first["edges"]] == [
+        (city, False),
+        (city, True),
+    ]

@@ -80,7 +80,7 @@ class Upcoming(Graph):
         return cls(*names, typed=graph.typed, time_kind=graph.time_kind, no_edges=no_edges)
 
     @property
-    def index(self) -> Index:  # type: ignore[override]
+    def index(self) -> Index:
         assert self.no_edges is not None
         return self.no_edges
 

@@ -39,6 +39,7 @@ def parse(text: str | Formula) -> Formula:
     depth = 0
     for mark in re.findall(r'"(?:\\.|[^"\\])*"?|[()]', text):
         _check_depth(depth := depth + (mark == "(") - (mark == ")"))
+    _check_depth(max(map(len, re.findall("[FGX]+", text)), default=0))  # the lexer looks ahead
     try:
         return _built(_parser().parse(text))
     except UnexpectedInput as error:

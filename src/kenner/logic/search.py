@@ -114,7 +114,8 @@ class _Search:
 
     def _lasso(self, start: _State) -> Trace:
         first = self.components[-1].first
-        prefix, entry = [], start
+        prefix: list[Transition] = []
+        entry = start
         if start.order < first:
             prefix, entry = _route(start, 0, lambda _, end: end.order >= first)
         loop, state = _route(entry, first, lambda *_: True)

@@ -42,7 +42,7 @@ class Tableau:
         for number, (operator, operands, _) in enumerate(self.nodes):
             now, passed, postponed = 3 * number + 1, 3 * number + 2, 3 * number + 3
             a, b = (3 * operands[0] + 1, 3 * operands[-1] + 1) if operands else (0, 0)
-            consequences = {
+            consequences: dict[str, list[list[int]]] = {
                 FALSE: [[]],
                 "!": [[-a]],
                 "&": [[a], [b]],

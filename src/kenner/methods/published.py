@@ -3,6 +3,7 @@
 A method supplies `learn`, `take_in`, `scores` and its arrays.
 """
 
+import copy
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
 from functools import partial
@@ -68,7 +69,7 @@ class Published:
     @classmethod
     def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
         request.refuse("start")
-        settings = parse_settings(cls.Settings, request.settings, **cls.defaults(graph))
+        settings: Any = parse_settings(cls.Settings, request.settings, **cls.defaults(graph))
         rng = np.random.default_rng(request.seed)
         rest, held_out = _hold_out(graph, rng)
         continues = len(rest.facts) < len(graph.facts)
@@ -117,6 +118,11 @@ class Published:
 
     def logits(self, questions: np.ndarray) -> np.ndarray:
         return self.scores(questions) * (self.calibration.sharpness if self.calibration else 1)
+
+    def without_validation(self) -> Self:
+        other = copy.copy(self)
+        other.graph = replace(self.graph, valid=no_facts())
+        return other
 
     def probabilities(
         self, question: np.ndarray, scores: np.ndarray, answers: np.ndarray

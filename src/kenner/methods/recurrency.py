@@ -24,7 +24,8 @@ from kenner.support.progress import track
 from kenner.support.settings import Amount, Between, Count
 
 _LAMBDAS = (0, 1e-4, 5e-4, 1e-3, 5e-3, 0.01, 0.02, 0.04, 0.06, 0.08, 0.1, 0.5, 0.9, 1.0001)
-_ALPHAS = (0, 1e-5, 1e-4, 1e-3, 0.01, 0.1, 0.5, 0.9, 0.99, 0.999, 0.9999, 0.99999, 1)
+# Of equally good values the first is taken, and a high α keeps repeats well apart from the rest.
+_ALPHAS = (0.99999, 0.9999, 0.999, 0.99, 0.9, 0.5, 0.1, 0.01, 1e-3, 1e-4, 1e-5, 1, 0)
 _FEWEST_QUESTIONS = 5
 _LEAST = 1e-300  # stands for a score of 0, which has no logarithm
 

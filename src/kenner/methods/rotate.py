@@ -26,6 +26,7 @@ class RotatESettings(Training):
 
 class RotatE(Embedding):
     Settings = RotatESettings
+    work = 9e6
 
     def __init__(self, graph: Graph, settings: RotatESettings) -> None:
         super().__init__(graph, settings)

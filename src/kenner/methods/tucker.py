@@ -57,7 +57,7 @@ class TuckER(Embedding):
     def geometry(self, relation: int) -> Geometry:
         # Both normalisations rescale the matrix that the entities really meet.
         rows, columns = (
-            norm.weight / (norm.running_var + norm.eps).sqrt()  # type: ignore[operator]
+            norm.weight / torch.sqrt(norm.get_buffer("running_var") + norm.eps)
             for norm in (self.before, self.after)
         )
         matrix = rows[:, None] * self.matrices(torch.tensor([2 * relation]))[0] * columns

@@ -167,6 +167,9 @@ class HasLogits(Protocol):
     def logits(self, questions: np.ndarray) -> np.ndarray:
         """(q, entities) float32, cheaply: a softmax over a row gives each answer its share."""
 
+    def without_validation(self) -> Method:
+        """The same, not knowing the validation facts."""
+
 
 @runtime_checkable
 class HasComplexVectors(Protocol):

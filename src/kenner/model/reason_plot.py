@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import polars as pl
 
-from kenner.graph.facts import as_facts
-from kenner.graph.times import facts_of
+from kenner.evidence.history.past import cite_events
+from kenner.graph.graph import Graph
+from kenner.graph.tables import FACT_SCHEMA
 from kenner.model.contract import Answerer, HasSubgraph
 from kenner.model.explaining import Explanation
 from kenner.model.plots import drawing, shortened
@@ -29,75 +30,64 @@ class _Link(NamedTuple):
 
 
 def plot_reasons(method: Answerer, explanation: Explanation, path: PathLike) -> None:
-    """Cited facts are dark. If the method reasoned over a subgraph, its strongest others are pale."""
+    """Cited facts are dark. The strongest other edges of a method's subgraph are pale."""
     graph = method.graph
     asked = [explanation.head, explanation.relation, explanation.tail]
+    (fact,) = _links(graph, [[*asked, *filter(None, [explanation.time])]], cited=True)
     cited = [
-        fact for reason in explanation.reasons if reason.kind != "stored" for fact in reason.facts
+        row for reason in explanation.reasons if reason.kind != "stored" for row in reason.facts
     ]
-    named = pl.DataFrame([fact[:3] for fact in [asked, *cited]], list(graph.roles), orient="row")
-    (head, relation, tail), *facts = graph.number(named).tolist()
-    rows = {(*fact, *given[3:]): True for fact, given in zip(facts, cited, strict=True)}
+    links = _links(graph, cited, cited=True)
     if isinstance(method, HasSubgraph):
-        events, weights = method.subgraph(np.array([head, 2 * relation, tail], np.int32))
-        events = events[np.argsort(-weights, kind="stable")[: len(rows) + _FURTHER_EDGES]]
-        for fact, time in zip(
-            as_facts(facts_of(events)).tolist(), graph.time_texts(events[:, 3]), strict=True
-        ):
-            rows.setdefault((*fact, time), False)
-    links = [
-        _Link(
-            own[0],
-            own[2],
-            ", ".join([shortened(graph.relations.shown[own[1]]), *own[3:]]),
-            is_cited,
+        edge = np.array([fact.head, 2 * graph.relations.find(explanation.relation), fact.tail])
+        events, weights = method.subgraph(edge)
+        strongest = cite_events(graph, events[np.argsort(-weights, kind="stable")])
+        links += _links(
+            graph, [row for row in strongest if row not in cited][:_FURTHER_EDGES], cited=False
         )
-        for own, is_cited in rows.items()
-    ]
-    places = _layout(head, tail, links)
-    columns, height = (
-        max(x for x, _ in places.values()) + 1,
-        max(abs(y) for _, y in places.values()),
-    )
-    with drawing(path, max(3.6 * columns, 8), 3.4 + 2.0 * height) as figure:
+
+    places = _layout(fact.head, fact.tail, links)
+    width, height = np.abs(np.array([*places.values()])).max(axis=0).tolist()
+    with drawing(path, max(3.6 * (width + 1), 8), 3.4 + 2.0 * height) as figure:
         axes = figure.subplots()
-        for ends in dict.fromkeys(
-            (link.head, link.tail) for link in links if link.head != link.tail
-        ):
-            own = [link for link in links if (link.head, link.tail) == ends]
-            lines = [link.text for link in own]
-            if len(lines) > _LINES_A_LABEL:
-                lines[_LINES_A_LABEL - 1 :] = [f"and {len(lines) - _LINES_A_LABEL + 1} more"]
-            colour = "0.15" if any(link.cited for link in own) else "0.6"
-            start, end = (places[entity] for entity in ends)
-            is_paired = any((link.tail, link.head) == ends for link in links)
-            bend = 0.22 * (is_paired or start[0] == end[0] or abs(start[0] - end[0]) > 1)
-            _arrow(axes, start, end, "\n".join(lines), colour, "-", bend)
-        chance = "" if explanation.probability is None else f": {explanation.probability:.2f}"
-        text = ", ".join(
-            filter(None, [shortened(graph.relations.shown[relation]), explanation.time])
-        )
-        arch = -2 * (height + 0.9) / max(columns - 1, 1)
-        if head != tail:
+        _draw_links(axes, links, places)
+        if fact.head != fact.tail:
+            chance = "" if explanation.probability is None else f": {explanation.probability:.2f}"
+            style, arch = "-" if explanation.known else "--", -2 * (height + 0.9) / width
             _arrow(
-                axes,
-                places[head],
-                places[tail],
-                text + chance,
-                "C1",
-                "-" if explanation.known else "--",
-                arch,
+                axes, places[fact.head], places[fact.tail], fact.text + chance, "C1", style, arch
             )
-        for entity, place in places.items():
-            box = {
-                "boxstyle": "round,pad=0.4",
-                "fc": "#fde3c8" if entity in (head, tail) else "#e3edf7",
-                "ec": "0.4",
-            }
+        for entity, (x, y) in places.items():
+            colour = "#fde3c8" if entity in (fact.head, fact.tail) else "#e3edf7"
+            box = {"boxstyle": "round,pad=0.4", "fc": colour, "ec": "0.4"}
             name = textwrap.fill(shortened(graph.entities.shown[entity], 54), 18)
-            axes.text(*place, name, ha="center", va="center", fontsize=9, bbox=box)
-        axes.set(xlim=(-0.3, columns - 0.7), ylim=(-height - 0.6, height + 1.2))
+            axes.text(x, y, name, ha="center", va="center", fontsize=9, bbox=box)
+        axes.set(xlim=(-0.3, width + 0.3), ylim=(-height - 0.6, height + 1.2))
         axes.axis("off")
+
+
+def _links(graph: Graph, rows: list[list[str]], *, cited: bool) -> list[_Link]:
+    """From facts by id, each followed by its time if it has one."""
+    rows = [list(row) for row in dict.fromkeys(map(tuple, rows))]
+    named = pl.DataFrame([row[:3] for row in rows], FACT_SCHEMA, orient="row")
+    return [
+        _Link(head, tail, ", ".join([shortened(graph.relations.shown[relation]), *row[3:]]), cited)
+        for (head, relation, tail), row in zip(graph.number(named).tolist(), rows, strict=True)
+    ]
+
+
+def _draw_links(axes: "Axes", links: list[_Link], places: dict[int, Place]) -> None:
+    """One arrow for all the links from one entity to another."""
+    for ends in dict.fromkeys((link.head, link.tail) for link in links if link.head != link.tail):
+        own = [link for link in links if (link.head, link.tail) == ends]
+        lines = [link.text for link in own]
+        if len(lines) > _LINES_A_LABEL:
+            lines[_LINES_A_LABEL - 1 :] = [f"and {len(lines) - _LINES_A_LABEL + 1} more"]
+        colour = "0.15" if any(link.cited for link in own) else "0.6"
+        start, end = (places[entity] for entity in ends)
+        is_paired = any((link.tail, link.head) == ends for link in links)
+        bend = 0.22 * (is_paired or abs(start[0] - end[0]) != 1)
+        _arrow(axes, start, end, "\n".join(lines), colour, "-", bend)
 
 
 def _layout(head: int, tail: int, links: list[_Link]) -> dict[int, Place]:
@@ -111,7 +101,7 @@ def _layout(head: int, tail: int, links: list[_Link]) -> dict[int, Place]:
             queue.append(other)
     column |= {a: 1 for a, _ in pairs if a not in column and a != tail}
     column.setdefault(tail, max(column.values()) + 1)
-    places = {}
+    places: dict[int, Place] = {}
     for x in set(column.values()):
         own = [entity for entity, place in column.items() if place == x]
         places |= {entity: (float(x), (len(own) - 1) / 2 - i) for i, entity in enumerate(own)}
@@ -130,4 +120,13 @@ def _arrow(
     head = {"arrowstyle": "-|>", "color": colour, "mutation_scale": 16, "shrinkA": 0, "shrinkB": 0}
     axes.annotate("", curve[31], curve[30], arrowprops=head)
     box = {"fc": "white", "ec": "none", "pad": 1.5}
-    axes.text(*curve[20], text, color=colour, ha="center", va="center", fontsize=7.5, bbox=box)
+    axes.text(
+        curve[20, 0],
+        curve[20, 1],
+        text,
+        color=colour,
+        ha="center",
+        va="center",
+        fontsize=7.5,
+        bbox=box,
+    )

@@ -10,9 +10,9 @@ _MANY = 1.5  # answers to a question, on average (Bordes et al., 2013)
 _MOSTLY = 0.5
 _GEOMETRY = pl.Schema(
     {
-        "matrix_symmetry": pl.Float64,
-        "translation": pl.Float64,
-        "relatedness": pl.Float64,
+        "matrix_symmetry": pl.Float64(),
+        "translation": pl.Float64(),
+        "relatedness": pl.Float64(),
         "eigenvalues": pl.List(pl.Float64),
     }
 )

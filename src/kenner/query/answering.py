@@ -76,7 +76,7 @@ def _named(engine: Engine, planned: Plan, rows: pl.DataFrame, calibrated: bool) 
     graph, solutions = engine.method.graph, rows.to_dicts()
     branches = [planned.branches[number] for number in rows[BRANCH]]
     used = [
-        (row.get(head, head), relation, row.get(tail, tail), row[edge_column(number)])  # type: ignore[arg-type]
+        (row.get(head, head), relation, row.get(tail, tail), row[edge_column(number)])
         for row, branch in zip(solutions, branches, strict=True)
         for number, (head, relation, tail) in enumerate(branch.atoms)
     ]

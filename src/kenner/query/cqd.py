@@ -106,18 +106,14 @@ def optimise(
             scores = np.full(len(atoms.entity), np.vdot(vector(far), towards).real)
         columns[edge_column(number)] = atoms.truth(scores).astype(float)
     stacked = np.array([*columns.values()])
-    # A free vector is no entity. The nearest one is shown as its binding.
-    lengths = np.linalg.norm(atoms.entity, axis=1) + 1e-9
-    nearest = (atoms.against_all(free) / lengths).argmax(axis=1)
-    return pl.DataFrame(columns).with_columns(
-        *(
-            pl.lit(int(entity), pl.Int32).alias(name)
-            for name, entity in zip(names, nearest, strict=True)
-            if name != target
-        ),
-        pl.int_range(pl.len(), dtype=pl.Int32).alias(target),
-        pl.Series(TRUTH, stacked.min(axis=0) if minimum else stacked.prod(axis=0)),
-    )
+    bindings = {target: np.arange(len(atoms.entity), dtype=np.int32)}
+    for name in (name for name in names if name != target):
+        # A free vector is no entity. The one shown for it best fits the edges that lead to it.
+        into = [vector(near) * atoms.relation[step] for near, step, far in edges if far == name]
+        best = atoms.against_all(np.array(into or [vector(name)])).sum(axis=0).argmax()
+        bindings[name] = np.full(len(atoms.entity), best, np.int32)
+    joint = stacked.min(axis=0) if minimum else stacked.prod(axis=0)
+    return pl.DataFrame(columns | bindings | {TRUTH: joint})
 
 
 def _towards(branch: Branch, target: str) -> list[tuple[End, int, End]]:

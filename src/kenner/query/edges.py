@@ -7,20 +7,24 @@ from threading import Lock
 from typing import NamedTuple, Protocol
 
 import numpy as np
+from scipy.special import expit
 
 from kenner.evidence.habits import Habits
 from kenner.evidence.source import batch_size
 from kenner.graph.facts import as_facts
-from kenner.graph.index import Index, answer_range
+from kenner.graph.index import Index, answer_range, edge_range
 from kenner.model.contract import HasLogits, Method, capable
 from kenner.model.judging import count_missing
 from kenner.model.predicting import best_first
-from kenner.ranking.losses import MOST_LIKELY
+from kenner.ranking.losses import MOST_LIKELY, logistic_loss
+from kenner.ranking.scorer import fit_weights
+from kenner.support.caching import cached_property
 from kenner.support.parallel import kernel, slices
 
 _FULL, _CHEAP = 4, 100  # of an edge's bindings, how many get the whole model, and the embedding
 _KEPT_FULL, _FAINTEST_CHEAP = 4000, 2e-5  # answers in a full row; probability in a cheap one
 _JUDGED = 2  # first answers by which a full row is scaled to the probabilities of `score`
+_CALIBRATION_QUESTIONS, _CALIBRATION_ANSWERS = 160, 100
 _CACHED_ENTRIES = 30_000_000
 
 Row = tuple[np.ndarray, np.ndarray]  # entities in rising order, and their float32 truths
@@ -124,17 +128,70 @@ class Likely:
         return rows
 
     def _cheap(self, questions: np.ndarray) -> list[Row]:
-        """The expected missing answers, shared out by a softmax over the embedding's scores."""
-        table = self._logits(questions)
-        np.putmask(table, self.method.graph.settled(questions), -1e30)
-        table -= table.max(axis=1, keepdims=True)
-        np.exp(np.maximum(table, -60, out=table), out=table)
-        table *= (self.expected(questions[:, 0], questions[0, 1]) / table.sum(axis=1))[:, None]
-        kept = (np.flatnonzero(row > _FAINTEST_CHEAP) for row in table)
-        return [
-            self._row(question, own, -np.expm1(-row[own]))
-            for question, row, own in zip(questions, table, kept, strict=True)
+        slope, *weights = self._cheap_weights
+        rows = []
+        for question, log_shares, columns in zip(
+            questions, *self._embedded(questions), strict=True
+        ):
+            shift = columns @ weights
+            kept = np.flatnonzero(log_shares > (np.log(_FAINTEST_CHEAP) - shift) / slope)
+            rows.append(self._row(question, kept, expit(slope * log_shares[kept] + shift)))
+        return rows
+
+    def _embedded(self, questions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(q, entities) log shares among the open entities, and (q, 5) hints that a question lacks
+        an answer."""
+        table, settled = self._logits(questions), self.method.graph.settled(questions)
+        stored = [
+            np.logaddexp.reduce(row[own], initial=-1e30)
+            for row, own in zip(table, settled, strict=True)
         ]
+        np.putmask(table, settled, -1e30)
+        top = table.max(axis=1, keepdims=True)
+        table -= top
+        total = np.log(np.exp(np.maximum(table, -60)).sum(axis=1, keepdims=True))
+        table -= total
+        left = -np.logaddexp(0, stored - (top + total)[:, 0])  # what the stored answers leave
+        expected = np.empty(len(questions))
+        for step in np.unique(questions[:, 1]).tolist():
+            own = questions[:, 1] == step
+            expected[own] = self.expected(questions[own, 0], step)
+        hints = [
+            np.log(expected),
+            left.clip(min=-15),
+            -total[:, 0],
+            settled.any(axis=1),
+            np.ones(len(left)),
+        ]
+        return table, np.column_stack(hints)
+
+    @cached_property
+    def _cheap_weights(self) -> np.ndarray:
+        """A logistic regression of the whole model's probabilities on the embedding's shares."""
+        index, rng = self.stored.index, np.random.default_rng(0)
+        questions = rng.choice(index.questions, _CALIBRATION_QUESTIONS)
+        # Half of them move to an entity that stands in the same place elsewhere, and may lack it.
+        for question in questions[::2]:
+            edge = rng.integers(*edge_range(index, question[0]))
+            question[0] = rng.choice(index.answers(index.target[edge], index.edge_step[edge] ^ 1))
+        columns, chances = [], []
+        for part in slices(len(questions), batch_size(index.n_entities)):
+            cheap = zip(*self._embedded(questions[part]), strict=True)
+            for (answers, truths), (log_shares, hints) in zip(
+                self._full(questions[part]), cheap, strict=True
+            ):
+                best = best_first(
+                    np.where(log_shares > -60, log_shares, -np.inf), _CALIBRATION_ANSWERS
+                )
+                columns.append(np.column_stack([log_shares[best], np.tile(hints, (len(best), 1))]))
+                whole = np.zeros(len(log_shares))
+                whole[answers] = truths
+                chances.append(whole[best])
+        wanted, prior = np.concatenate(chances), np.array([1.0, 1, 0, 0, 0, 0])
+        lowest = [0.3, 0.0, 0.0, None, None, None]
+        return fit_weights(
+            np.vstack(columns), lambda z: logistic_loss(z, wanted), prior, 0.1, lowest
+        )
 
     def _row(self, question: np.ndarray, answers: np.ndarray, chances: np.ndarray) -> Row:
         """Predicted answers in rising order, joined by the stored ones."""

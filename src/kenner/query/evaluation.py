@@ -15,6 +15,7 @@ from kenner.graph.facts import fully_named
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 from kenner.graph.readers.content import plain_text, read_bytes
+from kenner.model.contract import HasLogits, capable
 from kenner.model.ranks import fair_ranks
 from kenner.query import tree
 from kenner.query.executors import Engine, Executor, stored_solutions
@@ -67,6 +68,8 @@ def evaluate_queries(
     if ignored is not None:
         facts = graph.number(ignored, labels=True)
         easy_index = graph.index_of(np.concatenate([graph.known, facts[fully_named(facts)]]))
+    if len(graph.valid):  # as in the papers, validation facts make answers easy but are no edges
+        engine = Engine(capable(engine.method, HasLogits).without_validation(), engine.missing)
     cases = [_case(graph, f"{path}, line {number}", line) for number, line in _lines(path)]
     if not cases:
         raise InputError(f"{path} holds no queries.")

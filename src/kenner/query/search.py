@@ -98,7 +98,7 @@ class _Run:
         if isinstance(near, int):
             table, sources = _CERTAIN, np.array([near], np.int32)
         else:
-            table = self._take({near})
+            table = self._take({near}, keeping=atom.variables)
             sources = table[near].to_numpy()
         entities, which = np.unique(sources, return_inverse=True)
         truths, strength = table[TRUTH].to_numpy(), np.zeros(len(entities))
@@ -147,7 +147,7 @@ class _Run:
             table = self._joined(other, table)
         self.tables.append(table)
 
-    def _take(self, names: Collection[str]) -> pl.DataFrame:
+    def _take(self, names: Collection[str], keeping: Collection[str] = ()) -> pl.DataFrame:
         """Remove and return one table that binds `names`. A new variable may be any entity."""
         for name in names:
             if not self._is_bound(name):
@@ -155,7 +155,7 @@ class _Run:
                 self.tables.append(everyone.to_frame(name).join(_CERTAIN, how="cross"))
         taken = [table for table in self.tables if set(names) & set(table.columns)]
         self.tables = [table for table in self.tables if not set(names) & set(table.columns)]
-        narrowed = (self._beam(self._narrowed(table, names)) for table in taken)
+        narrowed = (self._beam(self._narrowed(table, {*names, *keeping})) for table in taken)
         return reduce(self._joined, narrowed, _CERTAIN)
 
     def _narrowed(self, table: pl.DataFrame, also: Collection[str] = ()) -> pl.DataFrame:
@@ -189,7 +189,7 @@ class _Run:
         if size > MOST_ROWS:
             raise _too_many()
         how = {"on": shared} if shared else {"how": "cross"}
-        joined = left.join(right, **how, maintain_order="left_right")  # type: ignore[arg-type]
+        joined = left.join(right, **how, maintain_order="left_right")
         return joined.with_columns(
             self.search.both(pl.col(TRUTH), pl.col(f"{TRUTH}_right")).alias(TRUTH),
             pl.col(_WEIGHT) * pl.col(f"{_WEIGHT}_right"),

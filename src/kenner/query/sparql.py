@@ -8,7 +8,7 @@ from threading import Lock
 from typing import Any, NoReturn
 from urllib.parse import urljoin
 
-from pyparsing import ParseBaseException
+from pyparsing import ParseBaseException, ParseResults
 from rdflib import OWL, RDF, RDFS, BNode, URIRef
 from rdflib import Variable as RdfVariable
 from rdflib.plugins.sparql.parser import parseQuery, parseUpdate
@@ -177,7 +177,9 @@ class _Translator:
 
     def _values(self, node: Any) -> Pattern:
         names = tuple(Variable(str(name)) for name in node.var or [])
-        rows = [list(row) if hasattr(row, "as_list") else [row] for row in node.value or []]
+        rows = [
+            list(row) if isinstance(row, ParseResults | list) else [row] for row in node.value or []
+        ]
         if any(len(row) != len(names) for row in rows) or len(set(names)) < len(names):
             raise InputError("VALUES needs distinct variables, and a value for each in every row.")
         return Values(names, tuple(tuple(map(self._name, row)) for row in rows))

@@ -45,18 +45,18 @@ _COLUMNS = (
     "best_rule",
     "best_path",  # of two steps, and so below
     "paths",
+    "best_fresh_path",
     "fresh_paths",
     "shared_partners",
     "partners_answers",  # paths whose second step is the asked one
 )
 _SAME, _ANY, _FORETELLING = 0, _N, 2 * _N
-_FRESH_SAME, _FRESH_ANY, _TENURE, _BEST_RULE, _BEST_PATH, _PATHS, _FRESH_PATHS, _SHARED, _THEIRS = (
-    range(3 * _N, len(_COLUMNS))
-)
+_FRESH_SAME, _FRESH_ANY, _TENURE, _BEST_RULE = range(3 * _N, 3 * _N + 4)
+_BEST_PATH, _PATHS, _BEST_FRESH, _FRESH_PATHS, _SHARED, _THEIRS = range(3 * _N + 4, len(_COLUMNS))
 _COMPARED = (
     *(_FORETELLING + i for i in (2, 0, 1, 3)),
     *(first + i for first in (_SAME, _ANY) for i in range(_N)),
-    *(_FRESH_SAME, _FRESH_ANY, _PATHS, _FRESH_PATHS, _SHARED),
+    *(_FRESH_SAME, _FRESH_ANY, _PATHS, _BEST_FRESH, _FRESH_PATHS, _SHARED),
 )
 _QUOTAS = (
     (_FORETELLING + 2, 30),
@@ -79,7 +79,7 @@ class History:
 
     @property
     def hunch(self) -> Mapping[str, float]:
-        relative = ("foretelling_25", "same_1", "same_25", "any_5", "any_250", "fresh_paths")
+        relative = ("foretelling_25", "same_1", "same_25", "any_5", "any_250", "best_fresh_path")
         return {"foretelling_25_log": 0.7, "best_path": 1.0} | {
             f"{n}_over_best": 0.5 for n in relative
         }
@@ -137,7 +137,9 @@ def _recall(past: Past, rules: Rules, questions: np.ndarray, reached: Reached) -
             if age != before:
                 before = age
                 fade(age, left)
-            body, is_same = np.int64(line.step[edge]) << 32, line.step[edge] == step
+            along = line.step[edge]
+            body: int = along * 2**32
+            is_same = along == step
             rule = search(rules.body, rules.first[step], rules.first[step + 1], body)
             # Without a rule to go by, a repeat is trusted a little and anything else hardly.
             trust = rules.confidence[rule] if rule >= 0 else np.float32(0.01 + 0.1 * is_same)
@@ -162,6 +164,7 @@ def _recall(past: Past, rules: Rules, questions: np.ndarray, reached: Reached) -
                 own = values[row]
                 own[_BEST_PATH] = max(own[_BEST_PATH], trust)
                 own[_PATHS] += trust
+                own[_BEST_FRESH] = max(own[_BEST_FRESH], trust * fresh)
                 own[_FRESH_PATHS] += trust * fresh
                 own[_SHARED] += fresh
                 own[_THEIRS] += fresh * (line.step[path[LAST_EDGE]] == step)

@@ -28,8 +28,12 @@ def days(text: pl.Expr, order: str, *, short_years: bool = False) -> pl.Expr:
 
     # Only the part of four digits may be the year, though %Y would take any.
     year_first, year_last = day.str.contains(r"^\d{4} "), day.str.contains(r" \d{4}$")
-    date = pl.when(year_first).then(spelt(_CLEAR[0]))
-    date = date.when(year_last).then(spelt(*_CLEAR[1:], *[ORDERS[order]] * (order != "ymd")))
+    date = (
+        pl.when(year_first)
+        .then(spelt(_CLEAR[0]))
+        .when(year_last)
+        .then(spelt(*_CLEAR[1:], *[ORDERS[order]] * (order != "ymd")))
+    )
     if short_years:
         short = [spelling.replace("%Y", "%y") for spelling in (*_CLEAR[1:], ORDERS[order])]
         date = date.when(day.str.contains(r"^\w+ \w+ \d\d$")).then(spelt(*short))

@@ -29,7 +29,7 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
     grid = complete_rows(grid, roles, skip=options.skip_bad_rows)
     free = [i for i in grid.filled_columns() if i not in roles.values()]
     if column is None and options.time is None:
-        column = time_column(grid, free)
+        column = time_column(grid, free, roles.get("relation"))
     if column is not None and grid.rows.height:
         grid, times = with_times(grid, column, options)
         roles |= {} if times is None else {"time": column}

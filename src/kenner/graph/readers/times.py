@@ -17,7 +17,16 @@ _YEARS = (1000, 2200)
 _SERIALS, _SERIAL_OF_1970 = (10_000, 80_000), 25_569  # a spreadsheet's days since 1899-12-30
 
 
-def time_column(grid: Grid, free: list[int]) -> int | None:
+def time_column(grid: Grid, free: list[int], relation: int | None) -> int | None:
+    """A column that some relation never fills is a property of the others, not the facts' time."""
+    column = _likely_column(grid, free)
+    if column is None or relation is None:
+        return column
+    always = grid.rows.group_by(cell(relation)).agg(filled=cell(column).count() > 0)["filled"].all()
+    return column if always else None
+
+
+def _likely_column(grid: Grid, free: list[int]) -> int | None:
     """Among the columns that have no role: one named as a time, else the fourth of four."""
     if grid.header is not None:
         return next((i for i in candidates(grid.header, TIME_WORDS) if i in free), None)

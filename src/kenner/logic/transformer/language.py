@@ -54,7 +54,8 @@ def renamed(polish: str) -> str:
 
 def from_polish(text: str) -> Formula:
     """Raises ValueError unless `text` is one whole formula."""
-    make, stack = Builder(), []
+    make = Builder()
+    stack: list[int] = []
     for token in reversed(text):
         if len(stack) < ARITY.get(token, len(text)):
             raise ValueError(f"{text!r:.60} is not a formula in Polish notation")

@@ -10,6 +10,7 @@ import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kenner.logic.formula import Formula
 from kenner.logic.trace import Trace
@@ -23,6 +24,7 @@ FORMAT = 1
 _FORMULA_TOKENS = "".join(language.ARITY)
 _START = len(language.TRACE_TOKENS)  # also fills up the shorter traces of a batch
 _END = language.TRACE_TOKENS.index("}")
+_ATTENTION = SDPBackend.MATH  # on such short sequences the fused kernels are slower
 Small = Annotated[int, Between(1, 32)]
 
 
@@ -81,8 +83,9 @@ class TraceTransformer(nn.Module):
                 positions
             )
         states = self.read(tokens) + positions
-        for layer in self.encoder:
-            states = layer(states)
+        with sdpa_kernel(_ATTENTION):
+            for layer in self.encoder:
+                states = layer(states)
         return self.encoded(states)
 
     def decode(self, memory: Tensor, written: Tensor) -> Tensor:
@@ -90,8 +93,9 @@ class TraceTransformer(nn.Module):
         length = written.shape[1]
         states = self.written(written) + self.sinusoids[:length]
         mask = nn.Transformer.generate_square_subsequent_mask(length, written.device)
-        for layer in self.decoder:
-            states = layer(states, memory, tgt_mask=mask, tgt_is_causal=True)
+        with sdpa_kernel(_ATTENTION):
+            for layer in self.decoder:
+                states = layer(states, memory, tgt_mask=mask, tgt_is_causal=True)
         return self.out(states)
 
     def loss(self, formulas: Sequence[str], traces: Sequence[str]) -> Tensor:

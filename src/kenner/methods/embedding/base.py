@@ -34,6 +34,8 @@ class Embedding(Published, nn.Module):
     def __init__(self, graph: Graph, settings: Any) -> None:
         super().__init__(graph, settings)
         self.n_entities, self.n_steps = len(graph.entities), 2 * len(graph.relations)
+        loops = graph.facts[graph.facts[:, 0] == graph.facts[:, 2], 1]
+        self._has_loops = np.bincount(loops, minlength=len(graph.relations)) > 0
         self._ready: dict[Any, Any] = {}  # what `scores` has prepared since the weights changed
         self._preparing = Lock()
 
@@ -97,6 +99,10 @@ class Embedding(Published, nn.Module):
             precise, answers = self._prepared(step)
             wanted = precise.question(precise.entity(asked[own])[:, None], steps[own])
             table[own] = precise.compare(wanted.transpose(0, 1), answers)[0].numpy()
+        if not self.settings.self_answers:
+            # Under a symmetric relation, most of these models put each entity nearest to itself.
+            rows = np.flatnonzero(~self._has_loops[questions[:, 1] // 2])
+            table[rows, questions[rows, 0]] = table[rows].min(axis=1)
         return table
 
     def arrays(self) -> dict[str, np.ndarray]:

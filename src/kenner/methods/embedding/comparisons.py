@@ -60,7 +60,7 @@ class _Distance(torch.autograd.Function):
         return torch.from_numpy(out)
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, None]:
         left, right, moduli = context.inputs
         by_left, by_distance = np.zeros_like(left), slope.contiguous().numpy()
 

@@ -87,7 +87,7 @@ class _Softmax(torch.autograd.Function):
         return total.log() + top - own
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
         weights, rivals, scale = context.parts
         return -rivals * slope * scale, weights.mul_((slope * scale)[..., None]), None, None, None
 

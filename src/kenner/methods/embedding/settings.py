@@ -22,4 +22,6 @@ class Training:
     sharpness: Rate = 1.0  # multiplies scores inside a softmax
     margin: Amount = 0.0
     smoothing: Share = 0.0  # of the labels of the logistic losses
+    # Whether an entity may answer itself even by a relation that links none to itself.
+    self_answers: bool = False
     penalty: Amount = 0.0  # the weight of the method's regulariser

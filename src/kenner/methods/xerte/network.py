@@ -75,8 +75,9 @@ class Network(nn.Module):
         frontier, attention, hops = np.arange(n), states.new_ones(n), []
         for hop in range(settings.hops):
             # Sample earlier edges, and number their far ends after the nodes that there are.
+            entities, times = nodes[frontier, 1:].T.copy()
             fork, edge = sample_edges(
-                past, *nodes[frontier, 1:].T.copy(), settings.sampled, settings.memory, seed
+                past, entities, times, settings.sampled, settings.memory, seed
             )
             source, is_loop = frontier[fork], edge == LOOP
             ends = np.column_stack([nodes[source, 0], line.target[edge], line.time[edge]])
@@ -92,7 +93,7 @@ class Network(nn.Module):
                 is_loop, len(relations) - 1, np.minimum(line.step[edge], len(relations) - 1)
             )
             query = self.of_question[hop](torch.cat([states[:n], relations[asked_steps]], 1))
-            w1, w2 = self.of_node[hop].weight.chunk(2)  # type: ignore[operator, union-attr]
+            w1, w2 = self.of_node[hop].weight.chunk(2)  # type: ignore[operator]
             shared = self._rows(self.of_relation[hop](relations), step) + self._rows(
                 query, ends[:, 0]
             )

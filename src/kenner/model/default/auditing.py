@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from kenner.graph.facts import no_facts, places_in
+from kenner.graph.facts import places_in
 from kenner.graph.split import statements
 from kenner.model.contract import Assessment
 from kenner.model.default.fitting import build_evidence
@@ -22,8 +22,7 @@ def audit(method: DefaultMethod, facts: np.ndarray, n_missing: float, seed: int)
     stored_at = places_in(graph.facts, facts)
     is_evidence = stored_at >= 0
     if not is_evidence.all():
-        blind = replace(method.evidence, graph=replace(graph, valid=no_facts()))
-        judged = DefaultMethod(blind, learned).assess(facts[~is_evidence], n_missing)
+        judged = method.without_validation().assess(facts[~is_evidence], n_missing)
         result.score[~is_evidence], result.probability[~is_evidence] = judged
 
     # A graph small enough for many rounds in its fit can afford many folds.

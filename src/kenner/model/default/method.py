@@ -1,6 +1,6 @@
 """The default method behind the `Method` contract."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Self
 
@@ -10,6 +10,7 @@ from kenner.evidence.bundle import Evidence
 from kenner.evidence.embedding.vectors import Vectors, as_complex
 from kenner.evidence.rules.book import RuleBook
 from kenner.evidence.source import Reason
+from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.model.contract import Assessment, FitRequest, Geometry, State
 from kenner.model.default.learned import Learned
@@ -114,6 +115,10 @@ class DefaultMethod:
 
     def logits(self, questions: np.ndarray) -> np.ndarray:
         return self.evidence.vectors.scores(questions)
+
+    def without_validation(self) -> "DefaultMethod":
+        blind = replace(self.graph, valid=no_facts())
+        return DefaultMethod(replace(self.evidence, graph=blind), self.learned)
 
     def complex_vectors(self) -> tuple[np.ndarray, np.ndarray]:
         vectors = self.evidence.vectors

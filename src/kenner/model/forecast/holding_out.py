@@ -11,8 +11,9 @@ from kenner.graph.times import by_time, during
 from kenner.model.forecast.base import Forecaster
 from kenner.model.ranks import Ranked, rank_answers
 
-_LATEST_SHARE, _MOST_LATEST = 0.2, 20_000  # of the events
-_MOST_TIMES = 400  # each costs a view of the graph, so fine-grained times are sampled
+_LATEST_SHARE, _ENOUGH_LATEST, _MOST_LATEST = 0.2, 5000, 20_000  # of the events
+# Each time costs a view of all the entities, so fine-grained times are sampled.
+_TIME_CELLS, _FEWEST_TIMES, _MOST_TIMES = 40_000_000, 100, 4000
 _RESERVED = 8  # one asked entity in so many is kept from all learning, to report on
 
 
@@ -38,7 +39,8 @@ def held_out_from(graph: Graph) -> int:
     times, valid = graph.history[:, 3], graph.valid_events[:, 3]
     if len(valid) and valid[0] > graph.events[:, 3].max(initial=valid[0] - 1) and len(graph.events):
         return int(valid[0])
-    start = times[-int(np.clip(_LATEST_SHARE * len(times), 1, _MOST_LATEST))]
+    fewest = min(_ENOUGH_LATEST, len(times) // 2)
+    start = times[-int(np.clip(_LATEST_SHARE * len(times), fewest, _MOST_LATEST))]
     return int(max(start, times[min(np.searchsorted(times, times[0], "right"), len(times) - 1)]))
 
 
@@ -46,7 +48,8 @@ def steps(graph: Graph, first: float, end: float = np.inf) -> list[Step]:
     """The times in a span that have a past, or an even sample of them."""
     events = during(graph.history, max(first, graph.history[0, 3] + 1), end)
     times = by_time(events)[::-1]
-    sampled = times[:: len(times) // _MOST_TIMES + 1][::-1]
+    most = int(np.clip(_TIME_CELLS // len(graph.entities), _FEWEST_TIMES, _MOST_TIMES))
+    sampled = times[:: len(times) // most + 1][::-1]
     return [Step(time, facts, graph.index_of(facts)) for time, facts in sampled]
 
 

@@ -1,0 +1,158 @@
+"""DeepPath's and RNNLogic's parts against plain code."""
+
+from collections import Counter
+from itertools import product
+
+import networkx
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import neighbours, random_graph
+from scipy.special import expit
+
+import kenner
+from kenner.evidence.rules.book import LONGEST, RuleBook
+from kenner.methods.deeppath.agent import Agent
+from kenner.methods.deeppath.environment import Environment, without_loops
+from kenner.methods.deeppath.search import add_reached, joins, shortest_path
+from kenner.methods.rnnlogic.generator import Generator
+from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
+
+SEEDS = st.integers(0, 1000)
+
+
+def padded(bodies):
+    return np.array([(*body, *[-1] * (LONGEST - len(body))) for body in bodies], np.int32)
+
+
+def random_bodies(seed, count=20):
+    rng = np.random.default_rng(seed)
+    return sorted({tuple(rng.integers(6, size=rng.integers(1, 4)).tolist()) for _ in range(count)})
+
+
+def walks(graph, start, body):
+    near, paths = neighbours(graph), [(start,)]
+    for step in body:
+        paths = [(*path, end) for path in paths for end in near.get((path[-1], step), ())]
+    return paths
+
+
+@given(SEEDS)
+def test_checking_from_both_ends_equals_walking_from_one(seed):
+    graph, bodies = random_graph(seed, n_facts=25), random_bodies(seed)
+    n = len(graph.entities)
+    plain = np.zeros((n, n, len(bodies)), bool)
+    for start, (b, body) in product(range(n), enumerate(bodies)):
+        plain[start, [path[-1] for path in walks(graph, start, body)], b] = True
+    pairs = np.array([*product(range(n), repeat=2)], np.int32)
+    assert np.array_equal(joins(graph.index, pairs, padded(bodies)), plain.reshape(n * n, -1))
+    row, weights = np.zeros(n, np.float32), np.arange(len(bodies), dtype=np.float32)
+    add_reached(graph.index, 0, padded(bodies), weights, row)
+    assert np.array_equal(row, plain[0] @ weights)
+
+
+@given(SEEDS)
+def test_the_teacher_finds_a_shortest_path_without_the_learned_relation(seed):
+    graph = random_graph(seed, n_entities=25, n_facts=45)
+    plain = networkx.Graph([(h, t) for h, r, t in graph.facts.tolist() if r != 0])
+    plain.add_node(0)
+    lengths = networkx.shortest_path_length(plain, 0)
+    for end in range(len(graph.entities)):
+        path = shortest_path(graph.index, 0, end, 0)
+        assert len(path) == lengths.get(end, 0)
+        edges = np.column_stack([[0, *path[:, 1]][:-1], path])
+        assert graph.index.holds(edges).all()
+        assert (path[:, 0] > 1).all()
+        assert not len(path) or path[-1, 1] == end
+
+
+def test_loops_are_cut_out_of_a_path():
+    assert without_loops(0, [(2, 5), (4, 6), (5, 5), (3, 0), (2, 7), (6, 8)]) == [(2, 7), (6, 8)]
+
+
+def test_the_rewards_are_those_of_the_released_code(monkeypatch):
+    graph = kenner.read([("a", "goal", "c"), ("a", "via", "b"), ("b", "via", "c")])
+    vectors, steps = np.eye(3, dtype=np.float32), np.array([[0, 0], [0, 0], [1, 0], [0, 1]])
+    agent = Agent(
+        Environment(graph.index, vectors, steps, 0, np.random.default_rng(0)), 1e-3, "cpu"
+    )
+    lessons, pairs = [], np.array([[0, 2]])
+    monkeypatch.setattr(agent, "_learn", lessons.extend)
+
+    def play(*moves):
+        script = iter([*moves, *[moves[-1]] * 50])
+        monkeypatch.setattr(agent, "_log_chances", lambda *_: torch.eye(4)[[next(script)]].log())
+        lessons.clear()
+
+    play(0, 2, 2)  # the relation being learned is no way through
+    agent.reinforce(pairs)
+    assert lessons == [(0, 2, 0, -0.05), (0, 2, 2, 0.1 + 0.9 / 2), (1, 2, 2, 0.1 + 0.9 / 2)]
+    play(2, 1)
+    agent.reinforce(pairs)
+    assert Counter(lesson[3] for lesson in lessons) == {-0.05: 50, 1.0: 2}
+    play(2, 2)
+    agent.collect(pairs, found := Counter({(2, 3): 1}), diversify=True)
+    assert [lesson[3] for lesson in lessons] == pytest.approx([-0.1 * 0.5**0.5] * 2)
+    assert found == {(2, 3): 1, (2, 2): 1}
+
+
+@given(SEEDS, st.sampled_from([0, 3]))
+def test_the_predictor_sums_phi_over_simple_paths(seed, d):
+    graph, bodies, rng = random_graph(seed), random_bodies(seed), np.random.default_rng(seed)
+    n, book = len(graph.entities), RuleBook.uncounted(0, padded(bodies))
+    entity = rng.normal(size=(n, d)) + 1j * rng.normal(size=(n, d))
+    turns = np.exp(1j * rng.normal(size=(len(bodies), d)))
+    split = (np.hstack([part.real, part.imag]).astype(np.float32) for part in (entity, turns))
+    plain, fast = np.zeros((2, n, n, len(bodies)))
+    for start, (b, body) in product(range(n), enumerate(bodies)):
+        for path in (path for path in walks(graph, start, body) if len(set(path)) == len(path)):
+            distance = np.abs(entity[start] * turns[b] - entity[path[-1]]).sum()
+            plain[start, path[-1], b] += expit(4 - distance) if d else 1
+    everyone = np.arange(n, dtype=np.int32)
+    pairs, rows, rules, values = groundings(
+        graph.index, book.trie(6), everyone, 0, Rotations(*split, 4.0)
+    )
+    fast[*pairs[rows].T, rules] = values
+    np.testing.assert_allclose(fast, plain, atol=1e-5)
+
+
+def test_the_e_step_prefers_the_rule_that_tells_answers_from_rivals(kept):
+    graph = kenner.read(kept)
+    step = {name: 2 * graph.relations.find(name) for name in graph.relations.ids}
+    good = (step["member_of"], step["based_in"])
+    book = RuleBook.uncounted(
+        step["works_in"], padded([good, (step["likes"], step["likes"] + 1, step["works_in"])])
+    )
+    questions = graph.index.questions[graph.index.group_step == step["works_in"]]
+    none = Rotations(np.empty((len(graph.entities), 0), "f4"), np.empty((2, 0), "f4"), 0.0)
+    examples = Examples(graph.index, book.trie(graph.index.n_steps), 2, questions, none)
+    weights, right = examples.fit_weights(1.0), (book.body[:, :2] == good).all(axis=1).argmax()
+    assert weights[right] > 2 * abs(weights[1 - right])
+    merits = examples.merits(weights, np.zeros(2), kept=1)
+    assert merits[right] > 0.75 * len(questions) > 3 * merits[1 - right]
+
+
+def test_the_generator_is_a_distribution_that_learns_its_lessons():
+    torch.manual_seed(0)
+    generator = Generator(n_steps=4, width=8, longest=2)
+    bodies = padded([(), *product(range(4)), *product(range(4), repeat=2)])
+    heads = np.zeros(len(bodies), np.int32)
+    merit = np.where((bodies[:, :2] == (3, 1)).all(axis=1), 1.0, 0)
+    generator.learn(heads, bodies, merit, 60, 0.05, np.random.default_rng(0))
+    chances = generator.log_prior(heads, bodies).exp().detach().numpy()
+    assert 0.95 < chances[merit > 0][0] < chances.sum() <= 1
+    assert generator.sample(0, 5)[0, :3].tolist() == [3, 1, -1]
+
+
+@pytest.mark.parametrize("method", ["deeppath", "rnnlogic"])
+def test_its_paths_are_its_reasons(method, fitted, kept, hidden):
+    model = kenner.load(fitted(method))
+    head, relation, city = next(fact for fact in hidden if fact[1] == "works_in")
+    reasons = model.explain(head, relation, city).reasons
+    assert all(tuple(fact) in kept for reason in reasons for fact in reason.facts)
+    assert any(
+        [fact[1] for fact in reason.facts] == ["member_of", "based_in"] for reason in reasons
+    )
+    assert "X works_in Y if X member_of A and A based_in Y" in model.rules("works_in")["rule"]
