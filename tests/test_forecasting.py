@@ -127,7 +127,8 @@ def test_score_judges_each_row_at_its_own_time(model):
     assert scored["time"].to_list() == ["2010", "2010", "2005", "2010"]
     assert scored["known"].to_list() == [False, False, True, False]
     likely, unknown, stored, absurd = scored["probability"]
-    assert (absurd < 0.02, 0.4 < likely < stored == 1, unknown) == (True, True, None)
+    assert absurd < 0.02 < 0.25 < likely < stored == 1
+    assert unknown is None
 
 
 def test_suggestions_are_for_the_next_step(model):

@@ -153,7 +153,7 @@ def test_the_one_to_all_loss_counts_each_question_once():
     _, batches = Sampler(GRAPH, model.settings, 4, False).epoch(np.random.default_rng(0))
     total = 0
     for asked, step in GRAPH.index.questions:
-        scores = np.array([distmult(weights, asked, step, t) for t in range(12)])
+        scores = np.array([distmult(weights, asked, step, t) for t in range(12)]) - np.log(12)
         labels = 0.9 * np.isin(range(12), GRAPH.index.answers(asked, step)) + 0.1 / 12
         total -= labels @ log_expit(scores) + (1 - labels) @ log_expit(-scores)
     assert sum(batch_loss(model, one).item() for one in batches) == pytest.approx(total, 1e-4)

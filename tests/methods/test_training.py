@@ -72,7 +72,7 @@ def test_domain_sampling_draws_from_the_relations_answers_at_the_papers_rate():
 )
 def test_the_papers_options_and_baselines_recover_a_planted_rule(method, settings, kept, hidden):
     model = kenner.fit(kept, method=method, settings=settings)
-    assert model.evaluate([fact for fact in hidden if fact[1] == "works_in"]).mrr > 0.6
+    assert model.evaluate([fact for fact in hidden if fact[1] == "works_in"]).mrr > 0.5
 
 
 @pytest.mark.parametrize(

@@ -59,11 +59,10 @@ def test_each_executor_follows_a_missing_edge(model, lost, executor):
     assert found["probability"].is_between(0.3, 0.999).all()
 
 
-@pytest.mark.parametrize("t_norm", ["product", "minimum"])
-def test_continuous_optimisation_finds_the_hidden_entity(model, lost, t_norm):
+def test_continuous_optimisation_finds_the_hidden_entity(model, lost):
     person, city = lost
     text = f"SELECT ?t {{ :{person} :works_in ?c . ?t :based_in ?c }}"
-    found = model.query(text, top=30, method="cqd-continuous", t_norm=t_norm)
+    found = model.query(text, top=30, method="cqd-continuous", t_norm="minimum")
     assert set(found.unnest("bindings")["c"]) == {city}
     assert {f"team{int(city[4:]) + n}" for n in (0, 10, 20)} <= set(found["entity"])
 

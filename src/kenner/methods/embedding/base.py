@@ -21,6 +21,7 @@ from kenner.methods.published import Published
 from kenner.model.contract import FitRequest
 from kenner.support.neural import arrays_of, device_named, load_into, seeded
 
+_AMPLE_EDGES = 40_000
 _CONTINUATION = 0.25  # of the first training's epochs
 
 
@@ -66,7 +67,11 @@ class Embedding(Published, nn.Module):
     def defaults(cls, graph: Graph) -> dict[str, Any]:
         edges = 2 * len(graph.facts)
         epochs = int(np.clip(cls.work / edges, 5, 40))
-        return {"epochs": epochs, "batch": int(np.clip(edges // 32, 256, 1024))}
+        # A sharp softmax over distances lets a small graph be learned by heart.
+        usual = cls.Settings().sharpness
+        softer = usual * float(np.clip((edges / _AMPLE_EDGES) ** 0.5, 0.3, 1))
+        batch = int(np.clip(edges // 32, 256, 1024))
+        return {"epochs": epochs, "batch": batch, "sharpness": softer if usual > 1 else usual}
 
     @classmethod
     def learn(

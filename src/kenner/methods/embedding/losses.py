@@ -100,7 +100,7 @@ def _one_to_all(model: "Embedding", batch: Batch, scores: Tensor) -> Tensor:
     model.graph.index.mark_answers(questions, marks)
     labels, smoothing = torch.from_numpy(marks).to(scores), model.settings.smoothing
     smoothed = (1 - smoothing) * labels + smoothing / scores.shape[1]
-    losses = binary_cross_entropy_with_logits(
-        scores + model.settings.margin, smoothed, reduction="none"
-    )
+    # Without the offset, a short training is spent on learning that most entities are no answer.
+    offset = model.settings.margin - np.log(scores.shape[1])
+    losses = binary_cross_entropy_with_logits(scores + offset, smoothed, reduction="none")
     return losses.sum(-1) / labels.sum(-1)
