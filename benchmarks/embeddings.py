@@ -1,4 +1,4 @@
-"""The published embeddings: accuracy, ITransF's analyses, relation types, and time beside PyKEEN."""
+"""The published embeddings: accuracy, ITransF's analyses, relation types and speed."""
 
 import time
 

@@ -346,3 +346,11 @@ def test_an_undated_model_ignores_times_in_files_and_refuses_one_in_a_question(
         in cli("explain", model_file, "team3", "based_in", "city3", "--time", 2014).err
     )
     assert kenner.fit(EARLIER, method="distmult", settings={"epochs": 1}).time() is None
+
+
+def test_questions_with_times_of_their_own_keep_their_order(file_of):
+    model, years = kenner.load(file_of("history")), [2008, 2003, 2008, 2011]
+    rows = [(f"p{n}", "works_for", "?", year) for n, year in enumerate(years)]
+    for one, (head, relation, _, year) in zip(model.predict_many(rows), rows, strict=True):
+        assert one.time == str(year)
+        assert one.answers.equals(model.predict(head, relation, time=year))

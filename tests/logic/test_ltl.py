@@ -73,7 +73,7 @@ def random_trace(rng, fixed):
 
 
 def completions(trace, rng, count=40):
-    """Concrete lassos that the trace allows, with its loop unrolled so that each turn may differ."""
+    """Concrete lassos that the trace allows, its loop unrolled so that turns may differ."""
     for _ in range(count):
         prefix = [*trace.prefix, *list(trace.loop) * rng.randint(0, 2)]
         yield [rng.choice(LETTERS) | own for own in [*prefix, *list(trace.loop) * 2]], len(prefix)

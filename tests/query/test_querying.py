@@ -92,7 +92,8 @@ def test_cqd_joins_atoms_by_its_t_norm_and_branches_by_the_dual(model):
 
 def test_a_stored_answer_that_rests_on_a_likely_gap_is_doubted(model, lost):
     person, city = lost
-    text = f"SELECT ?x {{ VALUES ?x {{ :{person} :team3 }} FILTER NOT EXISTS {{ ?x :works_in :{city} }} }}"
+    negation = f"FILTER NOT EXISTS {{ ?x :works_in :{city} }}"
+    text = f"SELECT ?x {{ VALUES ?x {{ :{person} :team3 }} {negation} }}"
     sure, doubted = model.query(text).select("entity", "known", "probability").rows()
     assert (sure[:2], doubted[:2]) == (("team3", True), (person, True))
     assert sure[2] > 0.95 > 0.7 > doubted[2]
@@ -107,7 +108,8 @@ def test_the_builder_makes_the_same_queries(model):
         x, where=differ(where.unless(edge(x, "speaks", "language1")), x, "p32"), limit=30
     )
     text = """SELECT ?x { { ?x :member_of ?team VALUES ?team { :team1 :team2 } } UNION
-        { ?x :likes :book1 } FILTER NOT EXISTS { ?x :speaks :language1 } FILTER(?x != :p32) } LIMIT 30"""
+        { ?x :likes :book1 } FILTER NOT EXISTS { ?x :speaks :language1 }
+        FILTER(?x != :p32) } LIMIT 30"""
     assert model.query(built).equals(model.query(text))
     assert model.query(built).height == 30
 
@@ -247,3 +249,17 @@ def test_evaluate_ranks_hard_answers_by_shape(cli, model, model_file, lost, tsv,
     assert "not as many as the file says: 2" in run.err
     path.write_text(json.dumps(cases[0]) + '\n{"hard": ["a"]}')
     assert "line 2 is not a query" in cli("evaluate", model_file, path).err
+
+
+@pytest.mark.parametrize("method", ["default", "distmult"])
+def test_validation_facts_are_stored_for_a_query_but_not_for_its_evaluation(method, kept, tmp_path):
+    valid = [fact for fact in kept if fact[1] == "likes"][:110]
+    model = kenner.fit(
+        [f for f in kept if f not in valid], valid=valid, method=method, minutes=0.03
+    )
+    head, _, book = valid[0]
+    text = f"SELECT ?p {{ :{head} :likes ?b . ?p :likes ?b }}"
+    assert head in model.query(f"SELECT ?p {{ ?p :likes :{book} }}").filter("known")["entity"]
+    hard = [p for p, relation, b in kept if (relation, b) == ("likes", book)]
+    (path := tmp_path / "queries.jsonl").write_text(json.dumps({"query": text, "hard": hard}))
+    assert model.evaluate_queries(path).to_dict()["mrr"] < 0.9

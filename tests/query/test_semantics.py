@@ -96,7 +96,7 @@ def test_the_answers_marked_known_are_oxigraphs(fitted, method, seed):
             f"SELECT ?x {{ {team} ^:member_of/:likes ?x }}",
             f"SELECT ?x {{ ?x :member_of {team} FILTER NOT EXISTS {{ ?x :speaks {language} }} }}",
             f"SELECT ?x ?y {{ ?x :member_of {team} ; :likes ?y }}",
-            f"SELECT ?x {{ ?x :member_of ?t ; :works_in ?c ; :speaks {language} . ?t :based_in ?c }}",
+            f"SELECT ?x {{ ?x :member_of/:based_in ?c ; :works_in ?c ; :speaks {language} }}",
         ]
     )
     found, selected = model.query(text, top=500, method=method), parse(text).selected

@@ -27,8 +27,9 @@ def times_of(graph):
 )
 @pytest.mark.parametrize(
     "spelling",
-    ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y", "%d %b %Y", "%d-%b-%y", "%B %d, %Y",
-     "%a, %d %b %Y", "%Y-%m-%dT00:00:00Z", "%Y-%m-%d 02:00:00+02:00", "%m/%d/%Y 12:00 AM", " %Y-%m-%d "],
+    ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y",
+     "%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y", "%Y-%m-%dT00:00:00Z",
+     "%Y-%m-%d 02:00:00+02:00", "%m/%d/%Y 12:00 AM", " %Y-%m-%d "],
 )  # fmt: skip
 def test_a_date_reads_the_same_in_any_spelling(tmp_path, spelling, header):
     assert (

@@ -200,6 +200,11 @@ class Graph:
         return bool(len(self.typed) or self.attributes.height)
 
     @cached_property
+    def looping_relations(self) -> np.ndarray:
+        """Those that link some entity to itself."""
+        return np.unique(self.facts[self.facts[:, 0] == self.facts[:, 2], 1])
+
+    @cached_property
     def index(self) -> "Index":
         """Of the evidence."""
         return self.index_of(self.facts)

@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 from kenner.logic.formula import Formula, normal_form
 from kenner.logic.tableau import OutOfTimeError, Tableau, Transition
@@ -120,11 +121,15 @@ class _Search:
             prefix, entry = _route(start, 0, lambda _, end: end.order >= first)
         loop, state = _route(entry, first, lambda *_: True)
         while unmet := frozenset.intersection(*(move.postponed for move in loop)):
-            more, state = _route(state, first, lambda move, _: not unmet <= move.postponed)  # noqa: B023
+            more, state = _route(state, first, partial(_meets_one_of, unmet))
             loop += more
         if state is not entry:
             loop += _route(state, first, lambda _, end: end is entry)[0]
         return Trace([m.position for m in prefix], [m.position for m in loop]).shortened()
+
+
+def _meets_one_of(unmet: frozenset[int], move: Transition, _: _State) -> bool:
+    return not unmet <= move.postponed
 
 
 def _route(

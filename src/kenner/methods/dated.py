@@ -1,4 +1,4 @@
-"""What the published forecasters share: settings, calibration, and the accuracy that `fit` reports."""
+"""What the published forecasters share: settings, calibration and the reported accuracy."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict

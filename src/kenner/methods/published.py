@@ -171,10 +171,11 @@ def _asking(graph: Graph, backwards: np.ndarray) -> Asking:
 
 
 def _hold_out(graph: Graph, rng: np.random.Generator) -> tuple[Graph, np.ndarray]:
-    """The graph to learn from, and held-out facts in random order: the validation facts, if any."""
+    """The graph to learn from, and held-out facts in random order: `valid`, if it is enough."""
     rest, held_out = replace(graph, valid=no_facts()), graph.valid
     size = int(np.clip(len(graph.facts) / 10, 1.5 * FEWEST_HELD_OUT, _MOST_HELD_OUT))
-    if not len(held_out) and size <= len(graph.facts) / 4:
+    if len(held_out) < FEWEST_HELD_OUT and size <= len(graph.facts) / 4:
         for held in folds(graph.facts, size, 1, rng):
-            rest, held_out = replace(rest, facts=graph.facts[~held]), graph.facts[held]
+            rest = replace(rest, facts=graph.facts[~held])
+            held_out = np.concatenate([held_out, graph.facts[held]])
     return rest, rng.permutation(held_out)

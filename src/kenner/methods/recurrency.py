@@ -69,7 +69,10 @@ class Recurrency(PublishedForecaster):
     def reasons(self, graph: Graph, past: Past, edge: np.ndarray) -> list[Reason]:
         answers = past.timeline.target[past.timeline.of_step(int(edge[1]), past.end)]
         count = np.count_nonzero(answers == edge[2])
-        text = f"{label(graph, edge[2])} stood at this end in {count:,} of the relation's {len(answers):,} earlier facts."
+        text = (
+            f"{label(graph, edge[2])} stood at this end in {count:,} of the relation's "
+            f"{len(answers):,} earlier facts."
+        )
         return [
             *repeat_reasons(graph, past, *edge.tolist()),
             Reason("popularity", text, support=int(count)),

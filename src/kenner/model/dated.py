@@ -2,6 +2,7 @@
 
 import datetime
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -19,8 +20,10 @@ from kenner.graph.times import (
     facts_of,
     time_text,
 )
+from kenner.model import judging
 from kenner.model.contract import Answerer, Forecasts, Method
 from kenner.model.evaluation import Evaluation, summarise
+from kenner.model.predicting import Prediction, Predictor
 from kenner.model.ranks import Ranked, rank_answers
 from kenner.support.errors import InputError, UnsupportedError
 from kenner.support.progress import notify, track
@@ -28,7 +31,7 @@ from kenner.support.progress import notify, track
 Time = str | int | datetime.date | None
 
 
-def time_of(method: Method, given: Time, *, quietly: bool = False) -> int | None:
+def time_of(method: Method | Forecasts, given: Time, *, quietly: bool = False) -> int | None:
     """The time that the user means: by default the next step. None for an undated model."""
     kind = method.graph.time_kind
     if not isinstance(method, Forecasts):
@@ -45,9 +48,8 @@ def time_of(method: Method, given: Time, *, quietly: bool = False) -> int | None
         noun = "date" if kind == DATE else "whole number"
         raise InputError(f"--time must be a {noun} such as {example}, not {given!r:.60}.")
     if times[0] <= (first := method.graph.history[0, 3]):
-        raise InputError(
-            f"nothing is known from before {given}. The first facts are of {time_text(first, kind or '')}."
-        )
+        began = time_text(first, kind or "")
+        raise InputError(f"nothing is known from before {given}. The first facts are of {began}.")
     if not quietly:
         _notify_if_learned(method, times[0])
     return int(times[0])
@@ -57,19 +59,40 @@ def at(method: Method, time: int | None) -> Answerer:
     return method.at(time) if isinstance(method, Forecasts) and time is not None else method
 
 
-def runs(
-    method: Method, rows: pl.DataFrame, given: Time
-) -> Iterator[tuple[int | None, pl.DataFrame]]:
-    """Stretches of rows that share a time: their own, else the given one."""
+def predict(
+    predictor: Predictor, method: Forecasts, rows: pl.DataFrame, given: Time
+) -> Iterator[Prediction]:
+    found: dict[int, Prediction] = {}
+    for time, places, own in _by_time(method, rows, given):
+        text = time_text(time, method.graph.time_kind or "")
+        answers = replace(predictor, method=method.at(time)).answer_rows(own)
+        found.update(zip(places, (replace(one, time=text) for one in answers), strict=True))
+    return (found[place] for place in range(rows.height))
+
+
+def score(
+    method: Forecasts, rows: pl.DataFrame, given: Time, missing: float, why: bool
+) -> pl.DataFrame:
+    tables, order = [], []
+    for time, places, own in _by_time(method, rows, given):
+        scored = pl.concat(judging.score(method.at(time), own, missing, why))
+        tables.append(stamped(method.graph, scored, time))
+        order += places
+    return pl.concat(tables)[np.argsort(order)]
+
+
+def _by_time(
+    method: Forecasts, rows: pl.DataFrame, given: Time
+) -> Iterator[tuple[int, list[int], pl.DataFrame]]:
+    """Each time, the places of its rows, and those rows. A row's time is its own, else `given`."""
     if "time" not in rows.columns:
-        yield time_of(method, given), rows
-        return
-    if given is not None:
+        rows = rows.with_columns(time=pl.lit(time_of(method, given), pl.Int64))
+    elif given is not None:
         raise InputError("the rows have times of their own. Leave out --time, or pass --no-time.")
-    assert isinstance(method, Forecasts)
-    _notify_if_learned(method, rows["time"].min())  # type: ignore[arg-type]
-    for _, run in rows.group_by(pl.col("time").rle_id().alias("run"), maintain_order=True):
-        yield run["time"][0], run.drop("time")
+    else:
+        _notify_if_learned(method, rows["time"].to_numpy().min())
+    for (time,), own in rows.with_row_index("place").group_by("time", maintain_order=True):
+        yield time, own["place"].to_list(), own.drop("place", "time")
 
 
 def stamped(graph: Graph, table: pl.DataFrame, time: int | None) -> pl.DataFrame:
@@ -98,7 +121,7 @@ def evaluate(
     for table in (rows, ignored):
         if table is not None and "time" not in table.columns:
             raise InputError(
-                "a dated model is measured on dated facts. Name their time column with --time-column."
+                "a dated model is measured on dated facts. Name their times with --time-column."
             )
     own = method.graph
     # A new relation cannot be forecast by any method, but a new entity can once it has appeared.

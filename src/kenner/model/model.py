@@ -109,16 +109,10 @@ class Model:
     ) -> Iterator[Prediction]:
         """Answer facts with "?" at one end, in order. A bad row gets an `error` and no answers."""
         predictor = self._predictor(top, among, type, known, why)
-        runs = list(
-            dated.runs(self.method, changes.read_rows(self.graph, questions, options), time)
-        )
-        return (
-            replace(prediction, time=self._time_text(own))
-            for own, rows in runs
-            for prediction in replace(predictor, method=dated.at(self.method, own)).answer_rows(
-                rows
-            )
-        )
+        rows = changes.read_rows(self.graph, questions, options)
+        if self.time(time) is None:
+            return predictor.answer_rows(rows)
+        return dated.predict(predictor, capable(self.method, Forecasts), rows, time)
 
     def score(
         self,
@@ -144,12 +138,10 @@ class Model:
         options: ReadOptions = DETECT,
     ) -> Iterator[pl.DataFrame]:
         """As `score`, a few thousand rows at a time."""
-        runs = list(dated.runs(self.method, changes.read_rows(self.graph, facts, options), time))
-        return (
-            dated.stamped(self.graph, batch, own)
-            for own, rows in runs
-            for batch in judging.score(dated.at(self.method, own), rows, missing, why)
-        )
+        rows = changes.read_rows(self.graph, facts, options)
+        if self.time(time) is None:
+            return judging.score(self.method, rows, missing, why)
+        return iter([dated.score(capable(self.method, Forecasts), rows, time, missing, why)])
 
     def explain(
         self,

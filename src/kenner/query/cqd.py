@@ -15,7 +15,7 @@ from kenner.support.errors import UnsupportedError
 from kenner.support.progress import Deadline
 
 _FACTS_MEASURED = 2000
-_MOST_BINDINGS = 1024  # that get a row, should a query tie more of them at the top
+_MOST_CELLS = 2**26  # bindings times entities; past this, only the strongest bindings get a row
 _RATE, _MOST_STEPS, _TOLERANCE, _N3_WEIGHT = 0.1, 1000, 1e-6, 0.01
 
 
@@ -44,7 +44,8 @@ class Atoms:
         return np.asarray(vectors.view(np.float32) @ self.entity.view(np.float32).T)
 
     def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
-        chosen = np.sort(np.argsort(-strength, kind="stable")[:_MOST_BINDINGS])
+        most = max(_MOST_CELLS // len(self.entity), 1)
+        chosen = np.sort(np.argsort(-strength, kind="stable")[:most])
         truths = self.truth(self.against_all(self.entity[entities[chosen]] * self.relation[step]))
         sizes = np.zeros(len(entities) + 1, np.int64)
         sizes[chosen + 1] = len(self.entity)

@@ -1,6 +1,7 @@
 """A query in the graph's numbers, as a union of branches that hold no further union."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import count
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ _TOO_LARGE = (
     f"{MOST_BRANCHES} branches once its unions are multiplied out."
 )
 
-# A variable is the name of its column: "?drug", or "_..." if it is not shown. A number is an entity.
+# An entity's number, or a variable as its column is named: "?drug", or "_..." if it is not shown.
 End = str | int
 
 
@@ -109,10 +110,10 @@ def _column(variable: tree.Variable) -> str:
     return ("?" if variable.shown else "_") + variable.name
 
 
-@dataclass(frozen=True)
 class _Planner:
-    graph: Graph
-    _numbers: count = field(default_factory=count)
+    def __init__(self, graph: Graph) -> None:
+        self.graph, self._numbers = graph, count()
+        self._entity = cache(graph.entities.find)  # a negation is expanded once for each branch
 
     def branches(self, pattern: tree.Pattern, outer: frozenset[str] | None) -> list[Branch]:
         """`outer` holds the variables that an enclosing NOT EXISTS passes in, if there is one."""
@@ -126,7 +127,7 @@ class _Planner:
             case tree.Edge(head, relation, tail):
                 return self._edge(self._end(head), relation, tail)
             case tree.Values(variables, rows):
-                numbers = [list(map(self.graph.entities.find, row)) for row in rows]
+                numbers = [list(map(self._entity, row)) for row in rows]
                 schema = {_column(variable): pl.Int32 for variable in variables}
                 if not schema:
                     return [Branch()] * bool(rows)
@@ -181,4 +182,4 @@ class _Planner:
         return [Branch((Atom(head, graph.relations.find(relation), self._end(tail)),))]
 
     def _end(self, term: tree.Term) -> End:
-        return _column(term) if isinstance(term, tree.Variable) else self.graph.entities.find(term)
+        return _column(term) if isinstance(term, tree.Variable) else self._entity(term)

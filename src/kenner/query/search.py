@@ -67,7 +67,7 @@ class _Run:
             if self.search.deadline.passed:
                 raise TooSlowError
             ready = [c for c in self.conditions if all(map(self._is_bound, c.variables))]
-            # A negation is dear, and waits until anchors have narrowed its variables.
+            # A negation is dear, and waits for the anchors to narrow its variables.
             if ready and not any(len(atom.variables) < 2 for atom in self.atoms.values()):
                 self.conditions.remove(ready[0])
                 table = self._require(self._take(ready[0].variables), ready[0])
@@ -78,7 +78,7 @@ class _Run:
         return self._narrowed(reduce(self._joined, map(self._narrowed, self.tables)))
 
     def _moves(self) -> list[tuple[int, int, int]]:
-        """(cost, atom, the end to start from): leaves first, so that a tree's tables stay narrow."""
+        """(cost, atom, the end to start from): leaves first, so that tables stay narrow."""
         moves = []
         for number, atom in self.atoms.items():
             for start, (near, far) in enumerate([(atom.head, atom.tail), (atom.tail, atom.head)]):
@@ -167,13 +167,9 @@ class _Run:
         return ordered.unique(live, keep="first", maintain_order=True) if live else ordered.head(1)
 
     def _beam(self, table: pl.DataFrame) -> pl.DataFrame:
-        width = self.search.width
-        if (
-            width is None
-            or table.height <= width
-            or set(_variables(table)) <= self.wanted
-            and len(_variables(table)) == 1
-        ):
+        width, names = self.search.width, _variables(table)
+        is_answers = len(names) == 1 and names[0] in self.wanted  # those are never cut short
+        if width is None or table.height <= width or is_answers:
             return table
         strength = pl.col(TRUTH) * pl.col(_WEIGHT)
         return table.filter((strength.rank("ordinal", descending=True) <= width) | (strength == 1))

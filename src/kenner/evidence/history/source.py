@@ -103,7 +103,8 @@ class History:
                 text = (
                     f"{listing([event_text(graph, event) for event in events])}. The rule "
                     f'"{rule_text(graph, step, book.body[rule].tolist())}" came true in '
-                    f"{support:,} of {book.predictions[rule]:,} cases (confidence {confidence[best]:.2f})."
+                    f"{support:,} of {book.predictions[rule]:,} cases "
+                    f"(confidence {confidence[best]:.2f})."
                 )
                 cited = cite_events(graph, events)
                 reasons.append(Reason("rule", text, cited, float(confidence[best]), support))

@@ -46,7 +46,7 @@ def read(
 
     `entities` is a table of id, label, description, types and attributes, and `valid` a source of
     validation facts. `head`, `relation`, `tail` and `time` choose columns by name or by position,
-    counted from 1. What is left at None is detected; the graph's `understood` and `notices` say how.
+    counted from 1. What is left at None is detected: see the graph's `understood` and `notices`.
     """
     options = ReadOptions(
         head, relation, tail, separator, header, sheet, format, skip_bad_rows, time, date_order

@@ -16,8 +16,8 @@ FACT_ROLES = {
     "tail": """:endid ~to _end tail object tailid objectid tailentity obj target targetid targetnode
         dst dest destination to toid tonode endid endnode node2 entity2 e2 end t o""",
 }
-TIME_WORDS = """time date timestamp datetime eventdate eventtime when day year month timestep step ts
-    timeid period"""
+TIME_WORDS = """time date timestamp datetime eventdate eventtime when day year month timestep step
+    ts timeid period"""
 ENTITY_ROLES = {
     "id": ":id ~id _id id entityid nodeid identifier entity node iri uri curie",
     "label": "label name preflabel displayname entityname fullname title symbol code",

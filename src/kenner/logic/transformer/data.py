@@ -3,7 +3,7 @@
 import json
 import random
 from collections.abc import Collection, Iterator
-from itertools import accumulate
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,10 +49,9 @@ def generate(
     stream = examples(range(smallest, largest + 1), taken, random.Random(seed))
     written = 0
     with progress_bars(), replacing(output) as draft, draft.open("w", encoding="utf-8") as file:
-        for written, example in zip(
-            track(range(1, count + 1), "Solving formulas", count), stream, strict=False
-        ):  # noqa: B007
+        for example in track(islice(stream, count), "Solving formulas", count):
             print(json.dumps(example._asdict()), file=file)
+            written += 1
     if written < count:
         notify(f"These sizes gave only {written:,} distinct satisfiable formulas.")
     return written

@@ -18,7 +18,7 @@ from kenner.methods.embedding import trainer
 from kenner.methods.embedding.sampling import Sampler
 from kenner.methods.embedding.settings import Training
 from kenner.methods.published import Published
-from kenner.model.contract import FitRequest
+from kenner.model.contract import FitRequest, State
 from kenner.support.neural import arrays_of, device_named, load_into, seeded
 
 _AMPLE_EDGES = 40_000
@@ -35,8 +35,6 @@ class Embedding(Published, nn.Module):
     def __init__(self, graph: Graph, settings: Any) -> None:
         super().__init__(graph, settings)
         self.n_entities, self.n_steps = len(graph.entities), 2 * len(graph.relations)
-        loops = graph.facts[graph.facts[:, 0] == graph.facts[:, 2], 1]
-        self._has_loops = np.bincount(loops, minlength=len(graph.relations)) > 0
         self._ready: dict[Any, Any] = {}  # what `scores` has prepared since the weights changed
         self._preparing = Lock()
 
@@ -83,6 +81,11 @@ class Embedding(Published, nn.Module):
         trainer.train(model, request, lambda: measure(model))
         return model
 
+    @classmethod
+    def restore(cls, graph: Graph, state: State) -> Self:
+        with seeded(0):  # loading a model must not use up the caller's random numbers
+            return super().restore(graph, state)
+
     def take_in(self, request: FitRequest) -> None:
         epochs = int(np.ceil(_CONTINUATION * self.settings.epochs))
         trainer.continue_training(self, replace(request, checkpoint=None), epochs)
@@ -106,7 +109,7 @@ class Embedding(Published, nn.Module):
             table[own] = precise.compare(wanted.transpose(0, 1), answers)[0].numpy()
         if not self.settings.self_answers:
             # Under a symmetric relation, most of these models put each entity nearest to itself.
-            rows = np.flatnonzero(~self._has_loops[questions[:, 1] // 2])
+            rows = np.flatnonzero(~np.isin(questions[:, 1] // 2, self.graph.looping_relations))
             table[rows, questions[rows, 0]] = table[rows].min(axis=1)
         return table
 

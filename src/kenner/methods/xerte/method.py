@@ -80,7 +80,8 @@ class XERTE(PublishedForecaster):
         reasons = []
         for flow, route in sorted(arriving, reverse=True)[:_REASONS]:
             events = past.timeline.events(np.array(route))
-            text = f"{listing([event_text(graph, event) for event in events])}. This route carried {flow / total:.1%} of the attention."
+            text = listing([event_text(graph, event) for event in events])
+            text += f". This route carried {flow / total:.1%} of the attention."
             reasons.append(Reason("attention", text, cite_events(graph, events)))
         return reasons or [Reason("unsupported", "The subgraph did not reach this answer.")]
 
