@@ -88,7 +88,12 @@ class Row(NamedTuple):
         """That answers with these scores are missing ones, if the question lacks one."""
         log_shares = np.minimum(self.log_shares(scores, sharpness), 0)
         best = self.log_shares(self.open[:1], sharpness)[0]
-        return calibrated(weights, log_shares, best, len(self.known) * rate)
+        return calibrated(weights, log_shares, best, len(self.known) * rate, *self.standing(scores))
+
+    def standing(self, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Two measures of rank, which say more than the share where scores are no log odds."""
+        rank = np.maximum(np.searchsorted(-self.open[:_TOP], -scores, side="right"), 1)
+        return -np.log(rank), 1 / rank
 
 
 class Lesson(NamedTuple):
@@ -140,9 +145,9 @@ def calibrate_answers(lessons: list[Lesson], rate: float) -> tuple[float, list[f
 
     def surprise(log_sharpness: float) -> float:
         sharpness = np.exp(log_sharpness) / spread
-        # The floor keeps a few hopeless answers from flattening every softmax.
-        shares = (np.maximum(row.log_shares(own, sharpness), -20) for row, own in lessons)
-        return -sum(share.sum() for share in shares)
+        # Answers that a method did not reach, or all but missed, would flatten every softmax.
+        shares = (row.log_shares(own[own > row.open[-1]], sharpness) for row, own in lessons)
+        return -sum(np.maximum(share, -20).sum() for share in shares)
 
     best = minimize_scalar(surprise, bounds=(-2, 9), method="bounded", options={"xatol": 0.05})
     sharpness = float(np.exp(best.x) / spread)
@@ -152,7 +157,8 @@ def calibrate_answers(lessons: list[Lesson], rate: float) -> tuple[float, list[f
         # An answer that ties with others has its chance of being each of them.
         ties = [(top == score) / max(row.weight[row.open == score].sum(), 1) for score in answers]
         shares = row.log_shares(top, sharpness)
-        parts.append(np.broadcast_arrays(shares, shares[0], len(row.known) * rate, sum(ties)))
+        crowd = len(row.known) * rate
+        parts.append(np.broadcast_arrays(sum(ties), shares, shares[0], crowd, *row.standing(top)))
     return sharpness, fit_calibration(*np.hstack(parts))
 
 

@@ -52,7 +52,7 @@ def plot_reasons(method: Answerer, explanation: Explanation, path: PathLike) -> 
         axes = figure.subplots()
         _draw_links(axes, links, places)
         if fact.head != fact.tail:
-            chance = "" if explanation.probability is None else f": {explanation.probability:.2f}"
+            chance = "" if explanation.probability is None else f": {explanation.probability:.2g}"
             style, arch = "-" if explanation.known else "--", -2 * (height + 0.9) / width
             _arrow(
                 axes, places[fact.head], places[fact.tail], fact.text + chance, "C1", style, arch

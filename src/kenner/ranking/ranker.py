@@ -57,7 +57,7 @@ def calibrate(scorer: Scorer, names: Sequence[str], contests: Contests) -> list[
     log_shares = _log_softmax(scorer(contests.features, names), first)
     log_shares[contests.is_rest] = -1e3
     best = np.repeat(np.maximum.reduceat(log_shares, first[:-1]), np.diff(first))
-    return fit_calibration(log_shares, best, contests.crowd, contests.wanted > 0)
+    return fit_calibration(contests.wanted > 0, log_shares, best, contests.crowd)
 
 
 def _log_softmax(scores: np.ndarray, first: np.ndarray) -> np.ndarray:

@@ -23,7 +23,8 @@ from kenner.ranking.ranker_training import fit_ranker
 from kenner.ranking.scorer import Scorer
 from kenner.support.caching import cached_property
 
-_RULE_QUESTIONS, _RANKER_QUESTIONS, _REPORTED_QUESTIONS = 30_000, 20_000, 2000
+_RANKER_FACTS = 35_000
+_RULE_QUESTIONS, _RANKER_QUESTIONS, _REPORTED_QUESTIONS = 50_000, 60_000, 2000
 
 
 class DefaultForecaster(Forecaster):
@@ -33,7 +34,9 @@ class DefaultForecaster(Forecaster):
     @classmethod
     def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
         request.refuse("settings", "device", "checkpoint")
-        times, start = np.unique(graph.history[:, 3]), holding_out.held_out_from(graph)
+        times = np.unique(graph.history[:, 3])
+        # The ranker gains from more facts than a validation set usually has.
+        start = min(holding_out.held_out_from(graph), holding_out.latest_from(graph, _RANKER_FACTS))
         method = cls(graph, time_unit(times), int(times[-1]))
         # The rules stay as the ranker met them: mined before the facts that it learns from.
         earlier = holding_out.steps(graph, -np.inf, start)

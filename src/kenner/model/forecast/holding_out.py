@@ -39,9 +39,16 @@ def held_out_from(graph: Graph) -> int:
     times, valid = graph.history[:, 3], graph.valid_events[:, 3]
     if len(valid) and valid[0] > graph.events[:, 3].max(initial=valid[0] - 1) and len(graph.events):
         return int(valid[0])
-    fewest = min(_ENOUGH_LATEST, len(times) // 2)
-    start = times[-int(np.clip(_LATEST_SHARE * len(times), fewest, _MOST_LATEST))]
-    return int(max(start, times[min(np.searchsorted(times, times[0], "right"), len(times) - 1)]))
+    return latest_from(
+        graph, int(np.clip(_LATEST_SHARE * len(times), _ENOUGH_LATEST, _MOST_LATEST))
+    )
+
+
+def latest_from(graph: Graph, count: int) -> int:
+    """When the latest `count` events start, or the later half. The first time is never in them."""
+    times = graph.history[:, 3]
+    second = times[np.searchsorted(times, times[0], "right")]
+    return int(max(times[-min(count, len(times) // 2)], second))
 
 
 def steps(graph: Graph, first: float, end: float = np.inf) -> list[Step]:
