@@ -11,6 +11,15 @@ from kenner.model.plots import drawing
 
 PLAIN = ("transe", "distmult", "complex", "rotate", "tucker", "mure")
 BASELINES = ("dense", "dense-l1", "sparse-coding")
+DIAGNOSTICS = {
+    "itransf": ("matrix_symmetry", "translation"),
+    "tucker": ("matrix_symmetry",),
+    "mure": ("translation", "type"),
+}
+WIDE = (
+    *("dimensions=192", "norm=l2", "sharpness=30", "negatives=128", "concepts=60", "epochs=15"),
+    *("rate=0.1", "matrix_rate=0.01", "warm_up=0.5", "reassignments=2"),
+)
 CONCEPTS = (30, 100, 298)  # the last is the default on FB15k
 
 
@@ -18,7 +27,12 @@ def accuracy_row(bench, graph, method, *settings):
     fitted = bench.published(graph, method, *settings)
     result = bench.evaluate(fitted, bench.file(graph, "test"))
     figures = {name: result[name] for name in ("mrr", "hits@10", "mr", "calibration_error")}
-    return {"graph": graph, "method": " ".join([method, *settings]), **figures, "s": fitted.seconds}
+    return {
+        "graph": graph,
+        "method": " ".join([method, *settings]),
+        **figures,
+        "CPU s": fitted.cpu_seconds,
+    }
 
 
 def embeddings(bench):
@@ -65,18 +79,17 @@ def sparse_speed(bench):
 
 
 def relation_types(bench):
-    columns = {}
-    for method, names in (
-        ("tucker", ["matrix_symmetry"]),
-        ("mure", ["translation", "relatedness"]),
-    ):
-        path = bench.published("wn18rr", method).path
-        plot = bench.work / f"relations-{method}.png"
-        found = command("relations", path, "--test", bench.file("wn18rr", "test"), "--plot", plot)
-        lines = pl.DataFrame(found.lines)
-        columns |= lines.select("relation", "symmetry", *names).to_dict()
-        columns |= {f"{method} {name}": lines[name] for name in ("hits@10", "type")}
+    columns, test = {}, bench.file("wn18rr", "test")
+    for method, names in DIAGNOSTICS.items():
+        path, plot = bench.published("wn18rr", method).path, bench.work / f"relations-{method}.png"
+        lines = pl.DataFrame(command("relations", path, "--test", test, "--plot", plot).lines)
+        columns |= lines.select("relation", "facts", "symmetry").to_dict()
+        columns |= {f"{method} {name}": lines[name] for name in (*names, "hits@10")}
     table("Relations of WN18RR", pl.DataFrame(columns).iter_rows(named=True))
+
+
+def itransf_wide(bench):
+    table("A wider ITransF", [accuracy_row(bench, "fb15k", "itransf", *WIDE)])
 
 
 def time_to_match(bench):

@@ -18,7 +18,8 @@ def forecasts(bench):
         result = bench.evaluate(fitted, test)
         figures = {name: result[name] for name in ("mrr", "hits@1", "hits@10", "calibration_error")}
         multi_step = command("evaluate", fitted.path, test, "--multi-step").lines[0]["mrr"]
-        times = {"fit s": fitted.seconds, "default / this": default.seconds / fitted.seconds}
+        times = {"fit s": fitted.seconds, "CPU s": fitted.cpu_seconds}
+        times["default / this"] = default.cpu_seconds / fitted.cpu_seconds
         return {"method": method, **figures, "multi-step mrr": multi_step, **times}
 
     table("Forecasts on ICEWS14", map(row, fits))

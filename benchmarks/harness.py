@@ -22,6 +22,7 @@ class Run:
     seconds: float
     gigabytes: float  # peak resident memory
     output: str
+    cpu_seconds: float
 
     @property
     def lines(self):
@@ -38,7 +39,9 @@ def python(*arguments) -> Run:
             raise SystemExit(f"failed: {arguments}")
         output.seek(0)
         unit = 1 if sys.platform == "darwin" else 1024
-        return Run(seconds, usage.ru_maxrss * unit / 1e9, output.read())
+        return Run(
+            seconds, usage.ru_maxrss * unit / 1e9, output.read(), usage.ru_utime + usage.ru_stime
+        )
 
 
 def command(*arguments) -> Run:
@@ -51,6 +54,7 @@ class Fitted:
     seconds: float
     gigabytes: float
     held_out_mrr: float | None
+    cpu_seconds: float
 
 
 @dataclass(frozen=True)
@@ -78,7 +82,9 @@ class Bench:
         path, record = self.work / f"{name}.kenner", self.work / f"{name}.json"
         if not record.exists():
             run = command("fit", *arguments, "-o", path)
-            record.write_text(json.dumps([run.seconds, run.gigabytes, run.lines[0]["mrr"]]))
+            record.write_text(
+                json.dumps([run.seconds, run.gigabytes, run.lines[0]["mrr"], run.cpu_seconds])
+            )
         return Fitted(path, *json.loads(record.read_text()))
 
     def standard(self, graph) -> Fitted:

@@ -5,13 +5,16 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import answers
 import change
 import embeddings
 import forecasting
+import language
 import ltl
 import paths
 import queries
 import scale
+import server
 import trust
 from harness import Bench, command
 
@@ -33,6 +36,7 @@ MORE = (
     embeddings.embeddings,
     embeddings.projections,
     embeddings.concepts,
+    embeddings.itransf_wide,
     embeddings.sparse_speed,
     embeddings.relation_types,
     embeddings.time_to_match,
@@ -49,6 +53,9 @@ MORE = (
     ltl.ltl_solver,
     ltl.ltl_checker,
     ltl.ltl_transformer,
+    *language.PARTS,
+    *answers.PARTS,
+    *server.PARTS,
 )
 
 

@@ -6,6 +6,11 @@ from kenner.graph.graph import Graph
 from kenner.graph.readers import read
 
 PEOPLE, TEAMS, CITIES = 240, 30, 10
+QUICK = {  # settings that are enough for graphs of this size
+    "deeppath": {"episodes": 100},
+    "rnnlogic": {"rounds": 1, "rules": 30},
+    "xerte": {"epochs": 6, "width": 32, "rate": 0.005, "batch": 32, "sampled": 6, "kept": 12},
+}
 
 
 def company(seed=0, prefix=""):

@@ -6,10 +6,9 @@ import numpy as np
 import polars as pl
 import pytest
 import torch
-from conftest import QUICK
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from planted import careers
+from planted import QUICK, careers
 
 import kenner
 from kenner.evidence.history.past import HALF_LIVES
@@ -354,3 +353,9 @@ def test_questions_with_times_of_their_own_keep_their_order(file_of):
     for one, (head, relation, _, year) in zip(model.predict_many(rows), rows, strict=True):
         assert one.time == str(year)
         assert one.answers.equals(model.predict(head, relation, time=year))
+
+
+def test_repeats_beyond_the_candidates_still_come_before_strangers():
+    members = [(f"p{n}", "in", f"club{n % 2}", year) for n in range(600) for year in (2001, 2002)]
+    answers = kenner.fit(members).predict(relation="in", tail="club0", top=300)
+    assert {int(name[1:]) % 2 for name in answers["entity"]} == {0}

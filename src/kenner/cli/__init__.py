@@ -5,7 +5,17 @@ import sys
 
 import typer
 
-from kenner.cli import asking, building, logic, querying, reviewing, studying
+from kenner.cli import (
+    asking,
+    building,
+    logic,
+    querying,
+    reading,
+    reviewing,
+    serving,
+    studying,
+    wording,
+)
 from kenner.cli.show import NoticeHandler, printable
 from kenner.support.errors import KennerError
 
@@ -35,6 +45,9 @@ for command in (
     reviewing.export,
     studying.relations,
     studying.compare,
+    *reading.COMMANDS,
+    *wording.COMMANDS,
+    *serving.COMMANDS,
 ):
     app.command()(command)
 ltl = typer.Typer(

@@ -18,7 +18,7 @@ from kenner.support.settings import Amount
 
 @dataclass(frozen=True)
 class MuRESettings(Training):
-    penalty: Amount = 0.06  # of the entities' squared lengths
+    penalty: Amount = 0.06  # of the squared lengths of the entities and the translation
 
 
 class MuRE(Embedding):
@@ -47,7 +47,9 @@ class MuRE(Embedding):
 
     def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor:
         lengths = _squared(asked[..., :-1]) + _squared(answer[..., :-1])
-        return self.settings.penalty * lengths[..., 0]
+        # Else a translation that no fact needs is left wherever Adagrad's first steps threw it.
+        translation = self.relation(step)[:, None].chunk(2, -1)[1]
+        return self.settings.penalty * (lengths + _squared(translation))[..., 0]
 
     def geometry(self, relation: int) -> Geometry:
         diagonal, translation = self.relation.weight[2 * relation].detach().chunk(2)

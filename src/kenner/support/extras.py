@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 from kenner.support.errors import UnsupportedError
 
-_PACKAGES = {"plot": "matplotlib", "neural": "torch"}
+_PACKAGES = {"plot": "matplotlib", "neural": "torch", "text": "transformers", "serve": "fastapi"}
 
 
 def require(extra: str, subject: str) -> None:

@@ -43,6 +43,13 @@ def fast_products() -> Iterator[None]:
         matmul.fp32_precision = before
 
 
+def half_precision(device: torch.device | str = "cpu") -> torch.autocast:
+    """For a pretrained network's forward pass: bfloat16, but only if the processor has it."""
+    kind, has = torch.device(device).type, torch.cpu.get_capabilities()
+    native = has.get("avx512_bf16") or has.get("amx_bf16")
+    return torch.autocast(kind, torch.bfloat16, enabled=bool(native) and kind == "cpu")
+
+
 def check_finite(loss: torch.Tensor) -> None:
     if not torch.isfinite(loss):
         raise KennerError(

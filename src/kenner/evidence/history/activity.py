@@ -1,4 +1,4 @@
-"""Who has been busy lately, in the asked relation and in any: a score for every entity."""
+"""Who has been busy lately: in the question, its relation or any. It scores every entity."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -88,7 +88,10 @@ class ActivityFindings(Shares):
         steps, self._which = np.unique(batch.questions[:, 1], return_inverse=True)
         self._by_step = np.array([source.of_step(step) for step in steps.tolist()])
         mixed = self._by_step[:, 2:].sum(axis=1) + 0.2 * source.overall[0][2:].sum(axis=0)
-        logits = np.log(mixed + np.float32(1e-7))[self._which]
+        mixed = mixed[self._which] + np.float32(1e-7)
+        # A question may have more repeats than there are candidates, and those must not sink.
+        _add_repeats(source.past, batch.questions, mixed)
+        logits = np.log(mixed, out=mixed)
         # Entities that have yet to appear must not show in any feature.
         super().__init__(batch, np.where(batch.closed, np.float32(-1e3), logits), quota=25)
 
@@ -101,6 +104,16 @@ class ActivityFindings(Shares):
         own[pairs.entity == REST] = np.nan
         asked = np.column_stack([self._source.of_questions(questions), questions[:, 1]])
         return np.hstack([super().features(pairs), own, asked[pairs.question]], dtype=np.float32)
+
+
+@kernel
+def _add_repeats(past: Past, questions: np.ndarray, shares: np.ndarray) -> None:
+    """Add to each question's earlier answers, the latest ones most."""
+    line = past.timeline
+    for q in range(len(questions)):
+        for edge in latest(past, questions[q, 0], _MOST_EDGES):
+            if line.step[edge] == questions[q, 1]:
+                shares[q, line.target[edge]] += 1 / (1 + age_of(past, edge)) ** 2
 
 
 @kernel

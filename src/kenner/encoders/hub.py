@@ -1,0 +1,44 @@
+"""Loading a pretrained model safely: no remote code, no pickle, and one message if it fails."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from kenner.support.errors import InputError
+from kenner.support.extras import require
+
+
+def pretrained(name: str, kind: str = "AutoModel") -> tuple[Any, Any]:
+    """The tokenizer, and the network as that class of Transformers loads it, in float32."""
+    require("text", "reading text")
+    import transformers
+
+    try:
+        with _quiet():
+            network = getattr(transformers, kind).from_pretrained(
+                name, trust_remote_code=False, use_safetensors=True, dtype="float32"
+            )
+            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+    except Exception as error:  # the hub, HTTP and safetensors each raise kinds of their own
+        reason = str(error).strip().partition("\n")[0][:200]
+        raise InputError(
+            f"cannot load the pretrained model {name!r} ({reason}). Check the name and the "
+            "connection, or give a folder that holds the model with safetensors weights."
+        ) from None
+    return tokenizer, network.eval()
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Without the library's report on the heads of a checkpoint that are left unused."""
+    from transformers.utils import logging
+
+    level, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        if bars:
+            logging.enable_progress_bar()

@@ -1,0 +1,115 @@
+"""The text encoder that everything shares: texts in, unit vectors out."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from kenner.encoders import DEFAULT_ENCODER, cache
+from kenner.encoders.hub import pretrained
+from kenner.support.caching import cached_property
+from kenner.support.parallel import slices
+from kenner.support.progress import task
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+_WINDOW = 256  # tokens; sentence encoders are seldom trained on more
+_BATCH_TOKENS = 2048  # so that a batch's states stay in the processor's cache
+_CHUNK = 4096  # texts that are tokenised, and then cached, together
+_WORTH_CACHING = 32  # texts; single questions are not written to disk
+
+
+class Encoder:
+    """A text's vector is the mean of its tokens' last states. A long text is read in windows."""
+
+    def __init__(self, name: str = DEFAULT_ENCODER) -> None:
+        self.name = name
+        self.tokenizer, self.network = pretrained(name)
+        self.width: int = self.network.config.hidden_size
+        self.window = min(_WINDOW, self.tokenizer.model_max_length)
+        self._turn = Lock()  # a fast tokenizer cannot change its truncation from two threads
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Of the weights: a name or a folder may come to hold another model."""
+        digest = hashlib.sha256()
+        for name, weight in sorted(self.network.named_parameters()):
+            if "pooler" not in name:  # unused, and random where the checkpoint has none
+                digest.update(weight.detach().cpu().contiguous().numpy().data)
+        return digest.hexdigest()[:32]
+
+    def vectors(self, texts: Sequence[str]) -> np.ndarray:
+        """(n, width) float32, rounded as float16 so that the cache changes nothing."""
+        places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
+        distinct, found = list(places), np.empty((len(places), self.width), np.float16)
+        read = self._cached if len(distinct) >= _WORTH_CACHING else self._encode
+        with task("Reading text", len(distinct)) as advance:
+            for part in slices(len(distinct), _CHUNK):
+                found[part] = read(distinct[part])
+                advance(part.stop - part.start)
+        return found[[places[text] for text in texts]].astype(np.float32)
+
+    def states(self, tokens: Sequence[Sequence[int]]) -> tuple["Tensor", "Tensor"]:
+        """(n, longest, width) last states, and (n, longest) which of them are not padding."""
+        import torch
+
+        lengths = torch.tensor([len(row) for row in tokens])
+        real = torch.arange(int(lengths.max())) < lengths[:, None]
+        ids = torch.full(real.shape, self.tokenizer.pad_token_id or 0)
+        ids[real] = torch.from_numpy(np.concatenate(tokens).astype(np.int64))
+        ids, real = ids.to(self.network.device), real.to(self.network.device)
+        return self.network(input_ids=ids, attention_mask=real.long()).last_hidden_state, real
+
+    def windows(self, texts: Sequence[str], **options: Any) -> Any:
+        """The tokenizer's output, a row a window; `overflow_to_sample_mapping` gives its text."""
+        with self._turn:
+            return self.tokenizer(
+                list(texts),
+                truncation=True,
+                max_length=self.window,
+                return_overflowing_tokens=True,
+                **options,
+            )
+
+    def _cached(self, texts: list[str]) -> np.ndarray:
+        keys = [hashlib.sha256(f"{self.fingerprint}{text}".encode()).digest() for text in texts]
+        held = cache.recall(keys)
+        if lacking := [place for place, key in enumerate(keys) if key not in held]:
+            fresh = self._encode([texts[place] for place in lacking])
+            added = {keys[place]: row.tobytes() for place, row in zip(lacking, fresh, strict=True)}
+            cache.remember(added)
+            held |= added
+        return np.stack([np.frombuffer(held[key], np.float16) for key in keys])
+
+    def _encode(self, texts: list[str]) -> np.ndarray:
+        import torch
+
+        from kenner.support.neural import half_precision
+
+        windows = self.windows(texts)
+        tokens, owner = windows["input_ids"], np.array(windows["overflow_to_sample_mapping"])
+        sums = np.zeros((len(texts), self.width), np.float32)
+        with torch.no_grad(), half_precision():
+            for batch in batches_by_length([len(row) for row in tokens]):
+                states, real = self.states([tokens[row] for row in batch])
+                np.add.at(sums, owner[batch], (states * real[..., None]).sum(1).cpu().numpy())
+        return (sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)).astype(np.float16)
+
+
+@lru_cache(maxsize=2)
+def shared_encoder(name: str = DEFAULT_ENCODER) -> Encoder:
+    """One for the whole process. Whatever changes the weights must make an `Encoder` of its own."""
+    return Encoder(name)
+
+
+def batches_by_length(lengths: Sequence[int], tokens: int = _BATCH_TOKENS) -> Iterator[np.ndarray]:
+    """Rows of like length together, so that little is padding."""
+    order, start = np.argsort(lengths, kind="stable")[::-1], 0
+    while start < len(order):
+        size = max(tokens // max(lengths[order[start]], 1), 1)
+        yield order[start : start + size].copy()
+        start += size

@@ -1,0 +1,1 @@
+"""Text in and out: linking, relation extraction, questions and descriptions."""
