@@ -1,0 +1,136 @@
+"""What a description says: of one entity in a graph, or of all the facts that it is given."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain, islice, zip_longest
+
+import numpy as np
+import polars as pl
+
+from kenner.evidence.wording import cite
+from kenner.graph.graph import RDF_TYPE, Graph
+from kenner.language.describing.paragraph import Statement
+from kenner.language.describing.phrases import Phrase, phrase_of, relation_name
+
+_MOST_TYPES, _MOST_ATTRIBUTES, _LONGEST_VALUE = 3, 8, 80
+_MOST_LISTED = 8  # names for one relation of an entity
+_IS_A = Phrase("is a", True)
+
+
+@dataclass
+class Content:
+    statements: list[Statement] = field(default_factory=list)
+    facts: list[list[str]] = field(default_factory=list)
+    attributes: list[list[str]] = field(default_factory=list)
+    left_out: int = 0
+
+
+def about(graph: Graph, entity: int, limit: int) -> Content:
+    """The relations take turns until `limit` is reached, each with its best-known entities first.
+
+    In a dated graph it is the latest ones first.
+    """
+    known = graph.known
+    own = known[(known[:, 0] == entity) | (known[:, 2] == entity)]
+    stored, times = set(map(tuple, own.tolist())), _last_times(graph, entity)
+    degrees = np.bincount(known[:, ::2].ravel())
+    ranked = sorted(stored, key=lambda f: (-times.get(f, 0), -degrees[f[0]] - degrees[f[2]], f))
+    by_step: dict[int, list[tuple[int, ...]]] = {}
+    for fact in ranked:
+        head, relation, tail = fact
+        if head == entity:
+            by_step.setdefault(2 * relation, []).append(fact)
+        elif times or (tail, relation, head) not in stored:  # a mutual fact is said once
+            by_step.setdefault(2 * relation + 1, []).append(fact)
+    steps = sorted(by_step, key=lambda step: (step & 1, len(by_step[step]), step))
+    turns = zip_longest(*(by_step[step][: max(_MOST_LISTED, limit // 3)] for step in steps))
+    chosen = set(islice(filter(None, chain.from_iterable(turns)), limit))
+
+    content = Content()
+    _add_traits(content, graph, entity)
+    for step in steps:
+        if facts := [fact for fact in by_step[step] if fact in chosen]:
+            partial = len(facts) < len(by_step[step])
+            _add(content, graph, entity, step, facts, times, partial)
+    content.left_out = sum(map(len, by_step.values())) - len(chosen)
+    return content
+
+
+def everything(graph: Graph, first: int | None, order: np.ndarray) -> Content:
+    """Each fact under its head. Heads follow the names that lead to them, starting from `first`.
+
+    `order` holds the facts as they were written.
+    """
+    by_head: dict[int, dict[int, list[tuple[int, ...]]]] = {}
+    for fact in dict.fromkeys(map(tuple, order.tolist())):
+        by_head.setdefault(fact[0], {}).setdefault(fact[1], []).append(fact)
+    tails, times = set(order[:, 2].tolist()), _last_times(graph)
+    roots = sorted(by_head, key=lambda head: (head != first, head in tails, -len(by_head[head])))
+    content, waiting = Content(), roots[::-1]
+    while waiting:
+        head = waiting.pop()
+        # A fact whose tail has more to say comes last, so that the text can go on from it.
+        relations = sorted(by_head.pop(head, {}).items(), key=lambda own: own[1][-1][2] in by_head)
+        if relations:
+            _add_traits(content, graph, head)
+        for relation, facts in relations:
+            _add(content, graph, head, 2 * relation, facts, times)
+            waiting += [fact[2] for fact in facts]
+    return content
+
+
+def written(name: str) -> str:
+    """A name without the underscores and quotes of its file."""
+    if quoted := re.fullmatch(r'"([^"]+)"', name):
+        name = quoted[1]
+    return " ".join((name if " " in name else name.replace("_", " ")).split()) or name
+
+
+def _add(
+    content: Content,
+    graph: Graph,
+    subject: int,
+    step: int,
+    facts: Sequence[tuple[int, ...]],
+    times: dict[tuple[int, ...], int],
+    partial: bool = False,
+) -> None:
+    shown, backwards = graph.entities.shown, bool(step & 1)
+    others = [written(shown[fact[0 if backwards else 2]]) for fact in facts]
+    if times:
+        dates = graph.time_texts(np.array([times[fact] for fact in facts]))
+        others = [f"{other} ({date})" for other, date in zip(others, dates, strict=True)]
+    is_type = graph.relations.ids[step // 2] == RDF_TYPE
+    phrase = _IS_A if is_type else phrase_of(relation_name(graph.relations, step // 2))
+    if backwards and phrase == _IS_A:
+        phrase, backwards = Phrase("instances", False), False
+    others = list(dict.fromkeys(others))
+    content.statements.append(
+        Statement(written(shown[subject]), phrase, others, backwards, partial)
+    )
+    content.facts += cite(graph, [(head, 2 * relation, tail) for head, relation, tail in facts])
+
+
+def _add_traits(content: Content, graph: Graph, entity: int) -> None:
+    """Its commonest types, and its short attributes."""
+    name, subject = graph.entities.ids[entity], written(graph.entities.shown[entity])
+    types = graph.typed[graph.typed[:, 0] == entity, 1]
+    sizes = np.bincount(graph.typed[:, 1])
+    if len(types := types[np.argsort(-sizes[types], kind="stable")][:_MOST_TYPES]):
+        labels = list(map(written, graph.types.shown.gather(types)))
+        content.statements.append(Statement(subject, _IS_A, labels))
+        content.attributes += [[name, "type", own] for own in graph.types.ids.gather(types)]
+    rows = graph.attributes.filter(pl.col("value").str.len_chars() <= _LONGEST_VALUE, entity=entity)
+    grouped = rows.group_by("attribute", maintain_order=True).agg("value")
+    for attribute, values in grouped.head(_MOST_ATTRIBUTES).rows():
+        listed, partial = values[:_MOST_LISTED], len(values) > _MOST_LISTED
+        content.statements.append(Statement(subject, phrase_of(attribute), listed, False, partial))
+        content.attributes += [[name, attribute, value] for value in listed]
+
+
+def _last_times(graph: Graph, entity: int | None = None) -> dict[tuple[int, ...], int]:
+    events = graph.history
+    if entity is not None:
+        events = events[(events[:, 0] == entity) | (events[:, 2] == entity)]
+    return {tuple(event[:3]): event[3] for event in events[np.argsort(events[:, 3])].tolist()}
