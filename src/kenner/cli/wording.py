@@ -1,14 +1,114 @@
 """Questions in words, and descriptions."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 import kenner
 from kenner.cli import show
-from kenner.cli.options import Json, reads_files
+from kenner.cli.options import Json, Missing, ModelPath, Top, reads_files
+from kenner.model.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
+
+if TYPE_CHECKING:
+    from kenner.language.asking import Reply
+
+Phrasebook = Annotated[Path | None, Option(help="A file that `kenner ask --learn` wrote.")]
+
+
+def ask(
+    model: ModelPath,
+    question: Annotated[str | None, Argument(metavar="[QUESTION]", help="In English.")] = None,
+    questions: Annotated[Path | None, Option(help="Answer each question of this file.")] = None,
+    evaluate: Annotated[Path | None, Option(help="Score a file of questions and answers.")] = None,
+    learn: Annotated[Path | None, Option(help="Learn from questions and answers.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Where --learn writes its phrasebook.")
+    ] = None,
+    phrasebook: Phrasebook = None,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="A sentence encoder on the hub, or its folder.")
+    ] = None,
+    top: Top = 10,
+    missing: Missing = MISSING_SHARE,
+    as_json: Json = False,
+) -> None:
+    """Answer a question in words, even where a fact is missing, and show the facts behind it."""
+    if sum(given is not None for given in (question, questions, evaluate, learn)) != 1:
+        raise InputError("give one of: a question in quotes, --questions, --evaluate or --learn.")
+    if (learn is None) != (output is None) or (learn and phrasebook):
+        raise InputError(
+            "write a phrasebook with --learn EXAMPLES -o FILE, then use it with --phrasebook FILE."
+        )
+    if learn and output:
+        _learn(model, learn, output, encoder, as_json)
+        return
+    from kenner.language import asking
+
+    loaded = kenner.load(model)
+    how: dict[str, Any] = {"phrasebook": phrasebook, "encoder": encoder, "missing": missing}
+    if evaluate:
+        show_question_evaluation(
+            asking.evaluate_questions(loaded, evaluate, **how).to_dict(), as_json
+        )
+        return
+    replies = (
+        asking.ask_many(loaded, questions, top=top, **how)
+        if questions
+        else [asking.ask(loaded, question or "", top=top, **how)]
+    )
+    for number, reply in enumerate(replies):
+        if as_json:
+            show.json_lines([reply.to_dict()])
+            continue
+        if questions:
+            show.say("\n" * bool(number) + reply.question)
+        _show_reply(reply)
+
+
+def show_question_evaluation(record: dict[str, Any], as_json: bool) -> None:
+    if as_json:
+        show.json_lines([record])
+    else:
+        show.table(list(record), [list(record.values())])
+
+
+def _learn(model: Path, examples: Path, output: Path, encoder: str | None, as_json: bool) -> None:
+    from kenner.language.asking import learn_questions
+    from kenner.support.files import check_writable
+
+    if output.resolve() in (model.resolve(), examples.resolve()):
+        raise InputError(f"-o would overwrite {output}. A phrasebook is a file of its own.")
+    check_writable(output)
+    book = learn_questions(kenner.load(model), examples, encoder=encoder)
+    book.save(output)
+    if as_json:
+        show.json_lines([{"examples": book.examples, "paths": len(book.paths)}])
+    else:
+        show.say(f"Examples learned from: {book.examples:,}. Paths: {len(book.paths):,}.")
+        show.say(f"To use them, add: --phrasebook {output}")
+
+
+def _show_reply(reply: "Reply") -> None:
+    if reply.answer is None:
+        show.say(f"No answer: {reply.reason}")
+    else:
+        show.say(f"{reply.answer} (confidence {show.cell(reply.confidence)})")
+        show.reasons(
+            [
+                one["text"] + f" (predicted, {show.cell(one['probability'])})" * (not one["stored"])
+                for one in reply.evidence
+            ]
+        )
+    if reply.answers:
+        show.say()
+        rows = [(one["label"], one["probability"], one["known"]) for one in reply.answers]
+        show.table(["answer", "probability", "known"], rows)
+        if reply.known > len(rows):
+            show.say(f"Stored answers: {reply.known:,}. For more, raise --top.")
+    if reply.query:
+        show.say(f"\nRead as: {reply.query}")
 
 
 @reads_files
@@ -69,4 +169,4 @@ def _wrapped(text: str) -> str:
     return textwrap.fill(text, min(shutil.get_terminal_size().columns, 100), break_on_hyphens=False)
 
 
-COMMANDS = (describe,)
+COMMANDS = (ask, describe)

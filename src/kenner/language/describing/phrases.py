@@ -7,33 +7,33 @@ from functools import lru_cache
 from kenner.graph.names import Names
 
 
-def _words(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-PREPOSITIONS = _words(
+PREPOSITIONS = word_set(
     "about after against as at before between by for from in into near of on over through to "
     "under with within"
 )
-_AUXILIARIES = _words("is was are were has had can may must does did will")
-_PARTICIPLES = _words(
+_AUXILIARIES = word_set("is was are were has had can may must does did will")
+_PARTICIPLES = word_set(
     "born bought bound built chosen drawn driven found given grown held kept known led made "
     "paid run seen sent set shown sold spoken sung taken taught worn written"
 )
 # These tell of an event that is over, so they take "was".
-_EVENTS = _words(
+_EVENTS = word_set(
     "added awarded born built composed created designed developed directed discovered educated "
     "established followed formed founded influenced invented killed made named nominated opened "
     "preceded produced published recorded released selected succeeded written"
 )
 # These need no "is" or "was".
-_PAST = _words(
+_PAST = word_set(
     "acquired acted appeared attended became began came competed died fought graduated joined "
     "left lived met moved participated played received starred studied visited went won worked "
     "wrote"
 )
 # These are verbs even without an ending, as in "accuse" or "provide aid".
-_BARE_VERBS = _words(
+_BARE_VERBS = word_set(
     "accuse acknowledge adjoin admire affect allow appeal appear apply approve assess belong bind "
     "buy carry cite come compete consist consult contain cooperate criticize define demand "
     "denounce deny depend deport derive describe develop diagnose discuss dislike disrupt eat "
@@ -44,15 +44,15 @@ _BARE_VERBS = _words(
     "serve speak succeed supervise surround teach threaten treat want write"
 )
 # A name that ends in s may be a verb or a plural. These are taken as verbs.
-_VERBS = _BARE_VERBS | _words(
+_VERBS = _BARE_VERBS | word_set(
     "act block border build call cause complete connect control cover cross exhibit export feed "
     "flow fund hate help hold host implement import influence lead lie like link live love "
     "measure mention need offer orbit overlap override pay play present produce read report run "
     "share sign study supply support take target touch trust use visit work"
 )
 _VERB_ENDINGS = ("izes", "ifies", "lates", "iates", "vates", "rates", "cates", "nates")
-_NOT_VERBS = _words("certificates coordinates graduates rates")
-_ADJECTIVES = _words(
+_NOT_VERBS = word_set("certificates coordinates graduates rates")
+_ADJECTIVES = word_set(
     "active adjacent close equal equivalent next opposite part present responsible similar"
 )
 # Common names in public vocabularies that have a plainer wording.

@@ -1,0 +1,124 @@
+"""Questions in words: link their entities, find the relation path, and run it as a query."""
+
+import os
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+from kenner.language.asking.answering import Reply, reply
+from kenner.language.asking.evaluation import QuestionEvaluation, score_replies
+from kenner.language.asking.examples import Questions, holds_questions, read_examples
+from kenner.language.asking.learning import learn_phrasebook
+from kenner.language.asking.phrasebook import Phrasebook
+from kenner.language.asking.reader import reader_for
+from kenner.language.asking.understanding import LONGEST, MOST_WORDS, too_long, understand
+from kenner.model.defaults import MISSING_SHARE
+from kenner.model.judging import count_missing
+from kenner.model.model import Model
+from kenner.model.records import check_top
+from kenner.support.errors import InputError
+from kenner.support.files import PathLike
+from kenner.support.parallel import slices
+from kenner.support.progress import progress_bars, track
+
+__all__ = [
+    "Phrasebook",
+    "QuestionEvaluation",
+    "Reply",
+    "ask",
+    "ask_many",
+    "evaluate_questions",
+    "holds_questions",
+    "learn_questions",
+]
+
+_AT_ONCE = 512
+_TOO_LONG = f"a question may have up to {MOST_WORDS} words and {LONGEST} characters."
+
+
+def ask(
+    model: Model,
+    question: str,
+    *,
+    top: int = 10,
+    phrasebook: Phrasebook | PathLike | None = None,
+    encoder: str | None = None,
+    missing: float = MISSING_SHARE,
+) -> Reply:
+    """The stored answers to a question in English, then the likely ones.
+
+    `phrasebook` is what `learn_questions` gave, and `encoder` a name on the hub or a folder.
+    """
+    if not isinstance(question, str) or not question.strip():
+        raise InputError('the question is empty. Ask one, such as "Who directed Jaws?"')
+    if too_long(question):
+        raise InputError(f"{_TOO_LONG} Shorten it.")
+    return next(_replies(model, [question], top, phrasebook, encoder, missing))
+
+
+def ask_many(
+    model: Model,
+    questions: Questions,
+    *,
+    top: int = 10,
+    phrasebook: Phrasebook | PathLike | None = None,
+    encoder: str | None = None,
+    missing: float = MISSING_SHARE,
+) -> Iterator[Reply]:
+    """As `ask`, for a file or a list of questions, in order."""
+    texts = [example.question for example in read_examples(questions, answered=False)]
+    return _replies(model, texts, top, phrasebook, encoder, missing)
+
+
+def learn_questions(model: Model, examples: Questions, *, encoder: str | None = None) -> Phrasebook:
+    """Learn how questions are worded from examples and their answers. No paths are needed."""
+    read = read_examples(examples)
+    with progress_bars():
+        return learn_phrasebook(reader_for(model.graph, encoder, None), read)
+
+
+def evaluate_questions(
+    model: Model,
+    examples: Questions,
+    *,
+    phrasebook: Phrasebook | PathLike | None = None,
+    encoder: str | None = None,
+    missing: float = MISSING_SHARE,
+) -> QuestionEvaluation:
+    """A question's set of answers is the stored ones or, if there are none, the likeliest one."""
+    read = read_examples(examples)
+    replies = _replies(model, [e.question for e in read], None, phrasebook, encoder, missing)
+    with progress_bars():
+        return score_replies(track(replies, "Answering", len(read)), read)
+
+
+def _replies(
+    model: Model,
+    questions: Sequence[str],
+    top: int | None,
+    book: Phrasebook | PathLike | None,
+    encoder: str | None,
+    missing: float,
+) -> Iterator[Reply]:
+    if top is not None:
+        check_top(top)
+    count_missing(model.graph, missing)  # refuses a bad share before the encoder loads
+    if isinstance(book, str | os.PathLike):
+        book = _kept_book(
+            Path(book).resolve(), Path(book).is_file() and Path(book).stat().st_mtime_ns
+        )
+    reader = reader_for(model.graph, encoder, book)
+    for part in slices(len(questions), _AT_ONCE):
+        batch = questions[part]
+        meanings = understand(reader, ["" if too_long(text) else text for text in batch])
+        for question, meaning in zip(batch, meanings, strict=True):
+            if isinstance(meaning, str):
+                yield Reply(question, reason=_TOO_LONG if too_long(question) else meaning)
+            else:
+                yield reply(model, reader.index, question, meaning, top, missing)
+
+
+@lru_cache(maxsize=2)
+def _kept_book(path: Path, changed: int) -> Phrasebook:
+    """Read again only once the file has changed."""
+    return Phrasebook.load(path)

@@ -1,0 +1,35 @@
+"""Scoring replies against the answers that are known to be right."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from kenner.language.asking.answering import Reply
+from kenner.language.asking.examples import Example
+
+
+@dataclass(frozen=True)
+class QuestionEvaluation:
+    questions: int
+    answered: float  # the share that got an answer; the others count as wrong
+    hits_at_1: float
+    exact_match: float  # this and F1 compare the sets of answers
+    f1: float
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name.replace("_at_", "@"): value for name, value in vars(self).items()}
+
+
+def score_replies(replies: Iterable[Reply], examples: Sequence[Example]) -> QuestionEvaluation:
+    figures = [_figures(r, set(e.answers)) for r, e in zip(replies, examples, strict=True)]
+    return QuestionEvaluation(len(figures), *np.mean(figures, axis=0).tolist())
+
+
+def _figures(reply: Reply, right: set[str]) -> tuple[float, ...]:
+    if reply.answer is None:
+        return 0, 0, 0, 0
+    given = [one["entity"] if one["entity"] in right else one["label"] for one in reply.answers]
+    found = set(given)
+    return 1, given[0] in right, found == right, 2 * len(found & right) / (len(found) + len(right))

@@ -1,0 +1,96 @@
+"""Files of questions, with or without their answers."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from kenner.graph.readers.content import plain_text, read_bytes
+from kenner.support.errors import InputError
+from kenner.support.files import PathLike
+
+MOST_QUESTIONS = 200_000
+_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+
+# A file, a table, or rows: each a question, a (question, answers) pair or a mapping.
+Questions = PathLike | pl.DataFrame | Iterable[Any]
+
+
+class Example(NamedTuple):
+    question: str
+    answers: tuple[str, ...]  # ids or labels
+
+
+def holds_questions(path: PathLike) -> bool:
+    """Whether this file starts with a question and its answers."""
+    if not Path(path).is_file() or {".jsonl", *_SEPARATORS}.isdisjoint(_suffixes(path)):
+        return False
+    try:
+        return bool(_example(*next(_file_rows(Path(path)))).answers)
+    except (InputError, StopIteration):
+        return False
+
+
+def read_examples(source: Questions, *, answered: bool = True) -> list[Example]:
+    if isinstance(source, str | os.PathLike):
+        name, rows = str(source), _file_rows(Path(source))
+    else:
+        listed = source.iter_rows(named=True) if isinstance(source, pl.DataFrame) else source
+        name, rows = "the input", ((f"row {n}", row) for n, row in enumerate(listed, 1))
+    examples = []
+    for place, row in rows:
+        examples.append(example := _example(place, row))
+        if answered and not example.answers:
+            raise InputError(f'{place}: the question has no "answers". Give at least one.')
+        if len(examples) > MOST_QUESTIONS:
+            raise InputError(f"{name} has over {MOST_QUESTIONS:,} questions. Split it.")
+    if not examples:
+        raise InputError(f"{name} holds no questions.")
+    return examples
+
+
+def _suffixes(path: PathLike) -> list[str]:
+    return [suffix.lower() for suffix in Path(path).suffixes]
+
+
+def _file_rows(path: Path) -> Iterator[tuple[str, Any]]:
+    text, suffixes = plain_text(read_bytes(path), str(path)), _suffixes(path)
+    if separator := next((_SEPARATORS[s] for s in suffixes if s in _SEPARATORS), None):
+        table = csv.DictReader(io.StringIO(text), delimiter=separator)
+        try:
+            for row in table:
+                cells = {str(key).strip().lower(): value for key, value in row.items()}
+                answers = cells.get("answers") or cells.get("answer") or ""
+                yield f"{path}, line {table.line_num}", (cells.get("question"), answers.split("|"))
+        except csv.Error as error:
+            raise InputError(f"{path}, line {table.line_num}: {error}.") from None
+        return
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            try:
+                is_json = ".jsonl" in suffixes or line.lstrip().startswith("{")
+                yield f"{path}, line {number}", json.loads(line) if is_json else line
+            except (ValueError, RecursionError):
+                raise InputError(f"{path}, line {number}: this is not one JSON object.") from None
+
+
+def _example(place: str, row: Any) -> Example:
+    if isinstance(row, Mapping):
+        row = row.get("question"), row.get("answers", row.get("answer"))
+    question, answers = row if isinstance(row, tuple | list) and len(row) == 2 else (row, None)
+    if not isinstance(question, str) or not question.strip():
+        raise InputError(f'{place}: there is no "question".')
+    listed = answers if isinstance(answers, list | tuple | set) else [answers]
+    if not all(isinstance(answer, str | int | float | None) for answer in listed):
+        raise InputError(f'{place}: "answers" must be a name, or a list of names.')
+    names = (
+        str(answer).encode(errors="replace").decode().strip()
+        for answer in listed
+        if answer is not None
+    )
+    return Example(question, tuple(dict.fromkeys(filter(None, names))))

@@ -1,0 +1,220 @@
+"""Learning which paths a wording means, from questions and their answers alone.
+
+The paths that lead from a question's entity to its answers are its possible meanings. Training
+raises their total probability, each weighted by how well it fits (maximum marginal likelihood).
+A path that fits one example by chance loses to the one that fits all those worded alike.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from scipy import optimize, sparse
+
+from kenner.graph.graph import Graph
+from kenner.language.asking import matching
+from kenner.language.asking.examples import Example
+from kenner.language.asking.linking import Mention, link, masked, topics
+from kenner.language.asking.phrasebook import Phrasebook, features, parts_of
+from kenner.language.asking.reader import Reader
+from kenner.language.asking.understanding import too_long
+from kenner.language.asking.walks import as_paths, connecting, overlaps, steps_of
+from kenner.language.asking.words import Words, content
+from kenner.support.errors import InputError
+from kenner.support.progress import notify, task, track
+
+_MOST_PATHS, _RIVALS, _MOST_FEATURES = 300, 12, 20_000
+# A graph that lacks facts loses recall, but a right path keeps its precision.
+_RECALL_WEIGHT = 0.1
+_SHARPNESS = 4
+_EMPTY = 0.03  # how well a path fits that leads nowhere: the facts along it may be missing
+_PENALTY, _ITERATIONS = 0.1, 60
+
+
+class _Case(NamedTuple):
+    question: str
+    mentions: list[Mention]
+    answers: np.ndarray
+    votes: dict[tuple[int, ...], float]  # for the paths that fit it best
+
+
+class _Choices(NamedTuple):
+    """A row for each (example, mention, path), by example."""
+
+    example: np.ndarray
+    wording: np.ndarray
+    paths: np.ndarray
+    untrained: np.ndarray
+    fit: np.ndarray
+
+
+def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
+    cases = _cases(reader, examples)
+    if not cases:
+        raise InputError(
+            "no example has a path of up to 3 facts from an entity in its question to an answer. "
+            "Check that both are named as in the graph."
+        )
+    if unused := len(examples) - len(cases):
+        notify(f"Examples with no path from an entity in the question to an answer: {unused:,}.")
+    votes: Counter[tuple[int, ...]] = Counter()
+    for case in cases:
+        votes.update(case.votes)  # type: ignore[arg-type]
+    wordings, choices = _choices(
+        reader, cases, as_paths(p for p, _ in votes.most_common(_MOST_PATHS))
+    )
+
+    counts = Counter(feature for words in wordings for feature in sorted(features(words)))
+    names = {name: row for row, (name, _) in enumerate(counts.most_common(_MOST_FEATURES))}
+    cells = [
+        (row, names[f]) for row, words in enumerate(wordings) for f in features(words) if f in names
+    ]
+    marks = sparse.csr_array(
+        (np.ones(len(cells)), tuple(np.array(cells).T)), (len(wordings), len(names))
+    )
+    vectors = reader.encoder.vectors([" ".join(words) for words in wordings])
+    parts, weights, credit = _fit(marks, vectors, choices)
+
+    # What is kept is what the examples are finally taken to mean.
+    order = np.lexsort((-credit, choices.example))
+    meant = order[np.flatnonzero(np.diff(choices.example[order], prepend=-1))]
+    meant_wordings = (wordings[number] for number in np.unique(choices.wording[meant]))
+    words = sorted(
+        {matching.phrases(own)[p, p + 1] for own in meant_wordings for p in content(own)}
+    )
+    return Phrasebook(
+        encoder=reader.encoder.name,
+        fingerprint=reader.encoder.fingerprint,
+        relations=reader.graph.relations.ids.to_list(),
+        features=list(names),
+        words=words,
+        paths=np.unique(choices.paths[meant], axis=0),
+        parts=parts,
+        weights=weights.astype(np.float32),
+        word_vectors=reader.encoder.vectors(words),
+        examples=len(cases),
+    )
+
+
+def _cases(reader: Reader, examples: Sequence[Example]) -> list[_Case]:
+    questions = ["" if too_long(example.question) else example.question for example in examples]
+    linked = link(reader.finder, reader.graph, questions)
+    rows = zip(questions, linked, _numbered(reader.graph, examples), strict=True)
+    cases = []
+    for question, mentions, answers in track(rows, "Finding paths", len(examples)):
+        fits: dict[tuple[int, ...], float] = {}
+        for mention in topics(mentions):
+            paths = connecting(reader.index, mention.entity, answers)
+            own = _fits(overlaps(reader.index, mention.entity, paths, answers), len(answers))
+            for place in np.argsort(-own, kind="stable")[:_RIVALS]:
+                path = steps_of(paths[place])
+                fits[path] = max(fits.get(path, 0), own[place])
+        if fits:
+            shares = np.array(list(fits.values())) ** _SHARPNESS
+            shares *= max(fits.values()) / shares.sum()
+            cases.append(
+                _Case(question, topics(mentions), answers, dict(zip(fits, shares, strict=True)))
+            )
+    return cases
+
+
+def _numbered(graph: Graph, examples: Sequence[Example]) -> list[np.ndarray]:
+    """Each example's answers: the entity with that id, or else all that have that label."""
+    names = pl.Series([name for example in examples for name in example.answers], dtype=pl.String)
+    by_label = (
+        graph.entities.shown.to_frame("name")
+        .with_row_index()
+        .filter(pl.col("name").is_in(names.implode()))
+    )
+    labelled = dict(by_label.group_by("name").agg("index").rows())
+    meant = {
+        name: [number] if number >= 0 else labelled.get(name, [])
+        for name, number in zip(names, graph.entities.match(names).tolist(), strict=True)
+    }
+    return [
+        np.array(sorted({n for name in example.answers for n in meant[name]}), np.int32)
+        for example in examples
+    ]
+
+
+def _fits(counts: np.ndarray, n_answers: int) -> np.ndarray:
+    """An F-measure that leans to precision."""
+    hits, reached = counts.T
+    return (1 + _RECALL_WEIGHT) * hits / (reached + _RECALL_WEIGHT * n_answers)
+
+
+def _choices(
+    reader: Reader, cases: list[_Case], common: np.ndarray
+) -> tuple[list[Words], _Choices]:
+    """The `common` paths and the untrained favourites, for each mention of each example."""
+    scored = reader.read((masked(c.question, m) for c in cases for m in c.mentions), also=common)
+    numbers = {words: number for number, words in enumerate(scored)}
+    keys = np.array([1, 1 << 20, 1 << 40])
+    rows = []
+    for number, case in enumerate(track(cases, "Trying paths", len(cases))):
+        own = []
+        for mention in case.mentions:
+            words = masked(case.question, mention)
+            paths, scores = reader.from_entity(scored[words], mention, case.mentions[0])
+            kept = np.isin(paths @ keys, common @ keys, kind="sort")
+            kept[np.argsort(-scores, kind="stable")[:_RIVALS]] = True
+            counts = overlaps(reader.index, mention.entity, paths[kept], case.answers)
+            own.append((np.full(len(counts), numbers[words]), paths[kept], scores[kept], counts))
+        wording, paths, scores, counts = map(np.concatenate, zip(*own, strict=True))
+        fit = _fits(counts, len(case.answers))
+        if best := fit.max(initial=0):
+            # Once some path fits perfectly, there is little reason to suppose missing facts.
+            empty = _EMPTY * min(1.1 - best, 5 * best) * (counts[:, 1] == 0)
+            fit = best * (fit / best) ** _SHARPNESS + empty
+            rows.append((np.full(len(fit), number), wording, paths, scores, fit))
+    if not rows:
+        raise InputError("the examples' answers are reached only by paths that are too unusual.")
+    return list(scored), _Choices(*map(np.concatenate, zip(*rows, strict=True)))
+
+
+def _fit(
+    marks: sparse.csr_array, vectors: np.ndarray, choices: _Choices
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The parts of paths, their weights, and each choice's share of the credit for its example."""
+    distinct, path = np.unique(choices.paths, axis=0, return_inverse=True)
+    codes = parts_of(distinct)
+    parts = np.unique(codes[codes >= 0])
+    rows, slots = np.nonzero(codes >= 0)
+    columns = np.searchsorted(parts, codes[rows, slots])
+    made_of = sparse.csr_array((np.ones(len(rows)), (rows, columns)), (len(distinct), len(parts)))
+    # Examples with one wording share their corrections, which are worked out once.
+    pairs, pair = np.unique(choices.wording * len(distinct) + path, return_inverse=True)
+    cells = made_of[pairs % len(distinct)].tocoo()
+    places = (pairs // len(distinct))[cells.row] * len(parts) + cells.col
+    summing = sparse.csr_array(
+        (cells.data, (cells.row, places)), (len(pairs), len(vectors) * len(parts))
+    )
+    starts = np.flatnonzero(np.diff(choices.example, prepend=-1))
+    sizes, n_marks = np.diff(starts, append=len(path)), marks.shape[1]
+
+    def evaluate(flat: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        weights = flat.reshape(-1, len(parts))
+        by_part = marks @ weights[:n_marks] + vectors @ weights[n_marks:]  # (wordings, parts)
+        scores = choices.untrained + (summing @ by_part.ravel())[pair]
+        top = np.maximum.reduceat(scores, starts).clip(0)
+        odds = np.exp((scores - np.repeat(top, sizes)).clip(-200))
+        total = np.add.reduceat(odds, starts) + np.exp(-top)  # with "no path fits"
+        fitting = np.add.reduceat(odds * choices.fit, starts)
+        credit = odds * choices.fit / np.repeat(fitting, sizes)
+        slope = np.bincount(pair, odds / np.repeat(total, sizes) - credit)
+        back = (summing.T @ slope).reshape(by_part.shape)
+        gradient = np.vstack([marks.T @ back, vectors.T @ back]).ravel() + _PENALTY * flat
+        return np.log(total / fitting).sum() + _PENALTY / 2 * flat @ flat, gradient, credit
+
+    with task("Learning wordings", _ITERATIONS) as advance:
+        found = optimize.minimize(
+            lambda flat: evaluate(flat)[:2],
+            np.zeros((n_marks + vectors.shape[1]) * len(parts)),
+            jac=True,
+            method="L-BFGS-B",
+            callback=lambda _: advance(1),
+            options={"maxiter": _ITERATIONS, "maxcor": 5},
+        )
+    return parts, found.x.reshape(-1, len(parts)), evaluate(found.x)[2]

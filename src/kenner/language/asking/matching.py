@@ -1,0 +1,163 @@
+"""Untrained scores for paths: how well their steps account for a question's words.
+
+Each step pays a price and may claim one phrase that is like its relation's name. A word that is
+left over may still name the kind of entity that a step leads to, and otherwise counts against the
+path. Scores are log odds against "no path fits".
+"""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from kenner.language.asking.schema import Schema
+from kenner.language.asking.words import MASK, RETURNING, STAND_INS, Words, content
+from kenner.language.describing.phrases import PREPOSITIONS, Phrase
+from kenner.support.parallel import inner, kernel
+
+
+class Weights(NamedTuple):
+    unlike: float = 0.25  # a cosine that means nothing
+    name: float = 12.0
+    longer: float = 0.5  # share more, for each further word of a phrase
+    type: float = 8.0
+    examples: float = 6.0
+    asked: float = 0.5  # share more, if the first word names the kind of the answers
+    direction: float = 0.7
+    returning: float = 4.0
+    step: float = 2.0
+    unnamed: float = 0.5
+    disorder: float = 1.0
+    left_over: float = 0.7
+    flow: float = 0.4
+    opening: float = 0.8
+    base: float = 1.0
+
+
+WEIGHTS = Weights()
+_LONGEST, _CLAIMS, _RELATIONS = 3, 3, 7  # words in a phrase; phrases a step, and relations, tried
+
+
+class Claims(NamedTuple):
+    """What each step may claim. The last but one is a word like "same", and the last is nothing."""
+
+    words: np.ndarray  # (steps, claims) int64: a bit for each word
+    gain: np.ndarray  # (steps, claims)
+    distance: np.ndarray  # (steps, claims) from the entity; 0 if it does not matter
+    kind: np.ndarray  # (steps, words) the gain if the word is left over
+    is_content: np.ndarray  # (words,)
+
+
+def phrases(words: Words) -> dict[tuple[int, int], str]:
+    """The text of each span that may name a relation."""
+    places = content(words)
+    found = {(place, place + 1): STAND_INS.get(words[place], words[place]) for place in places}
+    for start in places:
+        for end in range(start + 2, min(start + _LONGEST, len(words)) + 1):
+            is_closed = end - 1 in places or (end == start + 2 and words[end - 1] in PREPOSITIONS)
+            if is_closed and MASK not in words[start:end]:
+                found[start, end] = " ".join(words[start:end])
+    return found
+
+
+def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -> Claims:
+    w, spans, places = WEIGHTS, phrases(words), content(words)
+    n_steps, topic = schema.index.n_steps, words.index(MASK)
+    shape = n_steps, _CLAIMS + 2
+    claims = Claims(
+        np.zeros(shape, np.int64),
+        np.zeros(shape),
+        np.zeros(shape),
+        np.zeros((n_steps, len(words))),
+        np.isin(np.arange(len(words)), places),
+    )
+    claims.gain[:, :-1], claims.gain[:, -1] = -np.inf, -w.unnamed
+    if not RETURNING.isdisjoint(words):
+        claims.gain[:, -2] = w.returning
+    if not spans:
+        return claims
+
+    table = np.stack([vectors[text] for text in spans.values()])  # single words come first
+    likeness = ((schema.names @ table.T).max(axis=1) - w.unlike).clip(0)  # (relations, spans)
+    gain = w.name * likeness
+    inside = np.array([[start <= place < end for place in places] for start, end in spans])
+    for span in range(len(places), len(spans)):
+        # A phrase counts only if it says more than each of its words.
+        says_more = likeness[:, span] > likeness[:, np.flatnonzero(inside[span])].max(axis=1)
+        gain[:, span] *= says_more * (1 + w.longer * (inside[span].sum() - 1))
+    forwards = _forwards(words, list(spans), schema.phrases)
+    both = np.stack([gain + w.direction * forwards, gain - w.direction * forwards], axis=1)
+    both = np.where(gain[:, None] > 0, both, -np.inf).reshape(n_steps, -1)
+    best = np.argsort(-both, axis=1, kind="stable")[:, :_CLAIMS]
+    own = slice(best.shape[1])
+    claims.gain[:, own] = np.take_along_axis(both, best, axis=1)
+    claims.words[:, own] = np.array([(1 << end) - (1 << start) for start, end in spans])[best]
+    distances = [topic - end + 1 if end <= topic else 2 * (start - topic) for start, end in spans]
+    claims.distance[:, own] = np.array(distances)[best]
+    kinds = (schema.kinds @ table[: len(places)].T - w.unlike).clip(0)  # (steps, 2, words)
+    claims.kind[:, places] = np.maximum(w.type * kinds[:, 0], w.examples * kinds[:, 1])
+    return claims
+
+
+def likely_steps(claims: Claims) -> np.ndarray:
+    """Both directions of the relations that the words speak for most."""
+    support = np.maximum(claims.gain[:, 0], claims.kind.max(axis=1)).reshape(-1, 2).max(axis=1)
+    relations = np.argsort(-support, kind="stable")[:_RELATIONS]
+    return np.concatenate([2 * relations, 2 * relations + 1])
+
+
+def scores(claims: Claims, paths: np.ndarray, schema: Schema) -> np.ndarray:
+    return WEIGHTS.base + _aligned(claims, paths, WEIGHTS) + WEIGHTS.flow * schema.flow(paths)
+
+
+def _forwards(words: Words, spans: list[tuple[int, int]], relations: list[Phrase]) -> np.ndarray:
+    """(relations, spans): 1 if the word order makes the nearer entity the head, else -1."""
+    is_subject = np.array([words.index(MASK) < start for start, _ in spans])
+    is_passive = np.array(["by" in words[start : end + 1] for start, end in spans])
+    is_verb = np.array([phrase.is_verb for phrase in relations])[:, None]
+    takes_by = np.array([phrase.words.endswith(" by") for phrase in relations])[:, None]
+    return np.where(is_verb, np.where(is_subject ^ is_passive ^ takes_by, 1, -1), 1)
+
+
+@kernel
+def _aligned(claims: Claims, paths: np.ndarray, w: Weights) -> np.ndarray:
+    """Each path's best score over all the ways to share the words out among its steps."""
+    n_claims, places = claims.gain.shape[1], np.flatnonzero(claims.is_content)
+    best, spare = np.full(len(paths), -np.inf), np.empty(len(places))
+    for row, padded in enumerate(paths):
+        path = padded[: (padded >= 0).sum()]
+        for i, place in enumerate(places):
+            kind = claims.kind[path[-1], place] * (1 + w.asked * (i == 0))
+            for step in path:
+                kind = max(kind, claims.kind[step, place])
+            spare[i] = kind - w.left_over
+        for choice in range(n_claims ** len(path)):
+            total, taken = _claimed(claims, path, choice, w)
+            if total > -np.inf:
+                for i in range(len(places)):
+                    total += spare[i] * (1 - (taken >> places[i] & 1))
+                best[row] = max(best[row], total)
+    return best
+
+
+@inner
+def _claimed(claims: Claims, path: np.ndarray, choice: int, w: Weights) -> tuple[float, int]:
+    """The score and the words taken, if each step makes the claim that a digit of `choice` says."""
+    n_claims = claims.gain.shape[1]
+    total, taken, reached, has_returned = -w.step * len(path), 0, 0.0, False
+    for hop in range(len(path)):
+        step, claim = path[hop], choice % n_claims
+        choice //= n_claims
+        if claim == n_claims - 2:
+            if has_returned or hop == 0 or step != path[hop - 1] ^ 1:
+                return -np.inf, 0
+            has_returned = True
+        if taken & claims.words[step, claim]:
+            return -np.inf, 0
+        taken |= claims.words[step, claim]
+        total += claims.gain[step, claim]
+        distance = claims.distance[step, claim]
+        if distance > 0:
+            total -= w.disorder * (distance < reached)
+            reached = distance
+    return total, taken

@@ -1,0 +1,148 @@
+"""What examples have taught about wording: a linear correction to the untrained path scores."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import polars as pl
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import load_file, save_file
+
+from kenner.graph.graph import Graph
+from kenner.language.asking.walks import HOPS
+from kenner.language.asking.words import MASK, Words
+from kenner.support.caching import cached_property
+from kenner.support.errors import ModelFileError, OutputError
+from kenner.support.files import PathLike, replacing
+
+FORMAT = 1
+_MARK = "kenner_phrasebook"
+_ARRAYS = ("paths", "parts", "weights", "word_vectors")
+_UNLIKE, _ALIKE = 0.35, 0.8  # cosines between which a new word comes to count as a known one
+_FARTHEST = 6
+SLOTS = HOPS + 2  # the parts of a path: its length, its last step, and its step at each place
+
+
+def features(words: Words) -> set[str]:
+    """Words, pairs of them, and each word with its offset from the entity."""
+    topic = words.index(MASK)
+    placed = (f"{w}@{min(max(p - topic, -_FARTHEST), _FARTHEST)}" for p, w in enumerate(words))
+    return {*words, *map(" ".join, pairwise(("^", *words, "$"))), *placed}
+
+
+def parts_of(paths: np.ndarray) -> np.ndarray:
+    """(paths, SLOTS) codes, or -1. Paths share their parts, so one example teaches about many."""
+    length = (paths >= 0).sum(axis=1)
+    values = np.column_stack([length, paths[np.arange(len(paths)), length - 1], paths])
+    return np.where(values < 0, -1, values.astype(np.int64) * SLOTS + np.arange(SLOTS))
+
+
+@dataclass(frozen=True, eq=False)
+class Phrasebook:
+    encoder: str
+    fingerprint: str  # of the encoder's weights
+    relations: list[str]  # the ids by which steps are numbered
+    features: list[str]
+    words: list[str]  # the examples' content words
+    paths: np.ndarray  # those that explained an example
+    parts: np.ndarray  # sorted codes
+    weights: np.ndarray  # (features + width, parts)
+    word_vectors: np.ndarray  # (words, width)
+    examples: int  # that it learned from
+
+    def corrections(self, words: Words, vector: np.ndarray, paths: np.ndarray) -> np.ndarray:
+        rows = [self._rows[feature] for feature in sorted(features(words)) if feature in self._rows]
+        scores = self.weights[rows].sum(axis=0) + vector @ self.weights[len(self.features) :]
+        wanted = parts_of(paths)
+        places = np.searchsorted(self.parts, wanted).clip(max=len(self.parts) - 1)
+        return np.where(self.parts[places] == wanted, scores[places], 0).sum(axis=1)
+
+    def trust(self, vectors: Sequence[np.ndarray]) -> float:
+        """From 0 to 1: how near these content words are to those of the examples.
+
+        Without it, a question about something else would get the examples' commonest path.
+        """
+        if not vectors or not self.words:
+            return 1.0
+        nearest = (np.stack(vectors) @ self.word_vectors.T).max(axis=1)
+        return float(((nearest - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1).mean() ** 2)
+
+    def suited_to(self, graph: Graph) -> Self:
+        """With its steps in this graph's numbers."""
+        numbers = graph.relations.numbers(pl.Series(self.relations, dtype=pl.String))
+        steps = (2 * numbers[:, None].astype(np.int64) + [0, 1]).ravel()
+        if (steps[self.paths[self.paths >= 0]] < 0).any():
+            raise ModelFileError(
+                "the phrasebook uses relations that this model lacks. Give the model that it was "
+                "learned on, or make it again with `kenner ask --learn`."
+            )
+        value, slot = np.divmod(self.parts, SLOTS)
+        parts = np.where(slot == 0, value, steps[value * (slot > 0)]) * SLOTS + slot
+        order = np.argsort(parts)[(parts < 0).sum() :]
+        return replace(
+            self,
+            relations=graph.relations.ids.to_list(),
+            paths=np.where(self.paths < 0, -1, steps[self.paths]).astype(np.int32),
+            parts=parts[order],
+            weights=self.weights[:, order],
+        )
+
+    def save(self, path: PathLike) -> None:
+        arrays = {name: np.ascontiguousarray(getattr(self, name)) for name in _ARRAYS}
+        rest = {
+            name: getattr(self, name) for name in self.__dataclass_fields__ if name not in arrays
+        }
+        with replacing(path) as draft:
+            try:
+                save_file(arrays, draft, {_MARK: str(FORMAT), "contents": json.dumps(rest)})
+            except SafetensorError as error:
+                raise OutputError(f"cannot write {path}: {error}.") from error
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        try:
+            with safe_open(path, "np") as file:
+                metadata = file.metadata() or {}
+            if _MARK not in metadata:
+                raise ValueError("it is another kind of file")
+            if int(metadata[_MARK]) > FORMAT:
+                raise ValueError(f"its format is {metadata[_MARK]}, which needs a newer kenner")
+            book = cls(**json.loads(metadata["contents"]), **load_file(path))
+            book._check()
+        except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
+            raise ModelFileError(
+                f"cannot read the phrasebook {path} ({error}). Give a file that "
+                "`kenner ask --learn` wrote."
+            ) from None
+        return book
+
+    def _check(self) -> None:
+        """Kernels do not check bounds, so a file's numbers are checked here."""
+        n_steps, width = 2 * len(self.relations), self.word_vectors.shape[1]
+        value, slot = np.divmod(self.parts, SLOTS)
+        is_sound = (
+            all(
+                isinstance(text, str)
+                for text in (self.encoder, *self.relations, *self.features, *self.words)
+            )
+            and (self.paths.dtype, self.parts.dtype) == (np.int32, np.int64)
+            and self.paths.shape[1:] == (HOPS,)
+            and self.paths[:, 0].min() >= 0
+            and self.paths.max() < n_steps
+            and (np.diff((self.paths < 0).astype(int)) >= 0).all()
+            and self.parts.min() >= 0
+            and value[slot > 0].max() < n_steps
+            and self.weights.shape == (len(self.features) + width, *self.parts.shape)
+            and self.word_vectors.shape == (len(self.words), width)
+            and np.isfinite(self.weights).all()
+            and np.isfinite(self.word_vectors).all()
+        )
+        if not is_sound:
+            raise ValueError("it is damaged")
+
+    @cached_property
+    def _rows(self) -> Mapping[str, int]:
+        return {feature: row for row, feature in enumerate(self.features)}

@@ -1,0 +1,93 @@
+"""From the words around an entity to scored paths that start at it."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from kenner.encoders import DEFAULT_ENCODER
+from kenner.encoders.text import shared_encoder
+from kenner.graph.graph import Graph
+from kenner.language.asking import matching
+from kenner.language.asking.linking import Mention
+from kenner.language.asking.phrasebook import Phrasebook
+from kenner.language.asking.schema import FAINTEST, Schema
+from kenner.language.asking.walks import as_paths
+from kenner.language.asking.words import Words, content
+from kenner.language.mentions import NameFinder
+from kenner.support.errors import InputError, ModelFileError, UnsupportedError
+
+_FAME = 0.3  # of entities with one name, that with more facts is likelier to be meant
+
+
+class Scored(NamedTuple):
+    paths: np.ndarray
+    scores: np.ndarray
+
+
+class Reader:
+    """All that is worked out once for a graph, an encoder and a phrasebook."""
+
+    def __init__(self, graph: Graph, encoder: str, book: Phrasebook | None) -> None:
+        if graph.time_kind:
+            raise UnsupportedError(
+                "questions in words need an undated model. Fit one with --no-time."
+            )
+        self.graph, self.book = graph, book and book.suited_to(graph)
+        self.index = graph.index_of(graph.known) if len(graph.valid) else graph.index
+        self.encoder = shared_encoder(encoder)
+        width = self.encoder.width
+        if book and (book.fingerprint, book.word_vectors.shape[1]) != (
+            self.encoder.fingerprint,
+            width,
+        ):
+            raise ModelFileError(
+                f"the encoder {encoder!r} is not the one that the phrasebook was learned with. "
+                "Make the phrasebook again with `kenner ask --learn`."
+            )
+        self.finder = NameFinder.of(graph.entities)
+        self.schema = Schema(graph, self.index, self.encoder)
+        self.familiar = self.schema.words.union(book.words if book else ())
+
+    def read(
+        self, wordings: Iterable[Words], also: np.ndarray | None = None
+    ) -> dict[Words, Scored]:
+        """The paths that each wording suggests, with those of the phrasebook and of `also`."""
+        book, spans = self.book, {words: matching.phrases(words) for words in wordings}
+        texts = [text for own in spans.values() for text in own.values()]
+        texts = list(dict.fromkeys([*texts, *(map(" ".join, spans) if book else ())]))
+        vectors = dict(zip(texts, self.encoder.vectors(texts), strict=True))
+        given = [as_paths([]) if also is None else also, *([book.paths] if book else [])]
+        found = {}
+        for words, own in spans.items():
+            claims = matching.claims_of(words, vectors, self.schema)
+            suggested = self.schema.paths_over(matching.likely_steps(claims))
+            paths = np.unique(np.concatenate([suggested, *given]), axis=0).astype(np.int32)
+            scores = matching.scores(claims, paths, self.schema)
+            if book:
+                trust = book.trust([vectors[own[place, place + 1]] for place in content(words)])
+                scores += trust * book.corrections(words, vectors[" ".join(words)], paths)
+            found[words] = Scored(paths, scores)
+        return found
+
+    def from_entity(self, scored: Scored, mention: Mention, best: Mention) -> Scored:
+        """Those that suit the entity, with its odds against the question's `best` mention."""
+        suited = self.schema.opening(mention.entity)[scored.paths[:, 0]]
+        kept = suited >= FAINTEST
+        degrees = self.schema.degrees[[mention.entity, best.entity]] + 1
+        fame = _FAME * np.log(degrees[0] / degrees[1]) if mention.start == best.start else 0
+        shift = matching.WEIGHTS.opening * np.log(suited[kept]) + mention.odds - best.odds + fame
+        return Scored(scored.paths[kept], scored.scores[kept] + shift)
+
+
+def reader_for(graph: Graph, encoder: str | None, book: Phrasebook | None) -> Reader:
+    """The last two are kept, so that only a first question waits."""
+    if book and encoder not in (None, book.encoder):
+        raise InputError(
+            f"the phrasebook goes with the encoder {book.encoder!r}. Leave --encoder out."
+        )
+    return _kept_reader(graph, book.encoder if book else encoder or DEFAULT_ENCODER, book)
+
+
+_kept_reader = lru_cache(maxsize=2)(Reader)

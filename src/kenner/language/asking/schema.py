@@ -1,0 +1,106 @@
+"""What a graph's relations mean to an encoder, and which of them can follow one another."""
+
+import numpy as np
+from scipy import sparse
+
+from kenner.encoders.text import Encoder
+from kenner.evidence.habits import Habits
+from kenner.graph.graph import RDF_TYPE, Graph
+from kenner.graph.index import Index, group_by
+from kenner.language.asking.walks import HOPS, as_paths
+from kenner.language.describing.phrases import phrase_of, plain_name, relation_name
+from kenner.language.describing.selection import written
+from kenner.support.errors import UnsupportedError
+
+MOST_RELATIONS = 2000
+FAINTEST = 0.003  # a step that so few entities of a kind have is not theirs
+_EXAMPLES = 8  # entities by whose names a step's ends are known
+_LOST, _UNSEEN = 0.5, 0.05  # weights of a usual step that an entity lacks, and of a bare entity's
+
+
+class Schema:
+    def __init__(self, graph: Graph, index: Index, encoder: Encoder) -> None:
+        if len(graph.relations) > MOST_RELATIONS:
+            raise UnsupportedError(
+                f"questions in words work with up to {MOST_RELATIONS:,} relations, and the graph "
+                f"has {len(graph.relations):,}. Use `kenner query`."
+            )
+        self.index, self.degrees = index, index.degrees
+        names = [relation_name(graph.relations, r) for r in range(len(graph.relations))]
+        self.phrases = [phrase_of(name) for name in names]
+        wordings = [(plain_name(n), p.words) for n, p in zip(names, self.phrases, strict=True)]
+        self.words = {word for pair in wordings for word in " ".join(pair).lower().split()}
+        # (relations, 2, width): as the graph spells it, and as a sentence would.
+        self.names = encoder.vectors([w for pair in wordings for w in pair]).reshape(
+            len(names), 2, -1
+        )
+        habits = Habits.of(index)
+        self._given = habits.given.toarray()
+        np.fill_diagonal(self._given, 1)
+        # (steps, 2, width): the type of the entities that a step leads to, and their mean name.
+        arriving = habits.having.T.tocsr()[np.arange(index.n_steps) ^ 1]
+        self.kinds = np.stack(
+            [_type_vectors(graph, arriving, encoder), self._example_vectors(graph, encoder)], axis=1
+        )
+
+    def opening(self, entity: int) -> np.ndarray:
+        """(steps,): how well each suits the entity; 1 if it has the step."""
+        index = self.index
+        own = index.group_step[index.first_group[entity] : index.first_group[entity + 1]]
+        if not len(own):
+            return np.full(index.n_steps, _UNSEEN)
+        suited = _LOST * self._given[:, own].max(axis=1)
+        suited[own] = 1
+        return suited
+
+    def follows(self, earlier: np.ndarray | int, later: np.ndarray | int) -> np.ndarray:
+        """The share of the entities that one step leads to which have another."""
+        return self._given[later, earlier ^ 1]
+
+    def flow(self, paths: np.ndarray) -> np.ndarray:
+        """The log share of walks that can go on at each joint of each path."""
+        shares = np.where(paths[:, 1:] < 0, 1, self.follows(paths[:, :-1], paths[:, 1:]))
+        return np.log(shares.clip(FAINTEST)).sum(axis=1)
+
+    def paths_over(self, steps: np.ndarray) -> np.ndarray:
+        """Every path of these steps that some entity could walk."""
+        level = steps[:, None]
+        found = [*level]
+        for _ in range(HOPS - 1):
+            rows, columns = np.nonzero(self.follows(level[:, -1:], steps[None]) >= FAINTEST)
+            level = np.column_stack([level[rows], steps[columns]])
+            found += level.tolist()
+        return as_paths(found)
+
+    def _example_vectors(self, graph: Graph, encoder: Encoder) -> np.ndarray:
+        index = self.index
+        first, order = group_by(index.group_step, index.n_steps)
+        steps, entities = [], []
+        for step in range(index.n_steps):
+            groups = order[first[step ^ 1] : first[(step ^ 1) + 1]]
+            sizes = index.first_edge[groups + 1] - index.first_edge[groups]
+            best = index.group_source[groups[np.argsort(-sizes, kind="stable")[:_EXAMPLES]]]
+            steps += [step] * len(best)
+            entities += best.tolist()
+        sums = np.zeros((index.n_steps, encoder.width), np.float32)
+        names = graph.entities.shown.gather(entities)
+        np.add.at(sums, steps, encoder.vectors([written(name)[:100] for name in names]))
+        return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+
+
+def _type_vectors(graph: Graph, arriving: sparse.csr_array, encoder: Encoder) -> np.ndarray:
+    """Of each step's commonest type; zero unless most entities that it leads to have it."""
+    known = graph.known
+    stated = known[(graph.relations.ids == RDF_TYPE).to_numpy()[known[:, 1]]][:, ::2]
+    labels = graph.types.shown.clone().append(graph.entities.shown)
+    entity, kind = np.concatenate([graph.typed, stated + np.array([0, len(graph.types)])]).T
+    typed = sparse.csr_array(
+        (np.ones(len(entity)), (entity, kind)), (len(graph.entities), len(labels))
+    )
+    counts = arriving @ typed
+    clear = np.flatnonzero(counts.max(axis=1).toarray() > arriving.sum(axis=1) / 2)
+    vectors = np.zeros((arriving.shape[0], encoder.width), np.float32)
+    vectors[clear] = encoder.vectors(
+        [plain_name(labels[int(k)]) for k in counts.argmax(axis=1)[clear]]
+    )
+    return vectors
