@@ -15,6 +15,7 @@ import paths
 import queries
 import scale
 import server
+import texts
 import trust
 from harness import Bench, command
 
@@ -53,6 +54,7 @@ MORE = (
     ltl.ltl_solver,
     ltl.ltl_checker,
     ltl.ltl_transformer,
+    *texts.PARTS,
     *language.PARTS,
     *answers.PARTS,
     *server.PARTS,

@@ -8,9 +8,28 @@ from kenner.graph.readers import read
 PEOPLE, TEAMS, CITIES = 240, 30, 10
 QUICK = {  # settings that are enough for graphs of this size
     "deeppath": {"episodes": 100},
+    "owe": {"dimensions": 48, "map_steps": 300, "map_rate": 0.02},
+    "definition-tucker": {"dimensions": 64, "layers": 1, "epochs": 15},
     "rnnlogic": {"rounds": 1, "rules": 30},
     "xerte": {"epochs": 6, "width": 32, "rate": 0.005, "batch": 32, "sampled": 6, "kept": 12},
 }
+
+
+PLACES = ("harbour", "desert", "glacier", "jungle", "volcano")
+PLACES += ("prairie", "island", "canyon", "swamp", "castle")  # one a city
+TRADES = ("baker", "pilot", "nurse")
+
+
+def descriptions(ids):
+    """Of the company's cities and people. A person's tells the team, and with it the city."""
+
+    def describe(name):
+        if name.startswith("city"):
+            return f"the {PLACES[int(name[4:])]}"
+        team = int(name[1:]) % TEAMS
+        return f"{TRADES[team // CITIES]} by the {PLACES[team % CITIES]}"
+
+    return [describe(name) for name in ids]
 
 
 def company(seed=0, prefix=""):

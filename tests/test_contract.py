@@ -8,7 +8,7 @@ import kenner
 from kenner.model.contract import FORECASTERS, METHODS
 
 
-@pytest.fixture(scope="module", params=[name for name in METHODS if name not in FORECASTERS])
+@pytest.fixture(scope="module", params=[n for n in (*METHODS, "text") if n not in FORECASTERS])
 def model(request, fitted):
     return kenner.load(fitted(request.param))
 

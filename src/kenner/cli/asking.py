@@ -35,6 +35,9 @@ def predict(
     head: Annotated[str | None, Option(help="Ask for this entity's tails.")] = None,
     relation: Annotated[str | None, Option(help="The relation to ask about.")] = None,
     tail: Annotated[str | None, Option(help="Ask for this entity's heads.")] = None,
+    description: Annotated[
+        str | None, Option(help="Ask about a new entity, which --head or --tail may name.")
+    ] = None,
     questions: Annotated[Path | None, Option(help="A file of facts with ? at one end.")] = None,
     time: Time = None,
     top: Top = 10,
@@ -48,7 +51,7 @@ def predict(
     options: Any,
 ) -> None:
     """Rank the likely missing answers to a question."""
-    if questions is not None and (head, relation, tail) != (None, None, None):
+    if questions is not None and {head, relation, tail, description} != {None}:
         raise InputError("give either --questions, or --relation with --head or --tail.")
     show.check_output(output, facts=True)
     loaded = kenner.load(model)
@@ -62,7 +65,8 @@ def predict(
     }
     predictions: Iterable[kenner.Prediction]
     if questions is None:
-        answers = loaded.predict(head, relation, tail, **how)
+        answers = loaded.predict(head, relation, tail, description=description, **how)
+        head = description if head is None and tail is None else head
         predictions = [
             kenner.Prediction(head, str(relation), tail, answers, None, loaded.time(time))
         ]

@@ -116,6 +116,12 @@ def fit(
     false: FalseFacts = None,
     entities: Entities = None,
     start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None,
+    text: Annotated[
+        bool, Option("--text", help="Learn from names and descriptions. Downloads an encoder.")
+    ] = False,
+    encoder: Annotated[
+        str | None, Option(help="For --text: a hub model's name, or its folder.")
+    ] = None,
     method: Annotated[str, Option(help="A published method, such as complex.")] = "default",
     settings: Settings = None,
     device: Device = "cpu",
@@ -140,6 +146,8 @@ def fit(
             false=false,
             entities=entities,
             start=start,
+            text=text,
+            encoder=encoder,
             method=method,
             minutes=minutes,
             seed=seed,

@@ -85,6 +85,13 @@ def evaluate(
     multi_step: Annotated[
         bool, Option("--multi-step", help="Keep dated test facts out of the history.")
     ] = False,
+    tails_only: Annotated[bool, Option("--tails-only", help="Ask for no heads.")] = False,
+    target_filtering: Annotated[
+        bool, Option("--target-filtering", help="Offer only entities that answer the relation.")
+    ] = False,
+    in_batch: Annotated[
+        int | None, Option(metavar="N", help="Offer only the answers of N test facts.")
+    ] = None,
     method: Executor = "default",
     t_norm: TNorm = "product",
     beam: Beam = None,
@@ -97,8 +104,11 @@ def evaluate(
 
     executor: dict[str, Any] = {"method": method, "t_norm": t_norm, "beam": beam}
     if holds_queries(test):
-        if any(option is not None for option in (false, among, type_, plot)):
-            raise InputError("--false, --among, --type and --plot are for facts, not for queries.")
+        if any((false, among, type_, plot, tails_only, target_filtering, in_batch)):
+            raise InputError(
+                "--false, --among, --type, --plot, --tails-only, --target-filtering and --in-batch "
+                "are for facts, not for queries."
+            )
         found = kenner.load(model).evaluate_queries(
             test, ignore=ignore, missing=missing, options=options, **executor
         )
@@ -115,6 +125,9 @@ def evaluate(
         type=type_,
         missing=missing,
         multi_step=multi_step,
+        tails_only=tails_only,
+        target_filtering=target_filtering,
+        in_batch=in_batch,
         options=options,
     )
     record = result.to_dict()

@@ -17,6 +17,7 @@ from kenner.support.progress import task
 if TYPE_CHECKING:
     from torch import Tensor
 
+_OWNER = "overflow_to_sample_mapping"
 _WINDOW = 256  # tokens; sentence encoders are seldom trained on more
 _BATCH_TOKENS = 2048  # so that a batch's states stay in the processor's cache
 _CHUNK = 4096  # texts that are tokenised, and then cached, together
@@ -53,6 +54,32 @@ class Encoder:
                 advance(part.stop - part.start)
         return found[[places[text] for text in texts]].astype(np.float32)
 
+    def word_means(self, texts: Sequence[str]) -> np.ndarray:
+        """(n, width): the mean of the input vectors of each text's tokens, blind to their order."""
+        table = self.network.get_input_embeddings().weight.detach().numpy()
+        windows = self.windows(texts, add_special_tokens=False)
+        sums, counts = np.zeros((len(texts), table.shape[1]), np.float32), np.zeros(len(texts))
+        for tokens, owner in zip(windows["input_ids"], windows[_OWNER], strict=True):
+            sums[owner] += table[tokens].sum(axis=0)
+            counts[owner] += len(tokens)
+        return sums / counts.clip(1)[:, None].astype(np.float32)
+
+    def token_states(self, texts: Sequence[str], most: int) -> tuple[list["Tensor"], int]:
+        """Each text's (tokens, width) states in float16, and how many had over `most` tokens."""
+        import torch
+
+        from kenner.support.neural import half_precision
+
+        windows = self.windows(texts, max_length=min(most + 2, self.window))
+        _, firsts, counts = np.unique(windows[_OWNER], return_index=True, return_counts=True)
+        tokens, found = [windows["input_ids"][row] for row in firsts], {}
+        with torch.no_grad(), half_precision(), task("Reading text", len(texts)) as advance:
+            for batch in batches_by_length([len(row) for row in tokens]):
+                states = self.states([tokens[row] for row in batch])[0].half()
+                found |= {row: states[n, : len(tokens[row])] for n, row in enumerate(batch)}
+                advance(len(batch))
+        return [found[row] for row in range(len(texts))], int((counts > 1).sum())
+
     def states(self, tokens: Sequence[Sequence[int]]) -> tuple["Tensor", "Tensor"]:
         """(n, longest, width) last states, and (n, longest) which of them are not padding."""
         import torch
@@ -67,12 +94,9 @@ class Encoder:
     def windows(self, texts: Sequence[str], **options: Any) -> Any:
         """The tokenizer's output, a row a window; `overflow_to_sample_mapping` gives its text."""
         with self._turn:
+            options = {"max_length": self.window} | options
             return self.tokenizer(
-                list(texts),
-                truncation=True,
-                max_length=self.window,
-                return_overflowing_tokens=True,
-                **options,
+                list(texts), truncation=True, return_overflowing_tokens=True, **options
             )
 
     def _cached(self, texts: list[str]) -> np.ndarray:
@@ -91,7 +115,7 @@ class Encoder:
         from kenner.support.neural import half_precision
 
         windows = self.windows(texts)
-        tokens, owner = windows["input_ids"], np.array(windows["overflow_to_sample_mapping"])
+        tokens, owner = windows["input_ids"], np.array(windows[_OWNER])
         sums = np.zeros((len(texts), self.width), np.float32)
         with torch.no_grad(), half_precision():
             for batch in batches_by_length([len(row) for row in tokens]):

@@ -18,6 +18,8 @@ from kenner.evidence.rules.mining import mine_rules
 from kenner.evidence.rules.source import PathRules
 from kenner.evidence.source import Source
 from kenner.evidence.structure import Structure
+from kenner.evidence.text.source import Text
+from kenner.evidence.text.texts import Texts
 from kenner.evidence.traits import Traits
 from kenner.graph.facts import without
 from kenner.graph.graph import Graph
@@ -34,6 +36,7 @@ class Evidence:
     book: RuleBook
     # (relations,) facts added or removed since each one's rules were counted; 0 past its end.
     edits: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+    texts: Texts | None = None
 
     def checked(self) -> "Evidence":
         """Raise ValueError unless the parts fit together: the kernels do not check bounds."""
@@ -59,7 +62,8 @@ class Evidence:
             kept = book.select(np.flatnonzero(~stale[book.head // 2]))
             book = RuleBook.joined([kept, mine_rules(graph.index, 0, Deadline(), steps)])
         vectors = self.vectors.grown(len(graph.entities), 2 * n_relations)
-        return Evidence(graph, vectors, book, np.where(stale, 0, edits))
+        texts = self.texts and self.texts.updated(graph)
+        return Evidence(graph, vectors, book, np.where(stale, 0, edits), texts)
 
     def shared_traits(self, entity: int) -> np.ndarray:
         """(entities,) cosine to `entity` over its traits; NaN where none is shared."""
@@ -81,12 +85,17 @@ class Evidence:
     def warm(self) -> Panel:
         """For questions whose entity and relation both have a vector."""
         retracted = self.graph.index_of(self.graph.retracted) if len(self.graph.retracted) else None
-        return Panel(self.graph, Embedding(self.vectors, self.graph.index, retracted), self._others)
+        text = () if self.texts is None else (Text(self.texts, self.graph),)
+        dense = Embedding(self.vectors, self.graph.index, retracted)
+        return Panel(self.graph, dense, (*self._others, *text))
 
     @cached_property
     def cold(self) -> Panel:
         """For all other questions."""
-        return Panel(self.graph, Popularity(self.graph.index), self._others)
+        popularity = Popularity(self.graph.index)
+        if self.texts is None:
+            return Panel(self.graph, popularity, self._others)
+        return Panel(self.graph, Text(self.texts, self.graph), (*self._others, popularity))
 
     def panel(self, warm: bool) -> Panel:
         return self.warm if warm else self.cold

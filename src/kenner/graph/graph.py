@@ -204,6 +204,14 @@ class Graph:
         """Those that link some entity to itself."""
         return np.unique(self.facts[self.facts[:, 0] == self.facts[:, 2], 1])
 
+    def demote_self(self, questions: np.ndarray, scores: np.ndarray) -> None:
+        """Put each asked entity last in its row, unless the relation links some entity to itself.
+
+        Under a symmetric relation, most models put each entity nearest to itself.
+        """
+        rows = np.flatnonzero(~np.isin(questions[:, 1] // 2, self.looping_relations))
+        scores[rows, questions[rows, 0]] = scores[rows].min(axis=1)
+
     @cached_property
     def index(self) -> "Index":
         """Of the evidence."""

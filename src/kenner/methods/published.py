@@ -31,6 +31,7 @@ class Published:
     Settings: ClassVar[type]
     settings: Any
     calibration: Calibration | None = None
+    reads_text = False
 
     def __init__(self, graph: Graph, settings: Any) -> None:
         super().__init__()
@@ -68,7 +69,7 @@ class Published:
 
     @classmethod
     def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
-        request.refuse("start")
+        request.refuse("start", *["encoder"] * (not cls.reads_text))
         settings: Any = parse_settings(cls.Settings, request.settings, **cls.defaults(graph))
         rng = np.random.default_rng(request.seed)
         rest, held_out = _hold_out(graph, rng)

@@ -14,7 +14,7 @@ from kenner.methods.embedding.comparisons import distance
 from kenner.methods.embedding.settings import Training
 from kenner.methods.transe import TransE
 from kenner.model.contract import FitRequest, Geometry
-from kenner.support.settings import Amount, Count, Rate, Share, Width
+from kenner.support.settings import Amount, Count, Rate, Width
 
 Other = TypeVar("Other", bound=Embedding)
 
@@ -28,7 +28,8 @@ class STransESettings(Training):
     margin: Amount = 5.0
     rate: Rate = 0.1
     matrix_rate: Rate = 0.05
-    warm_up: Share = 0.25  # the epochs of the TransE that it starts from, as a share of its own
+    warm_up: Amount = 0.25  # the epochs of the TransE that it starts from, for each of its own
+    warm_rate: Rate = 0.1  # that TransE's
 
 
 class Projected(Embedding):
@@ -65,9 +66,8 @@ class Projected(Embedding):
         """Start from TransE's vectors."""
         if share := self.settings.warm_up:
             quick = replace(request, deadline=request.deadline.share(share / (1 + share)))
-            start = self.trained_as(
-                TransE, quick, epochs=int(np.ceil(share * self.settings.epochs))
-            )
+            epochs = int(np.ceil(share * self.settings.epochs))
+            start = self.trained_as(TransE, quick, epochs=epochs, rate=self.settings.warm_rate)
             self.entity.weight.data = normalize(start.entity.weight.data)
             self.relation.weight.data = start.relation.weight.data
 

@@ -32,9 +32,14 @@ _NEURAL = {
     "rnnlogic": "kenner.methods.rnnlogic.method:RNNLogic",
     "xerte": "kenner.methods.xerte.method:XERTE",
 }
+TEXTUAL = {
+    "owe": "kenner.methods.owe:OWE",
+    "definition-tucker": "kenner.methods.definition_tucker:DefinitionTuckER",
+}
 METHODS = {
     "default": "kenner.model.default.method:DefaultMethod",
     **_NEURAL,
+    **TEXTUAL,
     "recurrency": "kenner.methods.recurrency:Recurrency",
     "history": "kenner.model.forecast.default:DefaultForecaster",  # the default, on dated facts
 }
@@ -63,12 +68,13 @@ class FitRequest:
     settings: Mapping[str, Any] = field(default_factory=dict)
     device: str = "cpu"
     checkpoint: Path | None = None
+    encoder: str | None = None  # given if the method is to read text
 
     def refuse(self, *parts: str) -> None:
         """Raise if one of these fields, which the method cannot honour, was given."""
         for part in parts:
             if getattr(self, part) != getattr(FitRequest(), part):
-                flag = {"start": "from", "settings": "set"}.get(part, part)
+                flag = {"start": "from", "settings": "set", "encoder": "text"}.get(part, part)
                 raise InputError(f"this method does not take --{flag}. Leave it out.")
 
 
@@ -242,6 +248,14 @@ class Updates(Protocol):
         """This method over a changed graph in which all old numbers still hold."""
 
 
+@runtime_checkable
+class ReadsText(Updates, Protocol):
+    """read descriptions"""
+
+    @property
+    def reads_text(self) -> bool: ...
+
+
 def capable(method: Answerer, capability: Any) -> Any:
     """`method`, if it has the capability. A capability's docstring completes the message."""
     if not isinstance(method, capability):
@@ -253,7 +267,7 @@ def capable(method: Answerer, capability: Any) -> Any:
 def method_class(name: str) -> type[Method]:
     if name not in METHODS:
         raise InputError(f"unknown method {name!r}. Choose from: {', '.join(METHODS)}")
-    if name in _NEURAL:
+    if name in _NEURAL or name in TEXTUAL:
         require("neural", f"the method {name}")
     module, _, attribute = METHODS[name].partition(":")
     found: type[Method] = getattr(import_module(module), attribute)

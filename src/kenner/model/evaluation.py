@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,6 +12,7 @@ from kenner.graph.graph import Graph
 from kenner.model.contract import Answerer
 from kenner.model.judging import assess
 from kenner.model.plots import plot_reliability
+from kenner.model.protocols import TargetFiltered, rank_in_batches
 from kenner.model.ranks import Ranked, by_step, rank_answers
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
@@ -19,6 +20,14 @@ from kenner.support.progress import notify
 
 _BINS = 10
 _HITS = (1, 3, 10)
+
+
+class Protocol(NamedTuple):
+    """Departures from ranking both ends of every test fact against all entities."""
+
+    tails_only: bool = False
+    target_filtering: bool = False  # offer only entities that already answer the relation
+    in_batch: int | None = None  # offer only the answers of so many test facts
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,7 @@ def evaluate(
     ignored: pl.DataFrame | None,
     false: pl.DataFrame | None,
     missing: float,
+    protocol: Protocol,
 ) -> Evaluation:
     graph = method.graph
     named, unseen = _number(graph, rows)
@@ -79,8 +89,17 @@ def evaluate(
     truth = graph.index_of(facts)
     filtered = None if ignored is None else graph.index_of(_number(graph, ignored)[0])
     questions = truth.questions[by_step(truth.questions)]
-    outcomes = list(rank_answers(method, truth, questions, allowed, filtered))
-    result = summarise(graph, outcomes, unseen, len(facts), len(named) - len(facts), allowed)
+    ranker = TargetFiltered(method) if protocol.target_filtering else method
+    if protocol.in_batch is None:
+        questions = questions[questions[:, 1] % 2 == 0] if protocol.tails_only else questions
+        outcomes = list(rank_answers(ranker, truth, questions, allowed, filtered))
+    elif protocol.in_batch < 2 or allowed is not None or ignored is not None:
+        raise InputError("--in-batch must be at least 2, and takes no --among, --type or --ignore.")
+    else:
+        size, tails_only = protocol.in_batch, protocol.tails_only
+        outcomes = list(rank_in_batches(ranker, facts, truth, size, tails_only))
+    counts = len(facts), len(named) - len(facts)
+    result = summarise(graph, outcomes, unseen, *counts, allowed, 1 if protocol.tails_only else 2)
     if false is None:
         return result
     return replace(result, classification=_classify(method, facts, unseen.height, false, missing))
@@ -93,6 +112,7 @@ def summarise(
     n_facts: int,
     already_known: int,
     allowed: np.ndarray | None,
+    ends: int = 2,
 ) -> Evaluation:
     """From the rankings of `n_facts` test facts, and the test rows that have an unknown name."""
     if already_known:
@@ -104,7 +124,7 @@ def summarise(
         )
     if not n_facts + unseen.height:
         raise InputError("the model already holds every test fact. Test on facts kept from `fit`.")
-    ranks = _rank_table(graph, outcomes, unseen)
+    ranks = _rank_table(graph, outcomes, pl.concat([unseen] * ends))
     worst = (len(graph.entities) if allowed is None else int(allowed.sum())) + 1
     totals = ranks.select(_metrics(worst)).row(0, named=True)
     return Evaluation(
@@ -144,12 +164,12 @@ def _number(graph: Graph, rows: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]
 
 
 def _rank_table(graph: Graph, outcomes: Sequence[Ranked], unseen: pl.DataFrame) -> pl.DataFrame:
-    """A row a ranking. A miss has an infinite rank."""
+    """A row a ranking. A miss, as each row of `unseen` is, has an infinite rank."""
     sizes = [len(outcome.ranks) for outcome in outcomes]
     relations = np.repeat(np.array([outcome.step // 2 for outcome in outcomes], int), sizes)
-    numbers = np.concatenate([relations, np.tile(graph.relations.match(unseen["relation"]), 2)])
-    ranks = np.concatenate([*(o.ranks for o in outcomes), np.full(2 * unseen.height, np.inf)])
-    as_given = pl.concat([graph.relations.ids.gather(relations), *[unseen["relation"]] * 2])
+    numbers = np.concatenate([relations, graph.relations.match(unseen["relation"])])
+    ranks = np.concatenate([*(o.ranks for o in outcomes), np.full(unseen.height, np.inf)])
+    as_given = pl.concat([graph.relations.ids.gather(relations), unseen["relation"]])
     return pl.DataFrame(
         {
             "relation": graph.relations.at(numbers).fill_null(as_given),

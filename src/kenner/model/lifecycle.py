@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from kenner.encoders import DEFAULT_ENCODER
 from kenner.graph.graph import Graph
 from kenner.graph.readers import ReadOptions, Source, read_tables
 from kenner.graph.readers.options import DETECT
@@ -26,6 +27,8 @@ def fit(
     false: Source | None = None,
     entities: Source | None = None,
     start: Model | PathLike | None = None,
+    text: bool = False,
+    encoder: str | None = None,
     method: str = "default",
     minutes: float | None = None,
     seed: int = 0,
@@ -39,7 +42,9 @@ def fit(
 
     `valid` facts fit the ranker and count as known, but are never evidence. `false` facts teach
     `score` what wrong looks like. With `start`, the sources are added to that model's graph and
-    its training continues. `settings`, `device` and `checkpoint` are for the published methods.
+    its training continues. With `text`, names and descriptions are evidence too, read by `encoder`:
+    a hub model's name or a folder. `settings`, `device` and `checkpoint` are for the published
+    methods.
     """
     began = time.monotonic()
     if not 0 <= seed < 2**31:
@@ -62,6 +67,8 @@ def fit(
         )
         graph = changes.add(graph, tables)
     method, graph = _matched(method, graph)
+    if (text or encoder) and graph.time_kind:
+        raise InputError("--text is for undated graphs. Leave it out, or add --no-time.")
     if false is not None:
         graph = changes.deny(graph, changes.read_rows(graph, false, options))
     if not len(graph.facts):
@@ -75,6 +82,7 @@ def fit(
         settings=dict(settings or {}),
         device=device,
         checkpoint=None if checkpoint is None else Path(checkpoint),
+        encoder=encoder or (DEFAULT_ENCODER if text else None),
     )
     with progress_bars(progress):
         fitted, ranks = method_class(method).fit(graph, request)

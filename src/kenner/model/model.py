@@ -25,6 +25,7 @@ from kenner.model.dated import Time
 from kenner.model.defaults import MISSING_SHARE, QUERY_SECONDS
 from kenner.model.evaluation import Evaluation
 from kenner.model.explaining import Explanation, explain_facts
+from kenner.model.newcomers import with_newcomer
 from kenner.model.predicting import Prediction, Predictor, best_first
 from kenner.model.records import allowed_entities, check_top
 from kenner.model.relations import describe_relations
@@ -77,6 +78,7 @@ class Model:
         relation: object = None,
         tail: object = None,
         *,
+        description: str | None = None,
         top: int = 10,
         among: Source | None = None,
         type: str | None = None,
@@ -84,7 +86,19 @@ class Model:
         why: bool = False,
         time: Time = None,
     ) -> pl.DataFrame:
-        """The likeliest missing tails for a head, or heads for a tail. `known` lists those too."""
+        """The likeliest missing tails for a head, or heads for a tail. `known` lists those too.
+
+        With a `description` the asked entity is a new one: the head, unless `tail` names it.
+        """
+        if description is not None and relation is not None and None in (head, tail):
+            check_top(top)
+            method = with_newcomer(self.method, tail if head is None else head, description)
+            new = method.graph.entities.ids[-1]
+            ends = (new, relation, None) if tail is None else (None, relation, new)
+            answers = Model(self.name, method, self.report).predict(
+                *ends, top=top + 1, among=among, type=type, why=why, time=time
+            )
+            return answers.filter(pl.col("entity") != new).head(top)
         if relation is None or (head is None) == (tail is None):
             raise InputError("a question needs a relation, and either a head or a tail.")
         asked = self.graph.entities.find(tail if head is None else head)
@@ -256,11 +270,15 @@ class Model:
         type: str | None = None,
         missing: float = MISSING_SHARE,
         multi_step: bool = False,
+        tails_only: bool = False,
+        target_filtering: bool = False,
+        in_batch: int | None = None,
         options: ReadOptions = DETECT,
     ) -> Evaluation:
         """Rank test facts from both ends. `ignore` holds further true facts to filter out.
 
-        A dated model takes the earlier test facts as history, unless `multi_step`.
+        A dated model takes the earlier test facts as history, unless `multi_step`. The last three
+        make the test easier, as some papers do: see `evaluation.Protocol`.
         """
         rows = changes.read_rows(self.graph, test, options, split="test")
         ignored, false_rows = (
@@ -271,13 +289,17 @@ class Model:
             "allowed": allowed_entities(self.graph, among, type),
             "ignored": ignored,
         }
+        protocol = evaluation.Protocol(tails_only, target_filtering, in_batch)
         with progress_bars():
             if not multi_step and not self.graph.time_kind:
                 return evaluation.evaluate(
-                    self.method, rows, **how, false=false_rows, missing=missing
+                    self.method, rows, **how, false=false_rows, missing=missing, protocol=protocol
                 )
-            if false is not None:
-                raise InputError("--false is for undated models.")
+            if false is not None or protocol != evaluation.Protocol():
+                raise InputError(
+                    "--false, --tails-only, --target-filtering and --in-batch are for undated "
+                    "models."
+                )
             return dated.evaluate(
                 capable(self.method, Forecasts), rows, **how, multi_step=multi_step
             )

@@ -45,6 +45,7 @@ class Round(Generic[Heard]):
     evidence: Heard
     held_out: np.ndarray  # (n, 3)
     seed: int
+    only_about: np.ndarray | None = None  # the entities that the ranker asks about; else all
 
     @cached_property
     def answers(self) -> Index:
@@ -60,7 +61,10 @@ class Round(Generic[Heard]):
         hands = -(-len(by_size) // len(_USES))
         uses = rng.permuted(np.tile(_USES, (hands, 1)), axis=1).ravel()[: len(by_size)]
         table = [answers.group_source[by_size], answers.group_step[by_size], uses]
-        return rng.permutation(np.stack(table, axis=1, dtype=np.int32))
+        questions = rng.permutation(np.stack(table, axis=1, dtype=np.int32))
+        if self.only_about is None:
+            return questions
+        return questions[np.isin(questions[:, 0], self.only_about)]
 
     def asking(self: "Round[Evidence]", backwards: np.ndarray) -> Asking:
         return Asking(self.evidence.graph.index, self.evidence.habits, backwards)

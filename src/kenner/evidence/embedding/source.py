@@ -16,7 +16,7 @@ from kenner.support.caching import cached_property
 from kenner.support.parallel import inner, kernel
 
 _OTHER_END_FEATURES = ("score_from_other_end", "gap_from_other_end", "log_share_from_other_end")
-_COSINE_FEATURES = (
+COSINE_FEATURES = (
     "cosine_to_asked",
     "best_cosine_to_known",
     "mean_cosine_to_known",
@@ -37,7 +37,7 @@ class Embedding:
     retracted: Index | None = None
 
     name = "embedding"
-    features = (*SHARE_FEATURES, "no_vector", "score", *_OTHER_END_FEATURES, *_COSINE_FEATURES)
+    features = (*SHARE_FEATURES, "no_vector", "score", *_OTHER_END_FEATURES, *COSINE_FEATURES)
 
     @property
     def hunch(self) -> Mapping[str, float]:
@@ -106,7 +106,7 @@ class EmbeddingFindings(Shares):
             _from_other_end(
                 vectors.whole, vectors.scale, vectors.relation, index, usual, questions, seen
             ),
-            _compare(vectors.whole, vectors.inverse_norm, index, questions, seen),
+            compare(vectors.whole, vectors.inverse_norm, index, questions, seen),
         ]
         return np.hstack(parts)
 
@@ -161,10 +161,10 @@ def _from_other_end(
 
 
 @kernel
-def _compare(
+def compare(
     whole: np.ndarray, inverse_norm: np.ndarray, index: Index, questions: np.ndarray, pairs: Pairs
 ) -> np.ndarray:
-    out = np.full((len(pairs.entity), len(_COSINE_FEATURES)), np.nan, np.float32)
+    out = np.full((len(pairs.entity), len(COSINE_FEATURES)), np.nan, np.float32)
     for q in range(len(questions)):
         asked, step = questions[q, 0], questions[q, 1]
         first, last = answer_range(index, asked, step)

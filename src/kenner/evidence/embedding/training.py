@@ -97,7 +97,7 @@ def resumed(graph: Graph, old: Vectors, settings: EmbeddingSettings, seed: int) 
     """A trainer that starts from `old`, whose entities and steps are the graph's first."""
     trainer = _new_trainer(graph, settings, seed)
     entities, steps = np.flatnonzero(old.scale), np.flatnonzero(old.relation.any(axis=1))
-    trainer.adopt(entities, old.of(entities), 1 + graph.index.degrees[entities])
+    trainer.adopt(entities, old.rows(entities), 1 + graph.index.degrees[entities])
     edges = np.bincount(graph.index.edge_step, minlength=graph.index.n_steps)
     trainer.adopt(len(graph.entities) + steps, old.relation[steps], 1 + edges[steps])
     return trainer

@@ -17,17 +17,51 @@ _EXACT_UP_TO = 2**24  # float32 holds every whole number up to here
 
 
 @dataclass(frozen=True, eq=False)
-class Vectors:
+class Rounded:
     codes: np.ndarray  # (entities, width) int8
     scale: np.ndarray  # (entities,) float32; 0 for an entity without a vector
+
+    @staticmethod
+    def of(rows: np.ndarray) -> "Rounded":
+        codes, scale = np.empty(rows.shape, np.int8), np.empty(len(rows), np.float32)
+        for part in slices(len(rows), 65_536):
+            codes[part], scale[part] = _round(rows[part], _LEVELS)
+        return Rounded(codes, scale)
+
+    def with_rows(self, entities: np.ndarray, rows: np.ndarray) -> "Rounded":
+        """With these rows replaced, or added at the end."""
+        more, added = max(entities.max() + 1 - len(self.scale), 0), Rounded.of(rows)
+        codes, scale = np.pad(self.codes, ((0, more), (0, 0))), np.pad(self.scale, (0, more))
+        codes[entities], scale[entities] = added.codes, added.scale
+        return Rounded(codes, scale)
+
+    @cached_property
+    def whole(self) -> np.ndarray:
+        """The codes as float32, for BLAS."""
+        return self.codes.astype(np.float32)
+
+    def rows(self, entities: np.ndarray | slice | int) -> np.ndarray:
+        return self.codes[entities] * self.scale[entities, None]
+
+    def products(self, rows: np.ndarray, factor: np.ndarray | int = 1) -> np.ndarray:
+        """(q, entities): each of `rows`, times its `factor`, with every vector."""
+        levels = min(_EXACT_UP_TO // (_LEVELS * self.codes.shape[1]), 2**15)
+        wanted, scale = _round(rows, levels)
+        products = wanted @ self.whole.T
+        products *= self.scale
+        products *= (scale * factor)[:, None]
+        return products
+
+
+@dataclass(frozen=True, eq=False)
+class Vectors(Rounded):
     relation: np.ndarray  # (steps, width) float32; zeros for a step without a vector
 
     @classmethod
     def rounded(cls, entity: np.ndarray, relation: np.ndarray, facts: np.ndarray) -> "Vectors":
         """Keep the vectors of the entities and relations that `facts` trained."""
-        codes, scale = np.empty(entity.shape, np.int8), np.empty(len(entity), np.float32)
-        for part in slices(len(entity), 65_536):
-            codes[part], scale[part] = _round(entity[part], _LEVELS)
+        table = Rounded.of(entity)
+        codes, scale = table.codes, table.scale
         untrained = np.bincount(facts[:, [0, 2]].ravel(), minlength=len(entity)) == 0
         codes[untrained] = scale[untrained] = 0
         used = np.bincount(facts[:, 1], minlength=len(relation) // 2) > 0
@@ -43,11 +77,6 @@ class Vectors:
         )
 
     @cached_property
-    def whole(self) -> np.ndarray:
-        """The codes as float32, for BLAS."""
-        return self.codes.astype(np.float32)
-
-    @cached_property
     def inverse_norm(self) -> np.ndarray:
         """(entities,) what scales a row of `whole` to unit length; 0 for an empty row."""
         norm = np.sqrt(np.einsum("ij,ij->i", self.whole, self.whole))
@@ -61,17 +90,10 @@ class Vectors:
         """Whether each question's entity and step both have a vector."""
         return (self.scale[questions[:, 0]] > 0) & self._trained_steps[questions[:, 1]]
 
-    def of(self, entities: np.ndarray) -> np.ndarray:
-        return self.codes[entities] * self.scale[entities, None]
-
     def scores(self, questions: np.ndarray) -> np.ndarray:
         """(q, entities): Re <h, r, conj(t)> for every t."""
-        levels = min(_EXACT_UP_TO // (_LEVELS * self.codes.shape[1]), 2**15)
-        wanted, scale = _round(multiply(self.whole, self.relation, questions), levels)
-        scores = wanted @ self.whole.T
-        scores *= self.scale
-        scores *= (scale * self.scale[questions[:, 0]])[:, None]
-        return scores
+        wanted = multiply(self.whole, self.relation, questions)
+        return self.products(wanted, self.scale[questions[:, 0]])
 
     def cosines(self, entity: int, others: np.ndarray | slice = slice(None)) -> np.ndarray:
         products = self.whole[others] @ self.whole[entity]

@@ -108,9 +108,7 @@ class Embedding(Published, nn.Module):
             wanted = precise.question(precise.entity(asked[own])[:, None], steps[own])
             table[own] = precise.compare(wanted.transpose(0, 1), answers)[0].numpy()
         if not self.settings.self_answers:
-            # Under a symmetric relation, most of these models put each entity nearest to itself.
-            rows = np.flatnonzero(~np.isin(questions[:, 1] // 2, self.graph.looping_relations))
-            table[rows, questions[rows, 0]] = table[rows].min(axis=1)
+            self.graph.demote_self(questions, table)
         return table
 
     def arrays(self) -> dict[str, np.ndarray]:

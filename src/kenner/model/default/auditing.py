@@ -33,6 +33,10 @@ def audit(method: DefaultMethod, facts: np.ndarray, n_missing: float, seed: int)
     for own in track(needed, "Auditing", len(needed)):
         rest, places = replace(graph, facts=graph.facts[dealt != own]), fold == own
         evidence = build_evidence(rest, learned.embedding, seed, Deadline())
+        if texts := method.evidence.texts:
+            evidence = replace(
+                evidence, texts=texts.untrained(seed).trained(rest, seed, Deadline())
+            )
         judged = DefaultMethod(evidence, learned).assess(facts[places], n_missing)
         result.score[places], result.probability[places] = judged
     return result

@@ -3,17 +3,21 @@
 import math
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
 
+from kenner.encoders.entities import Reader
 from kenner.evidence.bundle import Evidence
 from kenner.evidence.embedding import training
 from kenner.evidence.embedding.trainer import EmbeddingSettings, Trainer
 from kenner.evidence.embedding.vectors import Vectors
 from kenner.evidence.rules.mining import mine_rules
+from kenner.evidence.text.texts import Texts
 from kenner.graph.graph import Graph
 from kenner.model.contract import FitRequest
+from kenner.model.default import strangers
 from kenner.model.default.holding_out import AMPLE_VALID, Split, hold_out
 from kenner.model.default.learned import Bench, Learned
 from kenner.model.default.method import DefaultMethod
@@ -35,39 +39,58 @@ _CONTINUATION = 0.25  # of the first training's epochs
 def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
     request.refuse("settings", "device", "checkpoint")
     if isinstance(request.start, DefaultMethod):
-        if (obstacle := _why_not_continue(request.start, graph)) is None:
+        if (obstacle := _why_not_continue(request.start, graph, request.encoder)) is None:
             return _continue(request.start, graph, request), step_ranks([])
         notify(f"Fitting from the start, because {obstacle}.")
 
-    seed, deadline = request.seed, request.deadline
+    seed, deadline, encoder = request.seed, request.deadline, request.encoder
+    if isinstance(request.start, DefaultMethod) and (earlier := request.start.evidence.texts):
+        encoder = encoder or earlier.reader.name
+    texts = None if encoder is None else Texts.read(graph, encoder, seed)
+    if texts is None and (described := graph.entities.table["description"].count()):
+        notify(f"Descriptions that are not read: {described:,}. --text learns from them too.")
     splits = hold_out(graph, np.random.default_rng(seed))
     # Without a validation set the final evidence is built last, so time is kept back for it.
-    learning = deadline.share(0.93 if len(graph.valid) else 0.83)
+    learning = deadline.share((0.93 if len(graph.valid) else 0.83) - 0.05 * bool(texts))
     building = learning.share(0.55)
     rounds: list[Round] = []
+    lessons: list[Round] = []  # the same rounds; with text, a few entities are strangers in them
+    introductions: list[Round] = []  # rounds that ask about strangers alone
     planned = track(splits, "Rounds of held-out facts", len(splits)) if splits[1:] else splits
     for number, (rest, held_out, _) in enumerate(building.limit(planned)):
         own = building.share(1 / (len(splits) - number))
+        if texts:
+            unknown = strangers.choose_strangers(rest, seed + number)
+            taught = texts.trained(strangers.without(rest, unknown), seed + number, own.share(0.4))
         if number == 0:
             trainer = training.tuned(rest, held_out, seed, own.share(0.75))
             evidence = _complete(rest, trainer, seed, own)
         else:
             evidence = build_evidence(rest, trainer.settings, seed + number, own)
-        rounds.append(Round(evidence, held_out, seed + number))
+        round_ = Round(
+            replace(evidence, texts=taught) if texts else evidence, held_out, seed + number
+        )
+        rounds.append(round_)
+        lessons.append(strangers.with_a_few(round_, unknown) if texts else round_)
+        if texts:
+            introductions.append(strangers.asked_of_all(round_, unknown))
 
     first, backwards = rounds[0], choose_directions(graph.index)
-    warm = _fit_bench(rounds, graph, backwards, True, seed, learning.share(0.75))
-    cold = _fit_bench(rounds, graph, backwards, False, seed, learning)
+    enough = _count_held_out(rounds) >= FEWEST_HELD_OUT
+    teach = partial(_fit_bench, lessons, graph, backwards, seed, enough)
+    warm = teach(True, [], learning.share(0.6 if texts else 0.75))
+    cold = teach(False, introductions, learning)
     sizes = len(rounds), len(graph.facts), len(graph.false), graph.is_described
     learned = Learned(warm, cold, backwards, trainer.settings, *sizes)
-    enough = _count_held_out(rounds) >= FEWEST_HELD_OUT
     ranks = _report_ranks(rounds if enough else [], splits, learned, deadline.share(0.3))
     if not enough:
         notify_too_few(_count_held_out(rounds))
 
-    if len(first.evidence.graph.facts) == len(graph.facts):
-        return DefaultMethod(replace(first.evidence, graph=graph), learned), ranks
-    return DefaultMethod(_take_in(graph, trainer, seed, deadline), learned), ranks
+    whole = len(first.evidence.graph.facts) == len(graph.facts)
+    if texts := first.evidence.texts:
+        texts = texts.trained(graph, seed, deadline.share(0.8 if whole else 0.3), _CONTINUATION)
+    final = first.evidence if whole else _take_in(graph, trainer, seed, deadline)
+    return DefaultMethod(replace(final, graph=graph, texts=texts), learned), ranks
 
 
 def build_evidence(
@@ -91,16 +114,18 @@ def _fit_bench(
     rounds: list[Round],
     graph: Graph,
     backwards: np.ndarray,
-    warm: bool,
     seed: int,
+    calibrated: bool,
+    warm: bool,
+    introductions: list[Round],
     deadline: Deadline,
 ) -> Bench:
-    most = _WARM_QUESTIONS if warm else _COLD_QUESTIONS
+    most = _WARM_QUESTIONS if warm else _COLD_QUESTIONS * (3 if introductions else 1)
     most = int(most * np.clip(_QUESTION_CELLS / len(graph.entities) / _WARM_QUESTIONS, 0.15, 1))
     rate = len(graph.valid) / len(graph.facts) if len(graph.valid) >= AMPLE_VALID else _RATE
-    ranker = fit_ranker(rounds, warm, most, rate, seed, deadline.share(0.75))
+    ranker = fit_ranker(rounds + introductions, warm, most, rate, seed, deadline.share(0.75))
     judge = fit_judge(rounds, backwards, warm, most * 3 // 8, seed, deadline)
-    if _count_held_out(rounds) < FEWEST_HELD_OUT:
+    if not calibrated:
         return Bench(replace(ranker, calibration=None), replace(judge, calibration=None))
     if len(graph.false):
         judge = add_verdict(judge, rounds, backwards, warm, graph.false, seed)
@@ -129,7 +154,7 @@ def _take_in(graph: Graph, trainer: Trainer, seed: int, deadline: Deadline) -> E
     return _complete(graph, trainer, seed, deadline.share(0.7))
 
 
-def _why_not_continue(start: DefaultMethod, graph: Graph) -> str | None:
+def _why_not_continue(start: DefaultMethod, graph: Graph, encoder: str | None) -> str | None:
     """The ranker is kept: it cannot be refitted on facts that the vectors have memorised."""
     old = start.learned
     if old.warm.ranker.calibration is None:
@@ -138,6 +163,9 @@ def _why_not_continue(start: DefaultMethod, graph: Graph) -> str | None:
         return "the graph has more than doubled"
     if graph.is_described and not old.was_described:
         return "the earlier model had no types or attributes"
+    texts = start.evidence.texts
+    if encoder and (texts is None or texts.reader.fingerprint != Reader.named(encoder).fingerprint):
+        return "the earlier model did not read text with this encoder"
     if len(graph.false) > old.n_false:
         return "there are new false facts to learn from"
     return None
@@ -146,4 +174,8 @@ def _why_not_continue(start: DefaultMethod, graph: Graph) -> str | None:
 def _continue(start: DefaultMethod, graph: Graph, request: FitRequest) -> DefaultMethod:
     trainer = training.resumed(graph, start.evidence.vectors, start.learned.embedding, request.seed)
     notify("The ranker and its calibration are kept, so no new accuracy is measured.")
-    return DefaultMethod(_take_in(graph, trainer, request.seed, request.deadline), start.learned)
+    seed, deadline = request.seed, request.deadline
+    if texts := start.evidence.texts:
+        texts = texts.updated(graph).trained(graph, seed, deadline.share(0.3), _CONTINUATION)
+    evidence = _take_in(graph, trainer, seed, deadline)
+    return DefaultMethod(replace(evidence, texts=texts), start.learned)

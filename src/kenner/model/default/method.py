@@ -10,6 +10,7 @@ from kenner.evidence.bundle import Evidence
 from kenner.evidence.embedding.vectors import Vectors, as_complex
 from kenner.evidence.rules.book import RuleBook
 from kenner.evidence.source import Reason
+from kenner.evidence.text.texts import Texts
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.model.contract import Assessment, FitRequest, Geometry, State
@@ -40,8 +41,10 @@ class DefaultMethod:
             return [state.arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
 
         vectors, book = Vectors(*arrays("vectors", Vectors)), RuleBook(*arrays("rules", RuleBook))
+        reader = state.settings.get("encoder")
+        texts = Texts.restore(graph, reader, state.arrays) if reader else None
         return cls(
-            Evidence(graph, vectors, book, state.arrays["rules.edits"]).checked(),
+            Evidence(graph, vectors, book, state.arrays["rules.edits"], texts).checked(),
             Learned.from_json(dict(state.settings)),
         )
 
@@ -51,7 +54,15 @@ class DefaultMethod:
             for prefix, part in (("vectors", self.evidence.vectors), ("rules", self.rules))
             for field in fields(part)
         }
-        return State(self.learned.to_json(), {**arrays, "rules.edits": self.evidence.edits})
+        settings, arrays["rules.edits"] = self.learned.to_json(), self.evidence.edits
+        if texts := self.evidence.texts:
+            settings["encoder"] = texts.reader
+            arrays |= texts.arrays()
+        return State(settings, arrays)
+
+    @property
+    def reads_text(self) -> bool:
+        return self.evidence.texts is not None
 
     @property
     def graph(self) -> Graph:
@@ -105,10 +116,12 @@ class DefaultMethod:
 
     def entity_vectors(self) -> tuple[np.ndarray, np.ndarray]:
         entities = np.flatnonzero(self.evidence.vectors.scale)
-        return entities, self.evidence.vectors.of(entities)
+        return entities, self.evidence.vectors.rows(entities)
 
     def likeness(self, entity: int) -> np.ndarray:
-        vectors = self.evidence.vectors
+        vectors, texts = self.evidence.vectors, self.evidence.texts
+        if vectors.scale[entity] == 0 and texts:
+            return texts.vectors.products(texts.vectors.rows(np.array([entity])))[0].clip(max=1)
         if vectors.scale[entity] == 0:
             return self.evidence.shared_traits(entity)
         return np.where(vectors.scale > 0, vectors.cosines(entity), np.nan)
@@ -122,7 +135,7 @@ class DefaultMethod:
 
     def complex_vectors(self) -> tuple[np.ndarray, np.ndarray]:
         vectors = self.evidence.vectors
-        return as_complex(vectors.of(np.arange(len(vectors.scale)))), as_complex(vectors.relation)
+        return as_complex(vectors.rows(np.arange(len(vectors.scale)))), as_complex(vectors.relation)
 
     def geometry(self, relation: int) -> Geometry:
         diagonal = as_complex(self.evidence.vectors.relation[2 * relation])
@@ -145,7 +158,7 @@ class DefaultMethod:
         new = np.count_nonzero((evidence.vectors.scale == 0) & (graph.index.degrees > 0))
         if new > _STALE_SHARE * len(graph.entities):
             notify(
-                f"{new:,} entities have no vector, so only rules and attributes speak for them. "
+                f"{new:,} entities have no vector, so only the other evidence speaks for them. "
                 "`kenner fit --from MODEL` gives them one."
             )
         return DefaultMethod(evidence, self.learned)

@@ -1,0 +1,1 @@
+"""Evidence from names and descriptions."""

@@ -1,0 +1,74 @@
+"""What the methods that make an entity's vector from its text share."""
+
+from typing import Self
+
+import numpy as np
+
+from kenner.encoders import DEFAULT_ENCODER
+from kenner.encoders.entities import Reader, entity_texts, rewritten
+from kenner.graph.graph import Graph
+from kenner.methods.published import Published
+from kenner.model.contract import FitRequest, State
+from kenner.support.caching import cached_property, fresh_copy
+from kenner.support.errors import UnsupportedError
+
+
+class Textual(Published):
+    """A method supplies `learn`, `vectors_for` and `questions`, and its other arrays."""
+
+    reads_text = True
+    reader: Reader
+    table: np.ndarray  # (entities, width) float32: a score is a product with a question's vector
+
+    def vectors_for(self, entities: np.ndarray, texts: list[str]) -> np.ndarray:
+        """The rows of `table` for entities whose text is new."""
+        raise NotImplementedError
+
+    def questions(self, asked: np.ndarray, steps: np.ndarray) -> np.ndarray:
+        """(q, width) from the asked entities' rows, in float64: the batch changes nothing."""
+        raise NotImplementedError
+
+    @staticmethod
+    def reader_for(request: FitRequest) -> Reader:
+        return Reader.named(request.encoder or DEFAULT_ENCODER)
+
+    def scores(self, questions: np.ndarray) -> np.ndarray:
+        asked, steps = questions[:, 0], questions[:, 1]
+        wanted = self.questions(self._precise[asked], steps)
+        table = (wanted @ self._precise.T).astype(np.float32)
+        self.graph.demote_self(questions, table)
+        return table
+
+    def updated(self, graph: Graph) -> Self:
+        if len(graph.relations) > len(self.graph.relations):
+            raise UnsupportedError("this model cannot take in a new relation. Fit it again.")
+        other, fresh = fresh_copy(self), rewritten(self.graph.entities, graph.entities)
+        other.graph = graph
+        if len(fresh):
+            other.table = np.pad(self.table, ((0, len(graph.entities) - len(self.table)), (0, 0)))
+            texts = entity_texts(graph.entities).gather(fresh).to_list()
+            other.table[fresh] = other.vectors_for(fresh, texts)
+        return other
+
+    def entity_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        return np.arange(len(self.table)), self.table
+
+    def likeness(self, entity: int) -> np.ndarray:
+        lengths = np.linalg.norm(self.table, axis=1).clip(1e-12)
+        return self.table @ self.table[entity] / (lengths * lengths[entity])
+
+    def state(self) -> State:
+        settings, arrays = super().state()
+        return State({**settings, "encoder": self.reader}, {**arrays, "table": self.table})
+
+    @classmethod
+    def restore(cls, graph: Graph, state: State) -> Self:
+        method = super().restore(graph, state)
+        method.reader, method.table = Reader(*state.settings["encoder"]), state.arrays["table"]
+        if len(method.table) != len(graph.entities):
+            raise ValueError("the vectors do not match the graph")
+        return method
+
+    @cached_property
+    def _precise(self) -> np.ndarray:
+        return self.table.astype(np.float64)
