@@ -1,7 +1,8 @@
 """Plots, which need the `plot` extra."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -38,20 +39,20 @@ def check_plot(path: PathLike) -> str:
 
 
 @contextmanager
-def drawing(path: PathLike, width: float, height: float) -> Iterator["Figure"]:
+def drawing(path: PathLike | BytesIO, width: float, height: float) -> Iterator["Figure"]:
     """A figure of so many inches, saved when the block ends. Names in it stay plain text."""
-    extension = check_plot(path)
+    extension = "png" if isinstance(path, BytesIO) else check_plot(path)
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     with rc_context({"text.parse_math": False}):
         figure = Figure(figsize=(width, height), dpi=150, layout="constrained")
         yield figure
-        with replacing(path) as draft:
+        with nullcontext(path) if isinstance(path, BytesIO) else replacing(path) as draft:
             figure.savefig(draft, format=extension)
 
 
-def plot_reliability(bins: pl.DataFrame, error: float | None, path: PathLike) -> None:
+def plot_reliability(bins: pl.DataFrame, error: float | None, path: PathLike | BytesIO) -> None:
     if error is None:
         raise UnsupportedError("this model gives no probabilities, so there is nothing to plot.")
     with drawing(path, 5, 5) as figure:

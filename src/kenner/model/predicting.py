@@ -29,6 +29,11 @@ class Prediction:
     error: str | None = None
     time: str | None = None  # of the question, if the model is dated
 
+    def _repr_html_(self) -> str:
+        from kenner.model.notebook import prediction_html
+
+        return prediction_html(self)
+
 
 @dataclass(frozen=True)
 class Predictor:

@@ -2,16 +2,17 @@
 
 import textwrap
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from kenner.evidence.history.past import cite_events
-from kenner.graph.graph import Graph
-from kenner.graph.tables import FACT_SCHEMA
 from kenner.model.contract import Answerer, HasSubgraph
-from kenner.model.explaining import Explanation
+from kenner.model.explaining import Explanation, labels_of
 from kenner.model.plots import drawing, shortened
 from kenner.support.files import PathLike
 
@@ -23,29 +24,32 @@ Place = tuple[float, float]
 
 
 class _Link(NamedTuple):
-    head: int
-    tail: int
+    head: str
+    tail: str
     text: str
     cited: bool
 
 
 def plot_reasons(method: Answerer, explanation: Explanation, path: PathLike) -> None:
     """Cited facts are dark. The strongest other edges of a method's subgraph are pale."""
-    graph = method.graph
-    asked = [explanation.head, explanation.relation, explanation.tail]
-    (fact,) = _links(graph, [[*asked, *filter(None, [explanation.time])]], cited=True)
-    cited = [
-        row for reason in explanation.reasons if reason.kind != "stored" for row in reason.facts
-    ]
-    links = _links(graph, cited, cited=True)
+    graph, cited, further = method.graph, _cited(explanation), []
     if isinstance(method, HasSubgraph):
-        edge = np.array([fact.head, 2 * graph.relations.find(explanation.relation), fact.tail])
-        events, weights = method.subgraph(edge)
-        strongest = cite_events(graph, events[np.argsort(-weights, kind="stable")])
-        links += _links(
-            graph, [row for row in strongest if row not in cited][:_FURTHER_EDGES], cited=False
+        head, relation, tail = (
+            names.find(getattr(explanation, role)) for role, names in graph.roles.items()
         )
+        events, weights = method.subgraph(np.array([head, 2 * relation, tail]))
+        strongest = cite_events(graph, events[np.argsort(-weights, kind="stable")])
+        further = [row for row in strongest if row not in cited][:_FURTHER_EDGES]
+    labels = labels_of(graph, [_asked(explanation), *cited, *further])
+    draw_explanation(replace(explanation, labels=labels), path, further)
 
+
+def draw_explanation(
+    explanation: Explanation, path: PathLike | BytesIO, further: Sequence[list[str]] = ()
+) -> None:
+    (fact,) = _links(explanation, [_asked(explanation)], cited=True)
+    links = _links(explanation, _cited(explanation), cited=True)
+    links += _links(explanation, further, cited=False)
     places = _layout(fact.head, fact.tail, links)
     width, height = np.abs(np.array([*places.values()])).max(axis=0).tolist()
     with drawing(path, max(3.6 * (width + 1), 8), 3.4 + 2.0 * height) as figure:
@@ -60,23 +64,31 @@ def plot_reasons(method: Answerer, explanation: Explanation, path: PathLike) -> 
         for entity, (x, y) in places.items():
             colour = "#fde3c8" if entity in (fact.head, fact.tail) else "#e3edf7"
             box = {"boxstyle": "round,pad=0.4", "fc": colour, "ec": "0.4"}
-            name = textwrap.fill(shortened(graph.entities.shown[entity], 54), 18)
+            name = textwrap.fill(shortened(explanation.label("entities", entity), 54), 18)
             axes.text(x, y, name, ha="center", va="center", fontsize=9, bbox=box)
         axes.set(xlim=(-0.3, width + 0.3), ylim=(-height - 0.6, height + 1.2))
         axes.axis("off")
 
 
-def _links(graph: Graph, rows: list[list[str]], *, cited: bool) -> list[_Link]:
+def _asked(explanation: Explanation) -> list[str]:
+    fact = [explanation.head, explanation.relation, explanation.tail]
+    return [*fact, *filter(None, [explanation.time])]
+
+
+def _cited(explanation: Explanation) -> list[list[str]]:
+    return [row for why in explanation.reasons if why.kind != "stored" for row in why.facts]
+
+
+def _links(explanation: Explanation, rows: Sequence[list[str]], *, cited: bool) -> list[_Link]:
     """From facts by id, each followed by its time if it has one."""
-    rows = [list(row) for row in dict.fromkeys(map(tuple, rows))]
-    named = pl.DataFrame([row[:3] for row in rows], FACT_SCHEMA, orient="row")
+    label = partial(explanation.label, "relations")
     return [
-        _Link(head, tail, ", ".join([shortened(graph.relations.shown[relation]), *row[3:]]), cited)
-        for (head, relation, tail), row in zip(graph.number(named).tolist(), rows, strict=True)
+        _Link(head, tail, ", ".join([shortened(label(relation)), *time]), cited)
+        for head, relation, tail, *time in dict.fromkeys(map(tuple, rows))
     ]
 
 
-def _draw_links(axes: "Axes", links: list[_Link], places: dict[int, Place]) -> None:
+def _draw_links(axes: "Axes", links: list[_Link], places: dict[str, Place]) -> None:
     """One arrow for all the links from one entity to another."""
     for ends in dict.fromkeys((link.head, link.tail) for link in links if link.head != link.tail):
         own = [link for link in links if (link.head, link.tail) == ends]
@@ -90,7 +102,7 @@ def _draw_links(axes: "Axes", links: list[_Link], places: dict[int, Place]) -> N
         _arrow(axes, start, end, "\n".join(lines), colour, "-", bend)
 
 
-def _layout(head: int, tail: int, links: list[_Link]) -> dict[int, Place]:
+def _layout(head: str, tail: str, links: list[_Link]) -> dict[str, Place]:
     """Columns by the distance from the head, with the tail alone in the last."""
     pairs = [(a, b) for link in links for a, b in ((link.head, link.tail), (link.tail, link.head))]
     column, queue = {head: 0}, deque([head])
@@ -101,7 +113,7 @@ def _layout(head: int, tail: int, links: list[_Link]) -> dict[int, Place]:
             queue.append(other)
     column |= {a: 1 for a, _ in pairs if a not in column and a != tail}
     column.setdefault(tail, max(column.values()) + 1)
-    places: dict[int, Place] = {}
+    places: dict[str, Place] = {}
     for x in set(column.values()):
         own = [entity for entity, place in column.items() if place == x]
         places |= {entity: (float(x), (len(own) - 1) / 2 - i) for i, entity in enumerate(own)}

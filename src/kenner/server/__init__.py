@@ -1,1 +1,1 @@
-"""The explorer: a web page and its HTTP API."""
+"""The explorer: a web page and an HTTP API over one model. It needs the `serve` extra."""

@@ -18,6 +18,11 @@ Item = TypeVar("Item")
 
 log = logging.getLogger("kenner")
 _display: ContextVar["Progress | None"] = ContextVar("display", default=None)
+# Told of the open tasks, outermost first: each one's description and the share of it that is done.
+Watcher = Callable[[list[tuple[str, float]]], None]
+_watched: ContextVar[tuple[Watcher, list[tuple[str, float]]] | None] = ContextVar(
+    "watched", default=None
+)
 
 
 def notify(message: str) -> None:
@@ -52,11 +57,43 @@ def progress_bars(shown: bool = True) -> Iterator[None]:
 
 
 @contextmanager
+def watching(watcher: Watcher) -> Iterator[None]:
+    """Report the tasks begun inside the block to `watcher`, in place of drawing them."""
+    token = _watched.set((watcher, []))
+    try:
+        yield
+    finally:
+        _watched.reset(token)
+
+
+@contextmanager
+def _reported(
+    watcher: Watcher, tasks: list[tuple[str, float]], description: str, total: float
+) -> Iterator[Callable[[float], None]]:
+    depth, done = len(tasks), 0.0
+
+    def advance(amount: float) -> None:
+        nonlocal done
+        done += amount
+        tasks[depth : depth + 1] = [(description, min(done / total, 1.0) if total else 1.0)]
+        watcher(list(tasks))
+
+    advance(0)
+    try:
+        yield advance
+    finally:
+        del tasks[depth:]
+
+
+@contextmanager
 def task(description: str, total: float) -> Iterator[Callable[[float], None]]:
     """Yield a function that moves this task's bar forward."""
     started = time.monotonic()
-    bars = _display.get()
-    if bars is None:
+    bars, watched = _display.get(), _watched.get()
+    if watched is not None:
+        with _reported(*watched, description, total) as advance:
+            yield advance
+    elif bars is None:
         yield lambda amount: None
     else:
         bar = bars.add_task(description, total=total)

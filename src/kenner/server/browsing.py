@@ -1,0 +1,161 @@
+"""Looking things up in the stored graph: names by a part of their label, and an entity's facts."""
+
+import re
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from kenner.graph.graph import Graph
+from kenner.graph.names import Names
+from kenner.graph.times import during
+from kenner.support.caching import cached_property
+
+Row = dict[str, Any]
+_FIRST_OF_A_GROUP, _TYPES_SHOWN, _ATTRIBUTES_SHOWN = 12, 8, 50
+_EXAMPLES_TRIED = 40
+_FITS_IN_BRACKETS = re.compile(r"[^\s=?$<>][^<>\r\n]*")
+
+
+def _folded(text: pl.Expr) -> pl.Expr:
+    return text.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
+
+
+class Browser:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+
+    @cached_property
+    def stored(self) -> np.ndarray:
+        """Facts, or events if the graph is dated."""
+        return self.graph.history if self.graph.time_kind else self.graph.known
+
+    @cached_property
+    def degrees(self) -> np.ndarray:
+        return np.bincount(self.stored[:, [0, 2]].ravel(), minlength=len(self.graph.entities))
+
+    @cached_property
+    def _catalogues(self) -> dict[str, pl.DataFrame]:
+        sizes = np.bincount(self.stored[:, 1], minlength=len(self.graph.relations))
+        return {
+            names.kind: names.table.with_row_index("number")
+            .with_columns(label=names.shown, facts=facts)
+            .with_columns(folded=_folded(pl.col("label")))
+            .sort("facts", descending=True, maintain_order=True)
+            for names, facts in ((self.graph.entities, self.degrees), (self.graph.relations, sizes))
+        }
+
+    def search(self, text: str, kind: str, top: int) -> list[Row]:
+        """Whole matches, then those at the start, then any; the best connected first."""
+        wanted = pl.select(_folded(pl.lit(text.strip()))).item()
+        label, is_id = pl.col("folded"), pl.col("id") == text.strip()
+        has_words = pl.all_horizontal(
+            label.str.contains(word, literal=True) for word in wanted.split()[:8] or [""]
+        )
+        found = (
+            self._catalogues[kind]
+            .filter(has_words | is_id)
+            .sort(
+                is_id | (label == wanted),
+                label.str.starts_with(wanted),
+                descending=True,
+                maintain_order=True,
+            )
+            .head(top)
+        )
+        names = self.graph.entities if kind == "entity" else self.graph.relations
+        numbers = found["number"].to_numpy()
+        return [
+            row | {"term": term, "types": self._types(row["number"]) if kind == "entity" else []}
+            for row, term in zip(found.to_dicts(), query_terms(names, numbers), strict=True)
+        ]
+
+    def entity(self, number: int, end: int | None) -> Row:
+        """With the first facts of each relation, however many it has."""
+        graph, links = self.graph, self._links(number, end)
+        attributes = graph.attributes.filter(entity=number).head(_ATTRIBUTES_SHOWN)
+        sizes = links.group_by("step").len().sort("len", "step", descending=[True, False])
+        first = self._named(links.group_by("step", maintain_order=True).head(_FIRST_OF_A_GROUP))
+        by_step: dict[int, list[Row]] = {}
+        for row in first:
+            by_step.setdefault(row["step"], []).append(row)
+        return {
+            **graph.entities.table.row(number, named=True),
+            "label": graph.entities.shown[number],
+            "types": self._types(number),
+            "attributes": attributes.select("attribute", "value").to_dicts(),
+            "facts": links.height,
+            "groups": [
+                {
+                    "relation": graph.relations.ids[step // 2],
+                    "label": graph.relations.shown[step // 2],
+                    "incoming": bool(step % 2),
+                    "count": size,
+                    "neighbours": by_step[step],
+                }
+                for step, size in sizes.rows()
+            ],
+        }
+
+    def neighbours(
+        self, number: int, step: int, end: int | None, offset: int, top: int
+    ) -> list[Row]:
+        return self._named(self._links(number, end).filter(step=step).slice(offset, top))
+
+    def example_query(self) -> str | None:
+        """Two edges from a well-connected entity, of two relations if it can be, to start with."""
+        stored, example = self.stored, None
+        tried = stored[:: len(stored) // _EXAMPLES_TRIED + 1]
+        for head, first, via in tried[np.argsort(-self.degrees[tried[:, 0]]), :3]:
+            onward = stored[stored[:, 2] == via, 1]
+            others = onward[onward != first]
+            relations = np.array([first, np.bincount(others).argmax() if len(others) else first])
+            (start,) = query_terms(self.graph.entities, np.array([head]))
+            one, two = query_terms(self.graph.relations, relations)
+            if start and one and two:
+                example = f"SELECT ?answer {{\n  {start} {one} ?via .\n  ?answer {two} ?via .\n}}"
+                if len(others):
+                    break
+        return example
+
+    def _links(self, number: int, end: int | None) -> pl.DataFrame:
+        """(step, other), the best connected first; if dated, the latest first. O(facts)."""
+        stored = self.stored if end is None else during(self.stored, -np.inf, end)
+        out, back = stored[stored[:, 0] == number], stored[stored[:, 2] == number]
+        steps = np.concatenate([2 * out[:, 1], 2 * back[:, 1] + 1])
+        others = np.concatenate([out[:, 2], back[:, 0]])
+        links = pl.DataFrame({"step": steps, "other": others, "degree": self.degrees[others]})
+        if not self.graph.time_kind:
+            return links.sort("degree", "other", descending=[True, False])
+        return (
+            links.with_columns(time=np.concatenate([out[:, 3], back[:, 3]]))
+            .group_by("step", "other")
+            .agg(pl.max("time"), times=pl.len())
+            .sort("time", "times", "other", descending=True)
+        )
+
+    def _named(self, links: pl.DataFrame) -> list[Row]:
+        names, others = self.graph.entities, links["other"]
+        if "time" in links.columns:
+            links = links.with_columns(self.graph.time_texts(links["time"].to_numpy()))
+        return links.with_columns(
+            entity=names.ids.gather(others), label=names.shown.gather(others)
+        ).to_dicts()
+
+    def _types(self, number: int) -> list[str]:
+        typed = self.graph.typed
+        own = typed[slice(*np.searchsorted(typed[:, 0], [number, number + 1])), 1]
+        return self.graph.types.shown.gather(own[:_TYPES_SHOWN]).to_list()
+
+
+def query_terms(names: Names, numbers: np.ndarray) -> list[str | None]:
+    """How a query can name each: by its label if that is its alone, else by its id."""
+    labels, ids = names.shown.gather(numbers), names.ids.gather(numbers)
+    is_own = names.match(labels) == numbers
+    choices = (
+        [label] * int(own) + [id_] for label, own, id_ in zip(labels, is_own, ids, strict=True)
+    )
+    return [
+        next((f"<{name}>" for name in spellings if _FITS_IN_BRACKETS.fullmatch(name)), None)
+        for spellings in choices
+    ]

@@ -1,0 +1,85 @@
+// The model at a glance: its size, its accuracy, and how far its probabilities can be trusted.
+
+import { download, upload } from "../api.js";
+import { reliabilityPlot } from "../charts.js";
+import { h } from "../dom.js";
+import { count, counted, duration, fixed, percent } from "../format.js";
+import { job, jobPanel, startJob } from "../jobs.js";
+import { button, card, empty, figures, fileButton, heading, notices, toast } from "../parts.js";
+import { can, href, model, refreshStatus, state } from "../state.js";
+
+export function sizes(summary) {
+  return figures([
+    [count(summary.facts + summary.validation_facts), "facts"],
+    [count(summary.entities), "entities"],
+    [count(summary.relations), "relations"],
+    summary.types > 0 && [count(summary.types), "types"],
+    summary.times > 0 && [count(summary.times), `times, ${summary.first_time} to ${summary.last_time}`],
+  ]);
+}
+
+function accuracy({ report, evaluation }) {
+  const fitted = { ...report, "hits@1": report.hits_at_1, "hits@10": report.hits_at_10 };
+  const measured = evaluation ?? { ...fitted, on: "facts that the fit held out" };
+  if (measured.mrr == null) {
+    return h("p.muted", "The fit measured none: it had too few facts, or continued another model.");
+  }
+  return [
+    figures([
+      [percent(measured["hits@1"]), "right answer first"],
+      [percent(measured["hits@10"]), "in the top 10"],
+      [fixed(measured.mrr), "mean reciprocal rank"],
+    ]),
+    h("p.muted", `On ${counted(measured.questions, "question")} from ${measured.on}.`),
+    notices(evaluation?.notices),
+  ];
+}
+
+function reliability({ evaluation }, signal) {
+  async function measure(files) {
+    try {
+      await startJob("evaluate", { upload: (await upload(files, state.status.upload_bytes)).id });
+    } catch (error) {
+      toast(error.message, true);
+    }
+  }
+  const chooser = fileButton("", "Measure on a test file…", measure);
+  if (!evaluation?.reliability.length) {
+    const why = evaluation
+      ? "This model had too little data to give probabilities."
+      : "Give true facts that the model has not seen, to check its probabilities against.";
+    return jobPanel("evaluate", signal, empty("No plot yet", h("p", why), chooser));
+  }
+  const text =
+    "On the diagonal, answers are right as often as the model says. They lie " +
+    `${percent(evaluation.calibration_error)} from it on average. Bars are two standard errors.`;
+  return jobPanel("evaluate", signal, reliabilityPlot(evaluation.reliability), h("p.muted", text), chooser);
+}
+
+function nextSteps() {
+  const step = (view, title, text) => h("a", { href: href(view) }, h("b", title), h("span", text));
+  return h(
+    "div.steps",
+    step("entity", "Explore", "See what an entity is missing, and why."),
+    step("review", "Review", "Accept or reject the likeliest missing facts."),
+    can("query") && step("query", "Query", "Get the answers that need a missing fact."),
+    step("relations", "Relations", "See what the model has learned of each."),
+  );
+}
+
+export default async function overview(values, signal) {
+  await refreshStatus();
+  const { file, method, summary, report } = model();
+  const how = ["default", "history"].includes(method) ? "" : ` with ${method}`;
+  const save = button("", "Download the model", () => download("model", {}, file));
+  const measures = [card("Graph", sizes(summary)), card("Accuracy", accuracy(model()))];
+  return [
+    heading(file, `Fitted${how} in ${duration(report.seconds)}.`, save),
+    job?.kind === "fit" && notices(job.notices),
+    h(
+      "div.columns.wide-first",
+      h("div.stack", measures, nextSteps()),
+      card("Reliability", reliability(model(), signal)),
+    ),
+  ];
+}

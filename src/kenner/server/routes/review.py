@@ -1,0 +1,67 @@
+"""Deciding on facts, and what becomes of the decisions."""
+
+import secrets
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Path, Response
+
+from kenner.server import reviewing, schemas
+from kenner.server.routes import Space
+from kenner.support.errors import OutputError
+
+router = APIRouter(prefix="/api", tags=["review"])
+Format = Literal["csv", "tsv", "xlsx", "parquet", "jsonl", "ttl", "nt", "jsonld"]
+
+
+@router.get("/queues/{kind}", response_model=schemas.Queue)
+def queue(kind: Literal["suggest", "audit"], space: Space) -> Any:
+    """The undecided facts that the last job of this kind found."""
+    return reviewing.queue(space, kind)
+
+
+@router.get("/decisions", response_model=list[schemas.Decided])
+def decisions(space: Space) -> Any:
+    """The decision that stands for each fact, the latest first."""
+    return reviewing.decisions(space)
+
+
+@router.post("/decisions", response_model=schemas.Decision, status_code=201)
+def decide(asked: schemas.DecisionRequest, space: Space) -> Any:
+    """Accept a fact as true or reject it as false. It is on the disk when this answers."""
+    model = space.current.model
+    head, relation, tail = (
+        names.ids[names.find(getattr(asked, role))] for role, names in model.graph.roles.items()
+    )
+    fact = head, relation, tail, model.time(asked.time)
+    return space.decisions.record(fact, asked.verdict, asked.probability)
+
+
+@router.delete("/decisions/{number}", response_model=schemas.Decision)
+def undo(number: Annotated[int, Path(ge=0, lt=2**63)], space: Space) -> Any:
+    """Take back a decision that has not been applied."""
+    with space.changing:
+        return space.decisions.undo(number)
+
+
+@router.post("/decisions/apply", response_model=schemas.Applied)
+async def apply(space: Space) -> Any:
+    """Rewrite the model's file so that it agrees with the decisions, as `kenner update`."""
+    return await space.slow.run(reviewing.apply, space)
+
+
+@router.get("/decisions/export", response_class=Response)
+def export(
+    space: Space, format: Format = "csv", verdict: schemas.Verdict | None = None
+) -> Response:
+    """The decisions as a table, or as RDF that asserts only the accepted facts."""
+    name, path = f"{verdict or 'decisions'}.{format}", space.scratch / secrets.token_hex(4)
+    path = path.with_suffix(f".{format}")
+    try:
+        reviewing.export(space, verdict, path)
+        content = path.read_bytes()
+    except OutputError as error:
+        raise OutputError(str(error).replace(str(path), name)) from None
+    finally:
+        path.unlink(missing_ok=True)
+    headers = {"content-disposition": f'attachment; filename="{name}"'}
+    return Response(content, headers=headers, media_type="application/octet-stream")

@@ -1,0 +1,112 @@
+"""All that a server holds: its model, and the files, decisions and jobs around it."""
+
+import re
+import shutil
+import threading
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from safetensors import safe_open
+
+from kenner.model import lifecycle
+from kenner.model.model import Model
+from kenner.server import limits
+from kenner.server.browsing import Browser
+from kenner.server.decisions import Decisions
+from kenner.server.jobs import Jobs
+from kenner.server.lanes import Lane
+from kenner.server.limits import Refusal
+from kenner.server.uploads import Uploads
+from kenner.support.errors import ModelFileError
+from kenner.support.files import replacing
+from kenner.support.parallel import thread_count
+
+
+@dataclass(frozen=True)
+class Opened:
+    """Replaced whole, so that a request works on one model from start to end."""
+
+    path: Path
+    model: Model
+    browser: Browser
+    mark: str  # the file's checksum, which results are kept under
+    stamp: tuple[int, int] | None
+
+    @classmethod
+    def read(cls, path: Path) -> "Opened":
+        stamp, model = _stamp(path), lifecycle.load(path)
+        with safe_open(path, "np") as file:
+            return cls(path, model, Browser(model.graph), file.metadata()["crc32"], stamp)
+
+
+class Workspace:
+    """Models that are fitted or uploaded become new files beside the decisions."""
+
+    def __init__(self, model: Path | None, decisions: Path | None, sample: Path | None) -> None:
+        self.opened = None if model is None else Opened.read(model)
+        # drugs.kenner and drugs.2.kenner share drugs.decisions.sqlite.
+        self._stem = "explorer" if model is None else re.sub(r"\.\d+$", "", model.stem)
+        folder = Path() if model is None else model.parent
+        self.decisions = Decisions(decisions or folder / f"{self._stem}.decisions.sqlite")
+        self.sample, self.changing = sample, threading.RLock()
+        self._scratch = TemporaryDirectory(prefix="kenner-", ignore_cleanup_errors=True)
+        self.scratch = Path(self._scratch.name)
+        self.uploads = Uploads(self.scratch)
+        self.jobs = Jobs(self.uploads.without_paths)
+        self.quick = Lane(thread_count(), limits.QUICK_WAITING)
+        self.slow = Lane(limits.SLOW_RUNNING, limits.SLOW_WAITING)
+
+    @property
+    def current(self) -> Opened:
+        if self.opened is None:
+            raise Refusal(409, "there is no model yet. Upload facts and fit one.")
+        return self.opened
+
+    def refresh(self) -> None:
+        """Take up a model file that a command has rewritten since it was opened."""
+        old = self.opened
+        if old is not None and _stamp(old.path) not in (None, old.stamp):
+            with self.changing:
+                if self.opened is old:
+                    self.opened = Opened.read(old.path)
+
+    def model_file(self) -> Path:
+        self.refresh()
+        if not self.current.path.is_file():
+            raise ModelFileError(f"{self.current.path.name} has been moved or deleted.")
+        return self.current.path
+
+    def free_path(self) -> Path:
+        paths = (self.decisions.path.with_name(f"{self._stem}.{n}.kenner") for n in count(1))
+        return next(path for path in paths if not path.exists())
+
+    def adopt(self, file: Path) -> None:
+        """Keep a copy of a model under a name that nothing has, and serve that."""
+        lifecycle.load(file)
+        with self.changing:
+            target = self.free_path()
+            with replacing(target) as draft:
+                shutil.copyfile(file, draft)
+            self.opened = Opened.read(target)
+
+    def result(self, kind: str) -> dict[str, Any] | None:
+        return self.decisions.result(self.current.mark, kind)
+
+    def close(self) -> None:
+        if job := self.jobs.running:
+            self.jobs.stop(job)
+        self.quick.close()
+        self.slow.close()
+        self.decisions.close()
+        self._scratch.cleanup()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_mtime_ns
