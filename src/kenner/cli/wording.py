@@ -109,6 +109,8 @@ def _show_reply(reply: "Reply") -> None:
             show.say(f"Stored answers: {reply.known:,}. For more, raise --top.")
     if reply.query:
         show.say(f"\nRead as: {reply.query}")
+    if reply.unused:
+        show.say(f"Words that matched nothing: {', '.join(reply.unused)}")
 
 
 @reads_files

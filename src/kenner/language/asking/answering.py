@@ -34,6 +34,7 @@ class Reply:
     query: str | None = None  # SPARQL
     reason: str | None = None  # why there is no answer
     known: int = 0  # how many answers are stored, listed or not
+    unused: list[str] = field(default_factory=list)  # words that matched nothing in the graph
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -120,14 +121,16 @@ def reply(
             found, graph.entities.at(numbers), graph.entities.at(numbers, labels=True), strict=True
         )
     ]
-    chance = found[0].probability if found else 0
+    chance, unused = found[0].probability if found else 0, list(meaning.unused)
     if chance is not None and chance < _FAINTEST:
         reason = "no answer is stored, and none is likely."
-        return Reply(question, answers=answers, query=sparql, reason=reason)
+        return Reply(question, answers=answers, query=sparql, reason=reason, unused=unused)
     confidence = None if chance is None else meaning.probability * chance
     evidence = _evidence(graph, shape, found[0])
     label = str(answers[0]["label"])
-    return Reply(question, label, confidence, evidence, answers, sparql, known=stored.height)
+    return Reply(
+        question, label, confidence, evidence, answers, sparql, known=stored.height, unused=unused
+    )
 
 
 def _predicted(model: Model, query: Query, top: int, missing: float) -> list[_Found]:

@@ -20,17 +20,19 @@ from kenner.language.asking.linking import Mention, link, masked, topics
 from kenner.language.asking.phrasebook import Phrasebook, features, parts_of
 from kenner.language.asking.reader import Reader
 from kenner.language.asking.understanding import too_long
-from kenner.language.asking.walks import as_paths, connecting, overlaps, steps_of
+from kenner.language.asking.walks import among, as_paths, connecting, overlaps, steps_of
 from kenner.language.asking.words import Words, content
 from kenner.support.errors import InputError
 from kenner.support.progress import notify, task, track
 
-_MOST_PATHS, _RIVALS, _MOST_FEATURES = 300, 12, 20_000
+MOST_EXAMPLES = 20_000
+_MOST_PATHS, _RIVALS = 300, 12
+_MOST_WEIGHTS = 3_000_000  # the rarest features make room
 # A graph that lacks facts loses recall, but a right path keeps its precision.
 _RECALL_WEIGHT = 0.1
 _SHARPNESS = 4
-_EMPTY = 0.03  # how well a path fits that leads nowhere: the facts along it may be missing
-_PENALTY, _ITERATIONS = 0.1, 60
+_EMPTY, _LACKING = 0.1, 0.6  # how well a path fits that leads nowhere, against the best
+_PENALTY, _ITERATIONS = 0.3, 60
 
 
 class _Case(NamedTuple):
@@ -51,6 +53,10 @@ class _Choices(NamedTuple):
 
 
 def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
+    if len(examples) > MOST_EXAMPLES:
+        raise InputError(
+            f"there are {len(examples):,} examples, and the limit is {MOST_EXAMPLES:,}. Give a sample."
+        )
     cases = _cases(reader, examples)
     if not cases:
         raise InputError(
@@ -67,7 +73,8 @@ def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
     )
 
     counts = Counter(feature for words in wordings for feature in sorted(features(words)))
-    names = {name: row for row, (name, _) in enumerate(counts.most_common(_MOST_FEATURES))}
+    room = _MOST_WEIGHTS // len(np.unique(parts_of(choices.paths)))
+    names = {name: row for row, (name, _) in enumerate(counts.most_common(room))}
     cells = [
         (row, names[f]) for row, words in enumerate(wordings) for f in features(words) if f in names
     ]
@@ -151,23 +158,25 @@ def _choices(
     """The `common` paths and the untrained favourites, for each mention of each example."""
     scored = reader.read((masked(c.question, m) for c in cases for m in c.mentions), also=common)
     numbers = {words: number for number, words in enumerate(scored)}
-    keys = np.array([1, 1 << 20, 1 << 40])
     rows = []
     for number, case in enumerate(track(cases, "Trying paths", len(cases))):
         own = []
         for mention in case.mentions:
             words = masked(case.question, mention)
-            paths, scores = reader.from_entity(scored[words], mention, case.mentions[0])
-            kept = np.isin(paths @ keys, common @ keys, kind="sort")
+            paths, scores, _ = reader.from_entity(scored[words], mention, case.mentions[0])
+            kept = among(paths, common)
             kept[np.argsort(-scores, kind="stable")[:_RIVALS]] = True
             counts = overlaps(reader.index, mention.entity, paths[kept], case.answers)
-            own.append((np.full(len(counts), numbers[words]), paths[kept], scores[kept], counts))
-        wording, paths, scores, counts = map(np.concatenate, zip(*own, strict=True))
+            paths, scores, schema = paths[kept], scores[kept], reader.schema
+            usual = schema.opening(mention.entity)[paths[:, 0]] * np.exp(schema.flow(paths))
+            own.append((np.full(len(paths), numbers[words]), paths, scores, counts, usual))
+        wording, paths, scores, counts, usual = map(np.concatenate, zip(*own, strict=True))
         fit = _fits(counts, len(case.answers))
         if best := fit.max(initial=0):
-            # Once some path fits perfectly, there is little reason to suppose missing facts.
-            empty = _EMPTY * min(1.1 - best, 5 * best) * (counts[:, 1] == 0)
-            fit = best * (fit / best) ** _SHARPNESS + empty
+            # A path that leads nowhere may only lack its facts, above all if answers are unreached.
+            lacking = 1 - counts[fit.argmax(), 0] / len(case.answers)
+            empty = (counts[:, 1] == 0) * (_EMPTY + _LACKING * lacking) * np.sqrt(usual)
+            fit = best * ((fit / best) ** _SHARPNESS + empty)
             rows.append((np.full(len(fit), number), wording, paths, scores, fit))
     if not rows:
         raise InputError("the examples' answers are reached only by paths that are too unusual.")

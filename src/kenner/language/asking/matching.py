@@ -17,20 +17,27 @@ from kenner.support.parallel import inner, kernel
 
 
 class Weights(NamedTuple):
-    unlike: float = 0.25  # a cosine that means nothing
-    name: float = 12.0
-    longer: float = 0.5  # share more, for each further word of a phrase
-    type: float = 8.0
-    examples: float = 6.0
-    asked: float = 0.5  # share more, if the first word names the kind of the answers
-    direction: float = 0.7
-    returning: float = 4.0
-    step: float = 2.0
-    unnamed: float = 0.5
-    disorder: float = 1.0
-    left_over: float = 0.7
-    flow: float = 0.4
-    opening: float = 0.8
+    """Chosen on questions about four graphs; docs/questions.md has the method."""
+
+    unlike: float = 0.28  # a cosine below this means nothing
+    general: float = 0.8  # nor does one below this share of the mean over the other relations
+    margin: float = 0.21  # plus this
+    power: float = 0.8  # of what is left of a cosine
+    name: float = 26.0  # for a phrase like a relation's name
+    longer: float = 0.4  # share more, for each further word of the phrase
+    echo: float = 0.65  # share, for a second word about the same step
+    type: float = 12.0  # for a word like the type of a step's ends
+    examples: float = 3.0  # or like their names
+    asked: float = 0.35  # share more, if the first word is about the last step
+    start: float = 0.3  # share, if a word is about the question's own entity
+    direction: float = 1.0  # for agreeing with the word order
+    returning: float = 8.0  # for a step back that a word like "same" asks for
+    step: float = 3.5  # the price of each
+    unnamed: float = 0.7  # and more, if it claims no phrase
+    disorder: float = 0.8  # for a phrase nearer to the entity than that of an earlier step
+    left_over: float = 0.8  # for each word that no step claims
+    flow: float = 1.0  # of the log share of walks that can go on
+    opening: float = 0.6  # of the log of how well the first step suits the entity
     base: float = 1.0
 
 
@@ -78,13 +85,18 @@ def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -
         return claims
 
     table = np.stack([vectors[text] for text in spans.values()])  # single words come first
-    likeness = ((schema.names @ table.T).max(axis=1) - w.unlike).clip(0)  # (relations, spans)
+    cosines = (schema.names @ table.T).max(axis=1)  # (relations, spans)
+    # In a graph of films, "film" is somewhat like every relation, and names none.
+    others = (cosines.sum(axis=0) - cosines) / max(len(cosines) - 1, 1)
+    likeness = (cosines - np.maximum(w.unlike, w.general * others + w.margin)).clip(0) ** w.power
     gain = w.name * likeness
     inside = np.array([[start <= place < end for place in places] for start, end in spans])
     for span in range(len(places), len(spans)):
         # A phrase counts only if it says more than each of its words.
         says_more = likeness[:, span] > likeness[:, np.flatnonzero(inside[span])].max(axis=1)
         gain[:, span] *= says_more * (1 + w.longer * (inside[span].sum() - 1))
+    echo = w.echo * gain[:, : len(places)].repeat(2, axis=0)
+    gain[:, [words[start] in STAND_INS for start, _ in spans]] = 0
     forwards = _forwards(words, list(spans), schema.phrases)
     both = np.stack([gain + w.direction * forwards, gain - w.direction * forwards], axis=1)
     both = np.where(gain[:, None] > 0, both, -np.inf).reshape(n_steps, -1)
@@ -94,8 +106,8 @@ def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -
     claims.words[:, own] = np.array([(1 << end) - (1 << start) for start, end in spans])[best]
     distances = [topic - end + 1 if end <= topic else 2 * (start - topic) for start, end in spans]
     claims.distance[:, own] = np.array(distances)[best]
-    kinds = (schema.kinds @ table[: len(places)].T - w.unlike).clip(0)  # (steps, 2, words)
-    claims.kind[:, places] = np.maximum(w.type * kinds[:, 0], w.examples * kinds[:, 1])
+    kinds = (schema.kinds @ table[: len(places)].T - w.unlike).clip(0) ** w.power
+    claims.kind[:, places] = np.maximum(w.type * kinds[:, 0], w.examples * kinds[:, 1]).clip(echo)
     return claims
 
 
@@ -128,6 +140,7 @@ def _aligned(claims: Claims, paths: np.ndarray, w: Weights) -> np.ndarray:
         path = padded[: (padded >= 0).sum()]
         for i, place in enumerate(places):
             kind = claims.kind[path[-1], place] * (1 + w.asked * (i == 0))
+            kind = max(kind, w.start * claims.kind[path[0] ^ 1, place])
             for step in path:
                 kind = max(kind, claims.kind[step, place])
             spare[i] = kind - w.left_over

@@ -70,6 +70,11 @@ class Phrasebook:
         nearest = (np.stack(vectors) @ self.word_vectors.T).max(axis=1)
         return float(((nearest - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1).mean() ** 2)
 
+    @property
+    def familiar(self) -> set[str]:
+        """The examples' content words, and their first words as in "^ is"."""
+        return {*self.words, *(name for name in self.features if name.startswith("^ "))}
+
     def suited_to(self, graph: Graph) -> Self:
         """With its steps in this graph's numbers."""
         numbers = graph.relations.numbers(pl.Series(self.relations, dtype=pl.String))

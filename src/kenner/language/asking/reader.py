@@ -13,17 +13,19 @@ from kenner.language.asking import matching
 from kenner.language.asking.linking import Mention
 from kenner.language.asking.phrasebook import Phrasebook
 from kenner.language.asking.schema import FAINTEST, Schema
-from kenner.language.asking.walks import as_paths
-from kenner.language.asking.words import Words, content
+from kenner.language.asking.walks import among, as_paths
+from kenner.language.asking.words import STAND_INS, Words, content
 from kenner.language.mentions import NameFinder
 from kenner.support.errors import InputError, ModelFileError, UnsupportedError
 
+_KEPT = 400  # paths for a wording, before its entity is known
 _FAME = 0.3  # of entities with one name, that with more facts is likelier to be meant
 
 
 class Scored(NamedTuple):
     paths: np.ndarray
     scores: np.ndarray
+    unused: list[str]  # words that are like nothing in the graph or the phrasebook
 
 
 class Reader:
@@ -48,27 +50,35 @@ class Reader:
             )
         self.finder = NameFinder.of(graph.entities)
         self.schema = Schema(graph, self.index, self.encoder)
-        self.familiar = self.schema.words.union(book.words if book else ())
+        self.familiar = self.schema.words | (book.familiar if book else set())
 
     def read(
         self, wordings: Iterable[Words], also: np.ndarray | None = None
     ) -> dict[Words, Scored]:
-        """The paths that each wording suggests, with those of the phrasebook and of `also`."""
+        """The paths that each wording suggests, with those of the phrasebook, or else of `also`."""
         book, spans = self.book, {words: matching.phrases(words) for words in wordings}
         texts = [text for own in spans.values() for text in own.values()]
         texts = list(dict.fromkeys([*texts, *(map(" ".join, spans) if book else ())]))
         vectors = dict(zip(texts, self.encoder.vectors(texts), strict=True))
-        given = [as_paths([]) if also is None else also, *([book.paths] if book else [])]
+        given = book.paths if book else as_paths([]) if also is None else also
         found = {}
         for words, own in spans.items():
             claims = matching.claims_of(words, vectors, self.schema)
             suggested = self.schema.paths_over(matching.likely_steps(claims))
-            paths = np.unique(np.concatenate([suggested, *given]), axis=0).astype(np.int32)
+            paths = np.unique(np.concatenate([suggested, given]), axis=0).astype(np.int32)
             scores = matching.scores(claims, paths, self.schema)
             if book:
                 trust = book.trust([vectors[own[place, place + 1]] for place in content(words)])
                 scores += trust * book.corrections(words, vectors[" ".join(words)], paths)
-            found[words] = Scored(paths, scores)
+            kept = among(paths, given)
+            kept[np.argsort(-scores, kind="stable")[:_KEPT]] = True
+            silent = np.flatnonzero(claims.is_content & ~claims.kind.any(axis=0))
+            unused = [
+                words[p]
+                for p in silent
+                if own[p, p + 1] not in self.familiar and words[p] not in STAND_INS
+            ]
+            found[words] = Scored(paths[kept], scores[kept], unused)
         return found
 
     def from_entity(self, scored: Scored, mention: Mention, best: Mention) -> Scored:
@@ -78,7 +88,7 @@ class Reader:
         degrees = self.schema.degrees[[mention.entity, best.entity]] + 1
         fame = _FAME * np.log(degrees[0] / degrees[1]) if mention.start == best.start else 0
         shift = matching.WEIGHTS.opening * np.log(suited[kept]) + mention.odds - best.odds + fame
-        return Scored(scored.paths[kept], scored.scores[kept] + shift)
+        return Scored(scored.paths[kept], scored.scores[kept] + shift, scored.unused)
 
 
 def reader_for(graph: Graph, encoder: str | None, book: Phrasebook | None) -> Reader:

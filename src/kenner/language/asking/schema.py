@@ -5,6 +5,7 @@ from scipy import sparse
 
 from kenner.encoders.text import Encoder
 from kenner.evidence.habits import Habits
+from kenner.graph.facts import forward_edges
 from kenner.graph.graph import RDF_TYPE, Graph
 from kenner.graph.index import Index, group_by
 from kenner.language.asking.walks import HOPS, as_paths
@@ -14,6 +15,7 @@ from kenner.support.errors import UnsupportedError
 
 MOST_RELATIONS = 2000
 FAINTEST = 0.003  # a step that so few entities of a kind have is not theirs
+_MUTUAL = 0.95  # the share of a relation's facts that must hold both ways
 _EXAMPLES = 8  # entities by whose names a step's ends are known
 _LOST, _UNSEEN = 0.5, 0.05  # weights of a usual step that an entity lacks, and of a bare entity's
 
@@ -37,6 +39,7 @@ class Schema:
         habits = Habits.of(index)
         self._given = habits.given.toarray()
         np.fill_diagonal(self._given, 1)
+        self._is_spare = _spare_steps(graph, index)
         # (steps, 2, width): the type of the entities that a step leads to, and their mean name.
         arriving = habits.having.T.tocsr()[np.arange(index.n_steps) ^ 1]
         self.kinds = np.stack(
@@ -64,6 +67,7 @@ class Schema:
 
     def paths_over(self, steps: np.ndarray) -> np.ndarray:
         """Every path of these steps that some entity could walk."""
+        steps = steps[~self._is_spare[steps]]
         level = steps[:, None]
         found = [*level]
         for _ in range(HOPS - 1):
@@ -86,6 +90,14 @@ class Schema:
         names = graph.entities.shown.gather(entities)
         np.add.at(sums, steps, encoder.vectors([written(name)[:100] for name in names]))
         return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+
+
+def _spare_steps(graph: Graph, index: Index) -> np.ndarray:
+    """The backward steps of mutual relations, which would only split a path's probability."""
+    facts, size = graph.known, len(graph.relations)
+    mirrored = np.bincount(facts[:, 1], index.holds(forward_edges(facts[:, ::-1])), size)
+    is_mutual = mirrored > _MUTUAL * np.bincount(facts[:, 1], minlength=size)
+    return np.column_stack([np.zeros(size, bool), is_mutual]).ravel()
 
 
 def _type_vectors(graph: Graph, arriving: sparse.csr_array, encoder: Encoder) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,8 @@ from kenner.language.asking.words import MASK, Words, beyond_paths, content, tok
 LONGEST, MOST_WORDS = 500, 60  # a word is a bit of an int64
 _MOST_ENTITIES = 3
 _SAME_KIND = 0.05  # the share of one step's ends that another must reach for two paths to meet
+_UNUSED = 0.7  # of the probability, for each word that may have changed the meaning
+_HINTS = 6
 _JOINER = re.compile(r"\b(and|or)\b", re.IGNORECASE)
 
 
@@ -29,6 +31,7 @@ class Branch(NamedTuple):
 class Meaning:
     branches: tuple[Branch, ...]
     probability: float
+    unused: tuple[str, ...] = ()  # words that played no part
 
 
 class _Part(NamedTuple):
@@ -61,7 +64,7 @@ def _parts(reader: Reader, question: str, mentions: list[Mention]) -> list[_Part
         return "the question names no entity of the graph."
     named = _separate(reader, question, mentions)
     starts, ends = [m.start for m in named], [m.end for m in named]
-    rest = " ".join(question[a:b] for a, b in zip([0, *ends], [*starts, None], strict=True))
+    rest = f" {MASK} ".join(question[a:b] for a, b in zip([0, *ends], [*starts, None], strict=True))
     if need := beyond_paths(tokens(rest), reader.familiar):
         return f"the question needs {need}, and only entities along relations can be found."
     if len(named) == 1:
@@ -120,8 +123,9 @@ def _meaning(reader: Reader, parts: list[_Part], scored: Mapping[Words, Scored])
             reader.from_entity(scored[words], mention, mentions[0])
             for mention, words in zip(mentions, wordings, strict=True)
         ]
-        paths, scores = (np.concatenate(column) for column in zip(*options, strict=True))
-        entities = np.repeat([m.entity for m in mentions], [len(o.paths) for o in options])
+        paths = np.concatenate([option.paths for option in options])
+        scores = np.concatenate([option.scores for option in options])
+        owners = np.repeat(np.arange(len(options)), [len(option.paths) for option in options])
         meets = np.zeros(len(paths), int)
         if meaning.branches:
             last = paths[np.arange(len(paths)), (paths >= 0).sum(axis=1) - 1]
@@ -129,14 +133,21 @@ def _meaning(reader: Reader, parts: list[_Part], scored: Mapping[Words, Scored])
                 meets[reader.schema.follows(step, last ^ 1) >= _SAME_KIND] = hops
             scores = np.where(meets > 0, scores, -np.inf)
         if scores.max(initial=0) <= 0:
-            name = reader.graph.entities.shown[mentions[0].entity]
-            return f"no relation of the graph fits what is asked about {name}."
+            return _misfit(reader, mentions[0].entity)
         best = int(scores.argmax())
-        branch = Branch(int(entities[best]), steps_of(paths[best]), int(meets[best]))
-        share = np.exp(scores[best] - logsumexp(np.append(scores, 0)))
-        meaning = replace(
-            meaning,
-            branches=(*meaning.branches, branch),
-            probability=meaning.probability * float(share),
+        branch = Branch(mentions[owners[best]].entity, steps_of(paths[best]), int(meets[best]))
+        unused = [word for word in options[owners[best]].unused if word not in meaning.unused]
+        share = float(np.exp(scores[best] - logsumexp(np.append(scores, 0)))) * _UNUSED ** len(
+            unused
+        )
+        meaning = Meaning(
+            (*meaning.branches, branch), meaning.probability * share, (*meaning.unused, *unused)
         )
     return meaning
+
+
+def _misfit(reader: Reader, entity: int) -> str:
+    graph, own = reader.graph, np.flatnonzero(reader.schema.opening(entity) == 1) // 2
+    names = graph.relations.shown.gather(np.unique(own)[:_HINTS])
+    hint = f" Its relations include: {', '.join(names)}." if len(own) else ""
+    return f"no relation fits what is asked about {graph.entities.shown[entity]}.{hint}"

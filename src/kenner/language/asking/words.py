@@ -22,7 +22,7 @@ FUNCTION_WORDS = (
         "those us we will would you"
     )
 )
-STAND_INS = {"when": "year", "where": "location"}  # what these ask for
+STAND_INS = {"when": "year", "where": "located in"}  # what these ask for
 _BEYOND = {
     "negation": word_set("except never no not t without"),
     "counting": word_set("count many"),
@@ -49,8 +49,9 @@ def content(words: Words) -> list[int]:
 
 
 def beyond_paths(words: Sequence[str], familiar: Collection[str]) -> str | None:
-    """What a question needs that no path gives. `familiar` words are the graph's own."""
-    if words and words[0] in _AUXILIARIES and _ASKING.isdisjoint(words):
+    """What a question needs that no path gives. The graph or examples make words `familiar`."""
+    is_closed = words[0] in _AUXILIARIES and _ASKING.isdisjoint(words)
+    if is_closed and f"^ {words[0]}" not in familiar:
         return "a yes or a no"
     for need, signs in _BEYOND.items():
         if any(word in signs and word not in familiar for word in words):
