@@ -19,7 +19,7 @@ from kenner.query.plan import plan
 from kenner.support.progress import Deadline
 
 _ANSWER = Variable("answer")
-_FAINTEST = 0.005  # a guess that is less likely than this is listed, but is not the answer
+_FAINTEST = 0.01  # a guess that is less likely than this is listed, but is not the answer
 
 End = Variable | int
 

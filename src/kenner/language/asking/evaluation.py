@@ -13,9 +13,9 @@ from kenner.language.asking.examples import Example
 @dataclass(frozen=True)
 class QuestionEvaluation:
     questions: int
-    answered: float  # the share that got an answer; the others count as wrong
-    hits_at_1: float
-    exact_match: float  # this and F1 compare the sets of answers
+    answered: float  # the share that got an answer
+    hits_at_1: float  # of the first listed, even if it is too unlikely to be given as the answer
+    exact_match: float  # this and F1 compare the sets of answers; no answer scores 0
     f1: float
 
     def to_dict(self) -> dict[str, Any]:
@@ -28,8 +28,8 @@ def score_replies(replies: Iterable[Reply], examples: Sequence[Example]) -> Ques
 
 
 def _figures(reply: Reply, right: set[str]) -> tuple[float, ...]:
-    if reply.answer is None:
-        return 0, 0, 0, 0
     given = [one["entity"] if one["entity"] in right else one["label"] for one in reply.answers]
-    found = set(given)
-    return 1, given[0] in right, found == right, 2 * len(found & right) / (len(found) + len(right))
+    is_hit, found = not right.isdisjoint(given[:1]), set(given)
+    if reply.answer is None:
+        return 0, is_hit, 0, 0
+    return 1, is_hit, found == right, 2 * len(found & right) / (len(found) + len(right))

@@ -16,7 +16,7 @@ from scipy import optimize, sparse
 from kenner.graph.graph import Graph
 from kenner.language.asking import matching
 from kenner.language.asking.examples import Example
-from kenner.language.asking.linking import Mention, link, masked, topics
+from kenner.language.asking.linking import Mention, masked, topics
 from kenner.language.asking.phrasebook import Phrasebook, features, parts_of
 from kenner.language.asking.reader import Reader
 from kenner.language.asking.understanding import too_long
@@ -31,7 +31,7 @@ _MOST_WEIGHTS = 3_000_000  # the rarest features make room
 # A graph that lacks facts loses recall, but a right path keeps its precision.
 _RECALL_WEIGHT = 0.1
 _SHARPNESS = 4
-_EMPTY, _LACKING = 0.1, 0.6  # how well a path fits that leads nowhere, against the best
+_EMPTY, _LACKING = 0.2, 0.8  # how well a path fits that leads nowhere, against the best
 _PENALTY, _ITERATIONS = 0.3, 60
 
 
@@ -55,7 +55,7 @@ class _Choices(NamedTuple):
 def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
     if len(examples) > MOST_EXAMPLES:
         raise InputError(
-            f"there are {len(examples):,} examples, and the limit is {MOST_EXAMPLES:,}. Give a sample."
+            f"the examples are {len(examples):,}, and the limit is {MOST_EXAMPLES:,}. Give fewer."
         )
     cases = _cases(reader, examples)
     if not cases:
@@ -107,7 +107,7 @@ def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
 
 def _cases(reader: Reader, examples: Sequence[Example]) -> list[_Case]:
     questions = ["" if too_long(example.question) else example.question for example in examples]
-    linked = link(reader.finder, reader.graph, questions)
+    linked = reader.finder.link(questions)
     rows = zip(questions, linked, _numbered(reader.graph, examples), strict=True)
     cases = []
     for question, mentions, answers in track(rows, "Finding paths", len(examples)):

@@ -4,7 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from kenner.graph.graph import Graph
+import numpy as np
+import polars as pl
+
+from kenner.graph.names import Names
 from kenner.language.asking.words import FUNCTION_WORDS, MASK, tokens
 from kenner.language.mentions import NameFinder
 
@@ -25,14 +28,28 @@ class Mention:
         return self.start < other.end and other.start < self.end
 
 
-def link(finder: NameFinder, graph: Graph, questions: Sequence[str]) -> list[list[Mention]]:
-    """Each question's mentions, the likeliest first."""
-    found: list[list[Mention]] = [[] for _ in questions]
-    hits = finder.find(questions, overlapping=True).select("text", "start", "end", "entity")
-    shown = graph.entities.shown.gather(hits["entity"])
-    for (text, start, end, entity), name in zip(hits.iter_rows(), shown, strict=True):
-        found[text].append(_mention(questions[text], start, end, entity, name))
-    return [_outermost(mentions) for mentions in found]
+class TopicFinder:
+    def __init__(self, entities: Names, degrees: np.ndarray) -> None:
+        self._shown, self._degrees = entities.shown, degrees
+        # An id such as Q42 or DB00201 can be told from a word or a number, and so counts too.
+        codes = entities.ids.to_frame("name").with_row_index("entity").cast({"entity": pl.Int32})
+        codes = codes.filter(pl.col("name").str.contains(r"^\pL[\w:.-]*\d$"))
+        labels = NameFinder.of(entities).names.select("entity", "name")
+        self._finder = NameFinder(pl.concat([labels, codes]))
+
+    def link(self, questions: Sequence[str]) -> list[list[Mention]]:
+        """Each question's mentions, the likeliest first."""
+        hits = self._finder.find(questions, overlapping=True)
+        hits = (
+            hits.select("text", "start", "end", "entity")
+            .with_columns(name=self._shown.gather(hits["entity"]))
+            .sort(pl.lit(-self._degrees[hits["entity"].to_numpy()]), maintain_order=True)
+            .filter(pl.int_range(pl.len()).over("text", "start", "end") < _MOST_MENTIONS)
+        )
+        found: list[list[Mention]] = [[] for _ in questions]
+        for text, start, end, entity, name in hits.iter_rows():
+            found[text].append(_mention(questions[text], start, end, entity, name))
+        return [_outermost(mentions) for mentions in found]
 
 
 def topics(mentions: Sequence[Mention]) -> list[Mention]:

@@ -10,12 +10,11 @@ from kenner.encoders import DEFAULT_ENCODER
 from kenner.encoders.text import shared_encoder
 from kenner.graph.graph import Graph
 from kenner.language.asking import matching
-from kenner.language.asking.linking import Mention
+from kenner.language.asking.linking import Mention, TopicFinder
 from kenner.language.asking.phrasebook import Phrasebook
 from kenner.language.asking.schema import FAINTEST, Schema
 from kenner.language.asking.walks import among, as_paths
 from kenner.language.asking.words import STAND_INS, Words, content
-from kenner.language.mentions import NameFinder
 from kenner.support.errors import InputError, ModelFileError, UnsupportedError
 
 _KEPT = 400  # paths for a wording, before its entity is known
@@ -48,8 +47,8 @@ class Reader:
                 f"the encoder {encoder!r} is not the one that the phrasebook was learned with. "
                 "Make the phrasebook again with `kenner ask --learn`."
             )
-        self.finder = NameFinder.of(graph.entities)
         self.schema = Schema(graph, self.index, self.encoder)
+        self.finder = TopicFinder(graph.entities, self.schema.degrees)
         self.familiar = self.schema.words | (book.familiar if book else set())
 
     def read(

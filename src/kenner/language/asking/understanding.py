@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logsumexp
 
-from kenner.language.asking.linking import Mention, link, masked, topics
+from kenner.language.asking.linking import Mention, masked, topics
 from kenner.language.asking.reader import Reader, Scored
 from kenner.language.asking.walks import steps_of
 from kenner.language.asking.words import MASK, Words, beyond_paths, content, tokens
@@ -47,7 +47,7 @@ def too_long(question: str) -> bool:
 
 def understand(reader: Reader, questions: Sequence[str]) -> list[Meaning | str]:
     """For each question its meaning, or why it has none."""
-    linked = link(reader.finder, reader.graph, questions)
+    linked = reader.finder.link(questions)
     split = [_parts(reader, *pair) for pair in zip(questions, linked, strict=True)]
     scored = reader.read(
         words
