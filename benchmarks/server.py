@@ -1,3 +1,192 @@
-"""Benchmarks."""
+"""The explorer under load, during a fit, and on a hub. They need Linux, for /proc."""
 
-PARTS = ()
+import asyncio
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
+from itertools import cycle
+from pathlib import Path
+from urllib.parse import urlencode
+
+import numpy as np
+from harness import table
+
+import kenner
+from kenner.support.parallel import thread_count
+
+GRAPH, CLIENTS = "fb15k-237", 20
+# Served and in-process slices take turns, so that other work on the machine slows both alike.
+SLICES, SERVED_SECONDS, LOCAL_SECONDS, FIT_SECONDS = 6, 10, 3, 40
+
+
+@contextmanager
+def serving(bench):
+    """A client of `kenner serve` on a copy of the model, and the server's process id."""
+    import httpx
+
+    with tempfile.TemporaryDirectory() as folder:
+        model = shutil.copy(bench.standard(GRAPH).path, folder)
+        command = [sys.executable, "-m", "kenner", "serve", model, "--port", "0"]
+        with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+            try:
+                link = re.search(r"http://\S+", process.stdout.readline())[0]
+                with httpx.Client(base_url=link, timeout=120, trust_env=False) as client:
+                    yield client, process.pid
+            finally:
+                process.terminate()
+
+
+def server_load(bench):
+    model = kenner.load(bench.standard(GRAPH).path)
+    questions = _questions(bench, model)
+    local, served, statuses, waits = cycle(questions), cycle(questions), Counter(), []
+    totals = {name: np.zeros(3) for name in ("one thread", "all threads", "served")}
+
+    def timed(name, work, cpu_seconds):
+        began, used = time.perf_counter(), cpu_seconds()
+        answered = work()
+        totals[name] += answered, time.perf_counter() - began, cpu_seconds() - used
+
+    def predict(seconds):
+        end, answered = time.perf_counter() + seconds, 0
+        while time.perf_counter() < end:
+            model.predict(**next(local))
+            answered += 1
+        return answered
+
+    with serving(bench) as (client, pid), ThreadPoolExecutor(thread_count()) as pool:
+        # As in a real review, each answer is checked against a file of decisions.
+        for head, relation, tail in model.graph.name(model.graph.facts[::1000]).rows():
+            fact = {"head": head, "relation": relation, "tail": tail, "verdict": "accepted"}
+            client.post("api/decisions", json=fact).raise_for_status()
+        for question in questions[:100]:
+            answers = client.get("api/predict", params=question).json()["answers"]
+            assert answers == model.predict(**question).to_dicts()
+        crowd = partial(_crowd, client.base_url.port, served, statuses, waits)
+        each, megabytes = [LOCAL_SECONDS] * thread_count(), []
+        for _ in range(SLICES):
+            timed("one thread", lambda: predict(LOCAL_SECONDS), time.process_time)
+            timed("all threads", lambda: sum(pool.map(predict, each)), time.process_time)
+            timed("served", lambda: asyncio.run(crowd()), lambda: _cpu_seconds(pid))
+            megabytes.append(_megabytes(pid))
+
+    count, seconds, cpu = totals["served"]
+    table(
+        f"predict on {GRAPH}, in process and served to {CLIENTS} clients",
+        (
+            {
+                "how": name,
+                "answers": int(own[0]),
+                "a second": own[0] / own[1],
+                "served, as a share": count / seconds / (own[0] / own[1]),
+                "a CPU-second": own[0] / own[2],
+                "served, as a share of that": count / cpu / (own[0] / own[2]),
+            }
+            for name, own in totals.items()
+        ),
+    )
+    errors = statuses.total() - statuses[200]
+    memory = " ".join(f"{size:.0f}" for size in megabytes)
+    table("The server", [{"errors": errors, **_spread(waits), "MB after each slice": memory}])
+
+
+def server_waits(bench):
+    """How long requests take during a fit, and a browser to draw the largest hub."""
+    question = _questions(bench, kenner.load(bench.standard(GRAPH).path))[0]
+    with serving(bench) as (client, _):
+        hub = client.get("api/search").json()[0]
+        requests = {
+            "search": {"text": "united"},
+            "entity": {"entity": hub["id"]},
+            "predict": question,
+            "missing": {"entity": hub["id"]},
+        }
+
+        def wait(name):
+            began = time.perf_counter()
+            client.get(f"api/{name}", params=requests[name]).raise_for_status()
+            return time.perf_counter() - began
+
+        list(map(wait, requests))
+        row = {"entity": hub["label"], "facts": hub["facts"]}
+        table("From a link to the drawn page", [row | _spread(_drawn(client.base_url, hub["id"]))])
+
+        with bench.file(GRAPH, "train").open("rb") as file:
+            upload = client.post("api/uploads", files={"files": file}).json()["id"]
+        job = client.post("api/jobs/fit", json={"upload": upload}).json()["id"]
+        end, waits = time.perf_counter() + FIT_SECONDS, {name: [] for name in requests}
+        while time.perf_counter() < end:
+            for name in requests:
+                waits[name].append(wait(name))
+            time.sleep(0.5)
+        assert client.delete(f"api/jobs/{job}").json()["state"] == "cancelled"
+        table("During a fit", ({"request": name, **_spread(own)} for name, own in waits.items()))
+
+
+def _questions(bench, model):
+    facts = bench.facts(GRAPH, "test").sample(2000, seed=0, shuffle=True)
+    rows = facts.filter((model.graph.number(facts) >= 0).all(axis=1)).to_dicts()
+    ends = cycle(["head", "tail"])
+    return [
+        {end: row[end], "relation": row["relation"]} for row, end in zip(rows, ends, strict=False)
+    ]
+
+
+async def _crowd(port, questions, statuses, waits):
+    """Plain sockets: an HTTP library would take a good part of the cores from the server."""
+    end, before = time.perf_counter() + SERVED_SECONDS, statuses[200]
+
+    async def client():
+        reader, writer = await asyncio.open_connection("127.0.0.1", port)
+        while (began := time.perf_counter()) < end:
+            path = f"/api/predict?{urlencode(next(questions))}"
+            writer.write(f"GET {path} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode())
+            head = await reader.readuntil(b"\r\n\r\n")
+            body = await reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+            statuses[int(head[9:12]) if json.loads(body).get("answers") else 0] += 1
+            waits.append(time.perf_counter() - began)
+        writer.close()
+
+    await asyncio.gather(*(client() for _ in range(CLIENTS)))
+    return statuses[200] - before
+
+
+def _drawn(link, entity):
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        waits = []
+        for _ in range(6):
+            page.goto(f"{link}#/entity")
+            page.locator(".steps").wait_for()
+            began = time.perf_counter()
+            page.goto(f"{link}#/entity?{urlencode({'id': entity})}")
+            page.wait_for_function("() => document.querySelector('.canvas canvas')")
+            waits.append(time.perf_counter() - began)
+    return waits
+
+
+def _spread(waits):
+    return {"median ms": 1000 * float(np.median(waits)), "longest ms": 1000 * max(waits)}
+
+
+def _cpu_seconds(pid):
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
+def _megabytes(pid):
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+PARTS = (server_load, server_waits)

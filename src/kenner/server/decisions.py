@@ -53,10 +53,6 @@ class Decisions:
         except Refusal as error:
             raise InputError(f"{error} Name another file with --decisions.") from None
 
-    @property
-    def exists(self) -> bool:
-        return self._connection is not None or self.path.exists()
-
     def record(self, fact: Key, verdict: str, probability: float | None) -> Row:
         return self._run(
             "INSERT INTO decisions (head, relation, tail, time, verdict, probability) "
@@ -111,7 +107,9 @@ class Decisions:
 
     def _read(self, statement: str, *values: object) -> list[Row]:
         """For a statement that has nothing to do while there is no file."""
-        return self._run(statement, values) if self.exists else []
+        if self._connection is None and not self.path.exists():
+            return []
+        return self._run(statement, values)
 
     def _run(self, statement: str, values: Sequence[object]) -> list[Row]:
         with self._turn:

@@ -24,27 +24,6 @@ Row = dict[str, Any]
 _QUESTIONS, _ANSWERS_A_QUESTION, _FAINTEST_STEP = 24, 5, 0.05
 
 
-def predict(model: Model, decisions: Decisions, asked: Row) -> Row:
-    """`asked` has the arguments of `Model.predict`."""
-    graph, time = model.graph, model.time(asked["time"])
-    given, open_end = ("head", "tail") if asked["tail"] is None else ("tail", "head")
-    answers = model.predict(**asked)
-    fact = {role: asked[role] for role in graph.roles} | {"time": time}
-    if decisions.exists:
-        relation = graph.relations.ids[graph.relations.find(asked["relation"])]
-        entity = graph.entities.ids[graph.entities.find(asked[given])]
-        rejected = [
-            row[open_end]
-            for row in decisions.about(entity).values()
-            if (row[given], row["relation"], row["time"]) == (entity, relation, time)
-            and row["verdict"] == "rejected"
-        ]
-        if rejected:
-            more = model.predict(**asked | {"top": asked["top"] + len(rejected)})
-            answers = more.filter(pl.col("known") | ~pl.col("entity").is_in(rejected))
-    return fact | {"answers": answers.head(asked["top"]).to_dicts()}
-
-
 def missing(
     model: Model, decisions: Decisions, entity: int, time: int | None, top: int
 ) -> list[Row]:

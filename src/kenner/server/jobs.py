@@ -48,6 +48,11 @@ class Jobs:
     def running(self) -> Job | None:
         return next((job for job in self._jobs[-1:] if job.state == "running"), None)
 
+    @property
+    def upload_in_use(self) -> str | None:
+        job = self.running
+        return job.upload if job else None
+
     def check_idle(self) -> None:
         if job := self.running:
             raise Refusal(409, f"one job runs at a time. Wait for the {job.kind}, or cancel it.")

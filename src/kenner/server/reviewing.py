@@ -41,7 +41,7 @@ def queue(workspace: Workspace, kind: str) -> Row:
             for row in _compared(graph, found["facts"])
             if key(row) not in decided
             and row["status"] == ("stored" if kind == "audit" else "unknown")
-        ],
+        ][: found["top"]],
     }
 
 

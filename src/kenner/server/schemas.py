@@ -48,13 +48,24 @@ class SearchRequest(Request):
     time: Time = None
 
 
+class Question(BaseModel):
+    relation: Name
+    head: Name | None = None
+    tail: Name | None = None
+    top: Top = 10
+    type: Name | None = None
+    known: bool = False
+    why: bool = False
+    time: Time = None
+
+
 class QueryRequest(Request):
     query: str
     top: Top = 50
     known: bool = Field(True, description="Whether to list the stored answers too.")
 
 
-class QuestionRequest(Request):
+class WordsRequest(Request):
     question: str = Field(min_length=1, max_length=1000)
     top: Top = 10
 

@@ -28,6 +28,10 @@ export function shortened(name, length) {
   return isPath ? `…${letters.slice(1 - length).join("")}` : `${letters.slice(0, length - 1).join("")}…`;
 }
 
+/** The label of one of `all`, with its id if another has the same label. */
+export const told = (label, id, all) =>
+  all.filter((one) => one.label === label).length > 1 ? `${label} (${id})` : label;
+
 // The library's messages name the command line's options; these are the page's controls for them.
 const CONTROLS = {
   "--head-column": "“Head”",

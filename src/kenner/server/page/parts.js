@@ -50,7 +50,7 @@ export function form(selector, onsubmit, ...children) {
 /** `choices` are [value, label] pairs. */
 export function select(choices, chosen, attributes = {}) {
   const options = choices.map(([value, label]) =>
-    h("option", { value, selected: String(value) === String(chosen ?? "") }, label),
+    h("option", { value: String(value), selected: String(value) === String(chosen ?? "") }, label),
   );
   return h("select", attributes, options);
 }

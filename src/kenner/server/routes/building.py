@@ -46,9 +46,8 @@ def download_model(space: Space) -> FileResponse:
 @router.post("/uploads", response_model=schemas.Upload, status_code=201)
 def upload(files: list[UploadFile], space: Space) -> Any:
     """Files of facts and entities, which are read as one folder; or one model."""
-    job = space.jobs.running
     named = [(file.filename or "", file.file) for file in files]
-    return space.uploads.add(named, job and job.upload)
+    return space.uploads.add(named, space.jobs.upload_in_use)
 
 
 @router.post("/uploads/sample", response_model=schemas.Upload, status_code=201)
@@ -56,10 +55,10 @@ def upload_sample(space: Space) -> Any:
     """The demo's graph of countries, as if it had been uploaded."""
     if space.sample is None:
         raise Refusal(404, "this server has no sample.")
-    job, paths = space.jobs.running, [p for p in space.sample.iterdir() if format_of(p) == "tsv"]
+    paths = [p for p in space.sample.iterdir() if format_of(p) == "tsv"]
     with ExitStack() as stack:
         files = [(path.name, stack.enter_context(path.open("rb"))) for path in paths]
-        return space.uploads.add(files, job and job.upload)
+        return space.uploads.add(files, space.jobs.upload_in_use)
 
 
 @router.get("/uploads/{upload}", response_model=schemas.Upload)
@@ -142,7 +141,8 @@ def _search(space: Workspace, kind: str, asked: schemas.SearchRequest, more: Any
         relation = model.graph.relations.ids[model.graph.relations.find(relation)]
     # Decided facts leave the queue, so as many more are looked for.
     top = asked.top + len(space.decisions.standing())
-    return _on_model(space, kind, {"relation": relation, "top": top} | more, {"relation": relation})
+    kept = {"relation": relation, "top": asked.top}
+    return _on_model(space, kind, kept | {"top": top} | more, kept)
 
 
 def _on_model(

@@ -3,44 +3,24 @@
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
-from pydantic import BaseModel
 
 from kenner.model import dated
 from kenner.model.explaining import labels_of
-from kenner.server import findings, schemas
+from kenner.server import findings, questions, schemas
 from kenner.server.decisions import key
 from kenner.server.notices import collecting
 from kenner.server.routes import Space
 from kenner.server.schemas import Name, Time, Top
 from kenner.server.workspace import Opened
-from kenner.support.errors import InputError
 
 router = APIRouter(prefix="/api", tags=["exploring"])
-_MOST_EXPLAINED = 20
-
-
-class Question(BaseModel):
-    relation: Name
-    head: Name | None = None
-    tail: Name | None = None
-    top: Top = 10
-    type: Name | None = None
-    known: bool = False
-    why: bool = False
-    time: Time = None
 
 
 @router.get("/predict", response_model=schemas.Prediction, response_model_exclude_unset=True)
-async def predict(asked: Annotated[Question, Query()], space: Space) -> Any:
+async def predict(asked: Annotated[schemas.Question, Query()], space: Space) -> Any:
     """The likeliest missing tails for a head, or heads for a tail, as `kenner predict`."""
-    if asked.why and asked.top > _MOST_EXPLAINED:
-        raise InputError(f"with reasons, top may be {_MOST_EXPLAINED} at most.")
-
-    def work() -> Any:
-        with collecting():
-            return findings.predict(space.current.model, space.decisions, dict(asked))
-
-    return await space.quick.run(work)
+    request = space.current.model, space.decisions, asked
+    return await space.quick.run_together(questions.answer_all, request)
 
 
 @router.get("/search", response_model=list[schemas.Match])

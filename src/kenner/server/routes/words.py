@@ -15,7 +15,7 @@ router = APIRouter(prefix="/api", tags=["words"])
 
 
 @router.post("/ask", response_model=schemas.Reply)
-async def ask(asked: schemas.QuestionRequest, space: Space) -> Any:
+async def ask(asked: schemas.WordsRequest, space: Space) -> Any:
     """As `kenner ask`. It needs the `text` extra, and downloads an encoder on first use."""
     require("text", "a question in words")
     model = space.current.model

@@ -20,7 +20,6 @@ const SETTINGS = {
   sheet: ["Sheet", same(1, 2, 3, 4, 5, 6, 7, 8, 9)],
   skip_bad_rows: ["Bad rows", [[true, "skip"]], "stop"],
 };
-const BUDGETS = [["", "As long as it needs"], ...[1, 5, 15, 60].map((n) => [n, `About ${n} min at most`])];
 const chosen = new Map(); // each upload's options, kept while other views are open
 
 function dropZone() {
@@ -91,8 +90,10 @@ function outcome({ error, summary, examples }) {
 
 function reading(id, signal) {
   const options = chosen.get(id) ?? chosen.set(id, {}).get(id);
-  const [columns, result, budget] = [h("div.stack"), h("div.stack"), select(BUDGETS)];
+  const [columns, result] = [h("div.stack"), h("div.stack")];
+  const budget = h("input", { type: "number", min: 0.05, max: 90, step: "any", placeholder: "no limit" });
   const fit = button(".primary", "Fit a model", () =>
+    budget.reportValidity() &&
     startJob("fit", { upload: id, options, minutes: Number(budget.value) || null }),
   );
   let turn = 0;
@@ -114,7 +115,7 @@ function reading(id, signal) {
 
   read();
   const kept = `It is saved as a new file${model() ? `; ${model().file} stays as it is` : ""}.`;
-  const start = h("div.row", field("Time to take", budget), fit, h("p.muted", kept));
+  const start = h("div.row", field("Minutes at most", budget), fit, h("p.muted", kept));
   return [
     h("div.columns", card("1. Check the columns", columns), card("2. See what was read", result)),
     card("3. Fit", jobPanel("fit", signal, start)),

@@ -2,7 +2,7 @@
 
 import { get } from "../api.js";
 import { choose, fill, h } from "../dom.js";
-import { count, fixed, percent } from "../format.js";
+import { count, fixed, percent, told } from "../format.js";
 import { button, card, chance, empty, figures, heading, load, table } from "../parts.js";
 import { can, remember } from "../state.js";
 
@@ -38,7 +38,7 @@ export default async function relations(values) {
   const all = await get("relations");
   const [list, stage] = [h("div.listing"), h("section.card.stage")];
   const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter relations", oninput: () => draw() });
-  const links = new Map(all.map((one) => [one, button(".link", one.label, () => pick(one))]));
+  const links = new Map(all.map((one) => [one, button(".link", told(one.label, one.relation, all), () => pick(one))]));
   let order = ["facts", -1];
 
   function show(relation) {

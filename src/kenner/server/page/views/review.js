@@ -2,6 +2,7 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
+import { told } from "../format.js";
 import { jobPanel, startJob } from "../jobs.js";
 import { button, card, empty, field, heading, notices, select } from "../parts.js";
 import { can, href, state, time } from "../state.js";
@@ -16,7 +17,7 @@ const SEARCHES = {
 
 async function searchable(kind, signal) {
   const [found, relations] = await Promise.all([get(`queues/${kind}`), get("search", { kind: "relation", top: 1000 })]);
-  const relation = select([["", "All relations"], ...relations.map(({ id, label }) => [id, label])], found.relation);
+  const relation = select([["", "All relations"], ...relations.map(({ id, label }) => [id, told(label, id, relations)])], found.relation);
   const [verb, text] = SEARCHES[kind];
   const search = button(found.searched ? "" : ".primary", found.searched ? "Search again" : verb, () =>
     startJob(kind, { relation: relation.value || null, time: time() }),

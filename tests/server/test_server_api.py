@@ -1,0 +1,154 @@
+"""Looking things up and asking, against what the model itself says."""
+
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from planted import company
+
+import kenner
+from kenner.server import limits
+
+CSV = "\n".join(["who,note,what,how", *(f"{h},x,{t},{r}" for h, r, t in company())]).encode()
+COLUMNS = {"head": "who", "relation": 4, "tail": "what"}
+
+
+def test_predict_and_explain_are_the_models(api, model, hidden):
+    head, relation, tail = hidden[0]
+    for question in ({"head": head}, {"tail": tail}):
+        served = api.json("/api/predict", relation=relation, top=5, **question)
+        assert served["answers"] == model.predict(relation=relation, top=5, **question).to_dicts()
+    served = api.json("/api/explain", head="team3", relation="based_in", tail="Town 4")
+    own = model.explain("team3", "based_in", "city4")
+    assert served["probability"] == own.probability
+    assert [why["text"] for why in served["reasons"]] == [why.text for why in own.reasons]
+    assert served["labels"]["entities"]["city4"] == "Town 4"
+
+
+def test_questions_asked_at_once_each_get_their_own_answers_or_error(api, model):
+    questions = [{"head": f"p{n}", "relation": "speaks", "top": 2 + n % 2} for n in range(2, 26)]
+    questions[5]["head"], questions[9]["type"] = "nobody", "nothing"
+    with ThreadPoolExecutor(len(questions)) as pool:
+        replies = list(pool.map(lambda q: api.get("/api/predict", params=q).json(), questions))
+    for place, (question, reply) in enumerate(zip(questions, replies, strict=True)):
+        if place in (5, 9):
+            assert reply["error"].startswith("unknown")
+        else:
+            own = model.predict(**question)["probability"].to_list()
+            assert [row["probability"] for row in reply["answers"]] == pytest.approx(own, rel=1e-4)
+
+
+def test_search_ignores_case_and_gives_a_name_that_a_query_takes(api):
+    assert api.json("/api/search", text="3 TÖWN")[0]["id"] == "city3"
+    assert api.json("/api/search", text="city3")[0]["term"] == "<Town 3>"
+    assert {match["term"] for match in api.json("/api/search", text="twin")} == {"<p0>", "<p1>"}
+    assert api.json("/api/search", text=".*") == []
+    assert api.json("/api/search", text="work", kind="relation")[0]["id"] == "works_in"
+
+
+def test_an_entitys_pages_hold_exactly_its_facts(api, kept):
+    entity, listed = api.json("/api/entity", entity="Town 2"), set()
+    for group in entity["groups"]:
+        asked = {"entity": "city2", "relation": group["relation"], "incoming": group["incoming"]}
+        rest = api.json("/api/neighbours", **asked, offset=len(group["neighbours"]))
+        listed |= {(n["entity"], group["relation"], "city2") for n in group["neighbours"] + rest}
+    assert listed == {fact for fact in kept if "city2" in fact}
+    assert (entity["facts"], entity["types"]) == (len(listed), ["city"])
+
+
+def test_an_entitys_missing_fact_is_found_though_it_lacks_the_relation(api, model, hidden):
+    for fact in [fact for fact in hidden if fact[1] == "works_in"][:5]:
+        first = api.json("/api/missing", entity=fact[0])[0]
+        assert (first["head"], first["relation"], first["tail"]) == fact
+        assert first["probability"] == pytest.approx(model.score([fact])["probability"][0])
+
+
+def test_query_relations_rules_and_description(api, model):
+    text = api.json("/api/query/example")
+    answers = api.json("/api/query", {"query": text, "top": 7})["answers"]
+    assert [row["entity"] for row in answers] == model.query(text, top=7)["entity"].to_list()
+    assert api.json("/api/relations") == model.relations().drop("eigenvalues").to_dicts()
+    assert api.json("/api/rules", top=3) == model.rules(top=3).to_dicts()
+    assert "Town 3" in api.json("/api/describe", entity="team3")["text"]
+
+
+def test_a_dated_entity_shows_only_its_past(api_for, dated_file):
+    api = api_for(dated_file)
+    entity = api.json("/api/entity", entity="firm1", time="2003")
+    (based_in,) = next(g["neighbours"] for g in entity["groups"] if g["relation"] == "based_in")
+    assert (based_in["time"], based_in["times"]) == ("2002", 3)
+    assert {fact["time"] for fact in api.json("/api/missing", entity="p3")} == {"2012"}
+
+
+@pytest.mark.parametrize(
+    ("path", "values", "status", "words"),
+    [
+        ("entity", {"entity": "teem3"}, 404, "Nearest: 'team3'"),
+        ("entity", {"entity": "Twin"}, 404, "ambiguous"),
+        ("entity", {"entity": "p3", "time": "2020"}, 400, "knows no times"),
+        ("predict", {"relation": "speaks"}, 400, "either a head or a tail"),
+        ("predict", {"relation": "speaks", "head": "p3", "top": 1001}, 422, "top"),
+        ("jobs/7", {}, 404, "no job 7"),
+        ("uploads/..", {}, 404, "Not Found"),
+    ],
+)
+def test_mistakes_are_named(api, path, values, status, words):
+    refusal = api.refusal("GET", f"/api/{path}", params=values)
+    assert refusal[0] == status and words in refusal[1]
+
+
+def test_the_description_covers_the_api_and_no_page_needs_the_internet(api):
+    paths = api.json("/openapi.json")["paths"]
+    assert {"/sparql", "/api/predict", "/api/decisions", "/api/jobs/fit"} <= set(paths)
+    assert api.get("/docs").status_code == api.get("/redoc").status_code == 404
+
+
+def test_an_unclear_file_shows_its_columns_and_can_be_corrected(api):
+    upload = api.upload(facts_csv=CSV)
+    unclear = api.json("/api/inspect", {"upload": upload, "options": {"header": True}})
+    assert unclear["error"].startswith("facts.csv: it is not clear")
+    assert unclear["table"]["columns"] == ["who", "note", "what", "how"]
+    read = api.json("/api/inspect", {"upload": upload, "options": COLUMNS})
+    assert read["summary"]["facts"] == len(company())
+    assert read["table"]["roles"] == {"head": 1, "relation": 4, "tail": 3}
+
+
+def test_one_job_at_a_time_and_a_cancelled_fit_leaves_nothing(api, own_model):
+    fit = {"upload": api.upload(facts_csv=CSV), "options": COLUMNS}
+    job = api.json("/api/jobs/fit", fit)
+    assert api.refusal("POST", "/api/jobs/suggest", json={})[0] == 409
+    while not api.json("/api/status")["job"]["progress"]:
+        time.sleep(0.05)
+    assert api.json("/api/predict", head="p3", relation="likes")["answers"]
+    assert api.delete(f"/api/jobs/{job['id']}").json()["state"] == "cancelled"
+    assert api.app.state.workspace.jobs.get(job["id"]).process.poll() is not None
+    assert list(own_model.parent.iterdir()) == [own_model]
+
+
+def test_a_job_says_why_it_failed_or_was_stopped(api, monkeypatch):
+    failed = api.finish(api.json("/api/jobs/evaluate", {"upload": api.upload(test_csv=b"a,b")}))
+    assert failed["state"] == "failed" and failed["error"].startswith("test.csv, line 1")
+    monkeypatch.setattr(limits, "JOB_MINUTES", 0)
+    assert "stopped at the limit" in api.finish(api.json("/api/jobs/audit", {}))["error"]
+
+
+def test_an_uploaded_model_becomes_a_new_file(api, own_model, dated_file):
+    before, other = own_model.read_bytes(), dated_file.read_bytes()
+    damaged = api.upload(company_kenner=other[:-1] + bytes([other[-1] ^ 1]))
+    assert "company.kenner is damaged" in api.refusal("POST", f"/api/uploads/{damaged}/open")[1]
+    opened = api.json(f"/api/uploads/{api.upload(company_kenner=other)}/open", {})
+    assert opened["model"]["file"] == "company.1.kenner"
+    assert own_model.read_bytes() == before and api.get("/api/model").content == other
+
+
+def test_a_model_that_a_command_rewrites_is_taken_up(api, own_model):
+    kenner.update(own_model, [("newcomer", "member_of", "team1")])
+    api.json("/api/status")
+    assert api.json("/api/entity", entity="newcomer")["facts"] == 1
+
+
+def test_without_a_model_the_api_says_so(api_for, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    api = api_for(None)
+    assert api.json("/api/status")["model"] is None
+    assert "no model yet" in api.refusal("GET", "/api/search")[1]

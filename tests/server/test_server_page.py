@@ -1,0 +1,196 @@
+"""The page in real Chromium. Any message on its console fails the test."""
+
+import shutil
+
+import polars as pl
+import pytest
+from planted import company, hide
+from playwright.sync_api import expect, sync_playwright
+
+import kenner
+
+MARKUP = "<img src=x onerror=console.error(1)>"
+TOKEN = "a-token-for-these-tests"
+PATIENCE = 180_000  # milliseconds: a first run compiles
+EDGES = (
+    """() => document.querySelector(".canvas")._cyreg.cy.edges().map(e => e.style("line-style"))"""
+)
+
+pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+expect.set_options(timeout=PATIENCE)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as driver:
+        flags = ["--disable-gpu", "--disable-background-networking"]
+        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
+
+
+@pytest.fixture
+def page(browser):
+    page, complaints = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page.set_default_timeout(PATIENCE)
+    page.on("console", lambda message: complaints.append(message.text))
+    page.on("pageerror", lambda error: complaints.append(error.stack))
+    page.on("request", lambda r: "//127.0.0.1:" in r.url or complaints.append(r.url))
+    page.complaints = complaints
+    yield page
+    page.close()
+    assert complaints == []
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name, exact=True).click()
+
+
+def drawn_edges(page):
+    page.locator(".canvas canvas").first.wait_for()
+    return page.evaluate(EDGES)
+
+
+def find(page, text):
+    page.locator("main").focus()
+    page.keyboard.press("/")
+    page.keyboard.type(text)
+    page.keyboard.press("Enter")
+
+
+def test_from_a_file_to_reviewed_findings(page, serve, tmp_path):
+    facts = [*hide(company())[0], *((f"p{p}", "knows", f"p{p + 1}") for p in range(150))]
+    facts += [(MARKUP, "member_of", "team3"), (MARKUP, "speaks", "language3")]
+    table = pl.DataFrame(facts, ["who", "how", "what"], orient="row").with_columns(note=pl.lit("x"))
+    table["what", "note", "who", "how"].write_csv(source := tmp_path / "staff.csv")
+    page.goto(serve()[1])
+
+    # Dropped, corrected, cancelled and fitted.
+    dropped = page.evaluate_handle(
+        "t => { const d = new DataTransfer(); d.items.add(new File([t], 'staff.csv')); return d }",
+        source.read_text(),
+    )
+    page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
+    page.locator("[name=header]").select_option("true")
+    expect(page.get_by_role("alert")).to_contain_text("Name them with “Head”")
+    for role, column in {"head": "who", "relation": "how", "tail": "what"}.items():
+        page.locator(f"[name={role}]").select_option(label=column)
+    expect(page.locator("th", has_text="what")).to_contain_text("tail")
+    expect(page.locator(".figures")).to_contain_text(f"{len(facts):,}")
+    press(page, "Fit a model")
+    press(page, "Cancel")
+    expect(page.locator("#toasts")).to_contain_text("cancelled")
+    page.get_by_label("Minutes at most").fill("0.1")
+    press(page, "Fit a model")
+    page.locator("progress[value]").first.wait_for()
+    expect(page.locator(".chart circle")).to_have_count(10)
+    expect(page.get_by_text("right answer first")).to_be_visible()
+    path = tmp_path / "explorer.1.kenner"
+    assert len(kenner.load(path).graph.known) == len(facts)
+
+    # An entity, a prediction, its reasons, and the same again from the link alone.
+    find(page, "onerror")
+    expect(page.locator("h1")).to_have_text(MARKUP)
+    first = page.locator(".choices button").first
+    expect(first).to_contain_text("works_in city3")
+    assert set(drawn_edges(page)) == {"solid", "dashed"}
+    first.click()
+    page.reload()
+    expect(page.locator(".reasons")).to_contain_text(f"{MARKUP} member_of team3")
+    assert drawn_edges(page).count("dashed") == 1
+    page.locator(".reasons button", has_text="team3 based_in city3").first.click()
+    assert sorted(drawn_edges(page)) == ["dashed", "solid", "solid"]
+    assert page.locator("main img").count() == 0
+
+    # The review, by keys that come faster than the server answers.
+    press(page, "Review", "link")
+    press(page, "Find missing facts")
+    queue = page.locator(".queue .statement")
+    expect(queue).to_have_count(200)
+    listed = queue.all_text_contents()
+    page.keyboard.type("aarujr")
+    expect(queue).to_have_text([listed[2], *listed[4:]])
+    press(page, "Suspect", "link")
+    press(page, "Find suspect facts")
+    page.locator(".reasons").wait_for()
+    suspect = queue.first.text_content()
+    page.keyboard.press("r")
+    expect(queue).to_have_count(199)
+    press(page, "Decided", "link")
+    with page.expect_download() as download:
+        press(page, "Export")
+    decided = pl.read_csv(download.value.path())
+    names = decided["head", "relation", "tail"]
+    assert list(map(" ".join, names.rows())) == [listed[0], listed[1], listed[3], suspect]
+    press(page, "Apply to the model")
+    press(page, "Apply")
+    expect(page.get_by_text("The model agrees with every decision.")).to_be_visible()
+    assert kenner.load(path).score(names)["probability"].to_list() == [1, 1, 0, 0]
+
+    # A query with completed names, and the rules.
+    press(page, "Query", "link")
+    editor = page.get_by_label("SPARQL query")
+    editor.fill("SELECT ?p { ?p ")
+    for typed, name in ((":wor", "works_in"), ("<city3", "city3")):
+        editor.press_sequentially(typed)
+        expect(page.get_by_role("option").first).to_contain_text(name)
+        editor.press("Enter")
+    editor.press_sequentially("}")
+    expect(editor).to_have_value("SELECT ?p { ?p <works_in> <city3> }")
+    editor.press("Control+Enter")
+    page.locator(".choices button", has_text="stored").first.click()
+    assert drawn_edges(page) == ["solid"]
+    press(page, "Relations", "link")
+    press(page, "works_in")
+    expect(page.locator(".stage")).to_contain_text("X works_in Y if X member_of A and A based_in Y")
+
+    press(page, "Ask", "link")
+    page.get_by_label("Question").fill("Where is team3 based?")
+    page.keyboard.press("Enter")
+    expect(page.locator(".headline h2")).to_have_text("city3")
+    assert drawn_edges(page) == ["solid"]
+    find(page, "team3")
+    press(page, "Describe in words")
+    expect(page.locator(".prose")).to_contain_text("city3")
+
+
+def test_a_hub_in_a_narrow_dark_window_behind_a_token(page, serve, own_model):
+    kenner.update(own_model, [(f"fan{n}", "likes", "book1") for n in range(5000)])
+    link = serve(own_model, token=TOKEN)[1]
+    page.set_viewport_size({"width": 380, "height": 700})
+    page.emulate_media(color_scheme="dark")
+    page.goto(link.split("#")[0] + "#/entity?id=book1")
+    page.get_by_label("Token").fill(TOKEN)
+    press(page, "Continue")
+    assert "401" in page.complaints.pop()
+    page.locator(".choices").wait_for()
+    assert 10 < len(drawn_edges(page)) < 60
+    press(page, "Show more")
+    expect(page.locator(".names li")).to_have_count(112)
+    background = "getComputedStyle(document.documentElement).backgroundColor"
+    dark = page.evaluate(background)
+    press(page, "Light or dark")
+    assert page.evaluate(background) != dark
+    for view in ("Overview", "Review", "Query", "Relations", "Data"):
+        press(page, view, "link")
+        expect(page.locator("#views [aria-current]")).to_have_text(view)
+        expect(page.locator("main p.loading")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    page.evaluate("sessionStorage.clear()")
+    page.goto(link)
+    expect(page.locator("h1")).to_have_text("company.kenner")
+    assert TOKEN not in page.url
+    page.goto(link.split("#")[0] + "#/entity?id=teem3")
+    expect(page.get_by_role("alert")).to_contain_text("Nearest: 'team3'")
+    assert "404" in page.complaints.pop()
+
+
+def test_a_dated_graph_has_a_date_control_and_a_timeline(page, serve, dated_file):
+    page.goto(serve(dated_file)[1] + "#/entity?id=p3")
+    expect(page.get_by_label("Forecast for")).to_have_value("2012")
+    page.get_by_label("Forecast for").fill("2006")
+    page.keyboard.press("Tab")
+    expect(page.get_by_text("Stored facts before 2006")).to_be_visible()
+    page.locator(".choices button").first.click()
+    page.locator(".timeline").wait_for()
+    *cited, asked = page.locator(".timeline circle").all_text_contents()
+    assert max(cited) < asked == "2006" and "time=2006" in page.url
