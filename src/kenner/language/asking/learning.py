@@ -32,6 +32,7 @@ _MOST_WEIGHTS = 3_000_000  # the rarest features make room
 _RECALL_WEIGHT = 0.1
 _SHARPNESS = 4
 _EMPTY, _LACKING = 0.2, 0.8  # how well a path fits that leads nowhere, against the best
+_FAIR = 0.5  # or against this: a path that reaches nearly everything explains little
 _PENALTY, _ITERATIONS = 0.3, 60
 
 
@@ -176,7 +177,7 @@ def _choices(
             # A path that leads nowhere may only lack its facts, above all if answers are unreached.
             lacking = 1 - counts[fit.argmax(), 0] / len(case.answers)
             empty = (counts[:, 1] == 0) * (_EMPTY + _LACKING * lacking) * np.sqrt(usual)
-            fit = best * ((fit / best) ** _SHARPNESS + empty)
+            fit = best * (fit / best) ** _SHARPNESS + empty * max(best, _FAIR)
             rows.append((np.full(len(fit), number), wording, paths, scores, fit))
     if not rows:
         raise InputError("the examples' answers are reached only by paths that are too unusual.")
