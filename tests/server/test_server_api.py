@@ -4,10 +4,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from planted import company
+from planted import careers, company
 
 import kenner
-from kenner.server import limits
+from kenner.server import limits, tasks
 
 CSV = "\n".join(["who,note,what,how", *(f"{h},x,{t},{r}" for h, r, t in company())]).encode()
 COLUMNS = {"head": "who", "relation": 4, "tail": "what"}
@@ -123,6 +123,15 @@ def test_one_job_at_a_time_and_a_cancelled_fit_leaves_nothing(api, own_model):
     assert api.delete(f"/api/jobs/{job['id']}").json()["state"] == "cancelled"
     assert api.app.state.workspace.jobs.get(job["id"]).process.poll() is not None
     assert list(own_model.parent.iterdir()) == [own_model]
+
+
+def test_a_dated_fit_is_measured_on_its_last_times_and_then_takes_them_in(tsv, tmp_path):
+    facts = careers(people=20, years=range(2000, 2025))
+    source = tsv("careers.tsv", [map(str, fact) for fact in facts])
+    measured = tasks.fit(str(source), {}, 0.05, str(output := tmp_path / "careers.kenner"))
+    assert measured["facts"] == sum(year >= 2023 for *_, year in facts)
+    model = kenner.load(output)
+    assert (len(model.graph.history), model.method.learned_until) == (len(facts), 2022)
 
 
 def test_a_job_says_why_it_failed_or_was_stopped(api, monkeypatch):

@@ -57,7 +57,9 @@ def find(page, text):
 
 
 def test_from_a_file_to_reviewed_findings(page, serve, tmp_path):
-    facts = [*hide(company())[0], *((f"p{p}", "knows", f"p{p + 1}") for p in range(150))]
+    # Enough facts for probabilities even if the fit has time for one round only.
+    facts = hide(company())[0]
+    facts += [(f"p{p}", "knows", f"p{p + gap}") for p in range(230) for gap in (1, 7)]
     facts += [(MARKUP, "member_of", "team3"), (MARKUP, "speaks", "language3")]
     table = pl.DataFrame(facts, ["who", "how", "what"], orient="row").with_columns(note=pl.lit("x"))
     table["what", "note", "who", "how"].write_csv(source := tmp_path / "staff.csv")

@@ -28,7 +28,9 @@ export const remove = async (path) => (await request("DELETE", path)).json();
 
 export function upload(files, mostBytes) {
   if (files.reduce((sum, file) => sum + file.size, 0) > mostBytes) {
-    throw new Error(`An upload may have ${mostBytes >> 20} MiB at most. Gzip it, or use \`kenner fit\`.`);
+    throw new Error(
+      `An upload may have ${mostBytes >> 20} MiB at most. Gzip it, or use \`kenner fit\`.`,
+    );
   }
   const form = new FormData();
   for (const file of files) form.append("files", file);

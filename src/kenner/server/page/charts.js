@@ -16,7 +16,10 @@ export function reliabilityPlot(bins) {
   ]);
   const marks = bins.map(({ probability, share_true: share, count }) => {
     const error = 2 * Math.sqrt((share * (1 - share)) / count);
-    const title = svg("title", `Given ${percent(probability)}, right ${percent(share)} of ${count} times`);
+    const title = svg(
+      "title",
+      `Given ${percent(probability)}, right ${percent(share)} of ${count} times`,
+    );
     return [
       line("spread", x(probability), y(share - error), x(probability), y(share + error)),
       svg("circle", { cx: x(probability), cy: y(share), r: 4 }, title),
@@ -27,14 +30,25 @@ export function reliabilityPlot(bins) {
     { viewBox: "0 0 350 332", role: "img", "aria-label": "Reliability plot" },
     grid,
     line("ideal", x(0), y(0), x(1), y(1)),
-    svg("polyline", { points: bins.map((bin) => [x(bin.probability), y(bin.share_true)]).join(" ") }),
+    svg("polyline", {
+      points: bins.map((bin) => [x(bin.probability), y(bin.share_true)]).join(" "),
+    }),
     marks,
-    svg("text", { x: x(0.5), y: 327, "text-anchor": "middle" }, "Probability given to the first answer"),
-    svg("text", { transform: "translate(10 152) rotate(-90)", "text-anchor": "middle" }, "How often it was right"),
+    svg(
+      "text",
+      { x: x(0.5), y: 327, "text-anchor": "middle" },
+      "Probability given to the first answer",
+    ),
+    svg(
+      "text",
+      { transform: "translate(10 152) rotate(-90)", "text-anchor": "middle" },
+      "How often it was right",
+    ),
   );
 }
 
-const moment = (time) => (/^-?\d+$/.test(time) ? Number(time) : Date.parse(time.replace(/T.*/, "$&Z")));
+const moment = (time) =>
+  /^-?\d+$/.test(time) ? Number(time) : Date.parse(time.replace(/T.*/, "$&Z"));
 
 /** A row a fact, with a dot at each time that it is cited for, up to the time asked about. */
 export function timeline(events, asked, labelled) {
@@ -46,11 +60,19 @@ export function timeline(events, asked, labelled) {
   const first = events.reduce((a, b) => (moment(b.time) < moment(a.time) ? b : a)).time;
   const span = moment(asked.time) - moment(first) || 1;
   const dot = ({ time }) =>
-    svg("circle", { cx: `${2 + (96 * (moment(time) - moment(first))) / span}%`, cy: 10, r: 5 }, svg("title", time));
+    svg(
+      "circle",
+      { cx: `${2 + (96 * (moment(time) - moment(first))) / span}%`, cy: 10, r: 5 },
+      svg("title", time),
+    );
   const row = (selector, own) => {
     const track = svg("line", { x1: 0, x2: "100%", y1: 10, y2: 10 });
     const about = { role: "img", "aria-label": own.map(({ time }) => time).join(", ") };
-    return h(selector, statement({ ...labelled(own[0]), time: null }), svg("svg", about, track, own.map(dot)));
+    return h(
+      selector,
+      statement({ ...labelled(own[0]), time: null }),
+      svg("svg", about, track, own.map(dot)),
+    );
   };
   return h(
     "div.timeline",

@@ -23,7 +23,11 @@ export function completing(input, find, onpick) {
   }
 
   function option(match, place) {
-    const about = [match.types[0], match.id !== match.label && match.id, counted(match.facts, "fact")];
+    const about = [
+      match.types[0],
+      match.id !== match.label && match.id,
+      counted(match.facts, "fact"),
+    ];
     const onmousedown = (event) => {
       event.preventDefault();
       pick(match);
@@ -54,7 +58,8 @@ export function completing(input, find, onpick) {
   });
   input.addEventListener("blur", () => show(null));
   input.addEventListener("keydown", async (event) => {
-    const isPicking = event.key === "Enter" && !event.ctrlKey && !event.metaKey && !event.isComposing;
+    const isPicking =
+      event.key === "Enter" && !event.ctrlKey && !event.metaKey && !event.isComposing;
     if (isPicking && latest && input.tagName === "INPUT") {
       await latest; // a quick typist means the match for all that was typed
       pick(matches[0]);

@@ -22,11 +22,22 @@ function colour(name) {
 }
 
 function styles() {
-  const [text, muted, surface, soft, line] = ["text", "muted", "surface", "soft", "edge"].map(colour);
+  const [text, muted, surface, soft, line] = ["text", "muted", "surface", "soft", "edge"].map(
+    colour,
+  );
   const [accent, guess, pale] = ["accent", "guess", "guess-soft"].map(colour);
-  const lines = (shade) => ({ "line-color": shade, "target-arrow-color": shade, "source-arrow-color": shade });
+  const lines = (shade) => ({
+    "line-color": shade,
+    "target-arrow-color": shade,
+    "source-arrow-color": shade,
+  });
   return Object.entries({
-    "node, edge": { label: "data(label)", "font-family": FONT, "font-size": 13, "overlay-opacity": 0 },
+    "node, edge": {
+      label: "data(label)",
+      "font-family": FONT,
+      "font-size": 13,
+      "overlay-opacity": 0,
+    },
     node: {
       shape: "round-rectangle",
       width: "data(width)",
@@ -39,7 +50,12 @@ function styles() {
       "border-color": line,
     },
     "node.main": { "background-color": accent, "border-color": accent, color: surface },
-    "node.note": { "background-color": surface, "border-width": 0, color: muted, "font-style": "italic" },
+    "node.note": {
+      "background-color": surface,
+      "border-width": 0,
+      color: muted,
+      "font-style": "italic",
+    },
     "node.predicted": { "background-color": pale, "border-color": guess, "border-style": "dashed" },
     edge: {
       width: 1.4,
@@ -55,7 +71,11 @@ function styles() {
       "target-arrow-shape": "triangle",
     },
     "edge.plain": { "target-arrow-shape": "none" },
-    "edge.branch": { "curve-style": "round-taxi", "taxi-direction": "horizontal", "taxi-turn": "data(turn)" },
+    "edge.branch": {
+      "curve-style": "round-taxi",
+      "taxi-direction": "horizontal",
+      "taxi-turn": "data(turn)",
+    },
     "edge.incoming": { "target-arrow-shape": "none", "source-arrow-shape": "triangle" },
     "edge.arched": {
       "curve-style": "unbundled-bezier",
@@ -140,7 +160,12 @@ export function drawing(description, arrange, ontap) {
     if (!test || !graph) return;
     const lit = graph.edges().filter((edge) => test(edge.data()));
     if (lit.empty()) return;
-    graph.elements().not(lit.addClass("lit")).not(lit.connectedNodes()).not(".main, .predicted").addClass("faded");
+    graph
+      .elements()
+      .not(lit.addClass("lit"))
+      .not(lit.connectedNodes())
+      .not(".main, .predicted")
+      .addClass("faded");
   };
   return figure;
 }
@@ -159,6 +184,8 @@ export const edge = (source, target, classes, data = {}) => ({
 
 /** A name on at most three lines of about `length` letters. */
 export function wrapped(name, length) {
-  const lines = name.match(new RegExp(`\\S.{0,${length - 1}}(?=\\s|$)|\\S{${length}}`, "gu")) ?? [name];
+  const lines = name.match(new RegExp(`\\S.{0,${length - 1}}(?=\\s|$)|\\S{${length}}`, "gu")) ?? [
+    name,
+  ];
   return lines.slice(0, 3).join("\n") + (lines.length > 3 ? "…" : "");
 }

@@ -25,7 +25,9 @@ export function shortened(name, length) {
   const letters = [...name];
   if (letters.length <= length) return name;
   const isPath = name.split("/").length > 2;
-  return isPath ? `…${letters.slice(1 - length).join("")}` : `${letters.slice(0, length - 1).join("")}…`;
+  return isPath
+    ? `…${letters.slice(1 - length).join("")}`
+    : `${letters.slice(0, length - 1).join("")}…`;
 }
 
 /** The label of one of `all`, with its id if another has the same label. */

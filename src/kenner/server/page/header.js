@@ -7,7 +7,11 @@ import { button, field } from "./parts.js";
 import { announce, can, href, model, redraw, remember, route, state, time } from "./state.js";
 
 const isDark = matchMedia("(prefers-color-scheme: dark)");
-const [finder, working, when] = [entitySearch("Search entities  ( / )"), h("a.loading"), h("div.when")];
+const [finder, working, when] = [
+  entitySearch("Search entities  ( / )"),
+  h("a.loading"),
+  h("div.when"),
+];
 
 function themeButton() {
   const root = document.documentElement;
@@ -50,22 +54,27 @@ export function updateHeader() {
     state.status && ["data", "Data"],
   ];
   const current = model() ? view : "data";
-  const link = ([name, title]) => h("a", { href: href(name), "aria-current": name === current && "page" }, title);
+  const link = ([name, title]) =>
+    h("a", { href: href(name), "aria-current": name === current && "page" }, title);
   fill(document.getElementById("views"), links.filter(Boolean).map(link));
   finder.hidden = !model();
-  if (!when.contains(document.activeElement)) fill(when, model()?.time_kind && dateControl(model()));
+  if (!when.contains(document.activeElement))
+    fill(when, model()?.time_kind && dateControl(model()));
 }
 
 export function startHeader() {
   finder.hidden = working.hidden = true;
   fill(document.getElementById("tools"), working, when, finder, themeButton());
   shortcuts({ "/": () => finder.firstChild.focus() });
-  document.getElementById("skip").addEventListener("click", () => document.getElementById("view").focus());
+  document
+    .getElementById("skip")
+    .addEventListener("click", () => document.getElementById("view").focus());
   state.events.addEventListener("status", updateHeader);
   state.events.addEventListener("job", () => {
     working.hidden = !isRunning();
     working.title = TITLES[job.kind];
     working.textContent = working.title.split(" ")[0];
-    working.href = { fit: href("data"), evaluate: href("") }[job.kind] ?? href("review", { tab: job.kind });
+    working.href =
+      { fit: href("data"), evaluate: href("") }[job.kind] ?? href("review", { tab: job.kind });
   });
 }

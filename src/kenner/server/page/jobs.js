@@ -28,7 +28,11 @@ export async function follow(started) {
     announce("job");
     await new Promise((resolve) => setTimeout(resolve, 400));
     if (job.id !== started.id) return;
-    job = await get(`jobs/${job.id}`).catch((error) => ({ ...job, state: "failed", error: error.message }));
+    job = await get(`jobs/${job.id}`).catch((error) => ({
+      ...job,
+      state: "failed",
+      error: error.message,
+    }));
   }
   await refreshStatus().catch(() => {}); // the job's own error says that the server is gone
   const ending = { done: "finished.", cancelled: "cancelled.", failed: job.error }[job.state];
@@ -50,7 +54,9 @@ export function jobPanel(kind, signal, ...idle) {
     fill(failure, job?.kind === kind && job.error && problem(job.error));
     if (running.hidden) return;
     clock.textContent = duration(job.seconds);
-    const bars = job.progress.map(({ task, share }) => h("label", task, h("progress", { value: share })));
+    const bars = job.progress.map(({ task, share }) =>
+      h("label", task, h("progress", { value: share })),
+    );
     fill(tasks, bars.length ? bars : h("label", "Preparing", h("progress")));
   }
 

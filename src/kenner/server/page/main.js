@@ -14,7 +14,9 @@ import query from "./views/query.js";
 import relations from "./views/relations.js";
 import review from "./views/review.js";
 
-const VIEWS = new Map(Object.entries({ "": overview, ask, data, entity, query, relations, review }));
+const VIEWS = new Map(
+  Object.entries({ "": overview, ask, data, entity, query, relations, review }),
+);
 const main = document.getElementById("view");
 let leaving = new AbortController();
 
@@ -50,7 +52,10 @@ function draw() {
     }
     if (state.status.job) follow(state.status.job);
     updateHeader();
-    const page = h("div.page", await (model() ? (VIEWS.get(view) ?? notFound) : data)(values, signal));
+    const page = h(
+      "div.page",
+      await (model() ? (VIEWS.get(view) ?? notFound) : data)(values, signal),
+    );
     if (!signal.aborted) document.title = `${page.querySelector("h1, h3")?.textContent} · kenner`;
     return page;
   });
@@ -62,7 +67,10 @@ state.events.addEventListener("job-ended", ({ detail: { kind, state: ending } })
   const { view, values } = route();
   if (ending !== "done") return;
   if (kind === "fit") go("", { time: null });
-  else if (kind === "evaluate" ? view === "" : view === "review" && (values.tab ?? "suggest") === kind) draw();
+  else if (
+    kind === "evaluate" ? view === "" : view === "review" && (values.tab ?? "suggest") === kind
+  )
+    draw();
 });
 addEventListener("hashchange", () => {
   draw();
@@ -71,6 +79,9 @@ addEventListener("hashchange", () => {
 });
 // A file that misses the drop zone would otherwise replace the page.
 for (const name of ["dragover", "drop"]) {
-  addEventListener(name, (event) => event.dataTransfer.types.includes("Files") && event.preventDefault());
+  addEventListener(
+    name,
+    (event) => event.dataTransfer.types.includes("Files") && event.preventDefault(),
+  );
 }
 draw();

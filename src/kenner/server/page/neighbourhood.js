@@ -16,7 +16,9 @@ function branchesOf(entity, predicted, budget) {
     let branch = all.find((one) => one.relation === fact.relation && one.incoming === incoming);
     if (!branch) {
       const { relation, relation_label: label } = fact;
-      all.push((branch = { relation, label, incoming, count: 0, neighbours: [], guesses: [], shown: 0 }));
+      all.push(
+        (branch = { relation, label, incoming, count: 0, neighbours: [], guesses: [], shown: 0 }),
+      );
     }
     branch.guesses.push(fact);
   }
@@ -46,7 +48,11 @@ function leavesOf(branch, length) {
 }
 
 function arrange(entity, predicted, width) {
-  const sides = (width < TWO_SIDED_FROM ? [1] : [1, -1]).map((sign) => ({ sign, rows: 0, branches: [] }));
+  const sides = (width < TWO_SIDED_FROM ? [1] : [1, -1]).map((sign) => ({
+    sign,
+    rows: 0,
+    branches: [],
+  }));
   const isTight = width < 440;
   for (const branch of branchesOf(entity, predicted, sides.length > 1 ? 34 : 24)) {
     const side = sides.reduce((best, one) => (one.rows < best.rows ? one : best));
@@ -64,7 +70,9 @@ function arrange(entity, predicted, width) {
     const hubX = centre.data.width / 2 + 34 + hubWidth / 2;
     branches.forEach(({ leaves, first, incoming, count: stored }, i) => {
       const y = (place) => ROW * (first + place - (rows - 1.35) / 2);
-      const hub = Object.assign(hubs[i], { position: { x: sign * hubX, y: y((leaves.length - 1) / 2) } });
+      const hub = Object.assign(hubs[i], {
+        position: { x: sign * hubX, y: y((leaves.length - 1) / 2) },
+      });
       hub.data.width = hubWidth;
       const trunk = `branch plain ${stored ? "" : "predicted"}`;
       elements.push(hub, edge("centre", hub.data.id, trunk, { turn: 20 }));

@@ -7,12 +7,21 @@ import { href } from "./state.js";
 export const spinner = (text = "Loading…") => h("p.loading", { role: "status" }, text);
 export const empty = (title, ...rest) => h("div.empty", h("h3", title), rest);
 export const heading = (title, lead, ...actions) =>
-  h("header.heading", h("div", h("h1", title), lead && h("p.lead", lead)), h("div.actions", actions));
+  h(
+    "header.heading",
+    h("div", h("h1", title), lead && h("p.lead", lead)),
+    h("div.actions", actions),
+  );
 export const card = (title, ...rest) => h("section.card", title && h("h2", title), rest);
 export const field = (label, control) => h("label.field", h("span", label), control);
-export const entityLink = (id, label) => h("a", { href: href("entity", { id }), title: id }, label ?? id);
+export const entityLink = (id, label) =>
+  h("a", { href: href("entity", { id }), title: id }, label ?? id);
 export const notices = (texts) =>
-  texts?.length > 0 && h("ul.notices", texts.map((text) => h("li", sentence(text))));
+  texts?.length > 0 &&
+  h(
+    "ul.notices",
+    texts.map((text) => h("li", sentence(text))),
+  );
 export const problem = (message, ...rest) =>
   h("div.problem", { role: "alert" }, h("p", sentence(message)), rest);
 
@@ -92,16 +101,30 @@ export function statement(fact, { linked = false } = {}) {
 /** `columns` are [heading, cell of a row, whether it is a number]. */
 export function table(columns, rows) {
   const cell = (tag, content, isNumber) => h(isNumber ? `${tag}.number` : tag, content);
-  const head = h("tr", columns.map(([title, , isNumber]) => cell("th", title, isNumber)));
-  const body = rows.map((row) => h("tr", columns.map(([, of, isNumber]) => cell("td", of(row), isNumber))));
+  const head = h(
+    "tr",
+    columns.map(([title, , isNumber]) => cell("th", title, isNumber)),
+  );
+  const body = rows.map((row) =>
+    h(
+      "tr",
+      columns.map(([, of, isNumber]) => cell("td", of(row), isNumber)),
+    ),
+  );
   return h("div.scrolls", { tabindex: 0 }, h("table", h("thead", head), h("tbody", body)));
 }
 
 export const figures = (pairs) =>
-  h("dl.figures", pairs.filter(Boolean).map(([value, label]) => h("div", h("dt", label), h("dd", value))));
+  h(
+    "dl.figures",
+    pairs.filter(Boolean).map(([value, label]) => h("div", h("dt", label), h("dd", value))),
+  );
 
 export function confirmed(title, text, verb) {
-  const choices = [h("button", { value: "" }, "Cancel"), h("button.primary", { value: "yes" }, verb)];
+  const choices = [
+    h("button", { value: "" }, "Cancel"),
+    h("button.primary", { value: "yes" }, verb),
+  ];
   const buttons = h("form.actions", { method: "dialog" }, choices);
   const dialog = h("dialog", { "aria-label": title }, h("h2", title), h("p", text), buttons);
   document.body.append(dialog);

@@ -10,23 +10,37 @@ import { go } from "./state.js";
  */
 function columnsOf(facts, start, end) {
   const near = (name) =>
-    facts.flatMap(({ head, tail, isAsked }) => (isAsked ? [] : head === name ? [tail] : tail === name ? [head] : []));
+    facts.flatMap(({ head, tail, isAsked }) =>
+      isAsked ? [] : head === name ? [tail] : tail === name ? [head] : [],
+    );
   const placed = new Set([start, end]);
   const unplaced = (names) => names.filter((name) => !placed.has(name) && placed.add(name));
   const reached = new Set([start]);
   for (const name of reached) if (name !== end) near(name).forEach((other) => reached.add(other));
   // What only `end` leads to, or nothing, starts beside the first step.
-  const apart = [...near(end), ...facts.map(({ head }) => head)].filter((name) => !reached.has(name));
+  const apart = [...near(end), ...facts.map(({ head }) => head)].filter(
+    (name) => !reached.has(name),
+  );
 
   const columns = [[start], unplaced([...near(start), ...apart])].filter((column) => column.length);
   const onward = (slot) =>
-    slot.from ? [slot] : [...unplaced(near(slot)), ...(near(slot).includes(end) ? [{ from: slot }] : [])];
+    slot.from
+      ? [slot]
+      : [...unplaced(near(slot)), ...(near(slot).includes(end) ? [{ from: slot }] : [])];
   while (columns.length > 1) {
     const next = columns.at(-1).flatMap(onward);
     if (next.every((slot) => slot.from)) break;
     columns.push(next);
   }
   return end === undefined || end === start ? columns : [...columns, [end]];
+}
+
+/** Whether every fact leads from one column to another, which keeps a drawing readable. */
+export function flowsOneWay(facts, { start, end }) {
+  const columns = columnsOf(facts, start, end);
+  return !facts.some(({ head, tail }) =>
+    columns.some((own) => own.includes(head) && own.includes(tail)),
+  );
 }
 
 /** The control point, as Cytoscape counts it, of a curve from `a` to `b` whose middle is `middle`. */
@@ -50,9 +64,12 @@ function arrange(facts, labels, { start, end, roles }, width) {
   const columns = columnsOf(facts, start, end);
   const tallest = Math.max(...columns.map((column) => column.length));
   const isUpright = width < 190 * columns.length - 60 && tallest <= columns.length;
-  const along = isUpright ? 105 : Math.min(330, Math.max(215, (width - 150) / (columns.length - 1)));
+  const along = isUpright
+    ? 105
+    : Math.min(330, Math.max(215, (width - 150) / (columns.length - 1)));
   const across = isUpright ? 140 : 62;
-  const at = (depth, lane) => (isUpright ? { x: lane * across, y: depth * along } : { x: depth * along, y: lane * across });
+  const at = (depth, lane) =>
+    isUpright ? { x: lane * across, y: depth * along } : { x: depth * along, y: lane * across };
   const [nodes, lanes] = [new Map(), new Map()];
   columns.forEach((column, depth) =>
     column.forEach((slot, place) => {
@@ -64,7 +81,10 @@ function arrange(facts, labels, { start, end, roles }, width) {
       const title = labels.entities[slot];
       const label = [roles?.get(slot), wrapped(title, 17)].filter(Boolean).join("\n");
       const kind = slot === start || slot === end ? "main" : "";
-      nodes.set(slot, node(`n${nodes.size}`, label, at(depth, lane), kind, { entity: slot, title, depth, lane }));
+      nodes.set(
+        slot,
+        node(`n${nodes.size}`, label, at(depth, lane), kind, { entity: slot, title, depth, lane }),
+      );
     }),
   );
 
@@ -73,9 +93,11 @@ function arrange(facts, labels, { start, end, roles }, width) {
     const [a, b] = [nodes.get(head).data, nodes.get(tail).data];
     const [depth, near] = [(a.depth + b.depth) / 2, head === end ? tail : head];
     if (head === tail) return null;
-    if (Math.abs(a.depth - b.depth) > 1 && near === start) return at(depth, (isAsked ? -1 : 1) * (tallest / 2 + 0.45));
+    if (Math.abs(a.depth - b.depth) > 1 && near === start)
+      return at(depth, (isAsked ? -1 : 1) * (tallest / 2 + 0.45));
     if (Math.abs(a.depth - b.depth) > 1) return at(depth, lanes.get(near));
-    return a.depth === b.depth ? at(depth + 0.22, (a.lane + b.lane) / 2) : null;
+    const passesAnother = a.depth === b.depth && Math.abs(a.lane - b.lane) > 1;
+    return passesAnother ? at(depth + 0.42, (a.lane + b.lane) / 2) : null;
   }
 
   const edges = bundled(facts).map((own) => {
@@ -87,7 +109,12 @@ function arrange(facts, labels, { start, end, roles }, width) {
     if (!stored && probability != null) lines.push(percent(probability));
     const curve = middle && through(from.position, to.position, middle);
     const data = { label: lines.join("\n"), title: names.join(", "), facts: own, ...curve };
-    return edge(from.data.id, to.data.id, `${stored ? "" : "predicted"} ${curve ? "arched" : ""}`, data);
+    return edge(
+      from.data.id,
+      to.data.id,
+      `${stored ? "" : "predicted"} ${curve ? "arched" : ""}`,
+      data,
+    );
   });
   return [...nodes.values(), ...edges];
 }

@@ -5,7 +5,8 @@ import { get, search } from "./api.js";
 export const state = { status: null, events: new EventTarget() };
 export const model = () => state.status?.model;
 export const can = (verb) => Boolean(model()?.can.includes(verb));
-export const announce = (name, detail) => state.events.dispatchEvent(new CustomEvent(name, { detail }));
+export const announce = (name, detail) =>
+  state.events.dispatchEvent(new CustomEvent(name, { detail }));
 
 export async function refreshStatus() {
   state.status = await get("status");

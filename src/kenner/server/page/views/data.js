@@ -11,11 +11,25 @@ import { sizes } from "./overview.js";
 const { button, card, field, heading, notices, problem, select, table } = parts;
 const same = (...names) => names.map((name) => [name, name]);
 const ROLES = { head: "Head", relation: "Relation", tail: "Tail", time: "Time" };
-const FORMATS = "csv tsv txt xlsx parquet jsonl json graphml turtle ntriples nquads trig rdfxml jsonld";
+const FORMATS =
+  "csv tsv txt xlsx parquet jsonl json graphml turtle ntriples nquads trig rdfxml jsonld";
 const SETTINGS = {
-  header: ["First row", [[true, "names"], [false, "a fact"]]],
+  header: [
+    "First row",
+    [
+      [true, "names"],
+      [false, "a fact"],
+    ],
+  ],
   separator: ["Separator", same("tab", "comma", "semicolon", "bar", "space")],
-  date_order: ["Dates", [["dmy", "day first"], ["mdy", "month first"], ["ymd", "year first"]]],
+  date_order: [
+    "Dates",
+    [
+      ["dmy", "day first"],
+      ["mdy", "month first"],
+      ["ymd", "year first"],
+    ],
+  ],
   format: ["Format", same(...FORMATS.split(" "))],
   sheet: ["Sheet", same(1, 2, 3, 4, 5, 6, 7, 8, 9)],
   skip_bad_rows: ["Bad rows", [[true, "skip"]], "stop"],
@@ -37,9 +51,16 @@ function dropZone() {
   const zone = h(
     "div.drop",
     h("h2", "Drop your facts here"),
-    h("p", "A table with a head, a relation and a tail in each row; RDF; GraphML; or a kenner model."),
+    h(
+      "p",
+      "A table with a head, a relation and a tail in each row; RDF; GraphML; or a kenner model.",
+    ),
     h("p.muted", "Add a table with the columns id and label, and entities are shown by name."),
-    h("div.actions", parts.fileButton(".primary", "Choose files…", send), state.status.has_sample && sample),
+    h(
+      "div.actions",
+      parts.fileButton(".primary", "Choose files…", send),
+      state.status.has_sample && sample,
+    ),
     progress,
   );
   for (const name of ["dragover", "dragleave", "drop"]) {
@@ -56,7 +77,10 @@ function controls(preview, options, onchange) {
       else delete options[name];
       onchange(name);
     };
-    return field(title, select([["", otherwise], ...choices], options[name], { name, onchange: change }));
+    return field(
+      title,
+      select([["", otherwise], ...choices], options[name], { name, onchange: change }),
+    );
   }
   const columns = preview?.columns.map((title, place) => [place + 1, title]);
   const role = ([name, title]) => {
@@ -65,7 +89,10 @@ function controls(preview, options, onchange) {
   };
   return [
     preview && h("div.fields", Object.entries(ROLES).map(role)),
-    h("div.fields", Object.entries(SETTINGS).map(([name, setting]) => control(name, ...setting))),
+    h(
+      "div.fields",
+      Object.entries(SETTINGS).map(([name, setting]) => control(name, ...setting)),
+    ),
   ];
 }
 
@@ -82,8 +109,14 @@ function outcome({ error, summary, examples }) {
   const columns = Object.values(ROLES).slice(0, examples[0]?.length);
   return [
     sizes(summary),
-    table(columns.map((title, place) => [title, (row) => row[place]]), examples),
-    h("ul.understood", summary.understood.map((line) => h("li", line))),
+    table(
+      columns.map((title, place) => [title, (row) => row[place]]),
+      examples,
+    ),
+    h(
+      "ul.understood",
+      summary.understood.map((line) => h("li", line)),
+    ),
     notices(summary.notices),
   ];
 }
@@ -91,10 +124,19 @@ function outcome({ error, summary, examples }) {
 function reading(id, signal) {
   const options = chosen.get(id) ?? chosen.set(id, {}).get(id);
   const [columns, result] = [h("div.stack"), h("div.stack")];
-  const budget = h("input", { type: "number", min: 0.05, max: 90, step: "any", placeholder: "no limit" });
-  const fit = button(".primary", "Fit a model", () =>
-    budget.reportValidity() &&
-    startJob("fit", { upload: id, options, minutes: Number(budget.value) || null }),
+  const budget = h("input", {
+    type: "number",
+    min: 0.05,
+    max: 90,
+    step: "any",
+    placeholder: "no limit",
+  });
+  const fit = button(
+    ".primary",
+    "Fit a model",
+    () =>
+      budget.reportValidity() &&
+      startJob("fit", { upload: id, options, minutes: Number(budget.value) || null }),
   );
   let turn = 0;
 
@@ -128,13 +170,17 @@ function opening(id) {
     await refreshStatus();
     go("", { time: null });
   });
-  return card(null, parts.empty("This is a kenner model", h("p", "It is kept as a new file."), open));
+  return card(
+    null,
+    parts.empty("This is a kenner model", h("p", "It is kept as a new file."), open),
+  );
 }
 
 export default async function data(values, signal) {
   const id = values.upload ?? (isRunning("fit") ? job.upload : null);
   if (!id) {
-    const lead = "kenner learns from your facts which ones are missing, how likely each is, and why.";
+    const lead =
+      "kenner learns from your facts which ones are missing, how likely each is, and why.";
     return [heading(model() ? "Fit a new model" : "Start from your graph", lead), dropZone()];
   }
   const again = h("a.button", { href: href("data") }, "Choose other files");

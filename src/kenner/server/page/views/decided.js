@@ -9,7 +9,14 @@ import { can, model, redraw, refreshStatus } from "../state.js";
 
 const { button, card, field, select, toast } = parts;
 const MOST_LISTED = 500;
-const FORMATS = Object.entries({ csv: "CSV", xlsx: "Excel", tsv: "TSV", parquet: "Parquet", jsonl: "JSON Lines", ttl: "Turtle" });
+const FORMATS = Object.entries({
+  csv: "CSV",
+  xlsx: "Excel",
+  tsv: "TSV",
+  parquet: "Parquet",
+  jsonl: "JSON Lines",
+  ttl: "Turtle",
+});
 
 function applying(rows) {
   const pending = rows.filter((row) => row.pending);
@@ -17,7 +24,14 @@ function applying(rows) {
   const fate = model().time_kind ? "taken out" : "marked as false";
   const changes = `${counted(added, "fact")} added and ${count(pending.length - added)} ${fate}`;
   const apply = button(".primary", "Apply to the model", async () => {
-    if (!(await parts.confirmed("Apply the decisions?", `This rewrites ${model().file}, with ${changes}.`, "Apply"))) return;
+    if (
+      !(await parts.confirmed(
+        "Apply the decisions?",
+        `This rewrites ${model().file}, with ${changes}.`,
+        "Apply",
+      ))
+    )
+      return;
     await post("decisions/apply");
     await refreshStatus();
     toast(`Updated ${model().file}.`);
@@ -25,12 +39,18 @@ function applying(rows) {
   });
   apply.disabled = !pending.length || !can("apply");
   const status = pending.length ? `Waiting: ${changes}.` : "The model agrees with every decision.";
-  const text = can("apply") ? status : "This method cannot be updated. Export the decisions, and fit again.";
+  const text = can("apply")
+    ? status
+    : "This method cannot be updated. Export the decisions, and fit again.";
   return card("Apply", h("div.row", apply, h("p.muted", text)));
 }
 
 function exporting() {
-  const verdict = select([["", "All decisions"], ["accepted", "Accepted"], ["rejected", "Rejected"]]);
+  const verdict = select([
+    ["", "All decisions"],
+    ["accepted", "Accepted"],
+    ["rejected", "Rejected"],
+  ]);
   const format = select(FORMATS);
   const save = button("", "Export", () => {
     const name = `${verdict.value || "decisions"}.${format.value}`;
@@ -50,12 +70,17 @@ export async function decided() {
   const rows = all.filter(({ status }) => status !== "foreign");
   const notes = parts.notices(
     [
-      all.length > rows.length && `Decisions on names that this model lacks are kept, but not listed: ${count(all.length - rows.length)}.`,
+      all.length > rows.length &&
+        `Decisions on names that this model lacks are kept, but not listed: ${count(all.length - rows.length)}.`,
       rows.length > MOST_LISTED && `These are the latest ${MOST_LISTED}. An export holds all.`,
     ].filter(Boolean),
   );
   if (!rows.length) {
-    return card(null, parts.empty("No decisions yet", h("p", "What you accept or reject is listed here.")), notes);
+    return card(
+      null,
+      parts.empty("No decisions yet", h("p", "What you accept or reject is listed here.")),
+      notes,
+    );
   }
   const columns = [
     ["Fact", (row) => parts.statement(row, { linked: true })],
@@ -66,6 +91,10 @@ export async function decided() {
   ];
   return [
     h("div.columns", applying(rows), exporting()),
-    card(["Decisions ", h("small", count(rows.length))], parts.table(columns, rows.slice(0, MOST_LISTED)), notes),
+    card(
+      ["Decisions ", h("small", count(rows.length))],
+      parts.table(columns, rows.slice(0, MOST_LISTED)),
+      notes,
+    ),
   ];
 }

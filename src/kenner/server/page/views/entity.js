@@ -9,6 +9,8 @@ import { neighbourhood } from "../neighbourhood.js";
 import { button, card, chance, empty, entityLink, heading, load, select } from "../parts.js";
 import { can, href, model, remember, time } from "../state.js";
 
+const FIRST_GROUPS = 15;
+
 async function start() {
   const tile = ({ id, label, types, facts }) => {
     const about = [types[0], counted(facts, "fact")].filter(Boolean).join(" · ");
@@ -25,7 +27,9 @@ async function start() {
 function about(entity) {
   const tags = entity.types.map((type) => h("span.tag.accent", type));
   const id = entity.id !== entity.label && h("code", entity.id);
-  const attributes = entity.attributes.map(({ attribute, value }) => h("span", `${attribute}: `, h("b", value)));
+  const attributes = entity.attributes.map(({ attribute, value }) =>
+    h("span", `${attribute}: `, h("b", value)),
+  );
   return h(
     "header.about",
     h("h1", entity.label),
@@ -36,10 +40,21 @@ function about(entity) {
 
 function group(entity, { relation, label, incoming, count: size, neighbours }) {
   const item = ({ entity: id, label: name, time: last, times }) =>
-    h("li", entityLink(id, name), last && h("small", ` ${times > 1 ? `${times} times, last ` : ""}${last}`));
+    h(
+      "li",
+      entityLink(id, name),
+      last && " ",
+      last && h("small", `${times > 1 ? `${times} times, last ` : ""}${last}`),
+    );
   const list = h("ul.names", neighbours.map(item));
   const more = button(".quiet", "Show more", async () => {
-    const asked = { entity: entity.id, relation, incoming, time: time(), offset: list.children.length };
+    const asked = {
+      entity: entity.id,
+      relation,
+      incoming,
+      time: time(),
+      offset: list.children.length,
+    };
     list.append(...(await get("neighbours", asked)).map(item));
     more.hidden = list.children.length >= size;
   });
@@ -50,12 +65,23 @@ function group(entity, { relation, label, incoming, count: size, neighbours }) {
 
 function storedFacts(entity) {
   const before = model().time_kind ? ` before ${time() ?? model().next_time}` : "";
-  const groups = entity.groups.map((one) => group(entity, one));
+  const groups = entity.groups.slice(0, FIRST_GROUPS).map((one) => group(entity, one));
+  const rest = entity.groups.slice(FIRST_GROUPS);
+  const more = button("", `Show ${counted(rest.length, "more relation")}`, () =>
+    more.replaceWith(...rest.map((one) => group(entity, one))),
+  );
+  if (rest.length) groups.push(more);
   const text = h("div");
   const write = async () => h("p.prose", (await get("describe", { entity: entity.id })).text);
-  const describe = can("describe") && button("", "Describe in words", () => load(text, write, "Writing…"));
+  const describe =
+    can("describe") && button("", "Describe in words", () => load(text, write, "Writing…"));
   const title = h("h2", `Stored facts${before} `, h("small", count(entity.facts)));
-  return card(null, h("header.titled", title, describe), text, groups.length ? groups : h("p.muted", "No fact names this entity."));
+  return card(
+    null,
+    h("header.titled", title, describe),
+    text,
+    groups.length ? groups : h("p.muted", "No fact names this entity."),
+  );
 }
 
 /** Accept or reject a fact from its explanation. `onchange` follows each change. */
@@ -69,12 +95,24 @@ function verdictButtons(found, onchange) {
     };
     const undo = act(() => remove(`decisions/${decision.id}`).then(() => null));
     if (decision && !decision.applied) {
-      return fill(place, h(`span.tag.${decision.verdict}`, decision.verdict), button("", "Undo", undo));
+      return fill(
+        place,
+        h(`span.tag.${decision.verdict}`, decision.verdict),
+        button("", "Undo", undo),
+      );
     }
     return fill(
       place,
-      button(".accept", "Accept", act(() => decide(found, "accepted"))),
-      button(".reject", "Reject", act(() => decide(found, "rejected"))),
+      button(
+        ".accept",
+        "Accept",
+        act(() => decide(found, "accepted")),
+      ),
+      button(
+        ".reject",
+        "Reject",
+        act(() => decide(found, "rejected")),
+      ),
     );
   }
   return show(found.decision);
@@ -85,7 +123,12 @@ async function answersTo(entity, { relation, label, incoming }) {
   const [own, other] = incoming ? ["tail", "head"] : ["head", "tail"];
   const { answers } = await get("predict", { [own]: entity.id, relation, time: time(), top: 12 });
   const shared = { [own]: entity.id, relation, relation_label: label, time: time() };
-  return answers.map((answer) => ({ ...shared, ...answer, [other]: answer.entity, [`${other}_label`]: answer.label }));
+  return answers.map((answer) => ({
+    ...shared,
+    ...answer,
+    [other]: answer.entity,
+    [`${other}_label`]: answer.label,
+  }));
 }
 
 export default async function entityView(values) {
@@ -100,11 +143,16 @@ export default async function entityView(values) {
     remember({ head: fact?.head, relation: fact?.relation, tail: fact?.tail });
     const buttons = [...list.querySelectorAll(".choices button")];
     choose(buttons, fact && buttons[predicted.findIndex((one) => isSame(one, fact))]);
-    if (!fact) return load(stage, () => [h("h2", "Neighbourhood"), neighbourhood(entity, predicted, pick)]);
+    if (!fact)
+      return load(stage, () => [h("h2", "Neighbourhood"), neighbourhood(entity, predicted, pick)]);
     const back = button(".quiet.back", "← Neighbourhood", () => show(null));
     return load(stage, async () => {
       const found = await explain(fact);
-      return [back, headline(withLabels(found, found.labels), verdictButtons(found, ask)), reasonsFor(found)];
+      return [
+        back,
+        headline(withLabels(found, found.labels), verdictButtons(found, ask)),
+        reasonsFor(found),
+      ];
     });
   }
 
@@ -115,14 +163,30 @@ export default async function entityView(values) {
 
   function row(fact) {
     const relation = h("i", fact.relation_label);
-    const words = fact.head === entity.id ? [relation, " ", fact.tail_label] : [fact.head_label, " ", relation, " …"];
+    const words =
+      fact.head === entity.id
+        ? [relation, " ", fact.tail_label]
+        : [fact.head_label, " ", relation, " ", h("span.muted", entity.label)];
     const decided = fact.decision && h("span.tag.accepted", "accepted");
-    const attributes = { type: "button", onclick: () => pick(fact), "aria-current": String(isSame(fact, chosen ?? {})) };
-    return h("li", h("button", attributes, h("span.statement", words), decided || chance(fact.probability)));
+    const attributes = {
+      type: "button",
+      onclick: () => pick(fact),
+      "aria-current": String(isSame(fact, chosen ?? {})),
+    };
+    return h(
+      "li",
+      h("button", attributes, h("span.statement", words), decided || chance(fact.probability)),
+    );
   }
 
-  const questions = entity.groups.map(({ label, incoming }, i) => [i, incoming ? `? ${label} …` : `… ${label} ?`]);
-  const question = select([["", "Any relation"], ...questions], "", { "aria-label": "Question", onchange: ask });
+  const questions = entity.groups.map(({ label, incoming }, i) => [
+    i,
+    incoming ? `? ${label} ${entity.label}` : `${label} ?`,
+  ]);
+  const question = select([["", "Any relation"], ...questions], "", {
+    "aria-label": "Question",
+    onchange: ask,
+  });
 
   function ask() {
     const place = question.value;
@@ -133,7 +197,8 @@ export default async function entityView(values) {
       if (place !== question.value) return null;
       predicted = found;
       if (!chosen && stage.isConnected) show(null);
-      if (!found.length) return empty("Nothing to suggest", h("p", "Too little is known of this entity."));
+      if (!found.length)
+        return empty("Nothing to suggest", h("p", "Too little is known of this entity."));
       const meaning = place
         ? "The chance of each, if this question lacks an answer."
         : `The chance that each ${model().time_kind ? "happens at this time" : "is true"}. Choose one to see why.`;
@@ -147,7 +212,11 @@ export default async function entityView(values) {
   const title = model().time_kind ? "Likely to happen" : "Likely missing";
   return [
     about(entity),
-    h("div.columns.narrow-first", h("section.card", h("header.titled", h("h2", title), question), list), stage),
+    h(
+      "div.columns.narrow-first",
+      h("section.card", h("header.titled", h("h2", title), question), list),
+      stage,
+    ),
     storedFacts(entity),
   ];
 }

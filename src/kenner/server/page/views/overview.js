@@ -14,7 +14,10 @@ export function sizes(summary) {
     [count(summary.entities), "entities"],
     [count(summary.relations), "relations"],
     summary.types > 0 && [count(summary.types), "types"],
-    summary.times > 0 && [count(summary.times), `times, ${summary.first_time} to ${summary.last_time}`],
+    summary.times > 0 && [
+      count(summary.times),
+      `times, ${summary.first_time} to ${summary.last_time}`,
+    ],
   ]);
 }
 
@@ -53,7 +56,13 @@ function reliability({ evaluation }, signal) {
   const text =
     "On the diagonal, answers are right as often as the model says. They lie " +
     `${percent(evaluation.calibration_error)} from it on average. Bars are two standard errors.`;
-  return jobPanel("evaluate", signal, reliabilityPlot(evaluation.reliability), h("p.muted", text), chooser);
+  return jobPanel(
+    "evaluate",
+    signal,
+    reliabilityPlot(evaluation.reliability),
+    h("p.muted", text),
+    chooser,
+  );
 }
 
 function nextSteps() {

@@ -28,25 +28,44 @@ function editor(text) {
     const name = typed();
     if (!name || /^[a-z]+:\/\//.test(name[1] ?? "")) return null;
     const kind = expectsRelation(input.value.slice(0, name.index)) ? "relation" : "entity";
-    return (await get("search", { text: name[1] ?? name[2], kind, top: 8 })).filter(({ term }) => term);
+    return (await get("search", { text: name[1] ?? name[2], kind, top: 8 })).filter(
+      ({ term }) => term,
+    );
   }
   function insert({ term }) {
     const rest = input.value.slice(input.selectionStart).match(/^[^<>\n]*> ?/)?.[0].length ?? 0;
-    input.setRangeText(`${term} `, typed()?.index ?? input.selectionStart, input.selectionStart + rest, "end");
+    input.setRangeText(
+      `${term} `,
+      typed()?.index ?? input.selectionStart,
+      input.selectionStart + rest,
+      "end",
+    );
   }
   return [input, completing(input, find, insert)];
 }
 
 function bindings(answer, labels) {
   const roles = new Map();
-  for (const [name, id] of Object.entries(answer.bindings)) roles.set(id, `${roles.get(id) ?? ""} ?${name}`.trim());
+  for (const [name, id] of Object.entries(answer.bindings))
+    roles.set(id, `${roles.get(id) ?? ""} ?${name}`.trim());
   const fact = (edge) => {
-    const link = href("entity", { id: edge.head, head: edge.head, relation: edge.relation, tail: edge.tail });
+    const link = href("entity", {
+      id: edge.head,
+      head: edge.head,
+      relation: edge.relation,
+      tail: edge.tail,
+    });
     const why = !edge.stored && h("a", { href: link }, "Why?");
-    return h("li", statement(withLabels(edge, labels), { linked: true }), why, standing({ ...edge, known: edge.stored }));
+    return h(
+      "li",
+      statement(withLabels(edge, labels), { linked: true }),
+      why,
+      standing({ ...edge, known: edge.stored }),
+    );
   };
   const ends = answer.edges.flatMap(({ head, tail }) => [head, tail]);
-  const start = ends.find((id) => !roles.has(id)) ?? ends.find((id) => id !== answer.entity) ?? ends[0];
+  const start =
+    ends.find((id) => !roles.has(id)) ?? ends.find((id) => id !== answer.entity) ?? ends[0];
   const end = ends.includes(answer.entity) ? answer.entity : undefined;
   return [
     h("header.headline", h("h2", answer.label), standing(answer)),
@@ -56,23 +75,46 @@ function bindings(answer, labels) {
 }
 
 function results({ answers, labels, notices: notes }) {
-  if (!answers.length) return [notices(notes), card(null, empty("No answers", h("p", "None is stored or likely.")))];
+  if (!answers.length)
+    return [notices(notes), card(null, empty("No answers", h("p", "None is stored or likely.")))];
   const stage = h("section.card.stage");
   const buttons = answers.map((answer, place) => {
-    const others = Object.entries(answer.labels).slice(1).filter(([, label]) => label);
+    const others = Object.entries(answer.labels)
+      .slice(1)
+      .filter(([, label]) => label);
     const also = h("small", others.map(([name, label]) => `?${name} ${label}`).join(", "));
-    return h("button", { type: "button", onclick: () => show(place) }, h("span", answer.label, also), standing(answer));
+    return h(
+      "button",
+      { type: "button", onclick: () => show(place) },
+      h("span", answer.label, also),
+      standing(answer),
+    );
   });
   function show(place) {
     choose(buttons, buttons[place]);
     fill(stage, bindings(answers[place], labels));
   }
-  show(Math.max(0, answers.findIndex(({ known }) => !known)));
-  const list = h("ul.choices.queue", buttons.map((one) => h("li", one)));
+  show(
+    Math.max(
+      0,
+      answers.findIndex(({ known }) => !known),
+    ),
+  );
+  const list = h(
+    "ul.choices.queue",
+    buttons.map((one) => h("li", one)),
+  );
   requestAnimationFrame(() => {
     list.scrollTop = list.querySelector("[aria-current=true]").offsetTop - list.offsetTop - 120;
   });
-  return [notices(notes), h("div.columns.narrow-first", card(["Answers ", h("small", count(answers.length))], list), stage)];
+  return [
+    notices(notes),
+    h(
+      "div.columns.narrow-first",
+      card(["Answers ", h("small", count(answers.length))], list),
+      stage,
+    ),
+  ];
 }
 
 export default async function query(values) {
@@ -81,15 +123,39 @@ export default async function query(values) {
   const output = h("div.stack");
   function run() {
     remember({ q: input.value, predicted: onlyNew.checked ? "only" : null });
-    const asked = { query: input.value, known: !onlyNew.checked, top: /\blimit\s+\d/i.test(input.value) ? 1000 : 50 };
+    const asked = {
+      query: input.value,
+      known: !onlyNew.checked,
+      top: /\blimit\s+\d/i.test(input.value) ? 1000 : 50,
+    };
     load(output, async () => results(await post("query", asked)), "Answering…");
   }
-  input.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run());
+  input.addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run(),
+  );
   if (values.q) run();
-  const hint = h("p.muted", "Type ", h("kbd", "<"), " or ", h("kbd", ":"), " to complete a name. ", h("kbd", "Ctrl Enter"), " runs.");
-  const controls = h("div.row", h("button.primary", "Run"), h("label.check", onlyNew, "Predicted only"), hint);
+  const hint = h(
+    "p.muted",
+    "Type ",
+    h("kbd", "<"),
+    " or ",
+    h("kbd", ":"),
+    " to complete a name. ",
+    h("kbd", "Ctrl Enter"),
+    " runs.",
+  );
+  const controls = h(
+    "div.row",
+    h("button.primary", "Run"),
+    h("label.check", onlyNew, "Predicted only"),
+    hint,
+  );
   return [
-    heading("Query", "SPARQL, answered with the stored results first, and then those that need a missing fact."),
+    heading(
+      "Query",
+      "SPARQL, answered with the stored results first, and then those that need a missing fact.",
+    ),
     card(null, form(".stack", run, box, controls)),
     output,
   ];

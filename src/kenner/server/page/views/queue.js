@@ -21,7 +21,10 @@ async function reasons(fact, cited) {
 export function queue(kind, { facts, labels }, search, signal) {
   const [list, top, why, left] = [h("ul.choices.queue"), h("div"), h("div"), h("small")];
   const done = []; // what can be undone, the latest last
-  let place = Math.max(0, facts.findIndex((fact) => isSame(fact, route().values)));
+  let place = Math.max(
+    0,
+    facts.findIndex((fact) => isSame(fact, route().values)),
+  );
   let turn = Promise.resolve();
   let resting;
 
@@ -34,7 +37,15 @@ export function queue(kind, { facts, labels }, search, signal) {
 
   const row = (fact) => {
     const onclick = inTurn(() => move(facts.indexOf(fact)));
-    return h("li", h("button", { type: "button", tabindex: -1, onclick }, statement(fact), chance(fact.probability)));
+    return h(
+      "li",
+      h(
+        "button",
+        { type: "button", tabindex: -1, onclick },
+        statement(fact),
+        chance(fact.probability),
+      ),
+    );
   };
 
   function move(to) {
@@ -48,13 +59,21 @@ export function queue(kind, { facts, labels }, search, signal) {
     fill(top, fact && headline(fact));
     clearTimeout(resting);
     if (!fact) {
-      const onward = h("a.button", { href: href("review", { tab: "decided" }) }, "Apply or export the decisions");
+      const onward = h(
+        "a.button",
+        { href: href("review", { tab: "decided" }) },
+        "Apply or export the decisions",
+      );
       load(why, () => empty("This queue is empty", h("p", "Search again for more."), onward));
       return;
     }
     list.scrollTop = item.offsetTop - list.offsetTop - list.clientHeight / 3;
     // A fact that is only passed on the way to another is not explained.
-    load(why, () => new Promise((resolve) => (resting = setTimeout(resolve, 80))).then(() => reasons(fact, labels)));
+    load(why, () =>
+      new Promise((resolve) => (resting = setTimeout(resolve, 80))).then(() =>
+        reasons(fact, labels),
+      ),
+    );
   }
 
   const judge = (verdict) =>
@@ -81,7 +100,8 @@ export function queue(kind, { facts, labels }, search, signal) {
 
   async function undoEarlier() {
     const [last] = await get("decisions");
-    if (!last || last.applied || last.status === "foreign") return toast("There is nothing to undo.");
+    if (!last || last.applied || last.status === "foreign")
+      return toast("There is nothing to undo.");
     await remove(`decisions/${last.id}`);
     toast(`Undone: ${words(last)}`);
     remember({ head: last.head, relation: last.relation, tail: last.tail });
@@ -90,11 +110,16 @@ export function queue(kind, { facts, labels }, search, signal) {
 
   const step = (by) => () => inTurn(() => move(place + by))();
   const keyed = (selector, verb, key, action) =>
-    Object.assign(button(selector, [verb, h("kbd", { "aria-hidden": "true" }, key)], action), { ariaKeyShortcuts: key });
+    Object.assign(button(selector, [verb, h("kbd", { "aria-hidden": "true" }, key)], action), {
+      ariaKeyShortcuts: key,
+    });
   const accept = keyed(".accept", VERBS[kind][0], "A", judge("accepted"));
   const reject = keyed(".reject", VERBS[kind][1], "R", judge("rejected"));
   const others = [keyed(".quiet", "Next", "J", step(1)), keyed(".quiet", "Back", "K", step(-1))];
-  shortcuts({ a: judge("accepted"), r: judge("rejected"), u: undo, j: step(1), k: step(-1) }, signal);
+  shortcuts(
+    { a: judge("accepted"), r: judge("rejected"), u: undo, j: step(1), k: step(-1) },
+    signal,
+  );
 
   top.ariaLive = "polite";
   fill(list, facts.map(row));
@@ -103,7 +128,13 @@ export function queue(kind, { facts, labels }, search, signal) {
   const buttons = h("div.actions.verdicts", accept, reject, keyed("", "Undo", "U", undo), others);
   return h(
     "div.columns.narrow-first.detail-leads",
-    h("section.card", h("h2", title, left), list, h("div.again", search)),
+    h(
+      "section.card",
+      h("h2", title, left),
+      kind === "audit" && h("p.muted", "The chance that each would get if it were not stored."),
+      list,
+      h("div.again", search),
+    ),
     h("section.card.stage", top, buttons, why),
   );
 }

@@ -19,7 +19,11 @@ async function details(relation, all) {
   const inverse = all.find((one) => one.relation === relation.inverse);
   const rules = can("rules") ? await get("rules", { relation: relation.relation, top: 12 }) : [];
   const rule = ({ rule: text, confidence, support, cases }) =>
-    h("li", h("span", text, h("small", `Held in ${count(support)} of ${count(cases)} cases`)), chance(confidence));
+    h(
+      "li",
+      h("span", text, h("small", `Held in ${count(support)} of ${count(cases)} cases`)),
+      chance(confidence),
+    );
   return [
     h("h2", relation.label),
     figures([
@@ -27,18 +31,33 @@ async function details(relation, all) {
       [fixed(relation.heads_per_tail, 1), "heads a tail"],
       relation["hits@10"] != null && [percent(relation["hits@10"]), "in the top 10"],
     ]),
-    inverse && h("p", `${percent(relation.inverse_share)} of its facts are stored backwards as `, h("i", inverse.label), "."),
+    inverse &&
+      h(
+        "p",
+        `${percent(relation.inverse_share)} of its facts are stored backwards as `,
+        h("i", inverse.label),
+        ".",
+      ),
     relation.type && h("p.muted", `Its vectors suggest a relation of ${relation.type}.`),
     h("h3", "Rules"),
-    rules.length ? h("ul.facts", rules.map(rule)) : h("p.muted", "The model has no path rules for this relation."),
+    rules.length
+      ? h("ul.facts", rules.map(rule))
+      : h("p.muted", "The model has no path rules for this relation."),
   ];
 }
 
 export default async function relations(values) {
   const all = await get("relations");
   const [list, stage] = [h("div.listing"), h("section.card.stage")];
-  const filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter relations", oninput: () => draw() });
-  const links = new Map(all.map((one) => [one, button(".link", told(one.label, one.relation, all), () => pick(one))]));
+  const filter = h("input", {
+    type: "search",
+    placeholder: "Filter",
+    "aria-label": "Filter relations",
+    oninput: () => draw(),
+  });
+  const links = new Map(
+    all.map((one) => [one, button(".link", told(one.label, one.relation, all), () => pick(one))]),
+  );
   let order = ["facts", -1];
 
   function show(relation) {
@@ -63,9 +82,18 @@ export default async function relations(values) {
 
   function draw() {
     const [key, sign] = order;
-    const rows = all.filter(({ label }) => label.toLowerCase().includes(filter.value.toLowerCase()));
-    rows.sort((a, b) => (a[key] == null) - (b[key] == null) || sign * (a[key] > b[key] ? 1 : -(a[key] < b[key])));
-    const columns = COLUMNS.map(([name, , text], i) => [sorters[i], (row) => (text ? text(row[name]) : links.get(row)), Boolean(text)]);
+    const rows = all.filter(({ label }) =>
+      label.toLowerCase().includes(filter.value.toLowerCase()),
+    );
+    rows.sort(
+      (a, b) =>
+        (a[key] == null) - (b[key] == null) || sign * (a[key] > b[key] ? 1 : -(a[key] < b[key])),
+    );
+    const columns = COLUMNS.map(([name, , text], i) => [
+      sorters[i],
+      (row) => (text ? text(row[name]) : links.get(row)),
+      Boolean(text),
+    ]);
     fill(list, rows.length ? table(columns, rows) : empty("No relation matches"));
     const sorted = list.querySelectorAll("th")[COLUMNS.findIndex(([name]) => name === key)];
     sorted?.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
@@ -74,7 +102,11 @@ export default async function relations(values) {
   draw();
   show(all.find(({ relation }) => relation === values.relation) ?? all[0]);
   return [
-    heading("Relations", "What each is like, how well it was predicted in the fit, and the rules behind that.", filter),
+    heading(
+      "Relations",
+      "What each is like, how well it was predicted in the fit, and the rules behind that.",
+      filter,
+    ),
     h("div.columns", card(null, list), stage),
   ];
 }
