@@ -53,7 +53,8 @@ class Lane:
 
 
 def _run_batch(work: BatchWork, waiting: SimpleQueue[tuple[Any, Future[Any]]]) -> None:
-    items, futures = [], []
+    items: list[Any] = []
+    futures = []
     with suppress(Empty):
         while len(items) < _BATCH:
             item, future = waiting.get_nowait()
