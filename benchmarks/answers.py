@@ -1,3 +1,172 @@
-"""Benchmarks."""
+"""Questions in words on MetaQA, and descriptions on WebNLG. docs/questions.md gives the method."""
 
-PARTS = ()
+import gzip
+import json
+import random
+import re
+import time
+from itertools import pairwise, zip_longest
+
+import polars as pl
+from harness import ROLES, table
+
+import kenner
+from kenner.language import asking
+from kenner.language.asking.reader import reader_for
+from kenner.language.asking.understanding import understand
+from kenner.language.describing import describe_facts
+from kenner.language.mentions import NameFinder, keys_of, readable
+
+_HALF_SAMPLES = {1: 1000, 2: 300, 3: 200}  # questions by hops; predicting is the dear part
+_PATH_WORDS = {
+    "actor": "starred_actors",
+    "director": "directed_by",
+    "genre": "has_genre",
+    "imdbrating": "has_imdb_rating",
+    "imdbvotes": "has_imdb_votes",
+    "language": "in_language",
+    "tag": "has_tags",
+    "tags": "has_tags",
+    "writer": "written_by",
+    "year": "release_year",
+}
+
+
+def metaqa(bench):
+    facts = bench.write("films", _films(bench))
+    model = kenner.load(bench.fit("films", facts, "--minutes", 1).path)
+    dev, test = _questions(bench, "dev"), _questions(bench, "test")
+
+    def rows():
+        for size in (0, 100, len(dev)):
+            began = time.process_time()
+            examples = _pairs(random.Random(0).sample(dev, size))
+            book = asking.learn_questions(model, examples) if size else None
+            seconds = time.process_time() - began
+            for hops in (1, 2, 3):
+                own = _pairs(q for q in test if q["hops"] == hops)
+                found = asking.evaluate_questions(model, own, phrasebook=book).to_dict()
+                yield {"examples": size, "CPU s to learn": seconds, "hops": hops, **found}
+
+    table("MetaQA", rows())
+
+
+def metaqa_half(bench):
+    facts = _films(bench)
+    half = facts.sample(fraction=0.5, seed=0)
+    names = pl.concat([facts["head"], facts["tail"]]).unique().sort().to_frame("id")
+    given = bench.write("films-half", half), "--entities", bench.write("film-entities", names)
+    model = kenner.load(bench.fit("films-half", *given, "--minutes", 8).path)
+    book = asking.learn_questions(model, _pairs(_questions(bench, "dev")))
+    test, neighbours = _questions(bench, "test"), {}
+    for head, relation, tail in half.iter_rows():
+        neighbours.setdefault((head, relation, False), set()).add(tail)
+        neighbours.setdefault((tail, relation, True), set()).add(head)
+
+    def traversed(start, path, answers):
+        """The chance that an entity drawn from the end of the path is right."""
+        reached = {start}
+        for step in path:
+            reached = {far for near in reached for far in neighbours.get((near, *step), ())}
+            reached -= {start} if len(path) > 1 else set()
+        return len(reached & set(answers)) / max(len(reached), 1)
+
+    def own_path(meaning):
+        entity, steps, _ = meaning.branches[0]
+        path = [(model.graph.relations.ids[step // 2], bool(step & 1)) for step in steps]
+        return model.graph.entities.ids[entity], path
+
+    def rows():
+        for hops, size in _HALF_SAMPLES.items():
+            own = random.Random(0).sample([q for q in test if q["hops"] == hops], size)
+            meanings = understand(reader_for(model.graph, None, book), [q["question"] for q in own])
+            plain = sum(
+                traversed(*own_path(meaning), q["answers"])
+                for q, meaning in zip(own, meanings, strict=True)
+                if not isinstance(meaning, str)
+            )
+            gold = sum(traversed(q["topic_entity"], _gold_path(q), q["answers"]) for q in own)
+            began = time.process_time()
+            found = asking.evaluate_questions(model, _pairs(own), phrasebook=book, missing=1.0)
+            yield {
+                "hops": hops,
+                "traversal": plain / len(own),
+                "traversal of the gold path": gold / len(own),
+                **found.to_dict(),
+                "CPU s a question": (time.process_time() - began) / len(own),
+            }
+
+    table("MetaQA with half of the facts", rows())
+
+
+def webnlg(bench):
+    from sacrebleu import corpus_bleu, corpus_chrf
+
+    items = _lines(bench.text / "webnlg" / "test.jsonl.gz")
+    inputs = [{name for fact in item["triples"] for name in fact[::2]} for item in items]
+    texts = [describe_facts([tuple(fact) for fact in item["triples"]]).text for item in items]
+    everyone = pl.Series("entity", sorted(set().union(*inputs))).to_frame()
+    everyone = everyone.with_columns(name=readable(pl.col("entity")))
+    keys = dict(everyone.select("entity", keys_of(pl.col("name"))).rows())
+    finder = NameFinder(everyone)
+
+    def named(these, overlapping):
+        found = [set() for _ in these]
+        for text, entity in finder.find(these, overlapping=overlapping)["text", "entity"].rows():
+            found[text].add(keys[entity])
+        return found
+
+    def row(title, places, outputs, references):
+        own = [{keys[name] for name in inputs[place]} for place in places]
+        mentioned = sum(len(a & b) for a, b in zip(own, named(outputs, True), strict=True))
+        invented = [b - a for a, b in zip(own, named(outputs, False), strict=True)]
+        streams = list(zip_longest(*references))
+        return {
+            "texts": title,
+            "items": len(places),
+            "BLEU": f"{corpus_bleu(outputs, streams).score:.1f}",
+            "chrF": f"{corpus_chrf(outputs, streams).score:.1f}",
+            "input entities mentioned": mentioned / sum(map(len, own)),
+            "other entities named": sum(map(len, invented)),
+            "which": ", ".join(sorted(set().union(*invented))[:12]),
+        }
+
+    def rows():
+        for title, kinds in (("all", (True, False)), ("seen", (True,)), ("unseen", (False,))):
+            places = [n for n, item in enumerate(items) if item["seen_category"] in kinds]
+            yield row(
+                title, places, [texts[n] for n in places], [items[n]["references"] for n in places]
+            )
+
+    table("WebNLG", rows())
+
+
+def _lines(path):
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        return [json.loads(line) for line in lines]
+
+
+def _films(bench):
+    return pl.DataFrame(_lines(bench.text / "metaqa" / "kb.jsonl.gz")).select(ROLES)
+
+
+def _questions(bench, part):
+    """Without the brackets that mark the topic."""
+    rows = _lines(bench.text / "metaqa" / f"{part}.jsonl.gz")
+    return [row | {"question": re.sub(r"[][]", "", row["question"])} for row in rows]
+
+
+def _pairs(rows):
+    return [(row["question"], row["answers"]) for row in rows]
+
+
+def _gold_path(question):
+    """For the strongest baseline only."""
+    kinds = question["question_type"].split("_to_")
+    return [
+        (_PATH_WORDS[far], False) if near == "movie" else (_PATH_WORDS[near], True)
+        for near, far in pairwise(kinds)
+    ]
+
+
+PARTS = (metaqa, metaqa_half, webnlg)

@@ -159,6 +159,15 @@ def test_names_stay_names():
     assert (reply.answer, reply.query) == ("Hut", None)
 
 
+def test_to_share_a_mutual_relation_is_one_step_and_any_other_is_two():
+    pairs = [("Peru", "Chile"), ("Peru", "Brazil"), ("Spain", "France")]
+    facts = [(a, "borders", b) for pair in pairs for a, b in (pair, pair[::-1])]
+    facts += [(land, "language", "Spanish") for land in ("Peru", "Spain")]
+    model = kenner.fit(facts, method="distmult")
+    assert stored(ask(model, "Who shares a border with Peru?", top=2)) == {"Chile", "Brazil"}
+    assert stored(ask(model, "Who shares a language with Peru?", top=1)) == {"Spain"}
+
+
 def test_a_dated_model_is_refused():
     with pytest.raises(UnsupportedError, match="undated"):
         ask(kenner.fit(careers(people=8), method="recurrency"), "Who does p1 work for?")

@@ -104,9 +104,8 @@ def _replies(
         check_top(top)
     count_missing(model.graph, missing)  # refuses a bad share before the encoder loads
     if isinstance(book, str | os.PathLike):
-        book = _kept_book(
-            Path(book).resolve(), Path(book).is_file() and Path(book).stat().st_mtime_ns
-        )
+        path = Path(book).absolute()
+        book = _kept_book(path, path.stat().st_mtime_ns if os.access(path, os.R_OK) else 0)
     reader = reader_for(model.graph, encoder, book)
     for part in slices(len(questions), _AT_ONCE):
         batch = questions[part]

@@ -1,5 +1,6 @@
 """Running a question's meaning as a complex query, and showing the facts behind its answer."""
 
+import re
 from dataclasses import asdict, dataclass, field
 from functools import reduce
 from operator import and_
@@ -19,6 +20,7 @@ from kenner.query.plan import plan
 from kenner.support.progress import Deadline
 
 _ANSWER = Variable("answer")
+_UNWRITABLE = re.compile(r"^[ =?$]|[<>]|\\[uU]")
 _FAINTEST = 0.01  # a guess that is less likely than this is listed, but is not the answer
 
 End = Variable | int
@@ -58,7 +60,8 @@ class _Shape(NamedTuple):
             halfway = [Variable(f"{'xyz'[number]}{hop}") for hop in range(1, len(steps))]
             stops = [*halfway, main[meets - 1]]
             main = main if number else stops
-            for near, step, far in zip([entity, *halfway], steps, stops, strict=True):
+            starts: list[End] = [entity, *halfway]
+            for near, step, far in zip(starts, steps, stops, strict=True):
                 shape.edges.append((far, step // 2, near) if step & 1 else (near, step // 2, far))
             shape.apart.extend((stop, entity) for stop in stops if halfway)
         return shape
@@ -88,13 +91,7 @@ class _Shape(NamedTuple):
             f"{term(h)} {quoted(graph.relations.ids[r])} {term(t)} ." for h, r, t in self.edges
         ]
         lines += [f"FILTER({term(variable)} != {term(entity)})" for variable, entity in self.apart]
-        if any(
-            name[0] in " =?$"
-            or "\\u" in name.lower()
-            or {*name} & {*"<>"}
-            or not name.isprintable()
-            for name in names
-        ):
+        if any(_UNWRITABLE.search(name) or not name.isprintable() for name in names):
             return None
         return f"SELECT ?answer {{ {' '.join(lines)} }}"
 

@@ -68,7 +68,7 @@ def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
         notify(f"Examples with no path from an entity in the question to an answer: {unused:,}.")
     votes: Counter[tuple[int, ...]] = Counter()
     for case in cases:
-        votes.update(case.votes)  # type: ignore[arg-type]
+        votes.update(case.votes)
     wordings, choices = _choices(
         reader, cases, as_paths(p for p, _ in votes.most_common(_MOST_PATHS))
     )

@@ -95,6 +95,10 @@ def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -
         # A phrase counts only if it says more than each of its words.
         says_more = likeness[:, span] > likeness[:, np.flatnonzero(inside[span])].max(axis=1)
         gain[:, span] *= says_more * (1 + w.longer * (inside[span].sum() - 1))
+    sign = next((place for place, word in enumerate(words) if word in RETURNING), len(words))
+    shared = gain[:, np.flatnonzero(np.array(places) > sign)[:1]]
+    if shared.any() and schema.is_mutual[shared.argmax()]:
+        claims.gain[:, -2] = -np.inf  # to "share a border" is one step
     echo = w.echo * gain[:, : len(places)].repeat(2, axis=0)
     gain[:, [words[start] in STAND_INS for start, _ in spans]] = 0
     forwards = _forwards(words, list(spans), schema.phrases)

@@ -115,7 +115,7 @@ class Phrasebook:
                 raise ValueError("it is another kind of file")
             if int(metadata[_MARK]) > FORMAT:
                 raise ValueError(f"its format is {metadata[_MARK]}, which needs a newer kenner")
-            book = cls(**json.loads(metadata["contents"]), **load_file(path))
+            book = cls(**json.loads(metadata["contents"]) | load_file(path))
             book._check()
         except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
             raise ModelFileError(

@@ -71,7 +71,7 @@ class Reader:
                 scores += trust * book.corrections(words, vectors[" ".join(words)], paths)
             kept = among(paths, given)
             kept[np.argsort(-scores, kind="stable")[:_KEPT]] = True
-            silent = np.flatnonzero(claims.is_content & ~claims.kind.any(axis=0))
+            silent = np.flatnonzero(claims.is_content & ~claims.kind.any(axis=0)).tolist()
             unused = [
                 words[p]
                 for p in silent

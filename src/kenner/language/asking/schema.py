@@ -39,7 +39,7 @@ class Schema:
         habits = Habits.of(index)
         self._given = habits.given.toarray()
         np.fill_diagonal(self._given, 1)
-        self._is_spare = _spare_steps(graph, index)
+        self.is_mutual = _mutual_relations(graph, index)
         # (steps, 2, width): the type of the entities that a step leads to, and their mean name.
         arriving = habits.having.T.tocsr()[np.arange(index.n_steps) ^ 1]
         self.kinds = np.stack(
@@ -67,7 +67,8 @@ class Schema:
 
     def paths_over(self, steps: np.ndarray) -> np.ndarray:
         """Every path of these steps that some entity could walk."""
-        steps = steps[~self._is_spare[steps]]
+        # A mutual relation's backward step would only split a path's probability.
+        steps = steps[(steps % 2 == 0) | ~self.is_mutual[steps // 2]]
         level = steps[:, None]
         found = [*level]
         for _ in range(HOPS - 1):
@@ -92,12 +93,10 @@ class Schema:
         return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
 
 
-def _spare_steps(graph: Graph, index: Index) -> np.ndarray:
-    """The backward steps of mutual relations, which would only split a path's probability."""
+def _mutual_relations(graph: Graph, index: Index) -> np.ndarray:
     facts, size = graph.known, len(graph.relations)
     mirrored = np.bincount(facts[:, 1], index.holds(forward_edges(facts[:, ::-1])), size)
-    is_mutual = mirrored > _MUTUAL * np.bincount(facts[:, 1], minlength=size)
-    return np.column_stack([np.zeros(size, bool), is_mutual]).ravel()
+    return mirrored > _MUTUAL * np.bincount(facts[:, 1], minlength=size)
 
 
 def _type_vectors(graph: Graph, arriving: sparse.csr_array, encoder: Encoder) -> np.ndarray:
