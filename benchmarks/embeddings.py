@@ -16,11 +16,12 @@ DIAGNOSTICS = {
     "tucker": ("matrix_symmetry",),
     "mure": ("translation", "type"),
 }
-WIDE = (
-    *("dimensions=192", "norm=l2", "sharpness=30", "negatives=128", "concepts=60", "epochs=15"),
-    *("rate=0.1", "matrix_rate=0.01", "warm_up=0.5", "reassignments=2"),
+# STransE's defaults on FB15k, so that ITransF is compared with it at one size.
+NARROW = (
+    *("dimensions=64", "norm=l1", "sharpness=2.5", "negatives=64", "epochs=8", "warm_up=0.25"),
+    *("rate=0.1", "matrix_rate=0.05", "reassignments=4"),
 )
-CONCEPTS = (30, 100, 298)  # the last is the default on FB15k
+CONCEPTS = (30, 100, 298)
 
 
 def accuracy_row(bench, graph, method, *settings):
@@ -58,7 +59,7 @@ def concepts(bench):
         axes.axhline(rows[0]["hits@10"], color="C1", label="STransE, 2,690 matrices")
         axes.set(xlabel="Concept matrices", ylabel="Hits@10 on FB15k")
         axes.legend()
-    _by_frequency(bench, "fb15k")
+    _by_frequency(bench, "fb15k", *_concepts(CONCEPTS[-1]))
 
 
 def sparse_speed(bench):
@@ -69,7 +70,7 @@ def sparse_speed(bench):
 
     graph, seconds = kenner.read(bench.file("fb15k", "train")), {}
     for kind in ("sparse", "dense"):
-        model = ITransF(graph, ITransFSettings(**ITransF.defaults(graph), attention=kind))
+        model = ITransF(graph, ITransFSettings(concepts=CONCEPTS[-1], attention=kind))
         began = time.perf_counter()
         continue_training(model, FitRequest(), 1)
         seconds[kind] = time.perf_counter() - began
@@ -88,8 +89,8 @@ def relation_types(bench):
     table("Relations of WN18RR", pl.DataFrame(columns).iter_rows(named=True))
 
 
-def itransf_wide(bench):
-    table("A wider ITransF", [accuracy_row(bench, "fb15k", "itransf", *WIDE)])
+def itransf(bench):
+    table("ITransF on FB15k", [accuracy_row(bench, "fb15k", "itransf")])
 
 
 def time_to_match(bench):
@@ -110,17 +111,17 @@ def time_to_match(bench):
 
 
 def _concepts(count):
-    return [] if count == CONCEPTS[-1] else [f"concepts={count}"]
+    return [*NARROW, f"concepts={count}"]
 
 
-def _by_frequency(bench, graph):
+def _by_frequency(bench, graph, *settings):
     """Mean Hits@10 of the relations in three equal intervals of log frequency."""
     facts = bench.facts(graph, "train")["relation"].value_counts()
     logs = np.log(facts["count"].to_numpy())
     third = np.minimum(3 * (logs - logs.min()) // np.ptp(logs), 2).astype(int)
     rows = facts.with_columns(bin=np.array(["rare", "medium", "frequent"])[third])
-    for method in ("stranse", "itransf"):
-        result = bench.evaluate(bench.published(graph, method), bench.file(graph, "test"))
+    for method, own in (("stranse", ()), ("itransf", settings)):
+        result = bench.evaluate(bench.published(graph, method, *own), bench.file(graph, "test"))
         hits = pl.DataFrame(result["by_relation"]).select(
             "relation", pl.col("hits@10").alias(method)
         )

@@ -37,7 +37,7 @@ MORE = (
     embeddings.embeddings,
     embeddings.projections,
     embeddings.concepts,
-    embeddings.itransf_wide,
+    embeddings.itransf,
     embeddings.sparse_speed,
     embeddings.relation_types,
     embeddings.time_to_match,

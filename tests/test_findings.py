@@ -82,6 +82,8 @@ def test_audit_finds_planted_errors_that_the_embedding_has_learned(kept):
     assert suspects["probability"][:4].max() < 0.1
     assert suspects["known"].all()
     assert suspects["reasons"][0][-1]["kind"] == "alternative"
+    for *fact, reasons in suspects.select("head", "relation", "tail", "reasons").rows():
+        assert all(fact not in why["facts"] for why in reasons if why["kind"] == "alternative")
 
 
 def test_vectors_come_by_name_and_similar_uses_them(model):

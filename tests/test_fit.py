@@ -93,8 +93,9 @@ def test_accuracy_is_never_reported_from_a_handful_of_questions():
     assert kenner.fit(rows, minutes=1e-6).report.questions > 150
 
 
-def test_a_budget_that_is_already_spent_still_gives_a_model(kept):
+def test_a_budget_that_is_already_spent_still_gives_a_model(kept, caplog):
     assert kenner.fit(kept, minutes=1e-6).predict("p7", "likes").height == 10
+    assert "Allow more --minutes" in caplog.text
 
 
 def test_false_facts_teach_score_and_are_never_offered(kept, hidden):

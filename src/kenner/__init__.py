@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from kenner.graph.readers import ReadOptions as ReadOptions
     from kenner.graph.readers import read as read
     from kenner.graph.writers import write as write
+    from kenner.language.asking import ask as ask
+    from kenner.language.describing import describe as describe
+    from kenner.language.extracting import extract as extract
+    from kenner.language.linking import link as link
     from kenner.model.comparing import compare as compare
     from kenner.model.evaluation import Evaluation as Evaluation
     from kenner.model.explaining import Explanation as Explanation
@@ -29,8 +33,12 @@ _HOMES = {
     "Prediction": "model.predicting",
     "ReadOptions": "graph.readers",
     "Reason": "evidence.source",
+    "ask": "language.asking",
     "compare": "model.comparing",
+    "describe": "language.describing",
+    "extract": "language.extracting",
     "fit": "model.lifecycle",
+    "link": "language.linking",
     "load": "model.lifecycle",
     "read": "graph.readers",
     "update": "model.lifecycle",

@@ -214,7 +214,7 @@ def test_the_command_learns_answers_and_evaluates(cli, model_file, jargon, tmp_p
     question, answers = jargon[1][-1]
     run = cli("ask", model_file, question, "--phrasebook", book, "--top", 1)
     assert run.out.startswith(f"{answers[0]} (confidence")
-    (line,) = cli("ask", model_file, "--evaluate", examples, "--phrasebook", book, "--json").lines
+    (line,) = cli("evaluate", model_file, examples, "--phrasebook", book, "--json").lines
     assert line["hits@1"] > 0.9
     (line,) = cli("ask", model_file, "Who speaks Klingon?", "--json").lines
     assert (line["answer"], line["confidence"], line["evidence"]) == (None, None, [])
@@ -228,7 +228,7 @@ def test_mistakes_are_named(cli, model_file, tsv):
         (["who " * 61], "60 words"),
         (["Who likes book1?", "--missing", 0], "--missing"),
         (["--learn", strangers], "-o FILE"),
-        (["--learn", strangers, "-o", model_file], "overwrite"),
+        (["--learn", strangers, "-o", model_file], "of this kind"),
         (["--learn", strangers, "-o", strangers.with_name("book")], "no example has a path"),
     ]:
         run = cli("ask", model_file, *arguments)

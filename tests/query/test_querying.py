@@ -263,3 +263,13 @@ def test_validation_facts_are_stored_for_a_query_but_not_for_its_evaluation(meth
     hard = [p for p, relation, b in kept if (relation, b) == ("likes", book)]
     (path := tmp_path / "queries.jsonl").write_text(json.dumps({"query": text, "hard": hard}))
     assert model.evaluate_queries(path).to_dict()["mrr"] < 0.9
+
+
+def test_no_loop_is_predicted_by_a_relation_that_has_none():
+    rng = np.random.default_rng(0)
+    pairs = [(a, b) for a in range(60) for b in range(a % 5, a, 5) if rng.random() < 0.8]
+    facts = [(f"p{a}", "knows", f"p{b}") for pair in pairs for a, b in (pair, pair[::-1])]
+    model = kenner.fit(facts, method="distmult", settings={"self_answers": True})
+    questions = np.column_stack([np.arange(60), np.zeros(60)]).astype(np.int32)
+    log_shares, _ = model._query_engine(0.1).likely._embedded(questions)
+    assert (log_shares.diagonal() == np.where(log_shares < -1e9, 0, log_shares).min(axis=1)).all()

@@ -25,6 +25,7 @@ from kenner.cli.options import (
     reads_files,
 )
 from kenner.cli.querying import show_query_evaluation
+from kenner.cli.wording import Phrasebook, show_question_evaluation
 from kenner.model.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
@@ -73,7 +74,7 @@ def audit(
 @reads_files
 def evaluate(
     model: ModelPath,
-    test: Annotated[Path, Argument(metavar="TEST", help="Unseen true facts, or queries.")],
+    test: Annotated[Path, Argument(metavar="TEST", help="True facts, queries or questions.")],
     false: FalseFacts = None,
     ignore: Annotated[Path | None, Option(help="Further true facts, to filter out.")] = None,
     among: Among = None,
@@ -95,16 +96,29 @@ def evaluate(
     method: Executor = "default",
     t_norm: TNorm = "product",
     beam: Beam = None,
+    phrasebook: Phrasebook = None,
     as_json: Json = False,
     *,
     options: Any,
 ) -> None:
-    """Measure accuracy and calibration on test facts, or on a file of complex queries."""
+    """Measure accuracy and calibration on test facts, or on a file of queries or questions."""
+    from kenner.language.asking import evaluate_questions, holds_questions
     from kenner.query.evaluation import holds_queries
 
     executor: dict[str, Any] = {"method": method, "t_norm": t_norm, "beam": beam}
+    for_facts = any((false, among, type_, plot, tails_only, target_filtering, in_batch))
+    if holds_questions(test):
+        if for_facts or ignore or (method, t_norm, beam) != ("default", "product", None):
+            raise InputError("a file of questions takes only --phrasebook and --missing.")
+        scored = evaluate_questions(
+            kenner.load(model), test, phrasebook=phrasebook, missing=missing
+        )
+        show_question_evaluation(scored.to_dict(), as_json)
+        return
+    if phrasebook is not None:
+        raise InputError(f"--phrasebook is for questions in words, and {test} holds none.")
     if holds_queries(test):
-        if any((false, among, type_, plot, tails_only, target_filtering, in_batch)):
+        if for_facts:
             raise InputError(
                 "--false, --among, --type, --plot, --tails-only, --target-filtering and --in-batch "
                 "are for facts, not for queries."

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 import kenner
 from kenner.cli import show
+from kenner.cli.building import check_model_path
 from kenner.cli.options import Json, Missing, ModelPath, Top, reads_files
 from kenner.model.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
@@ -21,7 +22,6 @@ def ask(
     model: ModelPath,
     question: Annotated[str | None, Argument(metavar="[QUESTION]", help="In English.")] = None,
     questions: Annotated[Path | None, Option(help="Answer each question of this file.")] = None,
-    evaluate: Annotated[Path | None, Option(help="Score a file of questions and answers.")] = None,
     learn: Annotated[Path | None, Option(help="Learn from questions and answers.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Where --learn writes its phrasebook.")
@@ -35,8 +35,8 @@ def ask(
     as_json: Json = False,
 ) -> None:
     """Answer a question in words, even where a fact is missing, and show the facts behind it."""
-    if sum(given is not None for given in (question, questions, evaluate, learn)) != 1:
-        raise InputError("give one of: a question in quotes, --questions, --evaluate or --learn.")
+    if sum(given is not None for given in (question, questions, learn)) != 1:
+        raise InputError("give one of: a question in quotes, --questions or --learn.")
     if (learn is None) != (output is None) or (learn and phrasebook):
         raise InputError(
             "write a phrasebook with --learn EXAMPLES -o FILE, then use it with --phrasebook FILE."
@@ -48,11 +48,6 @@ def ask(
 
     loaded = kenner.load(model)
     how: dict[str, Any] = {"phrasebook": phrasebook, "encoder": encoder, "missing": missing}
-    if evaluate:
-        show_question_evaluation(
-            asking.evaluate_questions(loaded, evaluate, **how).to_dict(), as_json
-        )
-        return
     replies = (
         asking.ask_many(loaded, questions, top=top, **how)
         if questions
@@ -76,11 +71,9 @@ def show_question_evaluation(record: dict[str, Any], as_json: bool) -> None:
 
 def _learn(model: Path, examples: Path, output: Path, encoder: str | None, as_json: bool) -> None:
     from kenner.language.asking import learn_questions
-    from kenner.support.files import check_writable
+    from kenner.language.asking.phrasebook import MARK
 
-    if output.resolve() in (model.resolve(), examples.resolve()):
-        raise InputError(f"-o would overwrite {output}. A phrasebook is a file of its own.")
-    check_writable(output)
+    check_model_path(output, MARK)
     book = learn_questions(kenner.load(model), examples, encoder=encoder)
     book.save(output)
     if as_json:

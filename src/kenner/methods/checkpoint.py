@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor
 
-from kenner.support.errors import InputError, OutputError
-from kenner.support.files import check_writable, replacing
+from kenner.support.arrays import write_arrays
+from kenner.support.errors import InputError
+from kenner.support.files import check_writable
 
 Tensors = dict[str, dict[str, Tensor]]  # by group, such as the weights or the optimiser's state
 
@@ -34,16 +34,12 @@ class Checkpoint:
         if self.path is None:
             return
         flat = {
-            f"{group}/{name}": part.detach().cpu().clone().contiguous()
+            f"{group}/{name}": part.detach().cpu().numpy()
             for group, parts in tensors.items()
             for name, part in parts.items()
         }
         metadata = {"kenner_checkpoint": self.identity, "progress": json.dumps(progress)}
-        with replacing(self.path) as draft:
-            try:
-                save_file(flat, draft, metadata)
-            except SafetensorError as error:
-                raise OutputError(f"cannot write {self.path}: {error}.") from error
+        write_arrays(self.path, flat, metadata)
 
     def read(self) -> tuple[dict[str, Any], Tensors] | None:
         """None if there is no file yet. Any other file is refused, and so never overwritten."""

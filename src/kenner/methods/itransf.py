@@ -19,6 +19,12 @@ from kenner.support.settings import Amount, Count, Rate, Width
 _SHARING = 0.7  # of the training, after which the masks stay as they are
 _JUDGED_EDGES, _JUDGED_NEGATIVES = 24, 8  # for each step, when its concepts are chosen
 _CODING_ROUNDS = 10
+# A large graph needs wide vectors. They come from a long TransE, which a fast rate would undo.
+_LARGE = 200_000  # facts
+_FOR_LARGE_GRAPHS = {
+    **{"dimensions": 256, "norm": "l2", "sharpness": 40.0, "negatives": 256, "reassignments": 2},
+    **{"warm_up": 6.0, "epochs": 3, "rate": 0.01, "matrix_rate": 0.001},
+}
 _SOFTMAX = ("sparse", "dense")
 
 
@@ -46,6 +52,8 @@ class ITransF(Projected):
 
     @classmethod
     def defaults(cls, graph: Graph) -> dict[str, Any]:
+        if len(graph.facts) >= _LARGE:
+            return super().defaults(graph) | _FOR_LARGE_GRAPHS
         concepts = int(np.clip(2 * len(graph.relations) // 9, 30, 300))
         return super().defaults(graph) | {"concepts": concepts}
 

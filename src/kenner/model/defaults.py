@@ -1,5 +1,5 @@
 """Defaults that the command line shows without importing anything heavy."""
 
 # How many facts a graph is taken to lack, as a share of those that it has.
-QUERY_SECONDS = 60.0
 MISSING_SHARE = 0.1
+QUERY_SECONDS = 60.0

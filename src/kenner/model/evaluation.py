@@ -72,6 +72,11 @@ class Evaluation:
         """Draw the reliability plot as PNG, SVG or PDF."""
         plot_reliability(self.reliability, self.calibration_error, path)
 
+    def _repr_html_(self) -> str:
+        from kenner.model.notebook import evaluation_html
+
+        return evaluation_html(self)
+
 
 def evaluate(
     method: Answerer,

@@ -116,7 +116,9 @@ def _doubts(method: Answerer, fact: np.ndarray) -> list[Reason]:
     _, scores = next(open_scores(method, question[None], None))
     for answer in best_first(scores, 1):
         edge = np.append(question, answer).astype(np.int32)
-        for reason in counted(explainer.reasons(edge))[:1]:
+        doubted = list(graph.name(fact[None]).row(0))
+        # The fact that it is to replace cannot speak for it.
+        for reason in [r for r in counted(explainer.reasons(edge)) if doubted not in r.facts][:1]:
             text = f'Perhaps "{clause(graph, *edge)}" instead: {reason.text}'
             reasons.append(
                 Reason("alternative", text, reason.facts, reason.confidence, reason.support)

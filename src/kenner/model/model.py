@@ -34,6 +34,8 @@ from kenner.support.files import PathLike
 from kenner.support.progress import notify, progress_bars
 
 if TYPE_CHECKING:
+    from kenner.language.asking import Reply
+    from kenner.language.describing import Description
     from kenner.query import Query
     from kenner.query.evaluation import QueryEvaluation
     from kenner.query.executors import Engine
@@ -175,7 +177,8 @@ class Model:
         row = dated.stamped(self.graph, scored, own).select(
             *self.graph.roles, "probability", "known"
         )
-        return Explanation(*row.row(0), reasons, shares, self._time_text(own))  # type: ignore[call-arg]
+        found = Explanation(*row.row(0), reasons, shares, self._time_text(own))  # type: ignore[call-arg]
+        return found.labelled(self.graph)
 
     def plot_explanation(self, explanation: Explanation, path: PathLike) -> None:
         """Draw the facts behind an explanation as a graph: PNG, SVG or PDF."""
@@ -402,6 +405,30 @@ class Model:
         return self._entities(best).with_columns(
             pl.Series("similarity", likeness[best], pl.Float64)
         )
+
+    def ask(self, question: str, **options: Any) -> "Reply":
+        """Answer a question in words: `kenner.ask` with this model."""
+        from kenner.language.asking import ask
+
+        return ask(self, question, **options)
+
+    def describe(self, entity: object, **options: Any) -> "Description":
+        """A paragraph from an entity's facts: `kenner.describe` with this model."""
+        from kenner.language.describing import describe
+
+        return describe(self, entity, **options)
+
+    def link(self, *texts: Any, **options: Any) -> pl.DataFrame:
+        """The entities that texts mention: `kenner.link` with this model."""
+        from kenner.language.linking import link
+
+        return link(self, *texts, **options)
+
+    def extract(self, *documents: Any, **options: Any) -> pl.DataFrame:
+        """The facts that documents state: `kenner.extract` with this model."""
+        from kenner.language.extracting import extract
+
+        return extract(self, *documents, **options)
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file. An existing file is replaced whole or not at all."""

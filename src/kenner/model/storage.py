@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save_file
 
 from kenner.graph.graph import Graph
 from kenner.graph.names import Names
 from kenner.model.contract import METHODS, Method, State, method_class
-from kenner.support.errors import ModelFileError, OutputError
-from kenner.support.files import PathLike, replacing
+from kenner.support.arrays import write_arrays
+from kenner.support.errors import ModelFileError
+from kenner.support.files import PathLike
 
 FORMAT = 1
 _NAMES = {"entities": "entity", "relations": "relation", "types": "type"}
@@ -53,13 +53,7 @@ def save(saved: Saved, path: PathLike) -> None:
         "contents": contents,
         "crc32": _checksum(contents, arrays),
     }
-    with replacing(path) as draft:
-        try:
-            save_file(arrays, draft, metadata)
-        except SafetensorError as error:
-            raise OutputError(
-                f"cannot write {path}: {error}. Check that the disk has room."
-            ) from error
+    write_arrays(path, arrays, metadata)
 
 
 def load(path: PathLike, *, mapped: bool = True) -> Saved:

@@ -146,6 +146,7 @@ class Likely:
             np.logaddexp.reduce(row[own], initial=-1e30)
             for row, own in zip(table, settled, strict=True)
         ]
+        self.method.graph.demote_self(questions, table)
         np.putmask(table, settled, -1e30)
         top = table.max(axis=1, keepdims=True)
         table -= top

@@ -17,13 +17,18 @@ from kenner.server.guard import Guard
 from kenner.server.limits import Refusal
 from kenner.server.routes import building, exploring, review, sparql, words
 from kenner.server.workspace import Workspace
-from kenner.support.errors import KennerError, UnknownNameError
+from kenner.support.errors import KennerError, UnknownNameError, UnsupportedError
 
 PAGE = Path(__file__).parent / "page"
 
 
 def create_app(workspace: Workspace, token: str | None = None) -> FastAPI:
     """Without a token, it answers only requests that are addressed to loopback."""
+    if not (PAGE / "vendor" / "cytoscape.js").exists():
+        raise UnsupportedError(
+            "this installation lacks Cytoscape.js, which is fetched from the npm registry when "
+            'kenner is built. While online, run in a clone: pip install ".[serve]"'
+        )
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:

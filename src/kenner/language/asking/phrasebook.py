@@ -9,17 +9,18 @@ from typing import Self
 import numpy as np
 import polars as pl
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 
 from kenner.graph.graph import Graph
 from kenner.language.asking.walks import HOPS
 from kenner.language.asking.words import MASK, Words
+from kenner.support.arrays import write_arrays
 from kenner.support.caching import cached_property
-from kenner.support.errors import ModelFileError, OutputError
-from kenner.support.files import PathLike, replacing
+from kenner.support.errors import ModelFileError
+from kenner.support.files import PathLike
 
 FORMAT = 1
-_MARK = "kenner_phrasebook"
+MARK = "kenner_phrasebook"
 _ARRAYS = ("paths", "parts", "weights", "word_vectors")
 _UNLIKE, _ALIKE = 0.35, 0.8  # cosines between which a new word comes to count as a known one
 _FARTHEST = 6
@@ -100,21 +101,17 @@ class Phrasebook:
         rest = {
             name: getattr(self, name) for name in self.__dataclass_fields__ if name not in arrays
         }
-        with replacing(path) as draft:
-            try:
-                save_file(arrays, draft, {_MARK: str(FORMAT), "contents": json.dumps(rest)})
-            except SafetensorError as error:
-                raise OutputError(f"cannot write {path}: {error}.") from error
+        write_arrays(path, arrays, {MARK: str(FORMAT), "contents": json.dumps(rest)})
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
         try:
             with safe_open(path, "np") as file:
                 metadata = file.metadata() or {}
-            if _MARK not in metadata:
+            if MARK not in metadata:
                 raise ValueError("it is another kind of file")
-            if int(metadata[_MARK]) > FORMAT:
-                raise ValueError(f"its format is {metadata[_MARK]}, which needs a newer kenner")
+            if int(metadata[MARK]) > FORMAT:
+                raise ValueError(f"its format is {metadata[MARK]}, which needs a newer kenner")
             book = cls(**json.loads(metadata["contents"]) | load_file(path))
             book._check()
         except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:

@@ -8,15 +8,16 @@ from typing import Annotated, Literal, Self
 import numpy as np
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kenner.logic.formula import Formula
 from kenner.logic.trace import Trace
 from kenner.logic.transformer import language
-from kenner.support.errors import InputError, ModelFileError, OutputError
-from kenner.support.files import PathLike, replacing
+from kenner.support.arrays import write_arrays
+from kenner.support.errors import InputError, ModelFileError
+from kenner.support.files import PathLike
 from kenner.support.neural import arrays_of, load_into
 from kenner.support.settings import Between, Count, Rate, Share, parse_settings
 
@@ -139,11 +140,7 @@ class TraceTransformer(nn.Module):
 
     def save(self, path: PathLike) -> None:
         metadata = {"kenner_ltl_format": str(FORMAT), "settings": json.dumps(asdict(self.settings))}
-        with replacing(path) as draft:
-            try:
-                save_file(arrays_of(self), draft, metadata)
-            except SafetensorError as error:
-                raise OutputError(f"cannot write {path}: {error}.") from error
+        write_arrays(path, arrays_of(self), metadata)
 
     @classmethod
     def load(cls, path: PathLike) -> Self:

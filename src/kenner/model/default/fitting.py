@@ -83,7 +83,9 @@ def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
     sizes = len(rounds), len(graph.facts), len(graph.false), graph.is_described
     learned = Learned(warm, cold, backwards, trainer.settings, *sizes)
     ranks = _report_ranks(rounds if enough else [], splits, learned, deadline.share(0.3))
-    if not enough:
+    if not enough and len(rounds) < len(splits):
+        notify("Time ran out before accuracy and probabilities were learned. Allow more --minutes.")
+    elif not enough:
         notify_too_few(_count_held_out(rounds))
 
     whole = len(first.evidence.graph.facts) == len(graph.facts)
