@@ -1,3 +1,14 @@
-"""Benchmarks."""
+"""Text into the graph: linking, relation prototypes and extraction."""
 
-PARTS = ()
+import extraction
+import linking
+
+PARTS = (
+    linking.linking,
+    linking.linking_fitted,
+    linking.default_weights,
+    linking.genre,
+    linking.big_trie,
+    extraction.fewrel,
+    extraction.webnlg,
+)

@@ -1,3 +1,224 @@
-"""Commands."""
+"""The commands that read text: link, classify and extract, and their fitting."""
 
-COMMANDS: tuple = ()
+import os
+import re
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from kenner.cli import show
+from kenner.cli.building import check_model_path
+from kenner.cli.options import Device, Json, ModelPath, Output, Seed, Settings, Time, named_values
+from kenner.support.errors import InputError
+
+CataloguePath = Annotated[
+    Path,
+    Argument(metavar="CATALOGUE", help="A model, a graph, or a table of id, label, description."),
+]
+Texts = Annotated[
+    list[str],
+    Argument(metavar="TEXT...", help="Files, folders, - for standard input, or a sentence."),
+]
+Method = Annotated[str | None, Option(help="default or genre.")]
+Encoder = Annotated[str | None, Option(metavar="NAME", help="A pretrained model, or its folder.")]
+LinkerPath = Annotated[Path | None, Option("--linker", help="From `kenner fit-linker`.")]
+ExtractorPath = Annotated[Path | None, Option("--extractor", help="From `kenner fit-extractor`.")]
+Examples = Annotated[Path | None, Option(help="A table of text, head, tail and relation.")]
+Relations = Annotated[Path | None, Option(help="A table of relations: id, label, description.")]
+Fitted = Annotated[Path, Option("--output", "-o", help="The file to write.")]
+Minutes = Annotated[float | None, Option(help="Stop training by about this time.")]
+
+_PATH_LIKE = re.compile(r"[\w.~/\\:-]*|.*\.[A-Za-z]\w{1,7}|[.~]*[/\\].*", re.ASCII)
+
+
+def link(
+    catalogue: CataloguePath,
+    texts: Texts,
+    span: Annotated[
+        list[str] | None, Option(metavar="START:END", help="Link only this; may be repeated.")
+    ] = None,
+    find: Annotated[
+        bool, Option("--find", help="Set aside the spans that the files give.")
+    ] = False,
+    linker: LinkerPath = None,
+    method: Method = None,
+    encoder: Encoder = None,
+    threshold: Annotated[float, Option(help="A less likely entity becomes null.")] = 0.0,
+    trie: Annotated[Path | None, Option(help="For genre: keep the trie in this file.")] = None,
+    settings: Settings = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Find the mentions of entities in text, and say which entity each one means."""
+    from kenner.language import linking
+
+    show.check_output(output, facts=False)
+    found = linking.link(
+        catalogue,
+        *map(_source, texts),
+        spans=list(map(_span, span)) if span else None,
+        find=find,
+        linker=linker,
+        method=method,
+        encoder=encoder,
+        threshold=threshold,
+        trie=trie,
+        settings=named_values(settings),
+    )
+    columns = ["start", "end", "mention", "entity", "label", "probability"]
+    if found["label"].eq_missing(found["entity"]).all():
+        columns.remove("label")
+    columns += ["source"] * (found["source"].n_unique() > 1)
+    show.deliver(found, {name: name for name in columns}, as_json, output)
+
+
+def fit_linker(
+    catalogue: CataloguePath,
+    examples: Annotated[
+        list[Path], Argument(metavar="EXAMPLES...", help="Texts with start, end and entity marked.")
+    ],
+    output: Fitted,
+    method: Method = None,
+    encoder: Encoder = None,
+    minutes: Minutes = None,
+    seed: Seed = 0,
+    settings: Settings = None,
+    as_json: Json = False,
+) -> None:
+    """Fit a linker to your own examples, for `link --linker`."""
+    from kenner.language import linking, saving
+
+    check_model_path(output, saving.mark("linker"))
+    how: dict[str, Any] = {"method": method, "encoder": encoder, "minutes": minutes, "seed": seed}
+    fitted = linking.fit_linker(catalogue, *examples, **how, settings=named_values(settings))
+    fitted.save(output)
+    if as_json:
+        show.json_lines([{"method": fitted.method, "examples": fitted.examples}])
+    else:
+        show.say(f"Learned {output} from {fitted.examples:,} mentions. Use it with --linker.")
+
+
+def classify(
+    pairs: Annotated[Path, Argument(metavar="PAIRS", help="A table of text, head and tail.")],
+    relations: Relations = None,
+    examples: Examples = None,
+    extractor: ExtractorPath = None,
+    encoder: Encoder = None,
+    none: Annotated[bool, Option(help="Allow the answer that no relation fits.")] = True,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Say which relation each sentence states between two of its phrases."""
+    from kenner.language.relations import verbs
+
+    show.check_output(output, facts=False)
+    found = verbs.classify(
+        pairs,
+        relations=relations,
+        examples=examples,
+        extractor=extractor,
+        encoder=encoder,
+        none=none,
+    )
+    show.deliver(found, {name: name for name in found.columns}, as_json, output)
+
+
+def extract(
+    model: ModelPath,
+    texts: Texts,
+    extractor: ExtractorPath = None,
+    linker: LinkerPath = None,
+    examples: Examples = None,
+    encoder: Encoder = None,
+    threshold: Annotated[float, Option(help="Leave out less likely facts.")] = 0.5,
+    weigh: Annotated[bool, Option(help="Weigh each fact by the model's own probability.")] = True,
+    known: Annotated[bool, Option(help="List the facts that the model has, too.")] = True,
+    time: Time = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Turn documents into candidate facts, each with its sentence. The output feeds `update`."""
+    from kenner.language import extracting
+
+    show.check_output(output, facts=True)
+    found = extracting.extract(
+        model,
+        *map(_source, texts),
+        extractor=extractor,
+        linker=linker,
+        examples=examples,
+        encoder=encoder,
+        threshold=threshold,
+        weigh=weigh,
+        known=known,
+        time=time,
+    )
+    columns = {name: name for name in ("probability", "known", "sentence")}
+    show.deliver(found, show.FACT_COLUMNS | columns, as_json, output)
+
+
+def fit_extractor(
+    output: Fitted,
+    graph: Annotated[
+        Path | None, Argument(metavar="[MODEL]", help="A model or graph whose facts label TEXT.")
+    ] = None,
+    texts: Annotated[
+        list[str] | None, Argument(metavar="[TEXT...]", help="Files or folders.")
+    ] = None,
+    examples: Examples = None,
+    relations: Relations = None,
+    linker: LinkerPath = None,
+    encoder: Encoder = None,
+    minutes: Minutes = None,
+    seed: Seed = 0,
+    settings: Settings = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Learn how relations are put into words, from a graph with texts or from examples."""
+    from kenner.language import extracting, saving
+
+    check_model_path(output, saving.mark("extractor"))
+    fitted = extracting.fit_extractor(
+        graph,
+        *map(_source, texts or []),
+        examples=examples,
+        relations=relations,
+        linker=linker,
+        encoder=encoder,
+        minutes=minutes,
+        seed=seed,
+        settings=named_values(settings),
+        device=device,
+    )
+    fitted.save(output)
+    report = fitted.report
+    if as_json:
+        show.json_lines([asdict(report)])
+        return
+    show.say(f"Learned {output} from {report.examples:,} pairs, of {report.relations:,} relations.")
+    if report.accuracy is not None:
+        show.say(f"It agrees with {report.accuracy:.1%} of {report.held_out:,} held-out pairs.")
+
+
+def _source(argument: str) -> Any:
+    """A file if it is one or is written like one, so that a mistyped path is an error."""
+    from kenner.language.documents import Document, decoded
+
+    if argument == "-":
+        return decoded(sys.stdin.buffer.read(), "standard input")
+    if argument and (os.path.lexists(argument) or _PATH_LIKE.fullmatch(argument)):
+        return Path(argument)
+    return Document(argument)
+
+
+def _span(given: str) -> tuple[int, int]:
+    if not (found := re.fullmatch(r"(\d{1,18})[:-](\d{1,18})", given.strip())):
+        raise InputError(f"--span takes START:END in characters, such as 0:5, not {given!r}.")
+    return int(found[1]), int(found[2])
+
+
+COMMANDS = (link, extract, classify, fit_linker, fit_extractor)

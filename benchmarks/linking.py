@@ -1,0 +1,200 @@
+"""Entity linking: given spans, end to end, GENRE, and the size of its trie."""
+
+import json
+import sys
+import time
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+from harness import Bench, command, python, table
+
+NEWS = ("msnbc", "aquaint")
+
+
+def data(bench: Bench, name):
+    return bench.text / "entity_linking" / f"{name}.jsonl.gz"
+
+
+def gold(bench: Bench, name):
+    """(source, start, end, mention, title), a row a mention."""
+    documents = pl.read_ndjson(data(bench, name)).select("mentions", source="id")
+    return documents.explode("mentions").unnest("mentions")
+
+
+def catalogue(bench: Bench, name="catalogue"):
+    """The English titles, or else the titles that one set uses."""
+    rows = pl.read_ndjson(data(bench, name))
+    if name == "catalogue":
+        return bench.write(name, rows.select(id="title", description="first_sentence"))
+    return bench.write(name, gold(bench, name).select(id="title").drop_nulls().unique().sort("id"))
+
+
+def cells(bench: Bench, part):
+    """Each cell as a span of its row, after the titles of its page and section."""
+    rows = []
+    for cell in pl.read_ndjson(data(bench, f"table_cells_{part}")).iter_rows(named=True):
+        row, column, mention = cell["row"], cell["column"], cell["mention"]
+        before = f"{cell['page_title']}. {cell['section_title']}. " + "".join(
+            f"{text}; " for text in row[:column]
+        )
+        text = before + "; ".join([mention, *row[column + 1 :]])
+        rows.append((cell["id"], text, len(before), len(before) + len(mention), cell["title"]))
+    names = ["id", "text", "start", "end", "entity"]
+    return bench.write(f"cells-{part}", pl.DataFrame(rows, names, orient="row"))
+
+
+def once(bench: Bench, name, *arguments):
+    """A command's lines and processor seconds, unless the work folder has them."""
+    record = bench.work / f"{name}.json"
+    if not record.exists():
+        run = command(*arguments)
+        record.write_text(json.dumps([run.lines, run.cpu_seconds]))
+    return json.loads(record.read_text())
+
+
+def fitted(bench: Bench, name, *options):
+    path, examples = (
+        bench.work / f"{name}.linker",
+        (data(bench, "wned_wiki"), cells(bench, "train")),
+    )
+    _, seconds = once(bench, name, "fit-linker", catalogue(bench), *examples, "-o", path, *options)
+    print(f"\nFitting the {name} linker took {seconds:.0f} processor seconds.")
+    return ["--linker", path]
+
+
+def linked(bench: Bench, name, titles, sets, *options):
+    files = [data(bench, part) for part in sets]
+    lines, seconds = once(bench, name, "link", titles, *files, *options)
+    return pl.DataFrame(lines, infer_schema_length=None), seconds
+
+
+def accuracy(bench: Bench, name, found):
+    """Over the mentions that have a title; the answer "none" counts as an error."""
+    both = gold(bench, name).join(
+        found.unique(["source", "start", "end"]), on=["source", "start", "end"]
+    )
+    titled, untitled = (both.filter(pl.col("title").is_null() == none) for none in (False, True))
+    return {
+        "set": name,
+        "mentions": titled.height,
+        "exact title": (titled["mention"] == titled["title"]).mean(),
+        "in any case": titled.select(
+            pl.col("mention").str.to_lowercase() == pl.col("title").str.to_lowercase()
+        )
+        .to_series()
+        .mean(),
+        "accuracy": titled["entity"].eq_missing(titled["title"]).mean(),
+        "mean probability": titled["probability"].mean(),
+        "none found": untitled["entity"].is_null().mean() if untitled.height else "-",
+    }
+
+
+def given_spans(bench: Bench, name, *options):
+    found, seconds = linked(bench, f"spans-{name}", catalogue(bench), NEWS, *options)
+    for part in NEWS:
+        yield {"linker": name, **accuracy(bench, part, found), "CPU s, both": seconds}
+
+
+def end_to_end(bench: Bench, name, *options):
+    found, _ = linked(bench, f"found-{name}", catalogue(bench), NEWS, "--find", *options)
+    for part in NEWS:
+        marked = gold(bench, part)
+        own = found.filter(pl.col("source").is_in(marked["source"].implode())).drop_nulls("entity")
+        wanted = set(marked.drop_nulls("title").select("source", "start", "end", "title").rows())
+        given = set(own.select("source", "start", "end", "entity").rows())
+        yield {"linker": name, "set": part, **scores(given, wanted)}
+
+
+def scores(given: set, wanted: set):
+    right = len(given & wanted)
+    return {
+        "precision": right / max(len(given), 1),
+        "recall": right / len(wanted),
+        "F1": 2 * right / (len(given) + len(wanted)),
+    }
+
+
+def german(bench: Bench, name, *options):
+    titles = catalogue(bench, "news100_de")
+    found, seconds = linked(bench, f"german-{name}", titles, ["news100_de"], *options)
+    return {"linker": name, **accuracy(bench, "news100_de", found), "CPU s": seconds}
+
+
+def linking(bench: Bench):
+    table("Given spans", given_spans(bench, "untrained"))
+    table("End to end", end_to_end(bench, "untrained"))
+    table("German", [german(bench, "untrained")])
+
+
+def linking_fitted(bench: Bench):
+    options = fitted(bench, "fitted")
+    table("Given spans", given_spans(bench, "fitted", *options))
+    table("End to end", end_to_end(bench, "fitted", *options))
+
+
+def default_weights(bench: Bench):
+    """Prints the fitted part of `kenner.language.linking.weights`."""
+    from kenner.language.documents import read_documents
+    from kenner.language.linking import default, spans
+    from kenner.language.linking.catalogue import Catalogue
+    from kenner.language.linking.lexicon import Lexicon
+
+    listed = Catalogue.of(catalogue(bench))
+    documents = read_documents(data(bench, "wned_wiki"), cells(bench, "train"))
+    examples = spans.examples_in(documents, listed)
+    evidence = default.DefaultLinker().evidence(Lexicon(listed), documents, examples)
+    weights = default.fitted_weights(evidence, evidence.local, defaultdict(float), seed=0)
+    print({name: round(weight, 1) for name, weight in weights.items() if weight})
+
+
+def genre(bench: Bench):
+    table("Given spans", given_spans(bench, "genre", "--method", "genre"))
+    options = fitted(bench, "tuned-genre", "--method", "genre", "--set", "steps=300")
+    table("Given spans", given_spans(bench, "tuned-genre", *options))
+    table("German", [german(bench, "tuned-genre", *options)])
+
+
+def big_trie(bench: Bench):
+    """Names of two to four words, each drawn from the words of the English titles."""
+    titles = pl.read_ndjson(data(bench, "catalogue"))["title"]
+    words, rng = titles.str.split(" ").explode().unique().sort(), np.random.default_rng(0)
+    drawn = [pl.lit(words.gather(rng.integers(len(words), size=6_100_000))) for _ in range(4)]
+    drawn[2:] = [pl.when(pl.lit(pl.Series(rng.random(6_100_000) < 0.4))).then(w) for w in drawn[2:]]
+    names = pl.select(id=pl.concat_str(drawn, separator=" ", ignore_nulls=True))
+    path = bench.write("six-million", names.unique(maintain_order=True).head(6_000_000))
+    rows = []
+    for use in ("built", "reused"):
+        run = python(__file__, path, bench.work / "six-million.trie")
+        rows.append(
+            {"trie": use, **run.lines[0], "CPU s": run.cpu_seconds, "peak GB": run.gigabytes}
+        )
+    table("A trie of 6 million names", rows)
+
+
+def _open_trie(names, path):
+    from kenner.language.documents import Document, Span
+    from kenner.language.linking import Linker
+    from kenner.language.linking.catalogue import Catalogue
+    from kenner.language.linking.lexicon import Lexicon
+    from kenner.language.linking.spans import given_spans
+
+    listed, chooser = Catalogue.of(names), Linker.untrained("genre").chooser
+    choose = chooser.choosing(Lexicon(listed), path)
+    trie = choose.args[1]
+    asked = listed.graph.entities.ids.sample(50, seed=0)
+    documents = [Document(name, spans=(Span(0, len(name)),)) for name in asked]
+    began = time.process_time()
+    choose(documents, given_spans(documents))
+    return {
+        "names": len(trie.leaf),
+        "nodes": len(trie.token),
+        "MB": Path(path).stat().st_size / 1e6,
+        "mapped": all(isinstance(array, np.memmap) for array in trie),
+        "CPU s a mention": (time.process_time() - began) / len(documents),
+    }
+
+
+if __name__ == "__main__":
+    print(json.dumps(_open_trie(*sys.argv[1:])))

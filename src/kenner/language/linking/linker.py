@@ -1,0 +1,219 @@
+"""Both ways of linking behind one set of verbs, in the user's names."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import polars as pl
+
+from kenner.language import saving
+from kenner.language.documents import Document, Span, read_documents
+from kenner.language.linking import choice, spotting
+from kenner.language.linking.catalogue import Catalogue
+from kenner.language.linking.lexicon import Lexicon
+from kenner.language.linking.spans import NONE, examples_in, given_spans
+from kenner.support.errors import InputError
+from kenner.support.extras import require
+from kenner.support.files import PathLike
+from kenner.support.progress import Deadline, notify, progress_bars
+from kenner.support.settings import parse_settings
+
+if TYPE_CHECKING:
+    from kenner.language.linking.default import DefaultLinker
+    from kenner.language.linking.genre import Genre
+
+_BATCH = 300_000  # characters of text that are linked together
+_EXHAUSTIVE = 2  # mentions a document, from which on examples teach where mentions are
+
+
+@dataclass(frozen=True)
+class Linker:
+    """It holds no catalogue, so it serves one that has grown, or another."""
+
+    method: str
+    chooser: "DefaultLinker | Genre"
+    spotter: choice.Weights = field(default_factory=lambda: spotting.WEIGHTS)
+    examples: int = 0  # that it was fitted on
+
+    @classmethod
+    def untrained(
+        cls,
+        method: str | None = None,
+        encoder: str | None = None,
+        settings: Mapping[str, Any] | None = None,
+    ) -> "Linker":
+        require("text", "linking")
+        if method == "genre":
+            from kenner.language.linking import genre
+
+            chosen = parse_settings(genre.Settings, settings or {})
+            return cls(
+                method, genre.Genre(saving.lasting(encoder or genre.DEFAULT_GENERATOR), chosen)
+            )
+        if method not in (None, "default"):
+            raise InputError(f"unknown method {method!r}. Choose from: default, genre")
+        if settings:
+            raise InputError("the default linker has no settings. --set is for --method genre.")
+        from kenner.language.linking.default import DefaultLinker
+
+        return cls(
+            "default", DefaultLinker(saving.lasting(encoder)) if encoder else DefaultLinker()
+        )
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Linker":
+        require("text", "linking")
+        with saving.opened(path, "linker") as (contents, arrays):
+            kind: Any
+            if contents["method"] == "genre":
+                from kenner.language.linking.genre import Genre as kind
+            else:
+                from kenner.language.linking.default import DefaultLinker as kind
+            spotter = choice.restored(contents["spotter"], spotting.WEIGHTS)
+            return cls(
+                contents["method"], kind.restore(contents, arrays), spotter, contents["examples"]
+            )
+
+    def save(self, path: PathLike) -> None:
+        contents, arrays = self.chooser.state()
+        own = {"method": self.method, "spotter": self.spotter, "examples": self.examples}
+        saving.save(path, "linker", contents | own, arrays)
+
+    def links(
+        self, lexicon: Lexicon, documents: Sequence[Document], trie: PathLike | None = None
+    ) -> pl.DataFrame:
+        """(text, start, end, mention, entity, probability), with texts and entities by number."""
+        choose = self.chooser.choosing(lexicon, trie)
+        results = [_answered(given_spans([]), np.empty(0), np.empty(0))]
+        for first, batch in _batches(documents):
+            for spans in (given_spans(batch), self._found(lexicon, batch)):
+                if spans is not None and spans.height:
+                    answers = choose(batch, spans)
+                    results.append(_answered(spans, *answers).with_columns(pl.col("text") + first))
+        return pl.concat(results).sort("text", maintain_order=True)
+
+    def _found(self, lexicon: Lexicon, documents: Sequence[Document]) -> pl.DataFrame | None:
+        unmarked = [document.text if document.spans is None else "" for document in documents]
+        if not any(unmarked):
+            return None
+        learned = self.chooser.learned_names(lexicon.catalogue)
+        return spotting.Spots(lexicon, unmarked, learned).chosen(self.spotter)
+
+
+def link(
+    catalogue: Any,
+    *texts: Any,
+    spans: Iterable[tuple[int, int]] | None = None,
+    find: bool = False,
+    linker: "Linker | PathLike | None" = None,
+    method: str | None = None,
+    encoder: str | None = None,
+    threshold: float = 0.0,
+    trie: PathLike | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> pl.DataFrame:
+    """Find the mentions of a catalogue's entities in texts, or link the spans that are given.
+
+    `catalogue` is a model, a graph, a table of entities, or a file of one. A `str` among `texts` is
+    a text and a `Path` a file or folder. `find` sets aside the spans that documents come with. An
+    entity whose probability is below `threshold` becomes null.
+    """
+    check_threshold(threshold)
+    documents = read_documents(*texts)
+    if find:
+        documents = [document._replace(spans=None) for document in documents]
+    if spans is not None:
+        if len(documents) != 1:
+            raise InputError(f"spans can be given for one text, but there are {len(documents)}.")
+        documents = read_documents(
+            documents[0]._replace(spans=tuple(Span(*span) for span in spans))
+        )
+    listed = Catalogue.of(catalogue)
+    if linker is not None and (method or encoder or settings):
+        raise InputError(
+            "a fitted linker has its own method, encoder and settings. Leave them out."
+        )
+    with progress_bars():
+        found = linker_from(linker, method, encoder, settings).links(
+            Lexicon(listed), documents, trie
+        )
+    sure = (found["probability"] >= threshold).to_numpy()
+    numbers, linked = found["entity"].to_numpy(), (found["entity"] != NONE).to_numpy()
+    entities, kept = listed.graph.entities, np.where(sure, numbers, NONE)
+    return found.select(
+        "start",
+        "end",
+        "mention",
+        entity=entities.at(kept),
+        probability=pl.when(pl.Series(linked & ~sure))
+        .then(1 - pl.col("probability"))
+        .otherwise("probability"),
+        label=entities.at(kept, labels=True),
+        source=pl.Series([document.source for document in documents], dtype=pl.String).gather(
+            found["text"]
+        ),
+    )
+
+
+def fit_linker(
+    catalogue: Any,
+    *examples: Any,
+    method: str | None = None,
+    encoder: str | None = None,
+    minutes: float | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+) -> Linker:
+    """Learn from documents whose `mentions` have a `start`, an `end` and an `entity` or null."""
+    deadline = Deadline.in_minutes(minutes)
+    listed, documents = Catalogue.of(catalogue), read_documents(*map(as_file, examples))
+    spans = examples_in(documents, listed)
+    if method == "genre":
+        from kenner.language.linking.genre import FITTED_PROMPT
+
+        settings = {"prompt": FITTED_PROMPT, **(settings or {})}
+    linker, lexicon = Linker.untrained(method, encoder, settings), Lexicon(listed)
+    with progress_bars():
+        chooser = linker.chooser.fit(lexicon, documents, spans, deadline, saving.checked_seed(seed))
+        linker = replace(linker, chooser=chooser, examples=spans.height)
+        marked = [d.text if len(d.spans or ()) >= _EXHAUSTIVE else "" for d in documents]
+        if not any(marked):
+            notify("No document has several mentions marked, so finding mentions is not fitted.")
+            return linker
+        spots = spotting.Spots(lexicon, marked, pl.DataFrame())
+        return replace(linker, spotter=spotting.fitted_weights(spots, given_spans(documents)))
+
+
+def linker_from(given: "Linker | PathLike | None", *otherwise: Any) -> Linker:
+    if given is None:
+        return Linker.untrained(*otherwise)
+    return given if isinstance(given, Linker) else Linker.load(given)
+
+
+def as_file(source: Any) -> Any:
+    """Where a bare text is of no use, a `str` is a path."""
+    return Path(source) if isinstance(source, str) else source
+
+
+def check_threshold(threshold: float) -> None:
+    if not 0 <= threshold <= 1:
+        raise InputError(f"--threshold must be a probability from 0 to 1, not {threshold}.")
+
+
+def _answered(spans: pl.DataFrame, entity: np.ndarray, probability: np.ndarray) -> pl.DataFrame:
+    answers = (
+        pl.Series("entity", entity).cast(pl.Int32),
+        pl.Series("probability", probability, pl.Float64),
+    )
+    return spans.select("text", "start", "end", "mention").with_columns(answers)
+
+
+def _batches(documents: Sequence[Document]) -> Iterable[tuple[int, Sequence[Document]]]:
+    first = size = 0
+    for last, document in enumerate(documents, 1):
+        size += len(document.text)
+        if size >= _BATCH or last == len(documents):
+            yield first, documents[first:last]
+            first, size = last, 0

@@ -1,0 +1,86 @@
+"""The table of mentions that both linkers work on."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import polars as pl
+
+from kenner.language.documents import Document
+from kenner.language.linking.catalogue import Catalogue
+from kenner.support.errors import InputError
+from kenner.support.progress import notify
+
+# From documents and their spans to each span's entity and its probability.
+Choose = Callable[[Sequence[Document], pl.DataFrame], tuple[np.ndarray, np.ndarray]]
+
+NONE = -1  # as an entity: nothing in the catalogue
+FULLER = ("antecedent", "longer")  # see `placed`
+_PASSAGE = 10_000  # characters within which mentions bear on each other
+_LONGEST_MENTION = 500  # characters
+_SCHEMA = {"text": pl.Int32, "start": pl.Int64, "end": pl.Int64, "mention": pl.String}
+_PERSON = r"^\p{Lu}[^\s,]*(?: \p{Lu}[^\s,]*){0,2} (\p{Lu}\p{Ll}[\w'-]*)$"
+_COMPANY = r"^(?:The )?(\p{Lu}[^\s,]+).* (?:Inc|Corp|Corporation|Co|Company|Ltd|[Pp]lc|AG|GmbH)\.?$"
+
+
+def given_spans(documents: Sequence[Document]) -> pl.DataFrame:
+    """(text, start, end, mention, answer), in the order given."""
+    rows = []
+    for number, (text, source, spans) in enumerate(documents):
+        for start, end, answer in spans or ():
+            if end - start > _LONGEST_MENTION:
+                raise InputError(
+                    f"{source}: the span {start}:{end} is longer than a mention may be, "
+                    f"{_LONGEST_MENTION} characters."
+                )
+            rows.append((number, start, end, text[start:end], answer))
+    return pl.DataFrame(rows, _SCHEMA | {"answer": pl.String}, orient="row")
+
+
+def examples_in(documents: Sequence[Document], catalogue: Catalogue) -> pl.DataFrame:
+    """As `given_spans`, with each answer as an entity's number, or NONE."""
+    spans, entities = given_spans(documents), catalogue.graph.entities
+    numbers = entities.match(spans["answer"])
+    if not (numbers >= 0).any():
+        raise InputError(
+            "no example names an entity of the catalogue. Give each row a `text`, and `mentions` "
+            "with `start`, `end` and `entity`."
+        )
+    unknown = (numbers < 0) & spans["answer"].is_not_null().to_numpy()
+    if unknown.any():
+        first = entities.complaint(spans["answer"].filter(unknown)[0])
+        notify(f"Examples left out: {unknown.sum():,}. The first: {first}.")
+    return spans.with_columns(answer=pl.Series(np.maximum(numbers, NONE))).filter(~unknown)
+
+
+def placed(spans: pl.DataFrame) -> pl.DataFrame:
+    """With `span`, the row's number; `passage`; and the spans that a short mention may stand for.
+
+    `antecedent` is the closest mention with the full name of a person with this surname, or of a
+    company with this first word; `longer` is any other full name that begins with the mention.
+    """
+    spans = spans.with_row_index("span").with_columns(
+        pl.col("mention").str.replace_all(r"\s+", " ").str.strip_chars(),
+        passage=pl.struct("text", pl.col("start") // _PASSAGE).rank("dense") - 1,
+    )
+    ordered, mention = spans.sort("start"), pl.col("mention")
+    shortenings = {
+        "antecedent": pl.coalesce(mention.str.extract(_COMPANY), surname(mention)),
+        "longer": mention.str.extract(r"^(\p{Lu}\S+) \p{Lu}"),
+    }
+    for name, short in shortenings.items():
+        full = ordered.select(
+            "passage", "start", pl.col("span").alias(name), mention=short
+        ).drop_nulls()
+        before, after = (
+            ordered.join_asof(
+                full, on="start", by=["passage", "mention"], strategy=side, check_sortedness=False
+            )
+            for side in ("backward", "forward")
+        )
+        ordered = ordered.with_columns(before[name].fill_null(after[name]))
+    return ordered.sort("span")
+
+
+def surname(mentions: pl.Expr) -> pl.Expr:
+    """The last word of what is written like a person's full name."""
+    return mentions.str.extract(_PERSON)

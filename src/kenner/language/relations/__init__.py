@@ -1,0 +1,1 @@
+"""Relation prototypes: which relation a sentence states between two of its entities."""

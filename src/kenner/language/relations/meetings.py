@@ -1,0 +1,120 @@
+"""Where two entities meet in a text, and what a graph says of such meetings."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from kenner.graph.graph import Graph
+from kenner.language.documents import Document, sentence_starts
+from kenner.language.linking.catalogue import Catalogue, in_words
+from kenner.language.linking.spans import NONE
+from kenner.language.relations.pairs import Pair
+
+FARTHEST = 400  # characters between two mentions
+NEIGHBOURS = 8  # later mentions that each is paired with, so that a long list costs no square
+_SHOWN = 300  # characters of a long sentence, on each side of a pair
+_RECITED = 4  # facts of each relation
+_PARAGRAPH = re.compile(r"\n\s*\n")
+
+
+class Meeting(NamedTuple):
+    pair: Pair  # its head is the mention that comes first
+    first: int  # entities
+    second: int
+    linked: float  # the probability that both are linked rightly
+    text: int  # the document's number
+
+
+class _Mention(NamedTuple):
+    start: int
+    end: int
+    entity: int
+    probability: float
+
+
+def meetings(documents: Sequence[Document], links: pl.DataFrame) -> Iterator[Meeting]:
+    """The pairs within a sentence; and, as it may have become "it", a paragraph's first entity
+    with those of the following sentences that do not name it."""
+    named = links.filter(pl.col("entity") != NONE).sort("text", "start", "end")
+    for (number,), rows in named.group_by("text", maintain_order=True):
+        text = documents[number].text
+        mentions = [_Mention(*row) for row in rows.select(_Mention._fields).iter_rows()]
+        bounds = _sentence_bounds(text, mentions)
+        sentence = (np.searchsorted(bounds, rows["start"].to_numpy(), "right") - 1).tolist()
+        for i, j in _partners(text, mentions, sentence):
+            first, second = mentions[i], mentions[j]
+            if first.entity == second.entity or not 0 <= second.start - first.end <= FARTHEST:
+                continue
+            start = max(int(bounds[sentence[i]]), first.start - _SHOWN)
+            end = min(int(bounds[sentence[j] + 1]), second.end + _SHOWN)
+            start = first.start - len(text[start : first.start].lstrip())
+            end = second.end + len(text[second.end : end].rstrip())
+            head, tail = ((m.start - start, m.end - start) for m in (first, second))
+            linked = first.probability * second.probability
+            yield Meeting(
+                Pair(text[start:end], head, tail), first.entity, second.entity, linked, number
+            )
+
+
+def labelled(graph: Graph, found: Sequence[Meeting]) -> list[Pair]:
+    """Distant supervision: a meeting states the facts that join its entities, or else none.
+
+    The graph's silence about an entity without facts means nothing, so such meetings are left out.
+    """
+    known = graph.known
+    facts = pl.DataFrame(known, ["head", "relation", "tail"], orient="row")
+    met = pl.DataFrame(
+        [m[1:3] for m in found], {"first": pl.Int32, "second": pl.Int32}, orient="row"
+    )
+    examples, stated, ids = [], set(), graph.relations.ids.to_list()
+    for ends in (["head", "tail"], ["tail", "head"]):
+        joined = met.with_row_index().join(facts, left_on=["first", "second"], right_on=ends)
+        for n, relation in joined.select("index", "relation").sort(pl.all()).iter_rows():
+            text, first, second, _ = found[n].pair
+            head, tail = (first, second) if ends[0] == "head" else (second, first)
+            examples.append(Pair(text, head, tail, ids[relation]))
+            stated.add(n)
+    described = np.isin(met.to_numpy(), known[:, [0, 2]]).all(axis=1)
+    return examples + [found[n].pair for n in np.flatnonzero(described).tolist() if n not in stated]
+
+
+def recited(catalogue: Catalogue) -> list[Pair]:
+    """A few facts of each relation as bare sentences. They show what its ends are like."""
+    graph, names = catalogue.graph, catalogue.names["name"].str.head(100)
+    facts = pl.DataFrame(graph.facts, ["head", "relation", "tail"], orient="row")
+    shuffled = facts[np.random.default_rng(0).permutation(facts.height)]
+    chosen = shuffled.group_by("relation", maintain_order=True).head(_RECITED)
+    words = pl.select(in_words(pl.lit(graph.relations.shown))).to_series()
+    pairs = []
+    for relation, head, tail in chosen.iter_rows():
+        text = f"{names[head]} {words[relation]} {names[tail]}"
+        places = (0, len(names[head])), (len(text) - len(names[tail]), len(text))
+        pairs.append(Pair(text, *places, graph.relations.ids[relation]))
+    return pairs
+
+
+def _sentence_bounds(text: str, mentions: Sequence[_Mention]) -> np.ndarray:
+    """With the text's end, and without those inside a name, as in "1. FC Köln"."""
+    inside = np.zeros(len(text) + 1, bool)
+    for mention in mentions:
+        inside[mention.start + 1 : mention.end] = True
+    starts = sentence_starts(text)
+    return np.append(starts[~inside[starts]], len(text))
+
+
+def _partners(
+    text: str, mentions: Sequence[_Mention], sentence: list[int]
+) -> Iterator[tuple[int, int]]:
+    present = {(n, mention.entity) for n, mention in zip(sentence, mentions, strict=True)}
+    topic = 0  # the latest mention of the paragraph's first entity
+    for j, mention in enumerate(mentions):
+        if j and _PARAGRAPH.search(text, mentions[j - 1].end, mention.start):
+            topic = j
+        if mention.entity == mentions[topic].entity:
+            topic = j
+        if (sentence[j], mentions[topic].entity) not in present:
+            yield topic, j
+        yield from ((i, j) for i in range(max(j - NEIGHBOURS, 0), j) if sentence[i] == sentence[j])

@@ -1,0 +1,76 @@
+"""Pairs of mentions in a sentence, and the relations to choose from, as users give them."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from kenner.graph.graph import Graph
+from kenner.graph.names import Names
+from kenner.graph.readers import read_tables
+from kenner.language.linking.catalogue import in_words
+from kenner.language.mentions import valid_text
+from kenner.language.records import Record, records
+from kenner.support.errors import InputError
+
+_NO_RELATION = ("none", "no_relation", "")
+
+
+class Pair(NamedTuple):
+    text: str
+    head: tuple[int, int]  # start and end, in characters
+    tail: tuple[int, int]
+    relation: str | None = None  # in an example, None says that the text states none
+
+    def mention(self, role: str) -> str:
+        return self.text[slice(*getattr(self, role))]
+
+
+def read_pairs(source: Any) -> list[Pair]:
+    """Rows of `text`, `head`, `tail` and perhaps `relation`. The ends are words of the text."""
+    if isinstance(source, list) and all(isinstance(item, Pair) for item in source):
+        return source
+    pairs = []
+    for row in records(source):
+        text = valid_text(row.text())
+        head = _place(row, text, "head", (0, 0))
+        relation = (row.name("relation") or "").strip()
+        stated = None if relation.lower() in _NO_RELATION else valid_text(relation)
+        pairs.append(Pair(text, head, _place(row, text, "tail", head), stated))
+    return pairs
+
+
+def read_relations(source: Any) -> dict[str, str]:
+    """What the encoder reads of each relation, by id. From a graph, table, list or dictionary."""
+    if isinstance(source, Graph | Names):
+        names = source.relations if isinstance(source, Graph) else source
+    else:
+        if isinstance(source, Mapping):
+            source = pl.DataFrame({"id": list(source), "description": list(source.values())})
+        elif isinstance(source, list) and all(isinstance(name, str) for name in source):
+            source = pl.DataFrame({"id": source}, {"id": pl.String})
+        table = read_tables(entities=source, need_facts=False).entities
+        names = Names.empty("relation").extended(table["id"], table)
+    parts = in_words(pl.lit(names.shown)), pl.col("description")
+    texts = names.table.select("id", text=pl.concat_str(parts, separator=": ", ignore_nulls=True))
+    return dict(texts.iter_rows())
+
+
+def _place(row: Record, text: str, role: str, taken: tuple[int, int]) -> tuple[int, int]:
+    """At `ROLE_start`, or else where the words first stand, as whole words if they ever do."""
+    mention = valid_text(row.name(f"{role}_mention", role) or "")
+    if not mention.strip():
+        raise InputError(f"{row.place}: there is no `{role}`. Give its words as the text has them.")
+    escaped = re.escape(mention)
+    if row.get(f"{role}_start") is not None:
+        start = row.offset(f"{role}_start")
+        places = [(start, start + len(mention))] * (start >= 0 and text.startswith(mention, start))
+    else:
+        patterns = rf"(?<!\w){escaped}(?!\w)", rf"(?i)(?<!\w){escaped}(?!\w)", escaped
+        places = [found.span() for pattern in patterns for found in re.finditer(pattern, text)]
+    for start, end in places:
+        if end <= taken[0] or start >= taken[1]:
+            return start, end
+    fault = "overlaps the head" if places else "is not in the text, or not at its given start"
+    raise InputError(f"{row.place}: the {role} {mention!r:.60} {fault}.")

@@ -1,0 +1,75 @@
+"""Fine-tuning a pretrained network, and keeping what it changed."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from kenner.support.neural import check_finite
+from kenner.support.progress import Deadline, notify, track
+
+_WARM_UP = 0.1  # of the training
+
+
+def tune(
+    groups: list[dict[str, Any]],
+    loss: Callable[[], Tensor],
+    steps: int,
+    deadline: Deadline,
+    clip: float,
+) -> int:
+    """AdamW, at a rate that rises and then falls to 0 by the last step or by the deadline.
+
+    Returns the number of steps made.
+    """
+    optimiser = torch.optim.AdamW(groups, fused=True)
+    rates = [group["lr"] for group in optimiser.param_groups]
+    weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+    began, seconds, made = time.monotonic(), max(deadline.left, 1e-9), 0
+    for made in track(deadline.limit(range(1, steps + 1)), "Training", steps):
+        done = min(max((made - 0.5) / steps, (time.monotonic() - began) / seconds), 1)
+        for group, rate in zip(optimiser.param_groups, rates, strict=True):
+            group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+        optimiser.zero_grad()
+        check_finite(value := loss())
+        value.backward()
+        nn.utils.clip_grad_norm_(weights, clip)
+        optimiser.step()
+    if made < steps:
+        notify(f"Time was up after {made:,} of {steps:,} training steps.")
+    return made
+
+
+@contextmanager
+def plain_attention(network: Any) -> Iterator[None]:
+    """On a processor, training is a third slower with the fused kernel, whose gradient lags."""
+    before = network.config._attn_implementation
+    if network.device.type == "cpu":
+        network.set_attn_implementation("eager")
+    try:
+        yield
+    finally:
+        network.set_attn_implementation(before)
+
+
+def tunable(network: Any) -> dict[str, nn.Parameter]:
+    """All but the table of tokens: it is half of a small network, and few of its rows are met."""
+    network.get_input_embeddings().requires_grad_(False)
+    named = network.named_parameters()
+    return {name: weight for name, weight in named if weight.requires_grad and "pooler" not in name}
+
+
+def tuned_arrays(network: Any) -> dict[str, np.ndarray]:
+    return {f"network.{name}": w.detach().cpu().numpy() for name, w in tunable(network).items()}
+
+
+def restore_tuned(network: Any, arrays: Mapping[str, np.ndarray]) -> None:
+    for name, weight in tunable(network).items():
+        stored = arrays[f"network.{name}"]
+        if stored.shape != weight.shape or not np.isfinite(stored).all():
+            raise ValueError(f"{name} does not fit the pretrained model")
+        weight.data.copy_(torch.from_numpy(stored))
