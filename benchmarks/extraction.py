@@ -113,9 +113,11 @@ def webnlg(bench: Bench):
     train, test = webnlg_items(bench, "train"), webnlg_items(bench, "test")
     graph, path = triples(train), bench.work / "webnlg.extractor"
     model = webnlg_model(bench, "webnlg", graph)
-    some = train.sample(3000, seed=0).with_columns(pl.col("references").list.head(1))
+    some = train.sample(2500, seed=0).with_columns(pl.col("references").list.head(1))
     texts = references(bench, "webnlg-train", some)
-    _, seconds = once(bench, "webnlg-fit", "fit-extractor", model, texts, "-o", path)
+    _, seconds = once(
+        bench, "webnlg-fit", "fit-extractor", model, texts, "-o", path, "--set", "steps=200"
+    )
     lacking = triples(test).join(graph, on=ROLES, how="anti")
     possible = lacking.filter(pl.col("relation").is_in(graph["relation"].implode()))
     print(f"\nTriples lacking: {lacking.height:,}; of a known relation: {possible.height:,}.")

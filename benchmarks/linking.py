@@ -153,7 +153,6 @@ def genre(bench: Bench):
     table("Given spans", given_spans(bench, "genre", "--method", "genre"))
     options = fitted(bench, "tuned-genre", "--method", "genre", "--set", "steps=300")
     table("Given spans", given_spans(bench, "tuned-genre", *options))
-    table("German", [german(bench, "tuned-genre", *options)])
 
 
 def big_trie(bench: Bench):

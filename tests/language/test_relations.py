@@ -122,8 +122,8 @@ def met(text):
     return list(meetings.meetings([Document(text)], links))
 
 
-def test_entities_meet_in_a_sentence_or_with_their_paragraphs_topic():
-    found = met("So A met B then. It has C too.\n\nNow D is alone.")
+def test_entities_meet_in_a_sentence_or_with_the_subject_that_it_refers_to():
+    found = met("So A met B then. It has C too.\n\nIt is D. And A is apart.")
     assert [(m.pair.mention("head"), m.pair.mention("tail"), m.pair.text) for m in found] == [
         ("A", "B", "So A met B then."),
         ("A", "C", "So A met B then. It has C too."),

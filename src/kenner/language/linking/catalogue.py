@@ -119,7 +119,7 @@ def _read_file(path: Path) -> Graph:
         return load(path).graph
     if path.is_dir():
         return Graph.from_tables(read_tables(path, need_facts=False))
-    if (names := plain_names(path)) is not None:
+    if (names := plain_names(path)) is not None and len(names):
         return _listed(names.to_frame("id"))
     pieces = open_source(path, DETECT, of_facts=False)
     if len(pieces) == 1 and isinstance(pieces[0], Grid) and not _holds_facts(pieces[0]):

@@ -98,8 +98,10 @@ class DefaultLinker:
             named = spans.select("mention", entity="entities").explode("entity").drop_nulls()
             options, fuller = lexicon.likeliest(named), FULLER[:1]
         else:
-            mentions = spans["mention"].unique().sort()
-            keyed = mentions.to_frame().with_columns(key=keys_of(pl.col("mention")))
+            keyed = spans.select(pl.col("mention").unique().sort())
+            keyed = keyed.with_columns(key=keys_of(pl.col("mention"))).filter(pl.col("key") != "")
+            if (mentions := keyed["mention"]).is_empty():
+                return None
             learned = keyed.join(self.learned_names(lexicon.catalogue), on="key")
             options = pl.concat(
                 [lexicon.candidates(mentions, encoder), learned.select("mention", "entity")]

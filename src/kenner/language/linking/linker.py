@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from kenner.language.linking.genre import Genre
 
 _BATCH = 300_000  # characters of text that are linked together
+_SUREST = 0.999
 _EXHAUSTIVE = 2  # mentions a document, from which on examples teach where mentions are
 
 
@@ -205,7 +206,7 @@ def check_threshold(threshold: float) -> None:
 def _answered(spans: pl.DataFrame, entity: np.ndarray, probability: np.ndarray) -> pl.DataFrame:
     answers = (
         pl.Series("entity", entity).cast(pl.Int32),
-        pl.Series("probability", probability, pl.Float64),
+        pl.Series("probability", probability.clip(0, _SUREST), pl.Float64),
     )
     return spans.select("text", "start", "end", "mention").with_columns(answers)
 

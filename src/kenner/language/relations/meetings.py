@@ -17,6 +17,7 @@ FARTHEST = 400  # characters between two mentions
 NEIGHBOURS = 8  # later mentions that each is paired with, so that a long list costs no square
 _SHOWN = 300  # characters of a long sentence, on each side of a pair
 _RECITED = 4  # facts of each relation
+_REFERS_BACK = re.compile(r"\b([Ii]ts?|[Ss]?[Hh]e|[Hh]is|[Hh]er|[Tt]he(y|ir)|This)\b|^The [a-z]")
 _PARAGRAPH = re.compile(r"\n\s*\n")
 
 
@@ -36,15 +37,14 @@ class _Mention(NamedTuple):
 
 
 def meetings(documents: Sequence[Document], links: pl.DataFrame) -> Iterator[Meeting]:
-    """The pairs within a sentence; and, as it may have become "it", a paragraph's first entity
-    with those of the following sentences that do not name it."""
+    """The pairs in a sentence. One that opens with "it" or the like borrows the last subject."""
     named = links.filter(pl.col("entity") != NONE).sort("text", "start", "end")
     for (number,), rows in named.group_by("text", maintain_order=True):
         text = documents[number].text
         mentions = [_Mention(*row) for row in rows.select(_Mention._fields).iter_rows()]
         bounds = _sentence_bounds(text, mentions)
         sentence = (np.searchsorted(bounds, rows["start"].to_numpy(), "right") - 1).tolist()
-        for i, j in _partners(text, mentions, sentence):
+        for i, j in _partners(text, mentions, bounds, sentence):
             first, second = mentions[i], mentions[j]
             if first.entity == second.entity or not 0 <= second.start - first.end <= FARTHEST:
                 continue
@@ -106,15 +106,15 @@ def _sentence_bounds(text: str, mentions: Sequence[_Mention]) -> np.ndarray:
 
 
 def _partners(
-    text: str, mentions: Sequence[_Mention], sentence: list[int]
+    text: str, mentions: Sequence[_Mention], bounds: np.ndarray, sentence: list[int]
 ) -> Iterator[tuple[int, int]]:
     present = {(n, mention.entity) for n, mention in zip(sentence, mentions, strict=True)}
-    topic = 0  # the latest mention of the paragraph's first entity
+    subject = 0  # the first mention of the last sentence that does not refer back
     for j, mention in enumerate(mentions):
-        if j and _PARAGRAPH.search(text, mentions[j - 1].end, mention.start):
-            topic = j
-        if mention.entity == mentions[topic].entity:
-            topic = j
-        if (sentence[j], mentions[topic].entity) not in present:
-            yield topic, j
+        if j and sentence[j] != sentence[j - 1]:
+            opening = text[bounds[sentence[j]] : mention.start]
+            fresh = _PARAGRAPH.search(text, mentions[j - 1].end, mention.start)
+            subject = j if fresh or not _REFERS_BACK.search(opening) else subject
+        if (sentence[j], mentions[subject].entity) not in present:
+            yield subject, j
         yield from ((i, j) for i in range(max(j - NEIGHBOURS, 0), j) if sentence[i] == sentence[j])

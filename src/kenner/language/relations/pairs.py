@@ -1,7 +1,9 @@
 """Pairs of mentions in a sentence, and the relations to choose from, as users give them."""
 
+import os
 import re
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -9,6 +11,7 @@ import polars as pl
 from kenner.graph.graph import Graph
 from kenner.graph.names import Names
 from kenner.graph.readers import read_tables
+from kenner.graph.readers.name_list import plain_names
 from kenner.language.linking.catalogue import in_words
 from kenner.language.mentions import valid_text
 from kenner.language.records import Record, records
@@ -46,6 +49,9 @@ def read_relations(source: Any) -> dict[str, str]:
     if isinstance(source, Graph | Names):
         names = source.relations if isinstance(source, Graph) else source
     else:
+        if isinstance(source, str | os.PathLike):
+            listed = plain_names(Path(source).expanduser())
+            source = source if listed is None or listed.is_empty() else listed.to_list()
         if isinstance(source, Mapping):
             source = pl.DataFrame({"id": list(source), "description": list(source.values())})
         elif isinstance(source, list) and all(isinstance(name, str) for name in source):
