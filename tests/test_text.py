@@ -158,8 +158,12 @@ def test_a_folder_serves_as_encoder_but_never_with_pickled_or_changed_weights(tm
 
 def test_the_end_of_a_long_text_is_read():
     start = "It was a long day. " * 50
-    dog, cat, word = shared_encoder().vectors([start + "dog " * 200, start + "cat " * 200, "dog"])
-    assert dog @ word > cat @ word + 0.05
+    ends = ["Dogs bark at the postman.", "Interest rates rose again."]
+    long, short = (
+        shared_encoder().vectors([s + end * n for end in ends]) for s, n in ((start, 20), ("", 1))
+    )
+    likeness = long @ short.T
+    assert (likeness.diagonal() > likeness[::-1].diagonal() + 0.1).all()
 
 
 def test_cached_vectors_are_the_same_and_hold_no_text(tmp_path, monkeypatch):
@@ -219,11 +223,11 @@ def test_definition_tucker_follows_its_equations():
     network = Network(6, 4, DefinitionSettings(dimensions=5, relation_dimensions=3)).eval()
     network.window.data, network.bias.data = torch.randn(3), torch.randn(4) / 4
     states, length = torch.randn(1, 7, 6), 4
-    x = network.lstm(states[:, :length])[0][0]
+    x = network.lstm(states[:, :length])[0][0] + network.skip(states[0, :length])
     cosines = torch.cosine_similarity(network.relation[:, None], x[None], dim=-1)  # (k, l)
     convolved = torch.conv1d(cosines[:, None], network.window[None, None], padding=1)[:, 0]
     weights = (convolved + network.bias[:, None]).relu().amax(0).softmax(0)
-    entity = network.norm(network.output(weights @ x))
+    entity = network.norm(network.output(weights @ x)[None])[0]
     torch.testing.assert_close(network.entities(states, torch.arange(7)[None] < length)[0], entity)
     matrix = torch.einsum(
         "k,kij->ij", network.narrow(network.relation[2]), network.core.view(3, 5, 5)

@@ -115,7 +115,7 @@ def test_updates_at_the_same_time_lose_no_facts(copy, tsv):
     ("moment", "updated"),
     [
         (
-            "storage.save_file = lambda _, draft, __: (draft.write_bytes(b'half'), os._exit(9))",
+            "arrays.save_file = lambda _, draft, __: (draft.write_bytes(b'half'), os._exit(9))",
             False,
         ),
         ("os.fsync = lambda _: os._exit(9)", False),
@@ -124,7 +124,8 @@ def test_updates_at_the_same_time_lose_no_facts(copy, tsv):
 )
 def test_a_killed_update_leaves_a_whole_model_and_no_lock(copy, tsv, moment, updated):
     fact = ("newcomer", "member_of", "team3")
-    imports = "import os, sys, kenner; from kenner.model import storage"
+    imports = "import os, sys, kenner; from kenner.model import storage; "
+    imports += "from kenner.support import arrays"
     script = f"{imports}; {moment}; kenner.update(*sys.argv[1:])"
     killed = subprocess.run(
         [sys.executable, "-c", script, copy, tsv("new.tsv", [fact])], check=False

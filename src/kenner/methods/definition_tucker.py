@@ -54,6 +54,7 @@ class Network(nn.Module):
             settings.attention,
         )
         self.lstm = nn.LSTM(width, d, settings.layers, batch_first=True)
+        self.skip = nn.Linear(width, d, bias=False)  # past the LSTM, which learns slowly
         self.relation = nn.Parameter(torch.randn(n_steps, d))
         self.window = nn.Parameter(torch.ones(_WINDOW))  # the convolution's weights
         self.bias = nn.Parameter(torch.zeros(n_steps))
@@ -64,7 +65,7 @@ class Network(nn.Module):
 
     def entities(self, states: Tensor, real: Tensor) -> Tensor:
         """(n, d) from token states (n, l, width), of which `real` (n, l) are not padding."""
-        x = self.lstm(states)[0] * real[..., None]
+        x = (self.lstm(states)[0] + self.skip(states)) * real[..., None]
         if self.relational:
             # G is linear in the unit states, so convolving those is the same and far cheaper.
             unit = nn.functional.pad(normalize(x, dim=-1), (0, 0, _WINDOW // 2, _WINDOW // 2))
