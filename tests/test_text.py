@@ -170,7 +170,8 @@ def test_cached_vectors_are_the_same_and_hold_no_text(tmp_path, monkeypatch):
     monkeypatch.setenv("KENNER_CACHE", str(tmp_path))
     encoder, texts = shared_encoder(), [f"secret {n}" for n in range(40)]
     fresh = encoder.vectors(texts)
-    assert b"secret" not in (path := tmp_path / "vectors.sqlite").read_bytes()
+    path = tmp_path / "vectors.sqlite"
+    assert b"secret" not in path.read_bytes()
     assert sqlite3.connect(path).execute("SELECT count(*) FROM vectors").fetchone() == (40,)
     with monkeypatch.context() as patch:
         patch.setattr(encoder, "_encode", None)

@@ -72,7 +72,8 @@ class Encoder:
 
         windows = self.windows(texts, max_length=min(most + 2, self.window))
         _, firsts, counts = np.unique(windows[_OWNER], return_index=True, return_counts=True)
-        tokens, found = [windows["input_ids"][row] for row in firsts], {}
+        tokens = [windows["input_ids"][row] for row in firsts]
+        found: dict[int, Tensor] = {}
         with torch.no_grad(), half_precision(), task("Reading text", len(texts)) as advance:
             for batch in batches_by_length([len(row) for row in tokens]):
                 states = self.states([tokens[row] for row in batch])[0].half()

@@ -22,7 +22,7 @@ from kenner.graph.facts import both_ways
 from kenner.graph.graph import Graph
 from kenner.methods.textual import Textual
 from kenner.model.contract import FitRequest
-from kenner.support.caching import cached_property, fresh_copy
+from kenner.support.caching import cached_property, forget_cached
 from kenner.support.neural import arrays_of, check_finite, half_precision, load_into, seeded
 from kenner.support.progress import notify, track
 from kenner.support.settings import Count, Rate, Share, Width
@@ -85,6 +85,7 @@ class Network(nn.Module):
 class DefinitionTuckER(Textual):
     Settings = DefinitionSettings
     network: Network
+    _states: list[Tensor]  # of each entity's tokens, while it learns
 
     @classmethod
     def defaults(cls, graph: Graph) -> dict[str, Any]:
@@ -154,7 +155,7 @@ class DefinitionTuckER(Textual):
                 optimiser.step()
         network.eval()
         self.table = self._vectors(self._states)
-        self.__dict__ = vars(fresh_copy(self))
+        forget_cached(self)
 
     def batch_loss(self, edges: np.ndarray) -> Tensor:
         """Each edge against the batch's distinct answers, less its question's other true ones."""
@@ -187,6 +188,6 @@ class DefinitionTuckER(Textual):
 
 def _padded(states: list[Tensor]) -> tuple[Tensor, Tensor]:
     lengths = torch.tensor([len(text) for text in states])
-    return pad_sequence(states, batch_first=True).float(), torch.arange(lengths.max()) < lengths[
-        :, None
-    ]
+    return pad_sequence(states, batch_first=True).float(), torch.arange(
+        int(lengths.max())
+    ) < lengths[:, None]

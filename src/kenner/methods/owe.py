@@ -16,6 +16,7 @@ from kenner.graph.graph import Graph
 from kenner.methods.complex import ComplEx, ComplExSettings, times
 from kenner.methods.textual import Textual
 from kenner.model.contract import FitRequest
+from kenner.support.caching import forget_cached
 from kenner.support.neural import check_finite, seeded
 from kenner.support.parallel import slices
 from kenner.support.progress import track
@@ -38,6 +39,8 @@ class OWE(Textual):
     relation: np.ndarray  # (steps, 2d)
     map: np.ndarray  # (text width + 1, 2d): A and b, for the real parts and then the imaginary
     embedded: np.ndarray  # the entities that have a graph vector
+    _complex: ComplEx  # these two only while it learns
+    _texts: np.ndarray
 
     @classmethod
     def defaults(cls, graph: Graph) -> dict[str, Any]:
@@ -110,4 +113,4 @@ class OWE(Textual):
         self.map = weights.detach().numpy()
         self.table = self._texts @ self.map
         self.table[self.embedded] = targets.numpy()[self.embedded]
-        vars(self).pop("_precise", None)
+        forget_cached(self)

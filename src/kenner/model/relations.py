@@ -92,7 +92,9 @@ def _suggested_type() -> pl.Expr:
     A symmetric relation adds no context. Of the others, those whose ends share the most of the
     embedding's space add it on one side only.
     """
-    related = (pl.col("symmetry") >= _MOSTLY) | (pl.col("matrix_symmetry").fill_null(0) >= 0.8)
+    shifts = (pl.col("translation") > pl.median("translation")).fill_null(False)
+    mirrors = pl.col("matrix_symmetry").fill_null(0) >= 0.8
+    related = (pl.col("symmetry") >= _MOSTLY) | (mirrors & ~shifts)
     strength = pl.coalesce("relatedness", -pl.col("translation"), "matrix_symmetry")
     return (
         pl.when(related)

@@ -28,7 +28,11 @@ else:
 def fresh_copy(original: Thing) -> Thing:
     """A shallow copy that has forgotten its cached properties."""
     other = copy.copy(original)
-    for name in list(vars(other)):
-        if isinstance(inspect.getattr_static(type(other), name, None), functools.cached_property):
-            delattr(other, name)
+    forget_cached(other)
     return other
+
+
+def forget_cached(thing: object) -> None:
+    for name in list(vars(thing)):
+        if isinstance(inspect.getattr_static(type(thing), name, None), functools.cached_property):
+            delattr(thing, name)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kenner.evidence.alike import most_alike
 from kenner.evidence.dense import SHARE_FEATURES, Shares
 from kenner.evidence.embedding.gradient import dot, times_conjugate
 from kenner.evidence.embedding.vectors import Vectors
 from kenner.evidence.source import REST, Batch, Pairs, Reason
-from kenner.evidence.wording import cite, clause, label, listing
+from kenner.evidence.wording import listing
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, answer_range, search, spread
 from kenner.support.caching import cached_property
@@ -25,7 +26,7 @@ COSINE_FEATURES = (
 )
 _PROPOSED = 80
 _USUAL = 24  # of a step's commonest answers, which stand in for a softmax over all entities
-_SIMILAR, _ALIKE = 2, 0.3  # how many similar entities a reason names, and their least cosine
+_ALIKE = 0.3  # the least cosine of a similar entity that a reason names
 _COMPARED = 16  # known answers, or entities with the same answer, that a pair is compared with
 
 
@@ -60,21 +61,13 @@ class Embedding:
 
     def reasons(self, graph: Graph, entity: int, step: int, answer: int) -> list[Reason]:
         """The entities most like one end for which the fact is stored."""
-        found = []
-        for own, along, other in ((entity, step, answer), (answer, step ^ 1, entity)):
-            peers = self.index.answers(other, along ^ 1)
-            cosines = self.vectors.cosines(own, peers) * (peers != own)
-            nearest = np.argsort(-cosines, kind="stable")[:_SIMILAR]
-            if len(nearest := nearest[cosines[nearest] >= _ALIKE]):
-                edges = [(peer, along, other) for peer in peers[nearest].tolist()]
-                names = listing([label(graph, edge[0]) for edge in edges])
-                text = (
-                    f"{listing([clause(graph, *edge) for edge in edges])}. The embedding finds "
-                    f"{label(graph, own)} similar to {names} "
-                    f"(cosine {listing([f'{cosine:.2f}' for cosine in cosines[nearest]])})."
-                )
-                found.append((cosines[nearest[0]], Reason("similar", text, cite(graph, edges))))
-        return [max(found, key=lambda item: item[0])[1]] if found else []
+        if not (alike := most_alike(graph, (entity, step, answer), self.vectors.cosines, _ALIKE)):
+            return []
+        text = (
+            f"{alike.clauses}. The embedding finds {alike.end} similar to {alike.names} "
+            f"(cosine {listing([f'{cosine:.2f}' for cosine in alike.cosines])})."
+        )
+        return [Reason("similar", text, alike.facts)]
 
 
 class EmbeddingFindings(Shares):

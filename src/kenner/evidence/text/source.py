@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from kenner.evidence.alike import most_alike
 from kenner.evidence.dense import SHARE_FEATURES, Shares
 from kenner.evidence.embedding.source import COSINE_FEATURES, compare
 from kenner.evidence.source import REST, Batch, Pairs, Reason
@@ -19,7 +20,7 @@ from kenner.evidence.sparse import (
 )
 from kenner.evidence.text.lexicon import OVERLAPS
 from kenner.evidence.text.texts import Texts
-from kenner.evidence.wording import cite, clause, label, listing
+from kenner.evidence.wording import label
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, edge_range, group_by, spread
 from kenner.support.caching import cached_property
@@ -31,7 +32,7 @@ _AROUND_FEATURES = ("best_neighbour", "mean_neighbour", "nearest_neighbour")
 _PROPOSED, _VOTED = 50, 20
 _VOTERS, _VOTES_EACH, _NEIGHBOURS = 32, 32, 16
 _TEMPERATURE = 0.1  # of the voters' cosines
-_SIMILAR, _ALIKE = 2, 0.5  # how many entities described alike a reason names, and the least cosine
+_ALIKE = 0.5  # the least cosine of an entity described alike that a reason names
 _QUOTED = 200  # letters of a description
 
 
@@ -67,23 +68,14 @@ class Text:
             if description and (quote := _around(description, name.replace("_", " "))):
                 text = f'The description of {label(graph, own)} names {name}: "{quote}"'
                 found.append(Reason("text", text))
-        return found[:1] + self._described_alike(graph, entity, step, answer)
-
-    def _described_alike(self, graph: Graph, entity: int, step: int, answer: int) -> list[Reason]:
-        found, vectors = [], self.texts.vectors
-        for own, along, other in ((entity, step, answer), (answer, step ^ 1, entity)):
-            peers = self.index.answers(other, along ^ 1)
-            cosines = vectors.rows(peers) @ vectors.rows(own) * (peers != own)
-            nearest = np.argsort(-cosines, kind="stable")[:_SIMILAR]
-            if len(nearest := nearest[cosines[nearest] >= _ALIKE]):
-                edges = [(peer, along, other) for peer in peers[nearest].tolist()]
-                text = (
-                    f"{listing([clause(graph, *edge) for edge in edges])}. The text of "
-                    f"{label(graph, own)} is like that of "
-                    f"{listing([label(graph, edge[0]) for edge in edges])}."
-                )
-                found.append((cosines[nearest[0]], Reason("text", text, cite(graph, edges))))
-        return [max(found, key=lambda item: item[0])[1]] if found else []
+                break
+        rows = self.texts.vectors.rows
+        if alike := most_alike(
+            graph, (entity, step, answer), lambda a, b: rows(b) @ rows(a), _ALIKE
+        ):
+            text = f"{alike.clauses}. The text of {alike.end} is like that of {alike.names}."
+            found.append(Reason("text", text, alike.facts))
+        return found
 
     @cached_property
     def groups_by_step(self) -> tuple[np.ndarray, np.ndarray]:
