@@ -140,7 +140,7 @@ def webnlg(bench: Bench):
                 yield {
                     "extractor": name,
                     "threshold": threshold,
-                    "weighed": weigh,
+                    "weighed": "yes" if weigh else "no",
                     "new facts": len(new),
                     **scores(new, set(lacking.rows())),
                     "recall, known relations": scores(new, set(possible.rows()))["recall"],

@@ -75,8 +75,9 @@ class DefaultLinker:
         uses = used.group_by("key", "id").agg(
             pl.first("name"), uses=pl.n_unique("text").cast(pl.Int64)
         )
-        # The candidates are those that an unseen document would get, without these names.
-        evidence = self.evidence(lexicon, documents, examples)
+        # A document gets the candidates that it would get if it were not among the examples.
+        shared = replace(self, uses=uses.filter(pl.col("uses") > 1))
+        evidence = shared.evidence(lexicon, documents, examples)
         linker = replace(self, uses=uses.sort("key", "id"))
         if evidence is None:
             return linker

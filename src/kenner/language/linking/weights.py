@@ -39,7 +39,7 @@ WEIGHTS = {
     "like_the_others": 4.3,
     # Set by reasoning. Those links come without a graph, and mark an entity only once a page.
     "facts": 0.2,
-    "meant_before": 3.0,
+    "meant_before": 12.0,
     "seen_before": 0.0,
     "among_the_others": 1.0,
     "linked_to_others": 3.0,
