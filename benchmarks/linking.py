@@ -1,15 +1,14 @@
 """Entity linking: given spans, end to end, GENRE, and the size of its trie."""
 
 import json
-import sys
 import time
 from collections import defaultdict
-from pathlib import Path
 
 import numpy as np
 import polars as pl
-from harness import Bench, command, python, table
+from harness import Bench, command, table
 
+BIG = 6_000_000
 NEWS = ("msnbc", "aquaint")
 
 
@@ -156,44 +155,33 @@ def genre(bench: Bench):
 
 
 def big_trie(bench: Bench):
-    """Names of two to four words, each drawn from the words of the English titles."""
-    titles = pl.read_ndjson(data(bench, "catalogue"))["title"]
-    words, rng = titles.str.split(" ").explode().unique().sort(), np.random.default_rng(0)
-    drawn = [pl.lit(words.gather(rng.integers(len(words), size=6_100_000))) for _ in range(4)]
-    drawn[2:] = [pl.when(pl.lit(pl.Series(rng.random(6_100_000) < 0.4))).then(w) for w in drawn[2:]]
-    names = pl.select(id=pl.concat_str(drawn, separator=" ", ignore_nulls=True))
-    path = bench.write("six-million", names.unique(maintain_order=True).head(6_000_000))
-    rows = []
-    for use in ("built", "reused"):
-        run = python(__file__, path, bench.work / "six-million.trie")
-        rows.append(
-            {"trie": use, **run.lines[0], "CPU s": run.cpu_seconds, "peak GB": run.gigabytes}
-        )
-    table("A trie of 6 million names", rows)
+    """Names of two to four words from the English titles. T5 tokenises each word on its own, so the
+    names' tokens are joined from their words', which spares minutes."""
+    from huggingface_hub import hf_hub_download
+    from tokenizers import Tokenizer
 
+    from kenner.language import saving
+    from kenner.language.linking.trie import Trie
 
-def _open_trie(names, path):
-    from kenner.language.documents import Document, Span
-    from kenner.language.linking import Linker
-    from kenner.language.linking.catalogue import Catalogue
-    from kenner.language.linking.lexicon import Lexicon
-    from kenner.language.linking.spans import given_spans
-
-    listed, chooser = Catalogue.of(names), Linker.untrained("genre").chooser
-    choose = chooser.choosing(Lexicon(listed), path)
-    trie = choose.args[1]
-    asked = listed.graph.entities.ids.sample(50, seed=0)
-    documents = [Document(name, spans=(Span(0, len(name)),)) for name in asked]
-    began = time.process_time()
-    choose(documents, given_spans(documents))
-    return {
-        "names": len(trie.leaf),
-        "nodes": len(trie.token),
-        "MB": Path(path).stat().st_size / 1e6,
-        "mapped": all(isinstance(array, np.memmap) for array in trie),
-        "CPU s a mention": (time.process_time() - began) / len(documents),
-    }
-
-
-if __name__ == "__main__":
-    print(json.dumps(_open_trie(*sys.argv[1:])))
+    tokenizer = Tokenizer.from_file(hf_hub_download("google-t5/t5-small", "tokenizer.json"))
+    titles, rng = pl.read_ndjson(data(bench, "catalogue"))["title"], np.random.default_rng(0)
+    words = titles.str.split(" ").explode().unique().sort().to_list()
+    pieces = [row.ids for row in tokenizer.encode_batch(words, add_special_tokens=False)]
+    pieces = pl.Series([*pieces, [], [tokenizer.token_to_id("</s>")]], dtype=pl.List(pl.Int32))
+    drawn = rng.integers(len(words), size=(BIG, 5))
+    drawn[:, 2:4][rng.random((BIG, 2)) > 0.4] = len(words)  # no word
+    drawn[:, 4] = len(words) + 1  # the end
+    sizes = pieces.list.len().to_numpy()[drawn].sum(axis=1).astype(np.int32)
+    tokens = pieces.gather(drawn.ravel()).explode().drop_nulls().to_numpy()
+    began, path = time.process_time(), bench.work / "big.trie"
+    saving.save(path, "trie", "", Trie.build(tokens, sizes, np.arange(BIG))._asdict())
+    with saving.opened(path, "trie") as (_, arrays):
+        row = {
+            "names": len(arrays["leaf"]),
+            "tokens": len(tokens),
+            "nodes": len(arrays["token"]),
+            "MB": path.stat().st_size / 1e6,
+            "mapped": str(all(isinstance(array, np.memmap) for array in arrays.values())),
+            "CPU s": time.process_time() - began,
+        }
+    table("A trie of generated names", [row])

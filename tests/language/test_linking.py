@@ -135,7 +135,9 @@ def test_catalogues_are_lists_tables_or_graphs(tmp_path, name, content):
 def test_spans_come_nested_or_a_row_each(tmp_path):
     row = {"id": "d", **marked("A, b", ("A", "x"), ("b", None))}
     (nested := tmp_path / "a.jsonl.gz").write_bytes(gzip.compress(json.dumps(row).encode()))
-    (flat := tmp_path / "a.csv").write_text("ID;Text;Start;End;Entity\nd;A, b;0;1;x\nd;A, b;3;4;\n")
+    (flat := tmp_path / "a.csv").write_text(
+        "ID;Text;Start;End;Entity\nd;A, b;0;1; x\nd;A, b;3;4;\n"
+    )
     expected = [Document("A, b", "d", (Span(0, 1, "x"), Span(3, 4)))]
     assert read_documents(nested) == read_documents(flat) == read_documents([row]) == expected
 

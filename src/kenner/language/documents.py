@@ -126,7 +126,7 @@ def _from_records(rows: Iterable[Record]) -> Iterator[Document]:
     document: Document | None = None
     spans: list[Span] = []
     for row in rows:
-        text, flat = row.text(), row.get("start") is not None
+        text, flat = row.text(), row.get("start", "end") is not None
         name = row.name("id", "source")
         if document and flat and text == document.text and name in (None, document.source):
             spans.append(_span(row))
@@ -148,7 +148,8 @@ def _from_records(rows: Iterable[Record]) -> Iterator[Document]:
 
 
 def _span(row: Record) -> Span:
-    return Span(row.offset("start"), row.offset("end"), row.name("entity", "title"))
+    entity = (row.name("entity", "title") or "").strip()
+    return Span(row.offset("start"), row.offset("end"), entity or None)
 
 
 def _checked(document: Document) -> Document:
