@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from kenner.language.asking import ask as ask
     from kenner.language.describing import describe as describe
     from kenner.language.extracting import extract as extract
+    from kenner.language.extracting import fit_extractor as fit_extractor
+    from kenner.language.linking import fit_linker as fit_linker
     from kenner.language.linking import link as link
     from kenner.model.comparing import compare as compare
     from kenner.model.evaluation import Evaluation as Evaluation
@@ -38,6 +40,8 @@ _HOMES = {
     "describe": "language.describing",
     "extract": "language.extracting",
     "fit": "model.lifecycle",
+    "fit_extractor": "language.extracting",
+    "fit_linker": "language.linking",
     "link": "language.linking",
     "load": "model.lifecycle",
     "read": "graph.readers",

@@ -1,11 +1,11 @@
 """What is read of each entity, and how a fitted model finds its encoder again."""
 
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
+from kenner.encoders.hub import lasting
 from kenner.encoders.text import Encoder, shared_encoder
 from kenner.graph.names import Names
 from kenner.support.errors import InputError
@@ -19,8 +19,7 @@ class Reader(NamedTuple):
 
     @classmethod
     def named(cls, name: str) -> "Reader":
-        # A folder must still be found from another working directory.
-        name = str(Path(name).resolve()) if Path(name).is_dir() else name
+        name = lasting(name)
         return cls(name, shared_encoder(name).fingerprint)
 
     @property

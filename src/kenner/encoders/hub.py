@@ -1,7 +1,9 @@
 """Loading a pretrained model safely: no remote code, no pickle, and one message if it fails."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from kenner.support.errors import InputError
@@ -26,6 +28,12 @@ def pretrained(name: str, kind: str = "AutoModel") -> tuple[Any, Any]:
             "connection, or give a folder that holds the model with safetensors weights."
         ) from None
     return tokenizer, network.eval()
+
+
+def lasting(name: str) -> str:
+    """A folder must still be found from another working directory."""
+    # Unlike Path.is_dir, this does not raise on a name that is too long for a path.
+    return str(Path(name).resolve()) if os.path.isdir(name) else name  # noqa: PTH112
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import io
 import json
-import math
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
@@ -15,7 +14,7 @@ from safetensors import SafetensorError, safe_open
 from kenner.graph.graph import Graph
 from kenner.graph.names import Names
 from kenner.model.contract import METHODS, Method, State, method_class
-from kenner.support.arrays import write_arrays
+from kenner.support.arrays import cut_arrays, write_arrays
 from kenner.support.errors import ModelFileError
 from kenner.support.files import PathLike
 
@@ -23,7 +22,6 @@ FORMAT = 1
 _NAMES = {"entities": "entity", "relations": "relation", "types": "type"}
 _FACTS = ("facts", "valid", "false", "retracted")
 _EVENTS = ("events", "valid_events")
-_DTYPES = {"U8": "u1", "I8": "i1", "I32": "<i4", "I64": "<i8", "F32": "<f4", "F64": "<f8"}
 _REMEDY = "Restore it from a copy, or make it again with `kenner fit`."
 
 
@@ -95,23 +93,13 @@ def looks_like_model(path: PathLike, mark: str = "kenner_format") -> bool:
 
 
 def _read(path: Path, mapped: bool) -> tuple[dict[str, str], dict[str, np.ndarray]]:
-    """The library checks the layout but copies what it returns, so the arrays are cut out here."""
     try:
         with path.open("rb") as file:
             # Copy-on-write, because Numba would compile everything again for read-only arrays.
             data = np.asarray(np.memmap(file, mode="c")) if mapped else np.fromfile(file, np.uint8)
-        with safe_open(path, "np"):
-            pass
-        start = 8 + int(data[:8].view("<u8")[0])
-        header = json.loads(data[8:start].tobytes())
-        metadata = header.pop("__metadata__", None) or {}
-        arrays = {}
-        for name, entry in header.items() if "kenner_format" in metadata else ():
-            first, last = entry["data_offsets"]
-            flat = data[start + first : start + last].view(_DTYPES.get(entry["dtype"], "u1"))
-            arrays[name] = (
-                flat.reshape(entry["shape"]) if len(flat) == math.prod(entry["shape"]) else flat
-            )
+        with safe_open(path, "np") as checked:
+            metadata = checked.metadata() or {}
+        arrays = cut_arrays(data) if "kenner_format" in metadata else {}
     except OSError as error:
         raise ModelFileError(
             f"cannot open the model {path}: {error.strerror}. Check the path, or run `kenner fit`."

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from kenner.encoders.hub import lasting
 from kenner.language import saving
 from kenner.language.documents import Document, Span, read_documents
 from kenner.language.linking import choice, spotting
@@ -50,18 +51,14 @@ class Linker:
             from kenner.language.linking import genre
 
             chosen = parse_settings(genre.Settings, settings or {})
-            return cls(
-                method, genre.Genre(saving.lasting(encoder or genre.DEFAULT_GENERATOR), chosen)
-            )
+            return cls(method, genre.Genre(lasting(encoder or genre.DEFAULT_GENERATOR), chosen))
         if method not in (None, "default"):
             raise InputError(f"unknown method {method!r}. Choose from: default, genre")
         if settings:
             raise InputError("the default linker has no settings. --set is for --method genre.")
         from kenner.language.linking.default import DefaultLinker
 
-        return cls(
-            "default", DefaultLinker(saving.lasting(encoder)) if encoder else DefaultLinker()
-        )
+        return cls("default", DefaultLinker(lasting(encoder)) if encoder else DefaultLinker())
 
     @classmethod
     def load(cls, path: PathLike) -> "Linker":

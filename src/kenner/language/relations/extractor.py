@@ -11,6 +11,7 @@ import polars as pl
 import torch
 
 from kenner.encoders import DEFAULT_ENCODER
+from kenner.encoders.hub import lasting
 from kenner.encoders.text import Encoder, shared_encoder
 from kenner.language import saving, tuning
 from kenner.language.linking import choice
@@ -59,7 +60,7 @@ class Extractor:
 
     @classmethod
     def untrained(cls, encoder: str | None = None) -> "Extractor":
-        return cls(PairNetwork(shared_encoder(saving.lasting(encoder or DEFAULT_ENCODER))))
+        return cls(PairNetwork(shared_encoder(lasting(encoder or DEFAULT_ENCODER))))
 
     @classmethod
     def fit(
@@ -76,7 +77,7 @@ class Extractor:
         chosen = training.settings_for(settings, len(examples))
         rng = np.random.default_rng(seed)
         held, rest = _held_out([examples[n] for n in rng.permutation(len(examples))])
-        name, steps = saving.lasting(encoder or DEFAULT_ENCODER), 0
+        name, steps = lasting(encoder or DEFAULT_ENCODER), 0
         network = PairNetwork(Encoder(name))
         network.to(device).encoder.network.to(device)
         stated = Counter(pair.relation for pair in rest if pair.relation is not None)
