@@ -80,6 +80,11 @@ def fewrel(bench: Bench, name="fewrel", options=(), untrained=True):
     table("FewRel, 5-way", rows)
 
 
+def fewrel_deeper(bench: Bench):
+    deeper = ["--encoder", "sentence-transformers/all-MiniLM-L12-v2"]
+    fewrel(bench, "fewrel-deeper", deeper, untrained=False)
+
+
 def webnlg_items(bench: Bench, part):
     return pl.read_ndjson(bench.text / "webnlg" / f"{part}.jsonl.gz")
 

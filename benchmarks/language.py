@@ -10,5 +10,6 @@ PARTS = (
     linking.genre,
     linking.big_trie,
     extraction.fewrel,
+    extraction.fewrel_deeper,
     extraction.webnlg,
 )

@@ -96,8 +96,9 @@ def test_a_stored_answer_that_rests_on_a_likely_gap_is_doubted(model, lost):
     text = f"SELECT ?x {{ VALUES ?x {{ :{person} :team3 }} {negation} }}"
     sure, doubted = model.query(text).select("entity", "known", "probability").rows()
     assert (sure[:2], doubted[:2]) == (("team3", True), (person, True))
-    gap = model.score([(person, "works_in", city)])["probability"].item()
-    assert sure[2] > 0.95 > 0.85 > doubted[2] == pytest.approx(1 - gap, abs=0.05)
+    workers = model.query(f"SELECT ?x {{ ?x :works_in :{city} }}", known=False)
+    gap = workers.filter(entity=person)["probability"].item()
+    assert sure[2] > 0.95 > 0.85 > doubted[2] == pytest.approx(1 - gap, abs=1e-4)
 
 
 def test_the_builder_makes_the_same_queries(model):
