@@ -99,7 +99,7 @@ def metaqa_half(bench):
     table("MetaQA with half of the facts", rows())
 
 
-def webnlg(bench):
+def descriptions(bench):
     from sacrebleu import corpus_bleu, corpus_chrf
 
     items = _lines(bench.text / "webnlg" / "test.jsonl.gz")
@@ -169,4 +169,4 @@ def _gold_path(question):
     ]
 
 
-PARTS = (metaqa, metaqa_half, webnlg)
+PARTS = (metaqa, metaqa_half, descriptions)
