@@ -6,8 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from kenner.support.progress import log
 
 _MOST_VECTORS = 1_000_000  # the oldest make room
@@ -34,6 +32,8 @@ def remember(vectors: Mapping[bytes, bytes]) -> None:
 @contextmanager
 def _table() -> Iterator[sqlite3.Connection | None]:
     """None if there is no cache. One that fails costs only time, so it never stops the work."""
+    from platformdirs import user_cache_path  # of the text extra; every model imports this module
+
     folder, opened = os.environ.get("KENNER_CACHE", user_cache_path("kenner")), False
     try:
         if folder:
