@@ -233,3 +233,11 @@ def test_mistakes_are_named(cli, model_file, tsv):
     ]:
         run = cli("ask", model_file, *arguments)
         assert (run.status, complaint in run.err) == (2, True), run.err
+
+
+def test_a_table_of_questions_is_read_as_a_spreadsheet_saves_it(tmp_path):
+    from kenner.language.asking.examples import read_examples
+
+    path = tmp_path / "questions.csv"
+    path.write_text("Our questions;\nQuestion;Answers\nwho, then, wrote it;a|b\n;\nwhere is it;c\n")
+    assert read_examples(path) == [("who, then, wrote it", ("a", "b")), ("where is it", ("c",))]

@@ -47,7 +47,8 @@ class Record:
         )
 
 
-def records(source: Any) -> Iterator[Record]:
+def records(source: Any, marks: tuple[str, ...] = ("text", "sentence")) -> Iterator[Record]:
+    """A table's header is the row that names one of `marks`."""
     for single in single_sources(source):
         name = name_of(single)
         if isinstance(single, Path) and format_of(single) in ("json", "jsonl"):
@@ -58,8 +59,10 @@ def records(source: Any) -> Iterator[Record]:
         else:
             for grid in open_source(single, DETECT, of_facts=False):
                 if not isinstance(grid, Grid):
-                    raise InputError(f"{name} holds a graph. Give a table with a `text` column.")
-                yield from _table_records(grid)
+                    raise InputError(
+                        f"{name} holds a graph. Give a table with a `{marks[0]}` column."
+                    )
+                yield from _table_records(grid, marks)
 
 
 def _json_records(data: bytes, name: str) -> Iterator[Record]:
@@ -84,15 +87,15 @@ def _json_records(data: bytes, name: str) -> Iterator[Record]:
             ) from None
 
 
-def _table_records(grid: Grid) -> Iterator[Record]:
+def _table_records(grid: Grid, marks: tuple[str, ...]) -> Iterator[Record]:
     header, rows = grid.header, grid.rows.iter_rows()
     for _ in range(0 if header else _HEADER_ROWS):
         first = next(rows, ())[1:]
-        if {"text", "sentence"} & set(map(_spelt, first)):
+        if set(marks) & set(map(_spelt, first)):
             header = first
             break
     if not header:
-        raise InputError(f"{grid.name} needs a header that names a `text` column.")
+        raise InputError(f"{grid.name} needs a header that names a `{marks[0]}` column.")
     for place, *cells in rows:
         if tuple(cells) != header:
             yield Record(grid.at(place), dict(zip(header, cells, strict=False)))

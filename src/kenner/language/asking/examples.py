@@ -1,7 +1,5 @@
 """Files of questions, with or without their answers."""
 
-import csv
-import io
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,11 +9,12 @@ from typing import Any, NamedTuple
 import polars as pl
 
 from kenner.graph.readers.content import plain_text, read_bytes
+from kenner.language.records import records
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 
 MOST_QUESTIONS = 200_000
-_SEPARATORS = {".csv": ",", ".tsv": "\t"}
+_TABLES = {".csv", ".tsv"}
 
 # A file, a table, or rows: each a question, a (question, answers) pair or a mapping.
 Questions = PathLike | pl.DataFrame | Iterable[Any]
@@ -28,7 +27,7 @@ class Example(NamedTuple):
 
 def holds_questions(path: PathLike) -> bool:
     """Whether this file starts with a question and its answers."""
-    if not Path(path).is_file() or {".jsonl", *_SEPARATORS}.isdisjoint(_suffixes(path)):
+    if not Path(path).is_file() or {".jsonl", *_TABLES}.isdisjoint(_suffixes(path)):
         return False
     try:
         return bool(_example(*next(_file_rows(Path(path)))).answers)
@@ -59,17 +58,13 @@ def _suffixes(path: PathLike) -> list[str]:
 
 
 def _file_rows(path: Path) -> Iterator[tuple[str, Any]]:
-    text, suffixes = plain_text(read_bytes(path), str(path)), _suffixes(path)
-    if separator := next((_SEPARATORS[s] for s in suffixes if s in _SEPARATORS), None):
-        table = csv.DictReader(io.StringIO(text), delimiter=separator)
-        try:
-            for row in table:
-                cells = {str(key).strip().lower(): value for key, value in row.items()}
-                answers = cells.get("answers") or cells.get("answer") or ""
-                yield f"{path}, line {table.line_num}", (cells.get("question"), answers.split("|"))
-        except csv.Error as error:
-            raise InputError(f"{path}, line {table.line_num}: {error}.") from None
+    suffixes = _suffixes(path)
+    if not _TABLES.isdisjoint(suffixes):
+        for row in records(path, ("question",)):
+            answers = str(row.get("answers", "answer") or "")
+            yield row.place, (row.get("question"), answers.split("|"))
         return
+    text = plain_text(read_bytes(path), str(path))
     for number, line in enumerate(text.split("\n"), 1):
         if line.strip():
             try:
