@@ -45,9 +45,14 @@ for command in (
     reviewing.export,
     studying.relations,
     studying.compare,
-    *reading.COMMANDS,
-    *wording.COMMANDS,
-    *serving.COMMANDS,
+    reading.link,
+    reading.extract,
+    reading.classify,
+    reading.fit_linker,
+    reading.fit_extractor,
+    wording.ask,
+    wording.describe,
+    serving.serve,
 ):
     app.command()(command)
 ltl = typer.Typer(

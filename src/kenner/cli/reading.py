@@ -219,6 +219,3 @@ def _span(given: str) -> tuple[int, int]:
     if not (found := re.fullmatch(r"(\d{1,18})[:-](\d{1,18})", given.strip())):
         raise InputError(f"--span takes START:END in characters, such as 0:5, not {given!r}.")
     return int(found[1]), int(found[2])
-
-
-COMMANDS = (link, extract, classify, fit_linker, fit_extractor)

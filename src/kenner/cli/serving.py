@@ -49,6 +49,3 @@ def _has_screen() -> bool:
     """Without one, Python would start a text browser in the server's terminal."""
     is_graphical = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & set(os.environ)
     return sys.stdout.isatty() and bool(is_graphical)
-
-
-COMMANDS = (serve,)

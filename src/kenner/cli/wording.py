@@ -162,6 +162,3 @@ def _wrapped(text: str) -> str:
     if not sys.stdout.isatty():
         return text
     return textwrap.fill(text, min(shutil.get_terminal_size().columns, 100), break_on_hyphens=False)
-
-
-COMMANDS = (ask, describe)

@@ -146,7 +146,7 @@ class DefinitionTuckER(Textual):
         with seeded(request.seed) as rng:
             order = np.resize(rng.permutation(len(edges)), (count, settings.batch))
             for n, rows in enumerate(track(deadline.limit(order), "Reading definitions", count)):
-                left = min(1 - n / count, deadline.left / seconds if 0 < seconds < np.inf else 1)
+                left = min(1 - n / count, deadline.left_of(seconds))
                 optimiser.param_groups[0]["lr"] = settings.rate * share**0.5 * left
                 loss = self.batch_loss(edges[rows])
                 check_finite(loss)

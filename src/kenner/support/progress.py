@@ -136,6 +136,10 @@ class Deadline:
     def passed(self) -> bool:
         return self.left == 0
 
+    def left_of(self, seconds: float) -> float:
+        """The share that remains of the `seconds` that were once left; 1 with no time limit."""
+        return self.left / seconds if 0 < seconds < math.inf else 1.0
+
     def share(self, fraction: float) -> "Deadline":
         """An earlier deadline, after this fraction of the time that is left."""
         return Deadline.after(self.left * fraction)

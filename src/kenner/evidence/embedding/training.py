@@ -117,7 +117,7 @@ def _batches(
     left, trainer.pace = work, 1.0
     for size in deadline.limit(size for _ in range(epochs) for size in trainer.epoch(facts)):
         left -= size
-        time_left = deadline.left / seconds if 0 < seconds < math.inf else 1.0
+        time_left = deadline.left_of(seconds)
         trainer.pace = min(1.0, min(left / work, time_left) / cooling)
         yield size
 

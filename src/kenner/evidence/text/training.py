@@ -42,7 +42,7 @@ def train(
     with seeded(seed) as rng, task("Learning from text", count) as advance:
         order = np.resize(rng.permutation(len(edges)), (count, size))
         for number, rows in enumerate(deadline.limit(order)):
-            left = min(1 - number / count, deadline.left / seconds if 0 < seconds < np.inf else 1)
+            left = min(1 - number / count, deadline.left_of(seconds))
             optimiser.param_groups[0]["lr"] = _RATE * share**0.5 * min(left, (number + 1) / 20)
             candidates = np.concatenate([edges[rows, 2], rng.choice(linked, size)])
             optimiser.zero_grad()

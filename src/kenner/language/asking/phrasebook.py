@@ -97,7 +97,7 @@ class Phrasebook:
         )
 
     def save(self, path: PathLike) -> None:
-        arrays = {name: np.ascontiguousarray(getattr(self, name)) for name in _ARRAYS}
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
         rest = {
             name: getattr(self, name) for name in self.__dataclass_fields__ if name not in arrays
         }
