@@ -17,6 +17,7 @@ import scale
 import server
 import texts
 import trust
+import writing
 from harness import Bench, command
 
 MAIN = (accuracy.accuracy, accuracy.pykeen, accuracy.latency)
@@ -57,6 +58,7 @@ MORE = (
     *texts.PARTS,
     *language.PARTS,
     *answers.PARTS,
+    *writing.PARTS,
     *server.PARTS,
 )
 

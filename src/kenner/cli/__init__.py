@@ -15,6 +15,7 @@ from kenner.cli import (
     serving,
     studying,
     wording,
+    writing,
 )
 from kenner.cli.show import NoticeHandler, printable
 from kenner.support.errors import KennerError
@@ -51,7 +52,7 @@ for command in (
     reading.fit_linker,
     reading.fit_extractor,
     wording.ask,
-    wording.describe,
+    writing.describe,
     serving.serve,
 ):
     app.command()(command)
