@@ -1,8 +1,9 @@
 """Fine-tuning a pretrained network, and keeping what it changed."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -15,25 +16,31 @@ from kenner.support.progress import Deadline, notify, track
 _WARM_UP = 0.1  # of the training
 
 
+def rise_and_fall(done: float) -> float:
+    return min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+
+
 def tune(
     groups: list[dict[str, Any]],
     loss: Callable[[], Tensor],
     steps: int,
     deadline: Deadline,
     clip: float,
+    kind: Callable[..., torch.optim.Optimizer] = torch.optim.AdamW,
+    schedule: Callable[[float], float] = rise_and_fall,
 ) -> int:
-    """AdamW, at a rate that rises and then falls to 0 by the last step or by the deadline.
+    """By default AdamW, at a rate that rises and then falls to 0 by the last step or the deadline.
 
     Returns the number of steps made.
     """
-    optimiser = torch.optim.AdamW(groups, fused=True)
+    optimiser = kind(groups, fused=True)
     rates = [group["lr"] for group in optimiser.param_groups]
     weights = [weight for group in optimiser.param_groups for weight in group["params"]]
     began, seconds, made = time.monotonic(), max(deadline.left, 1e-9), 0
     for made in track(deadline.limit(range(1, steps + 1)), "Training", steps):
         done = min(max((made - 0.5) / steps, (time.monotonic() - began) / seconds), 1)
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * min(done / _WARM_UP, (1 - done) / (1 - _WARM_UP))
+            group["lr"] = rate * schedule(done)
         optimiser.zero_grad()
         check_finite(value := loss())
         value.backward()
@@ -42,6 +49,17 @@ def tune(
     if made < steps:
         notify(f"Time was up after {made:,} of {steps:,} training steps.")
     return made
+
+
+def endless_batches(
+    lengths: Sequence[int], size: int, rng: np.random.Generator
+) -> Iterator[np.ndarray]:
+    """Rows of like length, from a few batches' worth of shuffled ones at a time."""
+    rows = chain.from_iterable(iter(lambda: rng.permutation(len(lengths)).tolist(), None))
+    size = min(size, len(lengths))
+    while True:
+        pool = sorted(islice(rows, 8 * size), key=lambda row: lengths[row])
+        yield from rng.permutation(np.reshape(pool, (8, size)))
 
 
 @contextmanager

@@ -6,10 +6,10 @@ probabilities of an entity's names are summed.
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -130,14 +130,6 @@ class Genre:
             choices.setdefault(entity, []).append(tokens)
         answers = examples["answer"].to_list()
 
-        def batches() -> Iterator[np.ndarray]:
-            """Of like length, from a few batches' worth of shuffled examples."""
-            rows = chain.from_iterable(iter(lambda: rng.permutation(len(inputs)).tolist(), None))
-            size = min(settings.batch, len(inputs))
-            while True:
-                pool = sorted(islice(rows, 8 * size), key=lambda row: len(inputs[row]))
-                yield from rng.permutation(np.reshape(pool, (8, size)))
-
         def loss() -> torch.Tensor:
             batch = next(stream)
             targets = [(own := choices[answers[row]])[rng.integers(len(own))] for row in batch]
@@ -152,7 +144,8 @@ class Genre:
             )
 
         with seeded(seed) as rng, tuning.plain_attention(self.network):
-            stream, weights = batches(), list(tuning.tunable(self.network).values())
+            stream = tuning.endless_batches(list(map(len, inputs)), settings.batch, rng)
+            weights = list(tuning.tunable(self.network).values())
             self.network.train()
             tuning.tune(
                 [{"params": weights, "lr": settings.rate}], loss, settings.steps, deadline, 0.1
