@@ -1,61 +1,131 @@
-"""Descriptions on WebNLG. docs/descriptions.md gives the method."""
+"""Writing from facts, on WebNLG and AGENDA. docs/descriptions.md gives the method."""
 
 import gzip
 import json
-from itertools import zip_longest
 
 import polars as pl
-from harness import table
+from harness import command, table
 
-from kenner.language.describing import describe_facts
-from kenner.language.mentions import NameFinder, keys_of, readable
+from kenner.language.mentions import NameFinder, keys_of
+from kenner.language.writing.coverage import readings
+from kenner.language.writing.examples import read_examples
+from kenner.language.writing.scoring import scores
+from kenner.language.writing.writer import Written
+
+_AGENDA_SETTINGS = "--set", "epochs=4", "--set", "batch=24", "--set", "width=128"
 
 
 def descriptions(bench):
-    from sacrebleu import corpus_bleu, corpus_chrf
+    _webnlg(bench, "default")
+    test = read_examples(_file(bench, "webnlg", "test"))
+    human = list(readings([one.brief for one in test], [one.texts[0] for one in test]))
+    row = {
+        "mentioned": sum(len(one.named) for one in human)
+        / sum(len(e.brief.entities) for e in test),
+        "invented": sum(len(one.invented()) for one in human),
+        "other entities": sum(map(len, _others(bench, test, [one.text for one in human]))),
+    }
+    table("WebNLG, the first reference of each item", [row])
 
-    items = _lines(bench.text / "webnlg" / "test.jsonl.gz")
-    inputs = [{name for fact in item["triples"] for name in fact[::2]} for item in items]
-    texts = [describe_facts([tuple(fact) for fact in item["triples"]]).text for item in items]
-    everyone = pl.Series("entity", sorted(set().union(*inputs))).to_frame()
-    everyone = everyone.with_columns(name=readable(pl.col("entity")))
-    keys = dict(everyone.select("entity", keys_of(pl.col("name"))).rows())
-    finder = NameFinder(everyone)
 
-    def named(these, overlapping):
-        found = [set() for _ in these]
-        for text, entity in finder.find(these, overlapping=overlapping)["text", "entity"].rows():
-            found[text].add(keys[entity])
-        return found
+def seq2seq(bench):
+    _webnlg(bench, "seq2seq")
 
-    def row(title, places, outputs, references):
-        own = [{keys[name] for name in inputs[place]} for place in places]
-        mentioned = sum(len(a & b) for a, b in zip(own, named(outputs, True), strict=True))
-        invented = [b - a for a, b in zip(own, named(outputs, False), strict=True)]
-        streams = list(zip_longest(*references))
-        return {
-            "texts": title,
-            "items": len(places),
-            "BLEU": f"{corpus_bleu(outputs, streams).score:.1f}",
-            "chrF": f"{corpus_chrf(outputs, streams).score:.1f}",
-            "input entities mentioned": mentioned / sum(map(len, own)),
-            "other entities named": sum(map(len, invented)),
-            "which": ", ".join(sorted(set().union(*invented))[:12]),
-        }
+
+def graphwriter(bench):
+    _webnlg(bench, "graphwriter")
+
+
+def entitywriter(bench):
+    _webnlg(bench, "entitywriter")
+
+
+def gat(bench):
+    _webnlg(bench, "gat")
+
+
+def agenda(bench):
+    """There is no training split to be had, so the writers learn from the two other files."""
+    learned = [_file(bench, "agenda", part) for part in ("dev", "extra")]
+
+    def rows():
+        for method in ("graphwriter", "gat", "entitywriter", "rewriter"):
+            name = f"agenda-{method}"
+            writer, seconds = fitted(bench, name, *learned, "--method", method, *_AGENDA_SETTINGS)
+            found = _evaluated(bench, name, _file(bench, "agenda", "test"), "--writer", writer)
+            yield {"method": method, "CPU s to fit": seconds} | found
+
+    table("AGENDA", rows())
+
+
+def fitted(bench, name, *arguments):
+    """`kenner fit-writer` and its CPU seconds, unless the work folder has its result."""
+    path, record = bench.work / f"{name}.writer", bench.work / f"{name}.json"
+    if not record.exists():
+        record.write_text(json.dumps(command("fit-writer", *arguments, "-o", path).cpu_seconds))
+    return path, json.loads(record.read_text())
+
+
+def _evaluated(bench, name, *arguments):
+    record = bench.work / f"{name}.test.json"
+    if not record.exists():
+        run = command("evaluate-writer", *arguments, "-o", bench.work / f"{name}.parquet")
+        record.write_text(json.dumps(run.lines[0] | {"CPU s to write": run.cpu_seconds}))
+    return json.loads(record.read_text())
+
+
+def _webnlg(bench, method):
+    name, path, flags, seconds = f"webnlg-{method}", _file(bench, "webnlg", "test"), (), 0.0
+    if method != "default":
+        writer, seconds = fitted(bench, name, _file(bench, "webnlg", "train"), "--method", method)
+        flags = "--writer", writer
+    whole = {"method": method, "CPU s to fit": seconds} | _evaluated(bench, name, path, *flags)
+    table(f"WebNLG, {method}", [whole])
+    test, texts = read_examples(path), pl.read_parquet(bench.work / f"{name}.parquet")["text"]
+    with gzip.open(path, "rt", encoding="utf-8") as lines:
+        seen = [json.loads(line)["seen_category"] for line in lines]
+    read = readings([example.brief for example in test], texts.to_list())
+    written = [Written(one.text, set(), one.named, one.invented()) for one in read]
+    others = _others(bench, test, texts.to_list())
 
     def rows():
         for title, kinds in (("all", (True, False)), ("seen", (True,)), ("unseen", (False,))):
-            places = [n for n, item in enumerate(items) if item["seen_category"] in kinds]
-            yield row(
-                title, places, [texts[n] for n in places], [items[n]["references"] for n in places]
-            )
+            places = [place for place, kind in enumerate(seen) if kind in kinds]
+            found = scores([test[n] for n in places], [written[n] for n in places])
+            yield {
+                "categories": title,
+                "items": found.examples,
+                **{key: f"{getattr(found, key):.1f}" for key in ("bleu", "chrf", "meteor")},
+                "mentioned": found.mentioned,
+                "invented": found.invented,
+                "other entities": sum(len(others[n]) for n in places),
+            }
 
-    table("WebNLG", rows())
+    table("By category", rows())
 
 
-def _lines(path):
-    with gzip.open(path, "rt", encoding="utf-8") as lines:
-        return [json.loads(line) for line in lines]
+def _others(bench, examples, texts):
+    """For each text, the entities of the training and test sets that it names and its input lacks.
+
+    A name that is only a part of the input, as NASA is of "was selected by NASA", does not count.
+    """
+    train = read_examples(_file(bench, "webnlg", "train"))
+    names = sorted({name for one in (*train, *examples) for name in one.brief.entities})
+    finder = NameFinder(pl.DataFrame({"entity": names, "name": names}))
+
+    def named(these, overlapping):
+        found = [set() for _ in these]
+        hits = finder.find(these, overlapping=overlapping).select("text", keys_of(pl.col("name")))
+        for text, key in hits.rows():
+            found[text].add(key)
+        return found
+
+    given = named([example.brief.draft() for example in examples], True)
+    return [own - allowed for own, allowed in zip(named(texts, False), given, strict=True)]
 
 
-PARTS = (descriptions,)
+def _file(bench, name, part):
+    return bench.text / name / f"{part}.jsonl.gz"
+
+
+PARTS = (descriptions, seq2seq, graphwriter, entitywriter, gat, agenda)

@@ -1,5 +1,6 @@
-"""Text written from facts."""
+"""Text written from facts, and the writers that learn to write it."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -7,8 +8,19 @@ from typer import Argument, Option
 
 import kenner
 from kenner.cli import show
-from kenner.cli.options import Json, reads_files
+from kenner.cli.building import check_model_path
+from kenner.cli.options import Device, Json, Output, Seed, Settings, named_values, reads_files
+from kenner.cli.reading import Encoder, Fitted, Minutes
 from kenner.support.errors import InputError
+
+Examples = Annotated[
+    list[Path],
+    Argument(metavar="EXAMPLES...", help="Files of facts with the texts that state them."),
+]
+WriterPath = Annotated[Path | None, Option("--writer", help="From `kenner fit-writer`.")]
+Method = Annotated[
+    str | None, Option(help="default (by rule), seq2seq, or with --writer, graphwriter.")
+]
 
 
 @reads_files
@@ -21,6 +33,9 @@ def describe(
     limit: Annotated[
         int | None, Option(metavar="K", help="The most facts about an entity. Default: 24.")
     ] = None,
+    writer: WriterPath = None,
+    method: Method = None,
+    encoder: Encoder = None,
     as_json: Json = False,
     *,
     options: Any,
@@ -31,10 +46,11 @@ def describe(
     from kenner.model.storage import looks_like_model
 
     is_model = source.suffix == ".kenner" or looks_like_model(source)
+    how: dict[str, Any] = {"writer": writer, "method": method, "encoder": encoder}
     if entity is None:
         if is_model or limit is not None:
             raise InputError("name the entity to describe: kenner describe MODEL ENTITY")
-        found = describing.describe_facts(source, title=title, options=options)
+        found = describing.describe_facts(source, title=title, options=options, **how)
     elif title is not None:
         raise InputError("--title is for a whole file of facts. Give it or an entity, not both.")
     else:
@@ -44,7 +60,7 @@ def describe(
             else kenner.Graph.from_tables(read_tables(source, options=options))
         )
         found = describing.describe(
-            graph, entity, limit=describing.LIMIT if limit is None else limit
+            graph, entity, limit=describing.LIMIT if limit is None else limit, **how
         )
     if as_json:
         show.json_lines([found.to_dict()])
@@ -56,7 +72,68 @@ def describe(
         show.say()
         show.table(["head", "relation", "tail"], rows)
     if found.left_out:
-        show.say(f"\nFacts left out: {found.left_out:,}. For more, raise --limit.")
+        is_ruled = writer is None and method in (None, "default")
+        show.say(f"\nFacts left out: {found.left_out:,}." + " For more, raise --limit." * is_ruled)
+
+
+def fit_writer(
+    examples: Examples,
+    output: Fitted,
+    method: Annotated[
+        str, Option(help="seq2seq, graphwriter, or an ablation: gat, entitywriter, rewriter.")
+    ] = "seq2seq",
+    encoder: Encoder = None,
+    minutes: Minutes = None,
+    seed: Seed = 0,
+    settings: Settings = None,
+    device: Device = "cpu",
+    as_json: Json = False,
+) -> None:
+    """Learn from your own examples how facts are put into words, for `describe --writer`."""
+    from kenner.language import saving, writing
+
+    # PyTorch keeps a kernel for each shape of batch. These pin the heap, at a cost of over 1 GB.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
+    check_model_path(output, saving.mark("writer"))
+    fitted = writing.fit_writer(
+        *examples,
+        method=method,
+        encoder=encoder,
+        minutes=minutes,
+        seed=seed,
+        settings=named_values(settings),
+        device=device,
+    )
+    fitted.save(output)
+    if as_json:
+        show.json_lines([{"method": method, "examples": fitted.examples, "steps": fitted.steps}])
+    else:
+        show.say(f"Learned {output} from {fitted.examples:,} texts. Use it with --writer.")
+
+
+def evaluate_writer(
+    examples: Examples,
+    writer: WriterPath = None,
+    method: Method = None,
+    encoder: Encoder = None,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
+    """Write a text for each example, and score the texts: BLEU, chrF, METEOR and faithfulness."""
+    from kenner.language import writing
+
+    show.check_output(output, facts=False)
+    if output and output.exists() and any(p.exists() and p.samefile(output) for p in examples):
+        raise InputError(f"{output} holds the examples. Choose another name for the texts.")
+    found = writing.evaluate_writer(*examples, writer=writer, method=method, encoder=encoder)
+    if output:
+        show.deliver(found.texts, {}, False, output)
+    record = found.to_dict()
+    if as_json:
+        show.json_lines([record])
+    else:
+        show.table(list(record), [list(record.values())])
 
 
 def _wrapped(text: str) -> str:

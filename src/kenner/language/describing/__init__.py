@@ -1,6 +1,6 @@
-"""A paragraph written from facts. It needs no training, and names nothing that they do not."""
+"""A paragraph written from facts. By default it names nothing that they do not."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from kenner.graph.graph import Graph
@@ -9,8 +9,11 @@ from kenner.graph.readers.options import DETECT
 from kenner.language.describing import selection
 from kenner.language.describing.paragraph import paragraph
 from kenner.support.errors import InputError
+from kenner.support.files import PathLike
+from kenner.support.progress import notify
 
 if TYPE_CHECKING:
+    from kenner.language.writing import Writer
     from kenner.model.model import Model
 
 LIMIT, MOST_FACTS = 24, 1000
@@ -23,23 +26,38 @@ class Description:
     attributes: list[list[str]]  # likewise, as [entity, attribute or "type", value]
     left_out: int  # facts about the entity that it does not state
     title: str | None
+    invented: list[str] = field(default_factory=list)  # names and numbers that a writer added
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
 
 
-def describe(model: "Model | Graph", entity: object, *, limit: int = LIMIT) -> Description:
+def describe(
+    model: "Model | Graph",
+    entity: object,
+    *,
+    limit: int = LIMIT,
+    writer: "Writer | PathLike | None" = None,
+    method: str | None = None,
+    encoder: str | None = None,
+) -> Description:
     """A paragraph of at most `limit` stored facts about an entity, given by id or label."""
     if not 1 <= limit <= MOST_FACTS:
         raise InputError(f"--limit must be from 1 to {MOST_FACTS:,}, not {limit}.")
     graph = model if isinstance(model, Graph) else model.graph
     number = graph.entities.find(entity)
     title = selection.written(graph.entities.shown[number])
-    return _description(selection.about(graph, number, limit), title)
+    return _description(selection.about(graph, number, limit), title, writer, method, encoder)
 
 
 def describe_facts(
-    facts: Source, *, title: str | None = None, options: ReadOptions = DETECT
+    facts: Source,
+    *,
+    title: str | None = None,
+    options: ReadOptions = DETECT,
+    writer: "Writer | PathLike | None" = None,
+    method: str | None = None,
+    encoder: str | None = None,
 ) -> Description:
     """A paragraph of all the facts. It starts from the entity that `title` names, if any does."""
     tables = read_tables(facts, options=options)
@@ -52,9 +70,30 @@ def describe_facts(
     wanted = selection.written(title or "").casefold()
     names = [selection.written(name).casefold() for name in graph.entities.shown]
     first = names.index(wanted) if wanted in names else None
-    return _description(selection.everything(graph, first, graph.number(tables.facts)), title)
+    content = selection.everything(graph, first, graph.number(tables.facts))
+    return _description(content, title, writer, method, encoder)
 
 
-def _description(content: selection.Content, title: str | None) -> Description:
-    text = paragraph(content.statements) or f"Nothing is stored about {title}."
-    return Description(text, content.facts, content.attributes, content.left_out, title)
+def _description(content: selection.Content, title: str | None, *choice: Any) -> Description:
+    # The writers build on this package's rules.
+    from kenner.language.writing.brief import Brief, label_of
+    from kenner.language.writing.writer import writer_from
+
+    if (writer := writer_from(*choice)) is None or not content.statements:
+        text = paragraph(content.statements) or f"Nothing is stored about {title}."
+        return Description(text, content.facts, content.attributes, content.left_out, title)
+    claims = [*content.attribute_claims, *content.fact_claims]
+    untaught = sorted({label_of(claim[1]) for claim in claims} - writer.relations)
+    if untaught and writer.method in ("graphwriter", "gat"):
+        notify(f"The writer has had no example of these, so it guesses: {', '.join(untaught)}")
+    [written] = writer.write([Brief.of(claims, selection.written(title or ""))])
+    if written.invented:
+        notify(f"The text has names or numbers that the facts lack: {'; '.join(written.invented)}")
+
+    def stated(rows: list[list[str]], claims: list[selection.Claim]) -> list[list[str]]:
+        return [row for row, claim in zip(rows, claims, strict=True) if claim in written.covered]
+
+    facts = stated(content.facts, content.fact_claims)
+    attributes = stated(content.attributes, content.attribute_claims)
+    left_out = content.left_out + len(content.facts) - len(facts)
+    return Description(written.text, facts, attributes, left_out, title, written.invented)

@@ -1,9 +1,10 @@
 """What a description says: of one entity in a graph, or of all the facts that it is given."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice, zip_longest
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,6 +18,9 @@ _MOST_TYPES, _MOST_ATTRIBUTES, _LONGEST_VALUE = 3, 8, 80
 _MOST_LISTED = 8  # names for one relation of an entity
 _IS_A = Phrase("is a", True)
 
+Fact = TypeVar("Fact", bound=tuple[Any, ...])
+Claim = tuple[str, str, str]  # a fact or an attribute, by the names that people read
+
 
 @dataclass
 class Content:
@@ -24,6 +28,8 @@ class Content:
     facts: list[list[str]] = field(default_factory=list)
     attributes: list[list[str]] = field(default_factory=list)
     left_out: int = 0
+    fact_claims: list[Claim] = field(default_factory=list)  # one for each of `facts`
+    attribute_claims: list[Claim] = field(default_factory=list)
 
 
 def about(graph: Graph, entity: int, limit: int) -> Content:
@@ -58,26 +64,30 @@ def about(graph: Graph, entity: int, limit: int) -> Content:
 
 
 def everything(graph: Graph, first: int | None, order: np.ndarray) -> Content:
-    """Each fact under its head. Heads follow the names that lead to them, starting from `first`.
-
-    `order` holds the facts as they were written.
-    """
-    by_head: dict[int, dict[int, list[tuple[int, ...]]]] = {}
-    for fact in dict.fromkeys(map(tuple, order.tolist())):
-        by_head.setdefault(fact[0], {}).setdefault(fact[1], []).append(fact)
-    tails, times = set(order[:, 2].tolist()), _last_times(graph)
-    roots = sorted(by_head, key=lambda head: (head != first, head in tails, -len(by_head[head])))
-    content, waiting = Content(), roots[::-1]
-    while waiting:
-        head = waiting.pop()
-        # A fact whose tail has more to say comes last, so that the text can go on from it.
-        relations = sorted(by_head.pop(head, {}).items(), key=lambda own: own[1][-1][2] in by_head)
-        if relations:
-            _add_traits(content, graph, head)
-        for relation, facts in relations:
-            _add(content, graph, head, 2 * relation, facts, times)
-            waiting += [fact[2] for fact in facts]
+    """`order` holds the facts as they were written."""
+    content, times, last = Content(), _last_times(graph), None
+    for facts in in_telling_order(list(map(tuple, order.tolist())), first):
+        head, relation, _ = facts[0]
+        if head != last:
+            _add_traits(content, graph, last := head)
+        _add(content, graph, head, 2 * relation, facts, times)
     return content
+
+
+def in_telling_order(facts: Sequence[Fact], first: object) -> Iterator[list[Fact]]:
+    """By head and relation. Heads follow the names that lead to them, starting from `first`."""
+    by_head: dict[Any, dict[Any, list[Fact]]] = {}
+    for fact in dict.fromkeys(facts):
+        by_head.setdefault(fact[0], {}).setdefault(fact[1], []).append(fact)
+    tails = {fact[2] for fact in facts}
+    roots = sorted(by_head, key=lambda head: (head != first, head in tails, -len(by_head[head])))
+    waiting = roots[::-1]
+    while waiting:
+        relations = by_head.pop(waiting.pop(), {})
+        # A fact whose tail has more to say comes last, so that the text can go on from it.
+        for own in sorted(relations.values(), key=lambda own: own[-1][2] in by_head):
+            yield own
+            waiting += [fact[2] for fact in own]
 
 
 def written(name: str) -> str:
@@ -102,7 +112,9 @@ def _add(
         dates = graph.time_texts(np.array([times[fact] for fact in facts]))
         others = [f"{other} ({date})" for other, date in zip(others, dates, strict=True)]
     is_type = graph.relations.ids[step // 2] == RDF_TYPE
-    phrase = _IS_A if is_type else phrase_of(relation_name(graph.relations, step // 2))
+    name = _IS_A.words if is_type else relation_name(graph.relations, step // 2)
+    content.fact_claims += [(written(shown[f[0]]), name, written(shown[f[2]])) for f in facts]
+    phrase = phrase_of(name)
     if backwards and phrase == _IS_A:
         phrase, backwards = Phrase("instances", False), False
     others = list(dict.fromkeys(others))
@@ -121,12 +133,14 @@ def _add_traits(content: Content, graph: Graph, entity: int) -> None:
         labels = list(map(written, graph.types.shown.gather(types)))
         content.statements.append(Statement(subject, _IS_A, labels))
         content.attributes += [[name, "type", own] for own in graph.types.ids.gather(types)]
+        content.attribute_claims += [(subject, _IS_A.words, label) for label in labels]
     rows = graph.attributes.filter(pl.col("value").str.len_chars() <= _LONGEST_VALUE, entity=entity)
     grouped = rows.group_by("attribute", maintain_order=True).agg("value")
     for attribute, values in grouped.head(_MOST_ATTRIBUTES).rows():
         listed, partial = values[:_MOST_LISTED], len(values) > _MOST_LISTED
         content.statements.append(Statement(subject, phrase_of(attribute), listed, False, partial))
         content.attributes += [[name, attribute, value] for value in listed]
+        content.attribute_claims += [(subject, attribute, value) for value in listed]
 
 
 def _last_times(graph: Graph, entity: int | None = None) -> dict[tuple[int, ...], int]:
