@@ -5,14 +5,17 @@ import tempfile
 from pathlib import Path
 
 import accuracy
+import answering_weights
 import answers
 import change
 import embeddings
 import forecasting
 import language
 import ltl
+import multimodal
 import paths
 import queries
+import retrieval
 import scale
 import server
 import texts
@@ -58,6 +61,9 @@ MORE = (
     *texts.PARTS,
     *language.PARTS,
     *answers.PARTS,
+    *retrieval.PARTS,
+    *multimodal.PARTS,
+    *answering_weights.PARTS,
     *writing.PARTS,
     *server.PARTS,
 )

@@ -6,17 +6,17 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import kenner
-from kenner.cli import show
+from kenner.cli import indexing, show
 from kenner.cli.options import (
     Among,
     Beam,
-    Executor,
     FalseFacts,
     Json,
     Missing,
     ModelPath,
     Output,
     Relation,
+    Settings,
     Time,
     TNorm,
     Top,
@@ -73,7 +73,7 @@ def audit(
 
 @reads_files
 def evaluate(
-    model: ModelPath,
+    model: indexing.ModelOrIndex,
     test: Annotated[Path, Argument(metavar="TEST", help="True facts, queries or questions.")],
     false: FalseFacts = None,
     ignore: Annotated[Path | None, Option(help="Further true facts, to filter out.")] = None,
@@ -93,20 +93,34 @@ def evaluate(
     in_batch: Annotated[
         int | None, Option(metavar="N", help="Offer only the answers of N test facts.")
     ] = None,
-    method: Executor = "default",
+    method: Annotated[
+        str,
+        Option(help="How to run queries, as in `query`, or to answer from an index, as in `ask`."),
+    ] = "default",
     t_norm: TNorm = "product",
     beam: Beam = None,
     phrasebook: Phrasebook = None,
+    tuning: indexing.Tuning = None,
+    settings: Settings = None,
     as_json: Json = False,
     *,
     options: Any,
 ) -> None:
     """Measure accuracy and calibration on test facts, or on a file of queries or questions."""
     from kenner.language.asking import evaluate_questions, holds_questions
+    from kenner.language.library import is_index
     from kenner.query.evaluation import holds_queries
 
     executor: dict[str, Any] = {"method": method, "t_norm": t_norm, "beam": beam}
     for_facts = any((false, among, type_, plot, tails_only, target_filtering, in_batch))
+    if is_index(model):
+        for_models = ignore or phrasebook or multi_step or missing != MISSING_SHARE
+        if for_facts or for_models or (t_norm, beam) != ("product", None):
+            raise InputError("an index takes only --method, --tuning and --set.")
+        show_question_evaluation(indexing.figures(model, test, method, tuning, settings), as_json)
+        return
+    if tuning or settings:
+        raise InputError(f"--tuning and --set are for an index, and {model} is none.")
     if holds_questions(test):
         if for_facts or ignore or (method, t_norm, beam) != ("default", "product", None):
             raise InputError("a file of questions takes only --phrasebook and --missing.")

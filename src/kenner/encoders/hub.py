@@ -10,17 +10,21 @@ from kenner.support.errors import InputError
 from kenner.support.extras import require
 
 
-def pretrained(name: str, kind: str = "AutoModel") -> tuple[Any, Any]:
-    """The tokenizer, and the network as that class of Transformers loads it, in float32."""
+def pretrained(
+    name: str, kind: str = "AutoModel", preparer: str = "AutoTokenizer", dtype: str = "float32"
+) -> tuple[Any, Any]:
+    """The tokenizer or processor, and the network, as those classes of Transformers load them."""
     require("text", "reading text")
     import transformers
 
     try:
         with _quiet():
             network = getattr(transformers, kind).from_pretrained(
-                name, trust_remote_code=False, use_safetensors=True, dtype="float32"
+                name, trust_remote_code=False, use_safetensors=True, dtype=dtype
             )
-            tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
+            tokenizer = getattr(transformers, preparer).from_pretrained(
+                name, trust_remote_code=False
+            )
     except Exception as error:  # the hub, HTTP and safetensors each raise kinds of their own
         reason = str(error).strip().partition("\n")[0][:200]
         raise InputError(

@@ -15,6 +15,7 @@ from kenner.support.files import PathLike
 
 MOST_QUESTIONS = 200_000
 _TABLES = {".csv", ".tsv"}
+_EVIDENCE = ("evidence", "supporting_titles")
 
 # A file, a table, or rows: each a question, a (question, answers) pair or a mapping.
 Questions = PathLike | pl.DataFrame | Iterable[Any]
@@ -22,7 +23,9 @@ Questions = PathLike | pl.DataFrame | Iterable[Any]
 
 class Example(NamedTuple):
     question: str
-    answers: tuple[str, ...]  # ids or labels
+    answers: tuple[str, ...]  # ids or labels; for an index, texts
+    evidence: tuple[str, ...] = ()  # for an index: the titles or files that hold the answer
+    type: str | None = None  # for an index: which kinds of evidence its hops need
 
 
 def holds_questions(path: PathLike) -> bool:
@@ -61,8 +64,11 @@ def _file_rows(path: Path) -> Iterator[tuple[str, Any]]:
     suffixes = _suffixes(path)
     if not _TABLES.isdisjoint(suffixes):
         for row in records(path, ("question",)):
-            answers = str(row.get("answers", "answer") or "")
-            yield row.place, (row.get("question"), answers.split("|"))
+            lists = {
+                "answers": str(row.get("answers", "answer") or "").split("|"),
+                "evidence": str(row.get(*_EVIDENCE) or "").split("|"),
+            }
+            yield row.place, {**row.fields, **lists}
         return
     text = plain_text(read_bytes(path), str(path))
     for number, line in enumerate(text.split("\n"), 1):
@@ -75,17 +81,22 @@ def _file_rows(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _example(place: str, row: Any) -> Example:
+    evidence, kind = None, None
     if isinstance(row, Mapping):
+        evidence, kind = row.get(_EVIDENCE[0], row.get(_EVIDENCE[1])), row.get("type")
         row = row.get("question"), row.get("answers", row.get("answer"))
     question, answers = row if isinstance(row, tuple | list) and len(row) == 2 else (row, None)
     if not isinstance(question, str) or not question.strip():
         raise InputError(f'{place}: there is no "question".')
-    listed = answers if isinstance(answers, list | tuple | set) else [answers]
-    if not all(isinstance(answer, str | int | float | None) for answer in listed):
+    if (named := _names(answers)) is None:
         raise InputError(f'{place}: "answers" must be a name, or a list of names.')
-    names = (
-        str(answer).encode(errors="replace").decode().strip()
-        for answer in listed
-        if answer is not None
-    )
-    return Example(question, tuple(dict.fromkeys(filter(None, names))))
+    # Evidence in another form, such as the objects that `ask` prints, is left unused.
+    return Example(question, named, _names(evidence) or (), kind if isinstance(kind, str) else None)
+
+
+def _names(given: Any) -> tuple[str, ...] | None:
+    listed = given if isinstance(given, list | tuple | set) else [given]
+    if not all(isinstance(name, str | int | float | None) for name in listed):
+        return None
+    names = (str(n).encode(errors="replace").decode().strip() for n in listed if n is not None)
+    return tuple(dict.fromkeys(filter(None, names)))

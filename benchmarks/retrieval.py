@@ -1,0 +1,127 @@
+"""Questions over indexed passages and tables. docs/index.md gives the method."""
+
+import os
+import random
+import tempfile
+import time
+from unittest.mock import patch
+
+import corpora
+import numpy as np
+from harness import command, table
+
+import kenner
+from kenner.language import answering
+from kenner.language.asking.examples import read_examples
+
+_TABLE_SAMPLE = 250  # of OTT-QA's 500 questions; each takes over a second
+_TIMED = 20
+
+
+def hotpotqa(bench):
+    _passage_set(bench, "hotpotqa")
+
+
+def two_wiki(bench):
+    _passage_set(bench, "2wikimultihopqa")
+
+
+def mdr(bench):
+    """Retrieval alone, before and after training on the other corpus."""
+    training, hotpot, templated = corpora.training_set(bench)
+    began = time.process_time()
+    tuning = answering.learn(training, hotpot + templated[:150], settings={"rankers": False})
+    seconds = time.process_time() - began
+    library, questions = corpora.text_set(bench, "hotpotqa", "dev")
+    questions = random.Random(0).sample(questions, 200)
+
+    def rows():
+        for method, own in (("dense", None), ("mdr", None), ("mdr", tuning)):
+            figures = _recalls(library, questions, method, own)
+            yield {"method": method, "CPU s to learn": seconds if own else 0, **figures}
+
+    table("MDR on HotpotQA", rows())
+
+
+def ottqa(bench):
+    library, questions = corpora.table_set(bench, "dev")
+    questions = random.Random(0).sample(questions, _TABLE_SAMPLE)
+    methods = ("fusion", "iterative")
+    table("OTT-QA", (evaluated(library, questions, method) for method in methods))
+
+
+def ottqa_default(bench):
+    """The default method must also choose between tables and passages."""
+    library, questions = corpora.table_set(bench, "dev")
+    questions = random.Random(0).sample(questions, _TABLE_SAMPLE)
+    table("OTT-QA", [evaluated(library, questions, "default")])
+
+
+def question_time(bench):
+    """On the tenfold index too, if `index_scale` has left it in the work folder."""
+    library, questions = corpora.text_set(bench, "hotpotqa", "dev")
+    libraries = {"HotpotQA": library}
+    if (bench.work / "tenfold.index").exists():
+        libraries["tenfold"] = kenner.open_index(bench.work / "tenfold.index")
+
+    def rows():
+        for name, own in libraries.items():
+            spent = []
+            for asked in random.Random(0).sample(questions, _TIMED + 1):
+                began = time.process_time()
+                kenner.ask(own, asked["question"])
+                spent.append(time.process_time() - began)
+            median, most = np.median(spent[1:]), max(spent[1:])
+            yield {"index": name, "first": spent[0], "median": median, "longest": most}
+
+    table("CPU seconds a question", rows())
+
+
+def evaluated(library, questions, method, **how):
+    began = time.process_time()
+    figures = answering.evaluate(library, questions, method=method, **how).to_dict()
+    return {"method": method, **figures, "CPU s": time.process_time() - began}
+
+
+def _passage_set(bench, name):
+    library, questions = corpora.text_set(bench, name, "dev")
+    methods = ("bm25", "dense")
+    table(f"{name}: one hop", ({"method": m, **_recalls(library, questions, m)} for m in methods))
+    table(name, [evaluated(library, questions, "default")])
+
+
+def _recalls(library, questions, method, tuning=None):
+    """As `evaluate` gives them, without the cost of reading."""
+    from kenner.language.answering.scoring import recall
+    from kenner.language.answering.searching import SEARCHES
+
+    asker, figures = answering.asker_for(library, method, tuning), []
+    for example in read_examples(questions):
+        units = [library[n] for n in SEARCHES[method](asker.probe(example.question)).units]
+        figures.append([recall(units, example.evidence, count) for count in (2, 5)])
+    return dict(zip(("recall@2", "recall@5"), np.mean(figures, axis=0).tolist(), strict=True))
+
+
+def index_scale(bench):
+    files, words = corpora.tenfold(bench)
+    folder = bench.work / "tenfold"
+    for stem, rows in files.items():
+        corpora.write_lines(folder / f"{stem}.jsonl", rows)
+    (path := bench.work / "tenfold.index").unlink(missing_ok=True)
+
+    def row(title):
+        run = command("index", folder, "-o", path)
+        sizes = {name: run.lines[0][name] for name in ("passages", "rows", "read")}
+        costs = {"CPU s": run.cpu_seconds, "GB": run.gigabytes, "MB": path.stat().st_size / 1e6}
+        return {"indexing": title, "words": words, **sizes, **costs}
+
+    def rows():
+        yield row("from nothing")
+        corpora.write_lines(folder / "notes-0.jsonl", [*files["notes-0"], {"text": "A new note."}])
+        yield row("one file changed")
+
+    with patch.dict(os.environ, KENNER_CACHE=tempfile.mkdtemp(prefix="vectors", dir=bench.work)):
+        table("Indexing ten times the HotpotQA corpus", rows())
+
+
+PARTS = (hotpotqa, two_wiki, mdr, ottqa, ottqa_default, index_scale, question_time)

@@ -1,0 +1,228 @@
+"""Matching a question's words with a table: which rows it means, and which columns it names."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from kenner.encoders.text import Encoder
+from kenner.language.answering import cues
+from kenner.language.answering.sheets import Sheet, Values
+from kenner.language.asking.words import FUNCTION_WORDS
+from kenner.language.describing.phrases import word_set
+from kenner.language.library.lexicon import stems_of
+from kenner.language.mentions import words_of
+
+_NUMBER = r"(?:[$€£¥] )?(-?\d+(?:\.\d+)?)"
+_COMPARISONS = [
+    (re.compile(rf"(?<!\S){pattern}(?!\S)"), tests)
+    for pattern, tests in (
+        (rf"between {_NUMBER} and {_NUMBER}", (np.greater_equal, np.less_equal)),
+        (rf"(?:at least|since|no (?:less|fewer) than) {_NUMBER}", (np.greater_equal,)),
+        (rf"(?:at most|up to|until|no more than) {_NUMBER}", (np.less_equal,)),
+        (rf"{_NUMBER} or (?:more|later|higher)", (np.greater_equal,)),
+        (rf"{_NUMBER} or (?:less|fewer|earlier|lower)", (np.less_equal,)),
+        (rf"(?:more|greater|higher|larger|later|older) than {_NUMBER}", (np.greater,)),
+        (rf"(?:less|fewer|lower|smaller|earlier|younger) than {_NUMBER}", (np.less,)),
+        (rf"(?:over|above|after) {_NUMBER}", (np.greater,)),
+        (rf"(?:under|below|before) {_NUMBER}", (np.less,)),
+    )
+]
+_OF_TIME = word_set("after before earlier later since until")
+_OF_AGE = word_set("old older oldest young younger youngest")
+_NEGATIONS = word_set("except excluding never no not outside t without")
+# Left over, any of these means that the question asks for more than was understood.
+_DECISIVE = (
+    _NEGATIONS
+    | _OF_TIME
+    | cues.EXTREMES
+    | set(cues.ORDINALS)
+    | word_set(
+        "above below between difference each median or over per percent percentage ratio same "
+        "than under why"
+    )
+)
+_VAGUE = word_set("altogether entries entry items ones overall people records row rows table")
+_ALIKE = 0.38  # the cosine at which a word may stand for a column's name
+
+
+class Match:
+    """Each step takes words out of `free`, and narrows `kept`."""
+
+    def __init__(self, sheet: Sheet, question: str, encoder: Encoder) -> None:
+        self.sheet, self._encoder = sheet, encoder
+        found = words_of([question])
+        self.written: list[str] = found["word"].to_list()
+        self.words: list[str] = found["key"].to_list()
+        self._is_negative = [
+            bool(re.search(r"(^|\s)[-\u2212]$", question[:at])) for at in found["start"]
+        ]
+        self.free = set(range(len(self.words)))
+        self.kept = np.ones(len(sheet.rows), bool)
+        self.equal: dict[int, int] = {}  # by column: how many of its cells are quoted
+        self.compared: set[int] = set()
+        self.subject = self.kept.copy()  # the rows that the question names
+        self._stems = [own[0] if own else "" for own in stems_of(self.words)]
+        self._headers = [set(own) - {""} for own in stems_of(map(_spaced, sheet.header))]
+        self._heading = set(stems_of([sheet.heading])[0]) - {""}
+        self.named = self._named_columns()  # by the place of a word
+
+    def narrow(self, given: np.ndarray | None = None) -> None:
+        """`given` are the rows that an earlier hop found, to be compared with those named here."""
+        self._compare()
+        wanted: dict[tuple[int, bool], np.ndarray] = {}
+        for places, column, rows in self._quotes():
+            before = range(max(places[0] - 4, 0), places[0])
+            is_negated = bool(self.take(_NEGATIONS, before))
+            wanted[column, is_negated] = wanted.get((column, is_negated), False) | rows
+            self.equal[column] = self.equal.get(column, 0) + 1
+        if given is not None:
+            option = (self.sheet.naming, False)
+            wanted[option] = wanted.get(option, False) | given
+        self.subject = wanted.get((self.sheet.naming, False), self.kept.copy())
+        for (_, is_negated), rows in wanted.items():
+            self.kept &= ~rows if is_negated else rows
+        if given is not None or max(self.equal.values(), default=0) > 1:
+            self.take({"or"})
+        self.free -= {*self.named, *self.of_heading}
+
+    @property
+    def conditions(self) -> int:
+        return len(self.equal.keys() | self.compared)
+
+    @property
+    def of_heading(self) -> list[int]:
+        return [place for place, stem in enumerate(self._stems) if stem in self._heading]
+
+    @property
+    def unused(self) -> list[int]:
+        plain = (FUNCTION_WORDS | _VAGUE) - _DECISIVE
+        return [place for place in sorted(self.free) if self.words[place] not in plain]
+
+    @property
+    def is_beyond(self) -> bool:
+        """Whether a name, a number or a decisive word is left over."""
+        return any(self._is_name(n) or self.words[n] in _DECISIVE for n in self.unused)
+
+    def take(self, words: Iterable[str], among: Iterable[int] | None = None) -> list[int]:
+        wanted, free = set(words), self.free if among is None else self.free & set(among)
+        taken = sorted(place for place in free if self.words[place] in wanted)
+        self.free -= set(taken)
+        return taken
+
+    def ordered_column(self, places: Sequence[int], *, in_time: bool = False) -> int | None:
+        """The column of numbers or dates that the words at `places` are about."""
+        sheet, said = self.sheet, {self.words[place] for place in places}
+
+        def fits(column: int) -> bool:
+            values = sheet.values(column)
+            return values is not None and (values.years is not None or not in_time)
+
+        if said & _OF_AGE and (ages := [n for n, own in enumerate(self._headers) if "age" in own]):
+            return ages[0] if sheet.values(ages[0]) else None
+        near = sorted(self.named, key=lambda at: min(abs(at - 0.5 - place) for place in places))
+        open_columns = (self.named[at] for at in near if self.named[at] not in self.equal)
+        if (column := next(filter(fits, open_columns), None)) is not None:
+            return column
+        fitting = list(filter(fits, range(len(sheet.header))))
+        if in_time and len(fitting) == 1:
+            return fitting[0]
+        return self.column_like([*places, *self.unused], fitting)
+
+    def column_like(self, places: Sequence[int], columns: Sequence[int]) -> int | None:
+        """The one whose name means what one of these words means, as "salary" for "earns"."""
+        places = [place for place in places if not self._is_name(place)]
+        if not places or not columns:
+            return None
+        names = [_spaced(self.sheet.header[column]) for column in columns]
+        vectors = self._encoder.vectors([*(self.words[place] for place in places), *names])
+        likeness = vectors[: len(places)] @ vectors[len(places) :].T  # (words, columns)
+        word, column = np.unravel_index(likeness.argmax(), likeness.shape)
+        if likeness[word, column] < _ALIKE:
+            return None
+        self.free.discard(places[word])
+        return columns[column]
+
+    def _is_name(self, place: int) -> bool:
+        first = self.written[place][0]
+        return first.isdigit() or (place > 0 and first.isupper())
+
+    def _named_columns(self) -> dict[int, int]:
+        """A word of several columns' names means the one that is named most fully."""
+        said = set(self._stems)
+        fullness = [(len(own & said) / max(len(own), 1), len(own)) for own in self._headers]
+        return {
+            place: max(columns, key=fullness.__getitem__)
+            for place, stem in enumerate(self._stems)
+            if (columns := [column for column, own in enumerate(self._headers) if stem in own])
+        }
+
+    def _compare(self) -> None:
+        signed = ["-" * minus + w for w, minus in zip(self.words, self._is_negative, strict=True)]
+        line = " ".join(signed)
+        for pattern, tests in _COMPARISONS:
+            for found in pattern.finditer(line):
+                first = line.count(" ", 0, found.start())
+                places = range(first, first + found[0].count(" ") + 1)
+                in_time = not _OF_TIME.isdisjoint(found[0].split())
+                if not self.free.issuperset(places):
+                    continue
+                if (column := self.ordered_column(places, in_time=in_time)) is None:
+                    continue
+                values = self.sheet.values(column)
+                assert isinstance(values, Values)
+                if values.years is not None and not _OF_AGE.isdisjoint(found[0].split()):
+                    continue  # an age is not a year of birth
+                numbers = values.numbers if values.years is None else values.years
+                for test, bound in zip(tests, found.groups(), strict=True):
+                    self.kept &= test(numbers, float(bound))
+                self.free -= set(places)
+                self.compared.add(column)
+
+    def _quotes(self) -> Iterator[tuple[range, int, np.ndarray]]:
+        """Words that are a cell, the longest first; then names and years that are part of one."""
+        count = len(self.words)
+        spans = [range(at, at + n) for n in range(count, 0, -1) for at in range(count - n + 1)]
+        spelt = {span: " ".join(self.words[span.start : span.stop]) for span in spans}
+        forms = {span: {key, key.removesuffix("s"), key + "s"} for span, key in spelt.items()}
+        every = list(set().union(*forms.values()))
+        present = [set(keys.filter(keys.is_in(every))) for keys in self.sheet.keys]
+        for span in spans:
+            columns = [n for n, own in enumerate(present) if own & forms[span]]
+            if columns and self._may_be_cell(span):
+                column = self._nearest(span, columns)
+                keys = [spelt[span]] if spelt[span] in present[column] else list(forms[span])
+                self.free -= set(span)
+                yield span, column, self.sheet.keys[column].is_in(keys).to_numpy()
+        heading = set(self.of_heading)
+        for span in spans:
+            if (
+                all(map(self._is_name, span))
+                and self._may_be_cell(span)
+                and not heading >= set(span)
+            ):
+                hits = [
+                    (" " + keys + " ").str.contains(f" {spelt[span]} ", literal=True).to_numpy()
+                    for keys in self.sheet.keys
+                ]
+                is_number = not any(self.words[n][0].isalpha() for n in span)
+                is_year = re.fullmatch(r"(1\d|20)\d\d", spelt[span])
+                columns = [n for n, own in enumerate(hits) if own.any()]
+                if columns and (is_year or not is_number) and not self.named.keys() >= set(span):
+                    self.free -= set(span)
+                    yield span, (column := self._nearest(span, columns)), hits[column]
+
+    def _may_be_cell(self, span: range) -> bool:
+        common = FUNCTION_WORDS | _DECISIVE
+        return self.free.issuperset(span) and any(
+            self._is_name(n) or not (self.words[n] in common or n in self.named) for n in span
+        )
+
+    def _nearest(self, span: range, columns: list[int]) -> int:
+        """Of the columns that have such a cell, the one that is named beside it."""
+        beside = [self.named.get(at) for at in (span.start - 1, span.stop, span.start - 2)]
+        return next(n for n in (*beside, self.sheet.naming, *columns) if n in columns)
+
+
+def _spaced(name: str) -> str:
+    return re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", name)

@@ -1,0 +1,88 @@
+"""One table of an index, with its cells as names, numbers and dates."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from kenner.graph.readers.attributes import with_kinds
+from kenner.language.library.contents import Library
+from kenner.language.mentions import keys_of
+from kenner.support.caching import cached_property
+
+_SUMMARY = r"(?i)^((grand |sub-?)?totals?|sum|average|mean)\W*$"
+_UNIT = r"^[^\p{L}]*\d\s*(\p{L}{1,5}\.?)$"
+
+
+class Values(NamedTuple):
+    numbers: np.ndarray  # (rows,) NaN where there is none; a date counts in days
+    years: np.ndarray | None  # the same, if the column holds dates or years
+    doubts: list[str]
+
+
+class Sheet:
+    def __init__(self, library: Library, rows: range) -> None:
+        first = library[rows.start]
+        self.library, self.header, self.heading = library, list(first.header), first.heading
+        self.source = first.file
+        cells = library.units["cells"][rows.start : rows.stop]
+        # A row of totals would be counted twice.
+        is_data = ~cells.list.eval(
+            pl.element().filter(pl.element() != "")
+        ).list.first().str.contains(_SUMMARY)
+        self.rows = np.arange(rows.start, rows.stop)[is_data.to_numpy()]
+        self.cells = [
+            cells.filter(is_data).list.get(n).alias("value") for n in range(len(self.header))
+        ]
+        self._values: dict[int, Values | None] = {}
+
+    @cached_property
+    def keys(self) -> list[pl.Series]:
+        """The cells' folded words, by column."""
+        keys = pl.concat(self.cells).to_frame().select(keys_of(pl.col("value"))).to_series()
+        return [keys.slice(n * len(self.rows), len(self.rows)) for n in range(len(self.cells))]
+
+    @cached_property
+    def naming(self) -> int:
+        """The column that says what a row is about: the first one of mostly distinct words."""
+        worded = [
+            column
+            for column, cells in enumerate(self.cells)
+            if 2 * cells.str.contains(r"^\D*\p{L}\p{L}").sum() > len(cells)
+        ]
+        distinct = [n for n in worded if self.cells[n].n_unique() >= 0.8 * len(self.rows)]
+        return [*distinct, *worded, 0][0]
+
+    def values(self, column: int) -> Values | None:
+        """None for a column of text."""
+        if column not in self._values:
+            self._values[column] = self._parsed(self.cells[column], self.header[column])
+        return self._values[column]
+
+    def _parsed(self, cells: pl.Series, name: str) -> Values | None:
+        if cells.str.extract(_UNIT).drop_nulls().n_unique() == 1:  # one unit, as in "12 kg"
+            cells = cells.str.replace(r"(\d)\s*\p{L}{1,5}\.?$", "$1")
+        given = (
+            cells.to_frame()
+            .with_row_index()
+            .filter(pl.col("value") != "")
+            .with_columns(
+                attribute=pl.lit(name),
+                kind=pl.lit(None, pl.String),
+                number=pl.lit(None, pl.Float64),
+            )
+        )
+        typed, doubts = with_kinds(given)
+        if (typed := typed.drop_nulls("number")).is_empty():
+            return None
+        numbers = np.full(len(cells), np.nan)
+        numbers[typed["index"].to_numpy()] = typed["number"].to_numpy()
+        if typed["kind"][0] == "date":
+            days = pl.Series(numbers, nan_to_null=True).floor().cast(pl.Int32).cast(pl.Date)
+            return Values(numbers, days.dt.year().cast(pl.Float64).to_numpy(), doubts)
+        are_years = typed["value"].str.contains(r"^(1[0-9]|20)\d\d$").all()
+        return Values(numbers, numbers if are_years else None, doubts)
+
+
+sheet_of = lru_cache(maxsize=8)(Sheet)

@@ -1,0 +1,128 @@
+"""Plain text, Markdown, HTML and PDF, as passages under their headings and as tables."""
+
+import re
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+import pypdfium2
+from markdown_it import MarkdownIt
+from selectolax.lexbor import LexborHTMLParser, LexborNode
+
+from kenner.graph.readers.content import read_bytes
+from kenner.language.documents import decoded
+from kenner.language.library.tables import MOST_COLUMNS, headed_table
+from kenner.language.library.units import Unit, passages, tidy
+from kenner.support.errors import InputError
+from kenner.support.progress import notify
+
+_BLANK_LINE = re.compile(r"\n\s*\n")
+_FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
+_UNREAD = ["head", "script", "style", "nav", "noscript", "template", "svg", "iframe", "button"]
+_HEADINGS = {"h1", "h2", "h3", "h4", "h5", "h6"}
+_BLOCKS = (
+    "p, div, li, dt, dd, pre, blockquote, section, article, header, footer, aside, figcaption, "
+    "address, summary, tr, td, th, hr"
+)
+_BREAK = "\u2029"  # between paragraphs
+_MOST_PAGES = 10_000
+
+
+def read_text(path: Path, name: str) -> Iterator[Unit]:
+    return passages(_BLANK_LINE.split(_text_of(path)), name)
+
+
+def read_markdown(path: Path, name: str) -> Iterator[Unit]:
+    # Front matter would else be taken for a heading.
+    text = _FRONT_MATTER.sub(r"\1\n\n", _text_of(path))
+    return _page(LexborHTMLParser(MarkdownIt().enable("table").render(text)), name)
+
+
+def read_html(path: Path, name: str) -> Iterator[Unit]:
+    data = read_bytes(path)
+    page = LexborHTMLParser(data, encoding=True)
+    if "\ufffd" in (page.html or "") and "\ufffd".encode() not in data:
+        raise InputError("it is not in the encoding that it declares. Save it as UTF-8.")
+    return _page(page, name)
+
+
+def read_pdf(path: Path, name: str) -> Iterator[Unit]:
+    try:
+        with closing(pypdfium2.PdfDocument(read_bytes(path))) as document:
+            if len(document) > _MOST_PAGES:
+                raise InputError(f"it has over {_MOST_PAGES:,} pages, the limit. Split it.")
+            pages = [page.get_textpage().get_text_range() for page in document]
+    except pypdfium2.PdfiumError as error:
+        raise InputError(f"it is damaged, locked or not a PDF ({error})") from None
+    if not (written := sum(bool(text.strip()) for text in pages)):
+        raise InputError("it holds no text. If it is a scan, run text recognition on it first.")
+    if written < len(pages):
+        notify(f"{path}: pages without text, which may be scans: {len(pages) - written:,}.")
+    for number, text in enumerate(pages, 1):
+        # PDFium marks the hyphen of a word that runs over a line's end.
+        yield from passages([re.sub("[\x02\ufffe]", "", text)], name, place=f"page {number}")
+
+
+def _text_of(path: Path) -> str:
+    return re.sub(r"\r\n?", "\n", decoded(read_bytes(path), str(path)).text)
+
+
+def _page(page: LexborHTMLParser, name: str) -> Iterator[Unit]:
+    named = page.css_first("h1") or page.css_first("title")
+    title = (tidy(named.text()) if named else "") or name
+    page.strip_tags(_UNREAD)
+    for node in page.css(_BLOCKS):
+        node.insert_before(_BREAK)
+        node.insert_after(_BREAK)
+    for node in page.css("br"):
+        node.insert_after(" ")
+    heading, tables, texts = title, 0, list[str]()
+
+    def section() -> Iterator[Unit]:
+        place = "" if heading == title else f"under {heading[:60]!r}"
+        return passages("".join(texts).split(_BREAK), heading, title, place)
+
+    waiting = [page.body] if page.body else []  # not by recursion: pages nest deeply
+    while waiting:
+        node = waiting.pop()
+        if node.is_text_node:
+            texts.append(node.text_content or "")
+        elif node.tag in _HEADINGS:
+            yield from section()
+            heading, texts = tidy(node.text()) or heading, []
+        elif node.tag == "table" and _holds_data(node):
+            tables += 1
+            caption = node.css_first("caption")
+            lines = ((f"table {tables}, row {n}", row) for n, row in enumerate(_cells(node), 1))
+            yield from headed_table(lines, caption.text() if caption else heading, title, tables)
+        else:
+            waiting += reversed(list(node.iter(include_text=True)))
+    yield from section()
+
+
+def _holds_data(table: LexborNode) -> bool:
+    """Rather than laying out a page."""
+    rows = table.css("tr")
+    is_grid = len(rows) > 1 and len(table.css("td, th")) > len(rows)
+    return is_grid and len(table.css("table, h1, h2, h3")) == 1
+
+
+def _cells(table: LexborNode) -> Iterator[list[str]]:
+    """A cell that spans rows is repeated in each; one that spans columns leaves blanks."""
+    carried: dict[int, tuple[str, int]] = {}  # by column: a text, and the rows that it still fills
+    for row in table.css("tr"):
+        column = 0
+        for cell in row.css("td, th"):
+            while column in carried:
+                column += 1
+            height, width = _span(cell, "rowspan"), _span(cell, "colspan")
+            carried |= {column + n: ("" if n else cell.text(), height) for n in range(width)}
+            if len(carried) > MOST_COLUMNS:
+                raise InputError(f"a table has over {MOST_COLUMNS} columns, which is the limit.")
+        yield [carried.get(n, ("",))[0] for n in range(max(carried, default=-1) + 1)]
+        carried = {n: (text, left - 1) for n, (text, left) in carried.items() if left > 1}
+
+
+def _span(cell: LexborNode, attribute: str) -> int:
+    given = (cell.attributes.get(attribute) or "").strip()
+    return max(int(given), 1) if given.isdecimal() and len(given) < 3 else 1
