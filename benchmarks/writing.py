@@ -12,7 +12,10 @@ from kenner.language.writing.examples import read_examples
 from kenner.language.writing.scoring import scores
 from kenner.language.writing.writer import Written
 
-_AGENDA_SETTINGS = "--set", "epochs=4", "--set", "batch=24", "--set", "width=128"
+_AGENDA_SETTINGS = [
+    f"--set={setting}"
+    for setting in ("epochs=3", "batch=16", "width=64", "feed_forward=128", "rate=0.005", "beams=2")
+]
 
 
 def descriptions(bench):
@@ -40,16 +43,12 @@ def entitywriter(bench):
     _webnlg(bench, "entitywriter")
 
 
-def gat(bench):
-    _webnlg(bench, "gat")
-
-
 def agenda(bench):
     """There is no training split to be had, so the writers learn from the two other files."""
     learned = [_file(bench, "agenda", part) for part in ("dev", "extra")]
 
     def rows():
-        for method in ("graphwriter", "gat", "entitywriter", "rewriter"):
+        for method in ("graphwriter", "rewriter", "gat", "entitywriter"):
             name = f"agenda-{method}"
             writer, seconds = fitted(bench, name, *learned, "--method", method, *_AGENDA_SETTINGS)
             found = _evaluated(bench, name, _file(bench, "agenda", "test"), "--writer", writer)
@@ -128,4 +127,4 @@ def _file(bench, name, part):
     return bench.text / name / f"{part}.jsonl.gz"
 
 
-PARTS = (descriptions, seq2seq, graphwriter, entitywriter, gat, agenda)
+PARTS = (descriptions, seq2seq, graphwriter, entitywriter, agenda)

@@ -184,6 +184,12 @@ def test_what_a_text_covers_and_invents(text, covered, invented):
     assert reading.invented() == invented
 
 
+def test_a_name_inside_another_covers_nothing_unless_it_is_set_off():
+    briefs = [Brief.of([(name, "in", "Kent")]) for name in ("Kent Downs", "Dover, Kent")]
+    found = readings(briefs, ["It is in the Kent Downs.", "It is in Dover, Kent."])
+    assert [len(reading.covered({"in"})) for reading in found] == [0, 1]
+
+
 def test_the_rules_are_scored_against_the_best_reference():
     facts = [["Ann", "birthPlace", "Oslo"]]
     exact = evaluate_writer([{"facts": facts, "texts": ["No.", "Ann was born in Oslo."]}])

@@ -48,26 +48,22 @@ class Reading:
         starts: dict[str, list[int]] = {}
         for place, word in enumerate(words):
             starts.setdefault(word.key, []).append(place)
-        self._whole = set()  # also those inside a longer name, as Texas is in "Abilene, Texas"
+        # Those found inside another's name, and whether set off from it, as in "Paris, Texas".
+        self._inside: dict[int, bool] = {}
         for form, rank, entity in sorted(forms, key=lambda one: (-len(one[0]), one[1])):
             for first in starts.get(form[0], ()) if form else ():
                 places = range(first, first + len(form))
                 if [word.key for word in words[first : places.stop]] != form:
                     continue
-                if rank == 0:
-                    self._whole.add(entity)
                 if all(place in self._free for place in places):
                     self._take([self._free.pop(place) for place in places], entity)
+                elif rank == 0 and not self._inside.get(entity):
+                    self._inside[entity] = text.endswith((", ", "("), 0, words[first].start)
         self.mentions.sort()
 
     @property
     def named(self) -> set[str]:
-        found = self._whole | {mention.entity for mention in self.mentions}
-        return {
-            name
-            for entity, name in enumerate(self.brief.entities)
-            if entity in found or (not self._keys[name] and name in self.text)
-        }
+        return self._names(set(self._inside))
 
     def covered(self, taught: Container[str]) -> set[Claim]:
         """The facts with both ends named, and with a word of the relation where there is doubt.
@@ -75,7 +71,9 @@ class Reading:
         There is doubt if the relation is not among the `taught` labels, or if the same two entities
         have another fact.
         """
-        named, facts = self.named, self.brief.facts
+        # "Derbyshire Dales" holds the name Derbyshire, but says nothing of it.
+        named = self._names({entity for entity, is_set_off in self._inside.items() if is_set_off})
+        facts = self.brief.facts
         pairs = Counter(frozenset(fact[::2]) for fact in facts)
         stems = {word.key[:_STEM] for word in self._free.values()}
 
@@ -107,6 +105,14 @@ class Reading:
                 else:
                     spans.append([start, end])
         return list(dict.fromkeys(self.text[start:end] for start, end in spans))
+
+    def _names(self, more: set[int]) -> set[str]:
+        found = more | {mention.entity for mention in self.mentions}
+        return {
+            name
+            for entity, name in enumerate(self.brief.entities)
+            if entity in found or (not self._keys[name] and name in self.text)
+        }
 
     def _take(self, words: list[Word], entity: int) -> None:
         """With the bracket or the full stop that ends the name, as in "Alianza F.C."."""

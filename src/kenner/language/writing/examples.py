@@ -19,6 +19,7 @@ MOST_EXAMPLES, MOST_ITEMS = 200_000, 100  # items: an example's facts, its entit
 LONGEST_TEXT, LONGEST_NAME = 5000, 500  # characters
 _TEXTS = ("text", "texts", "references", "reference", "abstract", "sentence")
 _ROLES = (("head", "subject"), ("relation", "predicate"), ("tail", "object"))
+_DAMAGE = (OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 
 
 class Example(NamedTuple):
@@ -59,7 +60,7 @@ def _as_rows(source: Any) -> Any:
     if isinstance(source, str | Path):
         source = Path(source)
         if source.suffix.lower() == ".parquet":
-            with suppress(OSError, pl.exceptions.PolarsError):  # `records` names what is wrong
+            with suppress(*_DAMAGE):  # `records` names what is wrong
                 return pl.read_parquet(source, glob=False)
     if hasattr(source, "notna"):  # pandas
         return source.astype(object).where(source.notna(), None).to_dict("records")
