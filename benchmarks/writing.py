@@ -48,7 +48,7 @@ def agenda(bench):
     learned = [_file(bench, "agenda", part) for part in ("dev", "extra")]
 
     def rows():
-        for method in ("graphwriter", "rewriter", "gat", "entitywriter"):
+        for method in ("graphwriter", "rewriter", "gat"):
             name = f"agenda-{method}"
             writer, seconds = fitted(bench, name, *learned, "--method", method, *_AGENDA_SETTINGS)
             found = _evaluated(bench, name, _file(bench, "agenda", "test"), "--writer", writer)
