@@ -14,16 +14,16 @@ import kenner
 from kenner.language import answering
 from kenner.language.asking.examples import read_examples
 
-_TABLE_SAMPLE = 250  # of OTT-QA's 500 questions; each takes over a second
-_TIMED = 20
+_TABLE_SAMPLE = 200  # of OTT-QA's 500 questions; each takes over a second
+_TIMED = 15
 
 
 def hotpotqa(bench):
-    _passage_set(bench, "hotpotqa")
+    _passage_set(bench, "hotpotqa", None)
 
 
 def two_wiki(bench):
-    _passage_set(bench, "2wikimultihopqa")
+    _passage_set(bench, "2wikimultihopqa", 100)
 
 
 def mdr(bench):
@@ -33,7 +33,7 @@ def mdr(bench):
     tuning = answering.learn(training, hotpot + templated[:150], settings={"rankers": False})
     seconds = time.process_time() - began
     library, questions = corpora.text_set(bench, "hotpotqa", "dev")
-    questions = random.Random(0).sample(questions, 200)
+    questions = random.Random(0).sample(questions, 150)
 
     def rows():
         for method, own in (("dense", None), ("mdr", None), ("mdr", tuning)):
@@ -83,8 +83,9 @@ def evaluated(library, questions, method, **how):
     return {"method": method, **figures, "CPU s": time.process_time() - began}
 
 
-def _passage_set(bench, name):
+def _passage_set(bench, name, sample):
     library, questions = corpora.text_set(bench, name, "dev")
+    questions = random.Random(0).sample(questions, sample) if sample else questions
     methods = ("bm25", "dense")
     table(f"{name}: one hop", ({"method": m, **_recalls(library, questions, m)} for m in methods))
     table(name, [evaluated(library, questions, "default")])

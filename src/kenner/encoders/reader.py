@@ -46,10 +46,9 @@ class Reader:
     def tokens(self, text: str) -> list[int]:
         """Without accents, most of which the vocabulary lacks. A written "</s>" stays text."""
         plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.translate(_MARKS)))
+        plain = re.sub(r"<(?=/?\w+>)", "< ", plain)
         with self._turn:
-            return self.tokenizer.encode(
-                plain, add_special_tokens=False, split_special_tokens=True, verbose=False
-            )
+            return self.tokenizer.encode(plain, add_special_tokens=False, verbose=False)
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """Take tuned weights in place of some of the network's."""

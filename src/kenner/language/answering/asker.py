@@ -20,6 +20,7 @@ from kenner.support.errors import InputError, UnsupportedError
 LONGEST, MOST_WORDS = 1000, 120
 TOO_LONG = f"a question may have up to {MOST_WORDS} words and {LONGEST:,} characters."
 _NEEDS = {"mdr": PASSAGE, "fusion": ROW, "iterative": ROW}
+_WRITTEN = 0.9  # of a question's words, weighed by their rarity
 _JOINED = 20  # items of a list, in `answer`
 
 
@@ -85,12 +86,19 @@ class Asker:
 
     def _decomposed(self, question: str, hops: Hops) -> Attempt | None:
         """For what a reader of text cannot do: to see, to count, and to compare a table's rows."""
-        if self.library.numbers[IMAGE] and "Image" in (kind := self._type_of(hops)):
+        is_written = _is_written(hops.probe)
+        if (
+            self.library.numbers[IMAGE]
+            and not is_written
+            and "Image" in (kind := self._type_of(hops))
+        ):
             attempt = self._concluded(question, hops.run(kind), kind)
             # Text cannot say which thing an image shows, but it may say what one looks like.
             if attempt.answer.items or "ImageList" in kind:
                 return attempt
-        if (table := hops.selection) and _suffices(table):
+        if (table := hops.selection) and _suffices(table, hops.said):
+            if table.unused and is_written:
+                return None
             if table.items:
                 return self._concluded(question, hops.table_outcome(table), TABLE)
             return Attempt(Answer(question, reason="no row of the table fits.", type=TABLE))
@@ -112,12 +120,19 @@ class Asker:
         return Attempt(Answer(question, reason=reason, type=kind), outcome.evidence)
 
 
-def _suffices(table: Selection) -> bool:
+def _is_written(probe: Probe) -> bool:
+    """Whether one passage has nearly all of the question's words, as for "who manages Sales"."""
+    return any(probe.coverage([n]) > _WRITTEN for n in probe.library.best(probe.lexical, 3))
+
+
+def _suffices(table: Selection, said: list[str]) -> bool:
     """Whether the table accounts for enough of a question to answer it alone."""
     if table.is_beyond:
         return False
     if not table.items:
         return not table.unused and table.conditions > 0 and not len(table.rows)
+    if table.operation == "cells" and not table.conditions:  # "what is Acme" asks for no list
+        return not table.unused and (said[0] in ("which", "list", "name") or "are" in said[:2])
     if table.operation in ("sum", "mean"):
         return len(table.unused) <= 1
     # A verb is often left, as in "who works in Sales". In "where was the winner born" it matters.

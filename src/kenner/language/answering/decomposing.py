@@ -27,6 +27,7 @@ _TABLES = 3  # that are tried
 _PASSAGES = 6  # that each search proposes for a hop through text
 _MARGIN = 1.5  # of the reranker's logit; a passage this close to the best one fits too
 _MOST_ROWS = 50  # that are given as evidence
+_PICKING = ("which", "what", "find", "show", "list")
 _DESCRIBING = re.compile(r"\b(has|have|had|whose|with|featuring|features|that)\b", re.I)
 
 
@@ -62,10 +63,8 @@ class Hops:
     def likely_type(self) -> str:
         """With no classifier: from the question's words, and from what a table accounts for."""
         table, said = self.selection, self.said
-        is_visual = bool(self.library.numbers[kinds.IMAGE]) and (
-            not cues.PICTURES.isdisjoint(said)
-            or (not cues.LOOKS.isdisjoint(said) and self._pictured)
-        )
+        has_images = bool(self.library.numbers[kinds.IMAGE])
+        is_visual = has_images and (self._asks_about_pixels or self.phrase is not None)
         has_text = bool(self.library.numbers[kinds.PASSAGE])
         needs_text = has_text and (table is None or table.is_beyond or len(table.unused) > 1)
         conditions = table.conditions if table else 0
@@ -282,10 +281,17 @@ class Hops:
         visual = [n for n, word in enumerate(self.said) if word in cues.PICTURES | cues.LOOKS]
         if not visual or _DESCRIBING.search(" ".join(self.said[: visual[0]])):
             return False
-        picks = self.said[0] in ("which", "what", "find", "show", "list") and visual[0] <= 3
-        return not (
-            picks and self.said[visual[0]] in cues.PICTURES and not self._pictured and self.phrase
-        )
+        if self.said[0] in ("who", "whom", "when", "why"):
+            return False
+        if self._pictured:
+            return True
+        if cues.PICTURES.isdisjoint(self.said):
+            return False
+        if self.said[0] in _PICKING and self.said[visual[0]] in cues.PICTURES and self.phrase:
+            return visual[0] > 3  # "which picture shows a dog"
+        # Not "what does the insurance cover".
+        is_inside = re.search(rf"\b[io]n \w+ ({'|'.join(cues.PICTURES)})\b", " ".join(self.said))
+        return bool(is_inside or (cues.LOOKS | cues.SHOWING) & set(self.said))
 
     @cached_property
     def _aside(self) -> list[str]:

@@ -12,6 +12,7 @@ import polars as pl
 from kenner.language.answering import cues
 from kenner.language.answering.probe import Probe
 from kenner.language.answering.ranking import Options
+from kenner.language.answering.sheets import sheet_of
 from kenner.language.library.lexicon import stems_of
 from kenner.language.library.units import PASSAGE, ROW, Unit
 
@@ -49,7 +50,7 @@ def block_options(probe: Probe) -> Options:
     found, fused = best_blocks(probe)
     if not len(found):
         return Options([], {})
-    blocks, marks = fused.sum(1), {}
+    blocks, marks = fused.sum(1), dict[int, set[str]]()
     rows = found[:_BLOCKS].tolist()
     for table in best_tables(probe, found, _TABLES):
         own = _marks(probe, table)
@@ -89,8 +90,8 @@ def block_options(probe: Probe) -> Options:
         ("passage_meaning", other_meaning),
         ("passage_words", probe.lexical[other]),
     ):
-        own = pl.DataFrame({"row": row, "value": values * is_linked})
-        centred = own.select(pl.col("value") - pl.col("value").max().over("row"))  # as above
+        frame = pl.DataFrame({"row": row, "value": values * is_linked})
+        centred = frame.select(pl.col("value") - pl.col("value").max().over("row"))  # as above
         features[name] = centred.to_series().to_numpy()
     pairs_of_units = zip(row.tolist(), other.tolist(), strict=True)
     return Options([tuple(dict.fromkeys(pair)) for pair in pairs_of_units], features)
@@ -145,9 +146,8 @@ def _marks(probe: Probe, table: range) -> dict[int, set[str]]:
     if not sign or len(table) > _MARKED_ROWS:
         return {}
     nth = max((cues.ORDINALS.get(word, 1) for word in said), default=1)
-    header, marks = probe.library[table.start].header, dict[int, set[str]]()
-    rows = probe.library.units["cells"][table.start : table.stop].to_list()
-    for cells, asked in zip(zip(*rows, strict=True), _asked(probe, header), strict=True):
+    sheet, marks = sheet_of(probe.library, table), dict[int, set[str]]()
+    for cells, asked in zip(sheet.cells, _asked(probe, sheet.header), strict=True):
         times = [_time(cell) for cell in cells]
         is_time = 2 * np.isfinite(times).sum() > len(cells)
         values = sign * np.array(times if is_time else [_amount(cell) for cell in cells])
@@ -156,7 +156,7 @@ def _marks(probe: Probe, table: range) -> dict[int, set[str]]:
             fitting = "mark_timed" if is_time else "mark_named"
             name = fitting if is_time == timed and (timed or asked) else "mark_other"
             for place in np.flatnonzero(values == distinct[-nth]).tolist():
-                marks.setdefault(table[place], set()).add(name)
+                marks.setdefault(int(sheet.rows[place]), set()).add(name)
     return marks
 
 

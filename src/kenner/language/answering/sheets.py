@@ -1,5 +1,6 @@
 """One table of an index, with its cells as names, numbers and dates."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from kenner.language.mentions import keys_of
 from kenner.support.caching import cached_property
 
 _SUMMARY = r"(?i)^((grand |sub-?)?totals?|sum|average|mean)\W*$"
+_CODES = re.compile(r"(?i:(^|[ _])(id|no|nr|number|code)\.?$)|#|[a-z]I[dD]$")
 _UNIT = r"^[^\p{L}]*\d\s*(\p{L}{1,5}\.?)$"
 
 
@@ -53,6 +55,10 @@ class Sheet:
         ]
         distinct = [n for n in worded if self.cells[n].n_unique() >= 0.8 * len(self.rows)]
         return [*distinct, *worded, 0][0]
+
+    def holds_codes(self, column: int) -> bool:
+        """Numbers that name things, and are never added up."""
+        return bool(_CODES.search(self.header[column]))
 
     def values(self, column: int) -> Values | None:
         """None for a column of text."""

@@ -55,14 +55,17 @@ def select(
     column = _asked_column(match, operation, cue, order)
     if extremes and not _keep_extreme(match, extremes, order, column, operation):
         match.free |= set(extremes)
-    elif extremes and order is not None and column != order:
-        operation = (
-            "cells" if operation in ("sum", "mean") and _groups(match, column) else operation
-        )
+    elif extremes and operation in ("sum", "mean") and _groups(match, column):
+        operation = "cells"  # "which city has the highest total"
     values = None if column is None else sheet.values(column)
-    is_amount = values is not None and values.years is None
-    if operation == "count" and is_amount:  # "how many goals"
-        operation = "cells" if match.kept.sum() == 1 else "sum"
+    is_amount = values is not None and values.years is None and not sheet.holds_codes(column or 0)
+    # As in "how many goals", or "the total price" where that is the name of a column.
+    if is_amount and (operation == "count" or (operation == "cells" and "total" in match.words)):
+        operation = "sum" if match.kept.sum() > 1 and not extremes else "cells"
+    # A column that is named to no effect is a condition that was missed: "how many are in stock".
+    used = {*match.equal, *match.compared, order, column, sheet.naming}
+    idle = {place for place, own in match.named.items() if own not in used} - set(match.of_heading)
+    match.free |= idle
     items = _items(match, operation, column, values if is_amount else None)
     read = {*match.compared, order, *([column] if operation in ("sum", "mean") else [])}
     doubts = [d for n in read if n is not None and (own := sheet.values(n)) for d in own.doubts]
@@ -74,7 +77,7 @@ def select(
         column,
         match.conditions + bool(extremes),
         [match.written[place] for place in match.unused],
-        match.is_beyond,
+        match.is_beyond or (bool(idle) and operation != "cells"),
         doubts,
     )
 
@@ -113,7 +116,10 @@ def _asked_column(match: Match, operation: str, cue: int, order: int | None) -> 
     if 1 in match.named and words[0] in ("which", "what"):
         return match.named[1]
     if open_places:
-        return match.named[open_places[0]]
+        column, before = match.named[open_places[0]], range(open_places[0])
+        # In "who started the club", the club is not the answer.
+        is_object = words[0] == "who" and any(place in before for place in match.unused)
+        return None if is_object and column == sheet.naming else column
     others = [column for column in range(len(sheet.header)) if column not in spoken_for]
     if words[:1] == ["when"]:
         timed = [n for n in others if (own := sheet.values(n)) and own.years is not None]

@@ -128,7 +128,7 @@ class Library:
             weights.check_format()
             lexicon = Lexicon({term: number for number, term in enumerate(terms)}, weights)
             vectors, looks = (
-                np.require(arrays[f"dense.{part}"].view(np.float16), requirements="AE")
+                np.require(arrays[f"dense.{part}"].view(np.float16), requirements=["A", "E"])
                 for part in ("texts", "images")
             )
             library = cls(units, vectors, looks, lexicon, links, **contents)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import bm25s
+import bm25s  # type: ignore[import-untyped]
 import numpy as np
-import Stemmer
+import Stemmer  # type: ignore[import-not-found]
 from scipy.sparse import csc_array, csr_array
 
 _WORD = r"\d+(?:[.,]\d+)+|[^\W_]+"
