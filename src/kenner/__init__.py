@@ -9,12 +9,16 @@ if TYPE_CHECKING:
     from kenner.graph.readers import ReadOptions as ReadOptions
     from kenner.graph.readers import read as read
     from kenner.graph.writers import write as write
-    from kenner.language.asking import ask as ask
     from kenner.language.describing import describe as describe
     from kenner.language.extracting import extract as extract
     from kenner.language.extracting import fit_extractor as fit_extractor
+    from kenner.language.library import index as index
+    from kenner.language.library import open_index as open_index
     from kenner.language.linking import fit_linker as fit_linker
     from kenner.language.linking import link as link
+    from kenner.language.questions import ask as ask
+    from kenner.language.writing import evaluate_writer as evaluate_writer
+    from kenner.language.writing import fit_writer as fit_writer
     from kenner.model.comparing import compare as compare
     from kenner.model.evaluation import Evaluation as Evaluation
     from kenner.model.explaining import Explanation as Explanation
@@ -35,15 +39,19 @@ _HOMES = {
     "Prediction": "model.predicting",
     "ReadOptions": "graph.readers",
     "Reason": "evidence.source",
-    "ask": "language.asking",
+    "ask": "language.questions",
     "compare": "model.comparing",
     "describe": "language.describing",
+    "evaluate_writer": "language.writing",
     "extract": "language.extracting",
     "fit": "model.lifecycle",
     "fit_extractor": "language.extracting",
     "fit_linker": "language.linking",
+    "fit_writer": "language.writing",
+    "index": "language.library",
     "link": "language.linking",
     "load": "model.lifecycle",
+    "open_index": "language.library",
     "read": "graph.readers",
     "update": "model.lifecycle",
     "write": "graph.writers",

@@ -8,6 +8,7 @@ import typer
 from kenner.cli import (
     asking,
     building,
+    indexing,
     logic,
     querying,
     reading,
@@ -51,8 +52,11 @@ for command in (
     reading.classify,
     reading.fit_linker,
     reading.fit_extractor,
+    indexing.index,
     wording.ask,
     writing.describe,
+    writing.fit_writer,
+    writing.evaluate_writer,
     serving.serve,
 ):
     app.command()(command)
