@@ -53,7 +53,7 @@ def link_weights(bench):
 
 
 def ranker_weights(bench):
-    from kenner.language.answering.learning import fitted_rankers
+    from kenner.language.answering.ranker_fitting import fitted_rankers
 
     passages, hotpot, templated = corpora.training_set(bench)
     for kind, library, questions in (

@@ -19,11 +19,11 @@ _TIMED = 15
 
 
 def hotpotqa(bench):
-    _passage_set(bench, "hotpotqa", None)
+    _passage_set(bench, "hotpotqa")
 
 
 def two_wiki(bench):
-    _passage_set(bench, "2wikimultihopqa", 100)
+    _passage_set(bench, "2wikimultihopqa")
 
 
 def mdr(bench):
@@ -83,9 +83,8 @@ def evaluated(library, questions, method, **how):
     return {"method": method, **figures, "CPU s": time.process_time() - began}
 
 
-def _passage_set(bench, name, sample):
+def _passage_set(bench, name):
     library, questions = corpora.text_set(bench, name, "dev")
-    questions = random.Random(0).sample(questions, sample) if sample else questions
     methods = ("bm25", "dense")
     table(f"{name}: one hop", ({"method": m, **_recalls(library, questions, m)} for m in methods))
     table(name, [evaluated(library, questions, "default")])

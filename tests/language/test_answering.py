@@ -38,10 +38,12 @@ PASSAGES = {
 }
 LEAGUE = """League 2024;;;;
 Club;City;Founded;Points;Budget
+;;year;;EUR
 Norham Rovers;Oslo;1901;48;1.200,50
 Belford United;Bergen;1888;61;900,25
 Wooler Athletic;Oslo;1950;35;300,00
 Total;;;144;2.400,75
+-;-;-;-;-
 """
 LOGOS = {"Norham Rovers": "red", "Belford United": "blue", "Wooler Athletic": "green"}
 BIRTHPLACE = "Where was the director of the film Night Tide born?"

@@ -14,7 +14,7 @@ from kenner.language.asking import (
     holds_questions,
     learn_questions,
 )
-from kenner.language.asking.examples import read_examples
+from kenner.language.asking.examples import Example, read_examples
 from kenner.language.asking.walks import as_paths, connecting, overlaps, steps_of
 from kenner.support.errors import InputError, ModelFileError, UnsupportedError
 
@@ -197,7 +197,7 @@ def test_files_of_questions(tmp_path):
     (table := tmp_path / "q.csv").write_text('Question,Answers\n"Who, then?",Ann|Bo\n')
     (lines := tmp_path / "q.jsonl").write_text('{"question": "When?", "answer": 1999}\n[1\n')
     (plain := tmp_path / "q.txt").write_text("Who?\n\nWhat?\n")
-    assert read_examples(table) == [("Who, then?", ("Ann", "Bo"))]
+    assert read_examples(table) == [Example("Who, then?", ("Ann", "Bo"))]
     assert read_examples(plain, answered=False) == [("Who?", ()), ("What?", ())]
     assert list(map(holds_questions, (table, lines, plain))) == [True, True, False]
     with pytest.raises(InputError, match="line 2: this is not one JSON object"):
@@ -236,8 +236,11 @@ def test_mistakes_are_named(cli, model_file, tsv):
 
 
 def test_a_table_of_questions_is_read_as_a_spreadsheet_saves_it(tmp_path):
-    from kenner.language.asking.examples import read_examples
+    from kenner.language.asking.examples import Example, read_examples
 
     path = tmp_path / "questions.csv"
     path.write_text("Our questions;\nQuestion;Answers\nwho, then, wrote it;a|b\n;\nwhere is it;c\n")
-    assert read_examples(path) == [("who, then, wrote it", ("a", "b")), ("where is it", ("c",))]
+    assert read_examples(path) == [
+        Example("who, then, wrote it", ("a", "b")),
+        Example("where is it", ("c",)),
+    ]

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from kenner.language.answering import cues
+from kenner.language.answering.clues import Clues
 from kenner.language.answering.decomposing import Hops
 from kenner.language.answering.probe import Probe
 from kenner.language.answering.question_types import TABLE
@@ -13,6 +14,7 @@ from kenner.language.answering.searching import SEARCHES
 from kenner.language.answering.settings import METHODS, Settings
 from kenner.language.answering.table_module import Selection
 from kenner.language.answering.tuned import Models, Tuning
+from kenner.language.answering.type_rules import likely_type, single_type
 from kenner.language.library.contents import Library
 from kenner.language.library.units import IMAGE, PASSAGE, ROW, Unit, tidy
 from kenner.support.errors import InputError, UnsupportedError
@@ -69,7 +71,7 @@ class Asker:
         if too_long(question) or not cues.words(question):
             reason = TOO_LONG if too_long(question) else "the question has no words."
             return Attempt(Answer(question, reason=reason))
-        hops = Hops(probe := self.probe(question))
+        hops = Hops(Clues(probe := self.probe(question)))
         if self.method == "implicit-decomp":
             kind = self._type_of(hops)
             return self._concluded(question, hops.run(kind), kind)
@@ -80,9 +82,11 @@ class Asker:
 
     def _type_of(self, hops: Hops) -> str:
         if self.settings.modality != "all":
-            return hops.single_type(self.settings.modality)
+            return single_type(hops.clues, self.settings.modality)
         classifier = self.models.classifier
-        return classifier.classify(hops.probe.question)[0] if classifier else hops.likely_type()
+        return (
+            classifier.classify(hops.probe.question)[0] if classifier else likely_type(hops.clues)
+        )
 
     def _decomposed(self, question: str, hops: Hops) -> Attempt | None:
         """For what a reader of text cannot do: to see, to count, and to compare a table's rows."""
@@ -96,7 +100,7 @@ class Asker:
             # Text cannot say which thing an image shows, but it may say what one looks like.
             if attempt.answer.items or "ImageList" in kind:
                 return attempt
-        if (table := hops.selection) and _suffices(table, hops.said):
+        if (table := hops.clues.selection) and _suffices(table, hops.clues.said):
             if table.unused and is_written:
                 return None
             if table.items:

@@ -29,10 +29,7 @@ class Sheet:
         self.library, self.header, self.heading = library, list(first.header), first.heading
         self.source = first.file
         cells = library.units["cells"][rows.start : rows.stop]
-        # A row of totals would be counted twice.
-        is_data = ~cells.list.eval(
-            pl.element().filter(pl.element() != "")
-        ).list.first().str.contains(_SUMMARY)
+        is_data = _are_data(cells)
         self.rows = np.arange(rows.start, rows.stop)[is_data.to_numpy()]
         self.cells = [
             cells.filter(is_data).list.get(n).alias("value") for n in range(len(self.header))
@@ -89,6 +86,17 @@ class Sheet:
             return Values(numbers, days.dt.year().cast(pl.Float64).to_numpy(), doubts)
         are_years = typed["value"].str.contains(r"^(1[0-9]|20)\d\d$").all()
         return Values(numbers, numbers if are_years else None, doubts)
+
+
+def _are_data(rows: pl.Series) -> pl.Series:
+    """Rows of totals, of units under the header, or of marks alone must not be counted."""
+    opening = rows.list.eval(pl.element().filter(pl.element() != "")).list.first()
+    line = rows.list.join(" ")
+    are_data = line.str.contains(r"[\p{L}\p{N}]") & ~opening.str.contains(_SUMMARY)
+    has_digit = line.str.contains(r"\d")
+    if len(rows) > 1 and not rows[0][0] and not has_digit[0] and (has_digit | ~are_data)[1:].all():
+        are_data[0] = False
+    return are_data
 
 
 sheet_of = lru_cache(maxsize=8)(Sheet)
