@@ -198,7 +198,7 @@ def test_files_of_questions(tmp_path):
     (lines := tmp_path / "q.jsonl").write_text('{"question": "When?", "answer": 1999}\n[1\n')
     (plain := tmp_path / "q.txt").write_text("Who?\n\nWhat?\n")
     assert read_examples(table) == [Example("Who, then?", ("Ann", "Bo"))]
-    assert read_examples(plain, answered=False) == [("Who?", ()), ("What?", ())]
+    assert read_examples(plain, answered=False) == [Example("Who?", ()), Example("What?", ())]
     assert list(map(holds_questions, (table, lines, plain))) == [True, True, False]
     with pytest.raises(InputError, match="line 2: this is not one JSON object"):
         read_examples(lines)

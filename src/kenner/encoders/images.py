@@ -53,12 +53,14 @@ class Matcher:
 
 
 class VisualReader:
-    """A model for visual questions that writes its answer, as BLIP, or picks it, as ViLT."""
+    """A model for visual questions that writes its answer, such as BLIP."""
 
     def __init__(self, name: str) -> None:
         self.processor, self.network = frozen(
             name, "AutoModelForVisualQuestionAnswering", "AutoProcessor"
         )
+        if not hasattr(self.network, "generate"):
+            raise InputError(f"{name!r} is not a visual reader that writes answers, such as BLIP.")
 
     def answer(self, image: "Image", question: str) -> tuple[str, float]:
         """The answer, and the model's probability of it, as a mean over its tokens."""
@@ -69,9 +71,6 @@ class VisualReader:
             max_length=_QUESTION_TOKENS,
             return_tensors="pt",
         ).to(self.network.dtype)
-        if not hasattr(self.network, "generate"):
-            chance, best = self.network(**given).logits[0].float().softmax(0).max(0)
-            return self.network.config.id2label[int(best)], float(chance)
         written = self.network.generate(
             **given, max_new_tokens=_ANSWER_TOKENS, output_logits=True, return_dict_in_generate=True
         )
