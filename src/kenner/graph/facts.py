@@ -1,5 +1,7 @@
 """Set operations on facts held as (n, 3) int32 arrays of head, relation and tail numbers."""
 
+import math
+
 import numpy as np
 import polars as pl
 
@@ -17,7 +19,21 @@ def fully_named(facts: np.ndarray) -> np.ndarray:
 
 def distinct(*parts: np.ndarray) -> np.ndarray:
     """The union, sorted, so that nothing later depends on the order of rows in a file."""
-    return _array(_frame(np.concatenate(parts)).unique().sort(_COLUMNS))
+    facts = np.concatenate(parts)
+    low, high = int(facts.min(initial=0)), [int(column.max(initial=0)) for column in facts.T]
+    if low < 0 or math.prod(top + 1 for top in high) >= 2**63:
+        return _array(_frame(facts).unique().sort(_COLUMNS))
+    # One number a fact sorts many times faster, in a fraction of the memory.
+    keys = np.zeros(len(facts), np.int64)
+    for column, top in zip(facts.T[:3], high, strict=False):
+        keys *= top + 1
+        keys += column
+    keys.sort()
+    keys = keys[np.diff(keys, prepend=-1) != 0]
+    facts = np.empty((len(keys), 3), np.int32)
+    for place in (2, 1, 0):
+        keys, facts[:, place] = np.divmod(keys, high[place] + 1)
+    return facts
 
 
 def without(facts: np.ndarray, others: np.ndarray) -> np.ndarray:

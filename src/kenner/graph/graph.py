@@ -29,6 +29,15 @@ _TIME_KINDS = {None: "no times", DATE: "dates", STEP: "whole numbers as times"}
 _NUMBERED_ATTRIBUTES = ATTRIBUTE_SCHEMA.to_frame().cast({"entity": pl.Int32}).schema
 
 
+@dataclass
+class _Built:
+    """An index, shared by all copies of a graph that have the same facts and sizes."""
+
+    facts: np.ndarray | None = None
+    sizes: tuple[int, int] = (0, 0)
+    index: "Index | None" = None
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Graph:
     """An immutable knowledge graph. No fact is in two of its four sets of facts.
@@ -52,6 +61,12 @@ class Graph:
     valid_events: np.ndarray = field(default_factory=no_events)  # history like the others
     understood: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
+    _built: _Built = field(default_factory=_Built)
+
+    def __post_init__(self) -> None:
+        sizes = len(self.entities), len(self.relations)
+        if self._built.facts is not self.facts or self._built.sizes != sizes:
+            object.__setattr__(self, "_built", _Built(self.facts, sizes))
 
     @classmethod
     def from_tables(cls, tables: Tables) -> "Graph":
@@ -64,7 +79,8 @@ class Graph:
         named = replace(
             self,
             entities=self.entities.extended(
-                pl.concat([rows["head"], rows["tail"], *described]), tables.entities
+                pl.concat([rows["head"].unique(), rows["tail"].unique(), *described]),
+                tables.entities,
             ),
             relations=self.relations.extended(rows["relation"], tables.relations),
             types=self.types.extended(tables.types["type"], tables.type_names),
@@ -215,7 +231,14 @@ class Graph:
     @cached_property
     def index(self) -> "Index":
         """Of the evidence."""
-        return self.index_of(self.facts)
+        if self._built.index is None:
+            self._built.index = self.index_of(self.facts)
+        return self._built.index
+
+    def with_index(self, index: "Index") -> "Graph":
+        """This graph, spared building the index that it was saved with."""
+        index.check(len(self.entities), len(self.facts))
+        return replace(self, _built=replace(self._built, index=index))
 
     def index_of(self, facts: np.ndarray) -> "Index":
         from kenner.graph.index import build_index  # reading a graph should not wait for Numba

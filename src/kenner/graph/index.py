@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenner.graph.facts import both_ways, distinct
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import inner, kernel, parallel_map, slices
+
+_INSERTED = 64  # a list up to this long is sorted by insertion
 
 
 class Index(NamedTuple):
@@ -36,6 +37,37 @@ class Index(NamedTuple):
     @property
     def group_sizes(self) -> np.ndarray:
         return np.diff(self.first_edge)
+
+    @property
+    def step_sizes(self) -> np.ndarray:
+        """(2, steps): how many groups each has, and how many edges."""
+        return _count_steps(self)
+
+    def check(self, n_entities: int, n_facts: int) -> None:
+        """Raise ValueError unless every number is in bounds: the kernels do not check."""
+        groups, edges = len(self.group_step), 2 * n_facts
+        offsets = (self.first_group, n_entities, groups), (self.first_edge, groups, edges)
+        numbers = (
+            (self.group_source, groups, n_entities),
+            (self.group_step, groups, self.n_steps),
+            (self.edge_step, edges, self.n_steps),
+            (self.target, edges, n_entities),
+            (self.mirror, edges, groups),
+        )
+        if not (
+            self.step_bits.shape == (n_entities,)
+            and all(
+                own.shape == (size + 1,)
+                and (own[0], own[-1]) == (0, last)
+                and (own[1:] >= own[:-1]).all()
+                for own, size, last in offsets
+            )
+            and all(
+                own.shape == (size,) and own.view(np.uint32).max(initial=0) < limit
+                for own, size, limit in numbers
+            )
+        ):
+            raise ValueError("its index does not match its graph")
 
     @property
     def questions(self) -> np.ndarray:
@@ -65,32 +97,96 @@ class Index(NamedTuple):
 
 
 def build_index(facts: np.ndarray, n_entities: int, n_relations: int) -> Index:
-    """O(n log n) in the facts."""
-    n_steps = 2 * n_relations
-    source, step, target = distinct(both_ways(facts)).T
-    keys = source.astype(np.int64) * n_steps + step
-    starts = np.flatnonzero(np.diff(keys, prepend=-1))
-    group_source, group_step = source[starts], step[starts]
-    step_bits = np.zeros(n_entities, np.int64)
-    np.bitwise_or.at(step_bits, group_source, np.int64(1) << (group_step % 64))
-    mirror = np.searchsorted(keys[starts], target.astype(np.int64) * n_steps + (step ^ 1))
-    return Index(
-        n_steps=n_steps,
-        first_group=np.searchsorted(group_source, np.arange(n_entities + 1)).astype(np.int32),
-        step_bits=step_bits,
-        group_source=group_source,
-        group_step=group_step,
-        first_edge=np.append(starts, len(keys)).astype(np.int32),
-        edge_step=step.copy(),
-        target=target.copy(),
-        mirror=mirror.astype(np.int32),
-    )
+    """From facts in any order; repeats count once."""
+    first, keys = _sorted_edges(np.ascontiguousarray(facts, np.int32), n_entities)
+    index = Index(2 * n_relations, *_grouped(first, keys))
+    del keys
+    parts = slices(len(index.target), 2**20)
+    list(parallel_map(lambda part: _find_mirrors(index, part.start, part.stop), parts))
+    return index
 
 
+@kernel
+def _sorted_edges(facts: np.ndarray, n_entities: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each entity's edges as sorted numbers, step above target: keys[first[e] : first[e + 1]]."""
+    first = np.zeros(n_entities + 2, np.int32)
+    for f in range(len(facts)):
+        first[facts[f, 0] + 2] += 1
+        first[facts[f, 2] + 2] += 1
+    for entity in range(n_entities):
+        first[entity + 2] += first[entity + 1]
+    keys = np.empty(2 * len(facts), np.int64)
+    for f in range(len(facts)):
+        for side in range(2):
+            source, step = facts[f, 2 * side], 2 * facts[f, 1] + side
+            keys[first[source + 1]] = np.int64(step) << 32 | facts[f, 2 - 2 * side]
+            first[source + 1] += 1
+    for entity in range(n_entities):
+        own = keys[first[entity] : first[entity + 1]]
+        if len(own) > _INSERTED:
+            own[:] = own[np.argsort(own, kind="mergesort")]
+        for i in range(1, len(own)):
+            key, place = own[i], i
+            while place > 0 and own[place - 1] > key:
+                own[place], place = own[place - 1], place - 1
+            own[place] = key
+    return first[:-1], keys
+
+
+@kernel
+def _grouped(first: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The arrays of an `Index`, with the mirrors left to be filled in."""
+    n_entities, room = len(first) - 1, len(keys)
+    first_group, step_bits = np.zeros(n_entities + 1, np.int32), np.zeros(n_entities, np.int64)
+    group_source, group_step = np.empty(room, np.int32), np.empty(room, np.int32)
+    first_edge = np.empty(room + 1, np.int32)
+    edge_step, target = np.empty(room, np.int32), np.empty(room, np.int32)
+    groups = edges = 0
+    for entity in range(n_entities):
+        before = np.int64(-1)
+        for key in keys[first[entity] : first[entity + 1]]:
+            step = key >> 32
+            if step != before >> 32:
+                group_source[groups], group_step[groups], first_edge[groups] = entity, step, edges
+                step_bits[entity] |= np.int64(1) << (step & 63)
+                groups += 1
+            edge_step[edges], target[edges] = step, key & 0xFFFFFFFF
+            edges, before = edges + (key != before), key
+        first_group[entity + 1] = groups
+    first_edge[groups] = edges
+    by_group = group_source[:groups], group_step[:groups], first_edge[: groups + 1]
+    by_edge = edge_step[:edges], target[:edges], np.empty(edges, np.int32)
+    return (first_group, step_bits, *by_group, *by_edge)
+
+
+@kernel
+def _find_mirrors(index: Index, start: int, stop: int) -> None:
+    for edge in range(start, stop):
+        other, step = index.target[edge], index.edge_step[edge] ^ 1
+        first, last = index.first_group[other], index.first_group[other + 1]
+        index.mirror[edge] = search(index.group_step, first, last, step)
+
+
+@kernel
+def _count_steps(index: Index) -> np.ndarray:
+    counts = np.zeros((2, index.n_steps), np.int64)
+    for group, step in enumerate(index.group_step):
+        counts[0, step] += 1
+        counts[1, step] += index.first_edge[group + 1] - index.first_edge[group]
+    return counts
+
+
+@kernel
 def group_by(keys: np.ndarray, n_keys: int) -> tuple[np.ndarray, np.ndarray]:
-    """(first, order): the positions of key k are order[first[k] : first[k + 1]]."""
-    first = np.concatenate([[0], np.cumsum(np.bincount(keys, minlength=n_keys))])
-    return first, np.argsort(keys, kind="stable")
+    """(first, order): the positions of key k, rising, are order[first[k] : first[k + 1]]."""
+    first, order = np.zeros(n_keys + 2, np.int64), np.empty(len(keys), np.int32)
+    for key in keys:
+        first[key + 2] += 1
+    first = np.cumsum(first)
+    for position, key in enumerate(keys):
+        order[first[key + 1]] = position
+        first[key + 1] += 1
+    return first[:-1], order
 
 
 @inner

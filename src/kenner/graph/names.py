@@ -13,6 +13,7 @@ from kenner.support.errors import UnknownNameError
 _UNKNOWN = -1
 _CHOICES_SHOWN = 8
 _NEAREST_POOL = 300
+_LOOKED_UP = 2**22
 _IRI_TAIL = pl.col("id").str.extract(r"^[A-Za-z][A-Za-z0-9+.-]*://.*[/#]([^/#]+)$")
 
 
@@ -128,5 +129,9 @@ class Names:
 
 
 def _look_up(names: pl.Series, numbering: pl.DataFrame) -> np.ndarray:
-    joined = names.to_frame("name").join(numbering, on="name", how="left", maintain_order="left")
-    return joined["number"].cast(pl.Int32).fill_null(_UNKNOWN).to_numpy(writable=True)
+    numbers = np.empty(len(names), np.int32)
+    for start in range(0, len(names), _LOOKED_UP):  # a join takes many times its result's memory
+        part = names.slice(start, _LOOKED_UP).to_frame("name")
+        found = part.join(numbering, on="name", how="left", maintain_order="left")["number"]
+        numbers[start : start + _LOOKED_UP] = found.cast(pl.Int32).fill_null(_UNKNOWN)
+    return numbers

@@ -38,9 +38,10 @@ def statements(facts: np.ndarray) -> np.ndarray:
     graph lacks, it lacks twice: a held-out fact must not be given away by its twin.
     """
     places = np.arange(len(facts))
-    edges = pl.DataFrame(both_ways(facts), ["source", "step", "target"], orient="row")
+    crowded = _sharing_their_ends(facts)
+    edges = pl.DataFrame(both_ways(facts[crowded]), ["source", "step", "target"], orient="row")
     ends = ["source", "target"]
-    shared = edges.with_columns(fact=np.tile(places, 2)).filter(pl.struct(ends).is_duplicated())
+    shared = edges.with_columns(fact=np.tile(crowded, 2))
     pairs = shared.filter(pl.col("step") % 2 == 0).join(shared, on=ends)
     pairs = pairs.filter(pl.col("fact") != pl.col("fact_right"))
     sizes = pl.Series(np.bincount(facts[:, 1]))
@@ -51,6 +52,15 @@ def statements(facts: np.ndarray) -> np.ndarray:
     twins = pairs.filter(together >= _TWIN_SHARE * larger, together >= _FEWEST_TWINS)
     np.minimum.at(places, twins["fact"].to_numpy(), twins["fact_right"].to_numpy())
     return places
+
+
+def _sharing_their_ends(facts: np.ndarray) -> np.ndarray:
+    """The places of the facts whose two entities some other fact joins too."""
+    low, high = np.minimum(facts[:, 0], facts[:, 2]), np.maximum(facts[:, 0], facts[:, 2])
+    pairs = low.astype(np.int64) << 32 | high
+    ordered = np.sort(pairs)
+    repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
+    return np.flatnonzero(pl.Series(pairs).is_in(repeated.implode()).to_numpy())
 
 
 def _last_mentions(names: np.ndarray, held: np.ndarray) -> np.ndarray:

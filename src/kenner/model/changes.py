@@ -58,6 +58,8 @@ def add(graph: Graph, tables: Tables) -> Graph:
     declared = tables.entities.drop_nulls("label")["id"]
 
     def by_id(rows: pl.DataFrame, *entity_columns: str) -> pl.DataFrame:
+        if not len(graph.entities):  # spares a large first read its copies
+            return rows
         ids = [_ids(graph.entities, rows[column], declared) for column in entity_columns]
         if "relation" in rows.columns:
             ids.append(_ids(graph.relations, rows["relation"], declared.clear()))
