@@ -14,7 +14,7 @@ from PIL import Image
 
 import kenner
 from kenner.encoders.text import Encoder
-from kenner.language import library, saving
+from kenner.language import saving
 from kenner.language.library import building, files, pictures
 from kenner.language.library.lexicon import Lexicon, stems_of
 from kenner.language.library.units import PASSAGE_LENGTH, Unit, passages
@@ -242,6 +242,8 @@ def test_a_newer_index_is_left_alone_and_a_damaged_one_is_made_again(
 
 
 def test_a_missing_library_gives_the_install_command(folder, cli, monkeypatch):
-    monkeypatch.setattr(library, "find_spec", lambda name: None if name == "bm25s" else name)
+    monkeypatch.setattr(
+        "kenner.support.extras.find_spec", lambda name: None if name == "bm25s" else name
+    )
     run = cli("index", folder, "-o", folder / "notes.index")
     assert run.status == 2 and 'pip install ".[text]"' in run.err

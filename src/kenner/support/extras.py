@@ -7,9 +7,9 @@ from kenner.support.errors import UnsupportedError
 _PACKAGES = {"plot": "matplotlib", "neural": "torch", "text": "transformers", "serve": "fastapi"}
 
 
-def require(extra: str, subject: str) -> None:
-    """`subject` starts the message, as in "a plot"."""
-    if find_spec(_PACKAGES[extra]) is None:
+def require(extra: str, subject: str, *more: str) -> None:
+    """`subject` starts the message, as in "a plot". It needs these `more` packages of the extra."""
+    if not all(map(find_spec, (_PACKAGES[extra], *more))):
         raise UnsupportedError(
             f'{subject} needs the {extra} extra. In a clone, run: pip install ".[{extra}]"'
         )

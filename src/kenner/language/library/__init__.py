@@ -1,7 +1,6 @@
 """An index of a folder's passages, tables and images, which `ask` searches."""
 
 import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +8,8 @@ from kenner.encoders import DEFAULT_ENCODER, DEFAULT_IMAGE_MODEL
 from kenner.encoders.hub import lasting
 from kenner.language import saving
 from kenner.model.storage import looks_like_model
-from kenner.support.errors import InputError, ModelFileError, OutputError, UnsupportedError
+from kenner.support.errors import InputError, ModelFileError, OutputError
+from kenner.support.extras import require
 from kenner.support.files import PathLike, check_writable
 from kenner.support.progress import notify, progress_bars
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from kenner.language.library.building import Changes
     from kenner.language.library.contents import Library
 
-_NEEDED = ("transformers", "bm25s", "usearch", "Stemmer", "pypdfium2", "selectolax", "PIL")
+_NEEDED = ("bm25s", "usearch", "Stemmer", "pypdfium2", "selectolax", "PIL")
 
 
 def index(
@@ -64,11 +64,7 @@ def is_index(path: PathLike) -> bool:
 
 
 def require_libraries() -> None:
-    """Each is checked, since an installation of 0.2.0 has the text extra without most of them."""
-    if not all(map(find_spec, _NEEDED)):
-        raise UnsupportedError(
-            'an index needs the text extra. In a clone, run: pip install ".[text]"'
-        )
+    require("text", "an index", *_NEEDED)
 
 
 def _replaced(output: Path) -> "Library | None":

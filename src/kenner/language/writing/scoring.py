@@ -37,7 +37,7 @@ def evaluate_writer(
     encoder: str | None = None,
 ) -> WritingScores:
     """Write a text for each example, and score it. Without a writer, the rules write."""
-    require("text", "scoring texts")
+    require("text", "scoring texts", "sacrebleu", "nltk")
     read = read_examples(*examples)
     briefs = [example.brief for example in read]
     if (chosen := writer_from(writer, method, encoder)) is not None:

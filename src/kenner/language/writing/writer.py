@@ -158,7 +158,7 @@ def _check_method(method: str | None, encoder: str | None) -> None:
 
 def _kind(method: str) -> Any:
     if method == "seq2seq":
-        require("text", method)
+        require("text", method, "anyascii")
         from kenner.language.writing.seq2seq import Seq2Seq
 
         return Seq2Seq
@@ -169,7 +169,7 @@ def _kind(method: str) -> Any:
 
 
 def _seq2seq(encoder: str | None, settings: Mapping[str, Any]) -> "Seq2Seq":
-    require("text", "seq2seq")
+    require("text", "seq2seq", "anyascii")
     from kenner.language.writing import seq2seq
 
     chosen = parse_settings(seq2seq.Settings, settings)
