@@ -1,18 +1,22 @@
-from dataclasses import replace
-
 import numpy as np
 import polars as pl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from planted import random_graph
 
 import kenner
-from kenner.evidence.embedding import trainer as trainer_module
+from kenner.evidence.embedding import table as table_module
 from kenner.evidence.embedding import training
-from kenner.evidence.embedding.gradient import adagrad, gradients
+from kenner.evidence.embedding.batches import Bundles, Dealer
+from kenner.evidence.embedding.gradient import adagrad, by_row, gradients, multiply
+from kenner.evidence.embedding.on_device import DeviceTable
 from kenner.evidence.embedding.source import Embedding
-from kenner.evidence.embedding.vectors import Vectors
+from kenner.evidence.embedding.table import LocalTable, Shape
+from kenner.evidence.embedding.vectors import Rounded, Vectors
 from kenner.evidence.source import Batch, Pairs
-from kenner.support.progress import Deadline
+from kenner.graph.facts import both_ways
+from kenner.support.parallel import workers
 
 
 def as_complex(rows):
@@ -20,54 +24,83 @@ def as_complex(rows):
     return real + 1j * imaginary
 
 
-def plain_loss(entity, relation, edges, negatives, log_chance, weight):
-    entity, relation, total = as_complex(entity), as_complex(relation), 0
-    for head, step, tail in edges:
-        scores = (entity.conj() @ (entity[head] * relation[step])).real
-        rivals = (scores[negatives] - log_chance)[negatives != tail]
-        total += np.logaddexp.reduce([scores[tail], *rivals]) - scores[tail]
-        total += weight * (np.abs([entity[head], relation[step], entity[tail]]) ** 3).sum()
+BATCH = Bundles(
+    *(np.array(rows, np.int32) for rows in ([0, 2, 6], [8, 10, 8], [2, 5, 4, 2, 3], [1, 2, 3, 6])),
+    first=np.array([0, 3, 4, 5]),
+    log_chance=np.log([0.5, 0.1, 0.9, 0.3], dtype=np.float32),
+)
+
+
+def plain_loss(table, batch, weight):
+    table, total = as_complex(table), 0
+    for b, (asked, step) in enumerate(zip(batch.asked, batch.step, strict=True)):
+        answers = batch.answer[batch.first[b] : batch.first[b + 1]]
+        scores = (table.conj() @ (table[asked] * table[step])).real
+        rivals = (scores[batch.negative] - batch.log_chance)[~np.isin(batch.negative, answers)]
+        for answer in answers:
+            total += np.logaddexp.reduce([*scores[answers], *rivals]) - scores[answer]
+            total += weight * (np.abs(table[[asked, step, answer]]) ** 3).sum()
     return total
 
 
 def test_the_gradient_is_the_slope_of_the_plain_loss():
-    rng = np.random.default_rng(0)
-    entity, relation = (rng.normal(0, 0.5, (rows, 6)).astype(np.float32) for rows in (7, 4))
-    edges = np.array([[0, 1, 2], [2, 3, 2], [0, 0, 5], [6, 1, 3]], np.int32)
-    negatives, log_chance = np.array([1, 2, 3, 6], np.int32), np.log(rng.random(4, np.float32))
-    by_edge, by_negative = np.empty((3, 4, 6), np.float32), np.empty((4, 6), np.float32)
-    gradients(entity, relation, edges, negatives, log_chance, 0.1, by_edge, by_negative)
-
-    table = np.concatenate([entity, relation]).astype(float)
-    fast, numeric = np.zeros_like(table), np.zeros_like(table)
-    np.add.at(fast, (edges + np.array([0, 7, 0])).T, by_edge)
-    np.add.at(fast, negatives, by_negative)
+    table = np.random.default_rng(0).normal(0, 0.8, (11, 6)).astype(np.float32)
+    slopes = np.empty((len(BATCH.rows), 6), np.float32)
+    gradients(table, BATCH, 0.1, slopes)
+    fast, numeric = np.zeros(table.shape), np.zeros(table.shape)
+    np.add.at(fast, BATCH.rows, slopes)
     for place in np.ndindex(table.shape):
-        nudge = np.zeros_like(table)
+        nudge = np.zeros(table.shape)
         nudge[place] = 1e-5
-        up, down = (
-            plain_loss(*np.split(moved, [7]), edges, negatives, log_chance, 0.1)
-            for moved in (table + nudge, table - nudge)
-        )
+        up, down = (plain_loss(table + move, BATCH, 0.1) for move in (nudge, -nudge))
         numeric[place] = (up - down) / 2e-5
-    np.testing.assert_allclose(fast, numeric, atol=1e-4)
+    np.testing.assert_allclose(fast, numeric, atol=2e-4)
 
 
-def test_adagrad_sums_a_repeated_row_and_leaves_the_others():
-    table, squares = np.zeros((3, 2), np.float32), np.full((3, 2), 9, np.float32)
-    slopes = np.array([[1, 0], [0, 4], [3, 0]], np.float32)
-    adagrad(table, squares, np.array([0, 0, 2]), np.array([0, 2, 1]), slopes, np.float32(0.1))
-    np.testing.assert_allclose(table, [[-0.08, 0], [0, 0], [0, -0.08]], atol=1e-7)
+@pytest.mark.parametrize(
+    ("squares", "moved"),
+    [(np.full((3, 2), 9), 0.08), (np.full((3, 1), 8), 0.1)],
+    ids=["by number", "by row"],
+)
+def test_adagrad_sums_a_repeated_row_and_leaves_the_others(squares, moved):
+    table, slopes = np.zeros((3, 2), np.float32), np.array([[1, 0], [0, 4], [3, 0]], np.float32)
+    rows, places = by_row(np.array([0, 2, 0]))
+    adagrad(table, squares.astype(np.float32), rows, places, slopes, np.float32(0.1))
+    np.testing.assert_allclose(table, [[-moved, 0], [0, 0], [0, -moved]], atol=1e-7)
 
 
-def test_sharing_a_batch_among_threads_gives_the_same_step(monkeypatch):
-    graph = random_graph(0, n_entities=60, n_facts=900)
-    settings = replace(training.plan(graph), batch=500, negatives=32, epochs=1)
-    tables = []
+@given(st.integers(0, 10_000), st.integers(1, 40))
+def test_an_epoch_deals_every_edge_once_and_can_start_anywhere(seed, size):
+    graph = random_graph(seed, n_relations=1, n_facts=90)
+    dealer, offset = Dealer(graph.index, size, 6, seed), len(graph.entities)
+    count = dealer.batches_an_epoch
+    batches = list(dealer.deal(0, 2 * count))
+    edges = [
+        (batch.asked[b], batch.step[b] - offset, answer)
+        for batch in batches[count:]
+        for b in range(len(batch.asked))
+        for answer in batch.answer[batch.first[b] : batch.first[b + 1]]
+    ]
+    assert sorted(edges) == sorted(map(tuple, both_ways(graph.facts)))
+    assert np.array_equal(next(dealer.deal(2 * count - 1, 2 * count)).rows, batches[-1].rows)
+
+
+def stepped(table, graph):
+    with workers() as pool:
+        for batch in Dealer(graph.index, 400, 32, 0).deal(0, 3):
+            table.step(batch, 0.05, 0.2, pool)
+    return table.last_rows(0)
+
+
+@pytest.mark.parametrize("row_wise", [False, True])
+def test_threads_and_pytorch_take_the_same_steps(monkeypatch, row_wise):
+    graph = random_graph(0, n_entities=100, n_facts=900)
+    shape, tables = Shape(len(graph.entities), 6, 16, row_wise), []
     for threads in (1, 3):
-        monkeypatch.setattr(trainer_module, "thread_count", lambda threads=threads: threads)
-        tables.append(training.trained(graph, settings, 0, Deadline()).entity)
-    assert np.median(np.abs(tables[0] - tables[1])) < 1e-5 < 1e-2 < np.median(np.abs(tables[0]))
+        monkeypatch.setattr(table_module, "thread_count", lambda threads=threads: threads)
+        tables.append(stepped(LocalTable(*shape.untrained(0)), graph))
+    for other in (tables[1], stepped(DeviceTable(shape, 0, "cpu"), graph)):
+        assert np.median(np.abs(tables[0] - other)) < 1e-5 < 1e-2 < np.median(np.abs(tables[0]))
 
 
 @pytest.fixture
@@ -75,7 +108,16 @@ def vectors():
     graph = random_graph(0, n_entities=200, n_facts=900)
     rng = np.random.default_rng(0)
     entity, relation = (rng.standard_normal((n, 512), np.float32) for n in (len(graph.entities), 6))
-    return graph, entity, relation, Vectors.rounded(entity, relation, graph.facts)
+    return graph, entity, relation, Vectors.trained(Rounded.of(entity), relation, graph.index)
+
+
+def test_a_device_gives_the_same_scores_and_finds_the_best(vectors):
+    rounded, questions = vectors[3], np.array([[e, e % 6] for e in range(9)], np.int32)
+    moved, scores = rounded.on("cpu:0"), rounded.scores(questions)
+    assert np.array_equal(moved.scores(questions), scores)
+    found = moved.nearest(multiply(rounded.codes, rounded.relation, questions), np.arange(1, 10))
+    assert [own[0] for own in found] == scores.argmax(axis=1).tolist()
+    assert [len(own) for own in found] == list(range(1, 10))
 
 
 def test_rounded_scores_are_close_to_complex_ones_and_ignore_the_batch(vectors):
@@ -102,4 +144,4 @@ def test_the_score_from_the_other_end_is_that_of_the_reversed_question(vectors):
 def test_a_huge_graph_gets_a_table_that_fits():
     ring = np.arange(600_000).astype(str)
     graph = kenner.read(pl.DataFrame({"head": ring, "relation": "next", "tail": np.roll(ring, 1)}))
-    assert 2 * training.plan(graph).dimensions * len(graph.entities) * 4 <= 2**29
+    assert 2 * training.plan(graph.index).dimensions * len(graph.entities) * 4 <= 2**29

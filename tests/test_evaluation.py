@@ -7,6 +7,7 @@ import kenner
 from kenner.model.contract import Assessment
 from kenner.model.evaluation import reliability
 from kenner.model.model import FitReport
+from kenner.model.predicting import best_first
 
 
 @dataclass
@@ -108,3 +109,10 @@ def test_calibration_error_is_the_mean_gap():
 def test_a_command_that_the_method_lacks_says_so(cases):
     with pytest.raises(kenner.KennerError, match="cannot list rules"):
         fixed(cases / "ties/train.tsv").rules()
+
+
+@pytest.mark.parametrize("length", [7, 50_000])
+def test_the_best_of_a_row_are_those_of_a_stable_sort(length):
+    scores = np.random.default_rng(0).integers(length // 3, size=length).astype(float)
+    scores[::2], scores[-1] = -np.inf, length
+    assert best_first(scores, 3).tolist() == np.argsort(-scores, kind="stable")[:3].tolist()

@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from planted import random_graph
@@ -7,6 +9,7 @@ from kenner.evidence.habits import Habits
 from kenner.ranking.asking import Asking, choose_directions
 from kenner.ranking.losses import Contests, Verdicts
 from kenner.ranking.noise import draw_answers
+from kenner.ranking.perceptron import Perceptrons, fit_perceptrons, slopes
 from kenner.ranking.scorer import Scorer, TreeSettings, boost
 from kenner.support.progress import Deadline
 
@@ -72,3 +75,42 @@ def test_trees_learn_what_weights_cannot_and_find_features_by_name():
     parts = scorer.parts(fresh.features, names)
     assert np.ptp(sum(parts.values()) - scores) < 1e-6
     assert parts["left"].std() > 5 * parts["noise"].std()
+
+
+def contests_of(features, scores):
+    """Five rivals a question, won by the highest score."""
+    wanted = scores.reshape(-1, 5) == scores.reshape(-1, 5).max(axis=1, keepdims=True)
+    zeros, opens = np.zeros(len(scores), np.float32), np.arange(len(scores)) % 5 == 0
+    return Contests(features, zeros, opens, wanted.ravel().astype(np.float32), zeros > 0, zeros)
+
+
+def test_a_perceptrons_gradient_is_the_slope_of_its_loss():
+    rng = np.random.default_rng(0)
+    rows, steps = contests_of(rng.normal(size=(20, 3)), rng.random(20)), np.arange(20) // 10
+    weights = [rng.normal(size=shape) for shape in [(3, 4), 4, (2, 4), (4, 3), 3, 3]]
+
+    def loss():
+        wide = np.maximum(rows.features @ weights[0] + weights[1] + weights[2][steps], 0)
+        return rows.loss(np.maximum(wide @ weights[3] + weights[4], 0) @ weights[5])[0]
+
+    for part, fast in zip(weights, slopes(weights, rows, steps), strict=True):
+        for place in np.ndindex(part.shape):
+            before, part[place] = loss(), part[place] + 1e-7
+            assert fast[place] == pytest.approx((loss() - before) / 1e-7, abs=1e-3)
+
+
+def test_perceptrons_learn_each_steps_own_pattern_and_survive_json():
+    rng, names = np.random.default_rng(0), ("left.x", "noise.z", "structure.step")
+    features = rng.normal(size=(25_000, 3)).astype(np.float32)
+    features[:, 2], features[::3, 1] = np.arange(25_000) // 5 % 2, np.nan
+    rows = contests_of(features, features[:, 0] * (1 - 2 * features[:, 2]))
+    fitted = fit_perceptrons(rows, names, rows.offset, 0, Deadline())
+    scorer = Scorer({}, names, (), json.loads(json.dumps(fitted.to_json())))
+    scores = scorer(features, names)
+    assert rows.wanted.reshape(-1, 5)[np.arange(5000), scores.reshape(-1, 5).argmax(1)].mean() > 0.8
+    np.testing.assert_allclose(scores, fitted(features), atol=0.02)
+    assert np.array_equal(scorer(features[7:8], names), scores[7:8])
+    parts = scorer.parts(features[:100:10], names)
+    assert np.ptp(sum(parts.values()) - scores[:100:10]) < 1e-5
+    with pytest.raises(ValueError, match="do not fit"):
+        Perceptrons.from_json(fitted.to_json() | {"flagged": []})

@@ -1,4 +1,5 @@
 import json
+import re
 import stat
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from safetensors.numpy import load_file, save_file
 
 import kenner
 from kenner.model import storage
+from kenner.model.default import building
 
 
 def test_a_new_process_gives_the_same_answers(cases, tmp_path):
@@ -75,6 +77,26 @@ def rewrite(source, target, metadata=None, arrays=None):
     return target
 
 
+def test_format_1_opens_answers_and_goes_on_learning(kept, hidden, tmp_path, monkeypatch):
+    """It has no flows, no kin and no perceptrons."""
+    with monkeypatch.context() as patch:
+        patch.setattr(building, "train_networks", lambda *_: None)
+        patch.setattr(building, "find_kin", lambda *_: None)
+        patch.setattr(storage, "FORMAT", 1)
+        patch.setattr(
+            storage.json,
+            "dumps",
+            lambda saved, dumps=json.dumps, **how: dumps(saved, **how).replace(
+                ', "perceptrons": null', ""
+            ),
+        )
+        (old := kenner.fit(kept[:500])).save(path := tmp_path / "m.kenner")
+    with safe_open(path, "np") as file:
+        assert not re.search("flows|kin\\.|perceptrons", str([file.keys(), file.metadata()]))
+    assert kenner.load(path).predict("p7", "likes").equals(old.predict("p7", "likes"))
+    assert kenner.fit(kept[500:], start=path).evaluate(hidden).mrr > 0.4
+
+
 def test_a_newer_format_asks_for_an_upgrade(model_file, tmp_path):
     with pytest.raises(kenner.KennerError, match=r"format 99.*Upgrade"):
         kenner.load(rewrite(model_file, tmp_path / "m", {"kenner_format": "99"}))
@@ -86,6 +108,8 @@ def test_a_newer_format_asks_for_an_upgrade(model_file, tmp_path):
         {"graph.facts": np.array([[0, 0, 10**6]], np.int32)},
         {"method.vectors.scale": np.ones(3, np.float32)},
         {"method.rules.head": np.array([10**6], np.int32)},
+        {"method.flows.size": np.array([10**6], np.int32)},
+        {"method.kin.entity": np.array([10**6], np.int32)},
     ],
 )
 def test_numbers_out_of_range_never_reach_a_kernel(model_file, tmp_path, arrays):

@@ -6,6 +6,7 @@ import torch
 from planted import random_graph
 from scipy.special import log_expit, log_softmax, softmax
 
+from kenner.evidence.embedding.batches import Bundles
 from kenner.evidence.embedding.gradient import gradients
 from kenner.evidence.embedding.vectors import as_complex
 from kenner.methods.embedding.adagrad import descend_anywhere, descend_on_cpu
@@ -171,20 +172,11 @@ def test_relation_prediction_adds_the_surprise_of_the_relation():
 def test_the_default_models_kernel_has_the_gradient_of_pytorchs_complex():
     model, weights = scrambled("complex", penalty=0.1)
     batch_loss(model, batch()).backward()
-    by_edge, by_negative = np.empty((3, 4, 2 * D), np.float32), np.empty((4, 2 * D), np.float32)
-    gradients(
-        weights["entity"],
-        weights["relation"],
-        EDGES,
-        NEGATIVES,
-        LOG_COUNT,
-        0.1,
-        by_edge,
-        by_negative,
-    )
-    fast = np.zeros((12 + 6, 2 * D))
-    np.add.at(fast, (EDGES + np.array([0, 12, 0])).T, by_edge)
-    np.add.at(fast, NEGATIVES, by_negative)
+    asked, step, answer = np.ascontiguousarray((EDGES + np.array([0, 12, 0])).T, np.int32)
+    bundles = Bundles(asked, step, answer, NEGATIVES, np.arange(5), LOG_COUNT)
+    slopes, fast = np.empty((len(bundles.rows), 2 * D), np.float32), np.zeros((12 + 6, 2 * D))
+    gradients(np.vstack([weights["entity"], weights["relation"]]), bundles, 0.1, slopes)
+    np.add.at(fast, bundles.rows, slopes)
     reference = torch.cat([part.weight.grad.to_dense() for part in (model.entity, model.relation)])
     np.testing.assert_allclose(fast, reference, atol=1e-4)
 

@@ -152,7 +152,7 @@ def test_an_entity_is_not_its_own_answer_unless_the_relation_has_loops():
         (["--method", "transe", "--device", "abacus"], "--device abacus cannot be used"),
         (["--method", "deeppath", "--set", "relations=work_in"], "Nearest: 'works_in'"),
         (["--method", "xerte"], "needs facts from at least two times"),
-        (["--set", "epochs=3"], "does not take --set"),
+        (["--set", "rate=3"], "unknown setting"),
     ],
 )
 def test_a_mistake_is_named_and_leaves_no_model(cli, tsv, kept, tmp_path, arguments, message):

@@ -1,6 +1,9 @@
 """Commands that read a graph and make or change a model."""
 
+import logging
+import os
 import time
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -22,7 +25,7 @@ from kenner.cli.options import (
 )
 from kenner.support.errors import InputError, OutputError
 from kenner.support.files import check_writable
-from kenner.support.progress import progress_bars
+from kenner.support.progress import log, progress_bars
 
 _RELATIONS_SHOWN = 15
 
@@ -38,7 +41,7 @@ def demo(
         check_model_path(output)
     if not as_json:
         show.say("Hiding some facts about countries, and learning from the rest.")
-        show.say("The first run compiles kenner's kernels, which adds about half a minute.\n")
+        show.say("The first run compiles kenner's kernels, which adds about a minute.\n")
     result = run_demo()
     if output is not None:
         result.model.save(output)
@@ -126,7 +129,7 @@ def fit(
     settings: Settings = None,
     device: Device = "cpu",
     checkpoint: Annotated[
-        Path | None, Option(help="Keep a published method's progress here, and resume from it.")
+        Path | None, Option(help="Keep the fit's progress here, and resume from it.")
     ] = None,
     minutes: Annotated[float | None, Option(help="Finish in about this time.")] = None,
     seed: Seed = 0,
@@ -138,8 +141,14 @@ def fit(
     from kenner.model.lifecycle import locked
 
     began = time.monotonic()
-    check_model_path(output)
-    with locked(output):
+    # Under torchrun, the first process alone speaks and writes.
+    distributed = "TORCHELASTIC_RUN_ID" in os.environ
+    leads = not distributed or os.environ["RANK"] == "0"
+    if leads:
+        check_model_path(output)
+    else:
+        log.setLevel(logging.ERROR)
+    with locked(output) if leads else nullcontext():
         model = kenner.fit(
             *sources or [],
             valid=valid,
@@ -154,8 +163,12 @@ def fit(
             settings=named_values(settings),
             device=device,
             checkpoint=checkpoint,
+            distributed=distributed,
             options=options,
+            progress=leads,
         )
+        if not leads:
+            return
         model.save(output)
     report, seconds = model.report, time.monotonic() - began
     if as_json:

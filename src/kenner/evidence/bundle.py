@@ -1,22 +1,27 @@
 """All the evidence about one graph, and the two panels of sources that read it."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
 
 from kenner.evidence.attributes import Attributes
-from kenner.evidence.dense import Popularity
 from kenner.evidence.embedding.source import Embedding
 from kenner.evidence.embedding.vectors import Vectors
+from kenner.evidence.flows.networks import Networks
+from kenner.evidence.flows.source import Flows
 from kenner.evidence.habits import Habits
+from kenner.evidence.kin.source import Kin
+from kenner.evidence.kin.weights import Kinship
 from kenner.evidence.panel import Panel
 from kenner.evidence.peers import Peers
+from kenner.evidence.popularity import Popularity
 from kenner.evidence.profiles import Profiles
 from kenner.evidence.rules.book import RuleBook
 from kenner.evidence.rules.mining import mine_rules
 from kenner.evidence.rules.source import PathRules
-from kenner.evidence.source import Source
+from kenner.evidence.source import Source, is_large
 from kenner.evidence.structure import Structure
 from kenner.evidence.text.source import Text
 from kenner.evidence.text.texts import Texts
@@ -37,17 +42,40 @@ class Evidence:
     # (relations,) facts added or removed since each one's rules were counted; 0 past its end.
     edits: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
     texts: Texts | None = None
+    networks: Networks | None = None
+    kinship: Kinship | None = None
 
-    def checked(self) -> "Evidence":
-        """Raise ValueError unless the parts fit together: the kernels do not check bounds."""
-        vectors, book = self.vectors, self.book
-        n_entities, n_steps = len(self.graph.entities), 2 * len(self.graph.relations)
-        width = vectors.codes.shape[1]
-        shapes = vectors.codes.shape, vectors.scale.shape, vectors.relation.shape
-        if shapes != ((n_entities, width), (n_entities,), (n_steps, width)):
-            raise ValueError("the vectors do not match the graph")
-        book.check(n_steps)
-        return self
+    @classmethod
+    def from_arrays(cls, graph: Graph, arrays: Mapping[str, np.ndarray]) -> "Evidence":
+        """Without texts. Raise ValueError unless the parts fit: the kernels do not check bounds."""
+        n_entities, n_steps = len(graph.entities), 2 * len(graph.relations)
+
+        def optional(prefix: str, kind: Any, size: int) -> Any:
+            names = [f"{prefix}.{part.name}" for part in fields(kind)]
+            if names[0] not in arrays:
+                return None
+            (part := kind(*(arrays[name] for name in names))).check(size)
+            return part
+
+        evidence = cls(
+            graph,
+            Vectors.from_arrays(arrays, n_entities, n_steps),
+            RuleBook.from_arrays(arrays, n_steps),
+            arrays["rules.edits"],
+            networks=optional("flows", Networks, n_steps),
+            kinship=optional("kin", Kinship, n_entities),
+        )
+        if "habits.data" in arrays:
+            vars(evidence)["habits"] = Habits.from_arrays(graph.index, arrays)
+        return evidence
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        """Without texts. A large graph's habits take too long to count at every start."""
+        arrays = {**self.vectors.arrays(), **self.book.arrays(), "rules.edits": self.edits}
+        for prefix, part in (("flows", self.networks), ("kin", self.kinship)):
+            if part is not None:
+                arrays |= {f"{prefix}.{own.name}": getattr(part, own.name) for own in fields(part)}
+        return arrays | (self.habits.arrays() if is_large(len(self.graph.entities)) else {})
 
     def updated(self, graph: Graph) -> "Evidence":
         """For a changed graph in which all old numbers still hold. Stale rules are mined again."""
@@ -61,9 +89,14 @@ class Evidence:
         if len(steps):
             kept = book.select(np.flatnonzero(~stale[book.head // 2]))
             book = RuleBook.joined([kept, mine_rules(graph.index, 0, Deadline(), steps)])
-        vectors = self.vectors.grown(len(graph.entities), 2 * n_relations)
-        texts = self.texts and self.texts.updated(graph)
-        return Evidence(graph, vectors, book, np.where(stale, 0, edits), texts)
+        return replace(
+            self,
+            graph=graph,
+            vectors=self.vectors.grown(len(graph.entities), 2 * n_relations),
+            book=book,
+            edits=np.where(stale, 0, edits),
+            texts=self.texts and self.texts.updated(graph),
+        )
 
     def shared_traits(self, entity: int) -> np.ndarray:
         """(entities,) cosine to `entity` over its traits; NaN where none is shared."""
@@ -87,14 +120,17 @@ class Evidence:
         retracted = self.graph.index_of(self.graph.retracted) if len(self.graph.retracted) else None
         text = () if self.texts is None else (Text(self.texts, self.graph),)
         dense = Embedding(self.vectors, self.graph.index, retracted)
-        return Panel(self.graph, dense, (*self._others, *text))
+        strange = self.vectors.scale == 0
+        kin = () if self.kinship is None else (Kin(self.kinship, self.graph.index, strange),)
+        listed = self.vectors.cells is not None and not text
+        return Panel(self.graph, dense, (*self._others, *kin, *text), listed)
 
     @cached_property
     def cold(self) -> Panel:
         """For all other questions."""
         popularity = Popularity(self.graph.index)
         if self.texts is None:
-            return Panel(self.graph, popularity, self._others)
+            return Panel(self.graph, popularity, self._others, is_large(len(self.graph.entities)))
         return Panel(self.graph, Text(self.texts, self.graph), (*self._others, popularity))
 
     def panel(self, warm: bool) -> Panel:
@@ -118,6 +154,8 @@ class Evidence:
             Peers(index, Traits.of_facts(index)),
             Structure(index, self.habits),
         ]
+        if self.networks is not None:
+            sources.append(Flows(self.networks, index))
         if graph.is_described:
             sources.append(Attributes(index, self.habits, Profiles.of(graph)))
         return tuple(sources)

@@ -1,96 +1,164 @@
 """Findings that give every entity a share. They order whatever the ranker does not look at."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from abc import ABC, abstractmethod
 
 import numpy as np
 
-from kenner.evidence.source import REST, Batch, Pairs, Reason
+from kenner.evidence.source import REST, Batch, Pairs
 from kenner.evidence.sparse import offer
-from kenner.graph.graph import Graph
-from kenner.graph.index import Index, group_by
-from kenner.support.caching import cached_property
+from kenner.graph.index import Index
 from kenner.support.parallel import kernel
 
 SHARE_FEATURES = ("log_share", "gap_to_best", "rank", "log_share_of_best", "open_share", "is_rest")
+LISTED = 200  # entities a question, on a large graph
 _RANKED = 100  # ranks past this are not told apart
+_KNOWN_TAKEN = 256
 _LOWEST_LOGIT = np.float32(-60.0)
 
 
-class Shares:
+class Shares(ABC):
     """A softmax over each question's open entities."""
 
-    def __init__(self, batch: Batch, logits: np.ndarray, quota: int) -> None:
-        self.batch, self.logits, self._quota = batch, logits, quota  # logits: (q, entities)
-        self._top, self._top_logits = _best(logits, batch.closed)
+    def __init__(self, batch: Batch, logits: np.ndarray, closed: np.ndarray, quota: int) -> None:
+        """`logits` and `closed` are (q, k), for whichever entities the subclass has scored."""
+        self.batch, self._quota = batch, quota
+        self._top, self._top_logits = _best(logits, closed)
         self.weights = np.empty_like(logits)  # exp(logit - best), and 0 where closed
-        closed_weight = _shift(logits, self._top_logits[:, 0].copy(), batch.closed, self.weights)
+        self._closed_weight = _shift(logits, self._top_logits[:, 0].copy(), closed, self.weights)
         np.exp(self.weights, out=self.weights)
-        np.putmask(self.weights, batch.closed, 0)
+        np.putmask(self.weights, closed, 0)
         self.total = np.maximum(self.weights.sum(axis=1, dtype=np.float64), 1.0)  # (q,)
-        self.log_total = np.log(self.total) + self._top_logits[:, 0]  # of exp(logit)
-        self._open_share = self.total / (self.total + closed_weight)
+
+    @property
+    @abstractmethod
+    def entities(self) -> np.ndarray:
+        """(q, k) whom the `weights` belong to."""
+
+    @abstractmethod
+    def logits_of(self, pairs: Pairs) -> np.ndarray: ...
+
+    @abstractmethod
+    def row(self, q: int) -> np.ndarray:
+        """(entities,) one question's logits."""
+
+    @abstractmethod
+    def left_by(self, pairs: Pairs) -> np.ndarray:
+        """(q,) the share of the entities that are not among a question's pairs."""
+
+    @abstractmethod
+    def divided(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
+        """(q, entities) log shares, by which the entities outside `pairs` divide `log_rest`."""
 
     def propose(self, barred: np.ndarray) -> list[np.ndarray]:
-        top = self._top if barred is self.batch.closed else _best(self.logits, barred)[0]
-        return [top[:, : self._quota]]
-
-    def share(self, pairs: Pairs) -> np.ndarray:
-        """(pairs,) each pair's share; REST gets what its question's other pairs leave."""
-        question, rest = pairs.question, pairs.entity == REST
-        share = np.where(rest, 0, self.weights[question, pairs.entity] / self.total[question])
-        left = 1 - np.bincount(question, share, len(self.total))
-        return np.where(rest, np.maximum(left[question], 1e-7), share)
+        if barred is self.batch.closed:
+            return [self._top[:, : self._quota]]
+        tops = [_best(self.row(q)[None], barred[q : q + 1])[0] for q in range(len(barred))]
+        return [np.vstack(tops)[:, : self._quota]]
 
     def features(self, pairs: Pairs) -> np.ndarray:
         question, rest = pairs.question, pairs.entity == REST
-        logit = self.logits[question, pairs.entity]
+        logit = self.logits_of(pairs)
         gap = logit - self._top_logits[question, 0]
         best = -np.log(self.total[question])
         log_share = np.maximum(gap, _LOWEST_LOGIT) + best
         if rest.any():
-            log_share[rest] = np.log(self.share(pairs)[rest])
+            log_share[rest] = np.log(self.left_by(pairs)[question[rest]])
         rank = _ranks(self._top_logits, question, logit)
         gap[rest] = rank[rest] = np.nan
-        columns = [log_share, gap, rank, best, self._open_share[question], rest]
-        return np.stack(columns, axis=1, dtype=np.float32)
+        open_share = self.total / (self.total + self._closed_weight)
+        return np.stack(
+            [log_share, gap, rank, best, open_share[question], rest], 1, dtype=np.float32
+        )
+
+    def _left(self, question: np.ndarray, columns: np.ndarray) -> np.ndarray:
+        taken = np.bincount(
+            question, self.weights[question, columns] / self.total[question], len(self.total)
+        )
+        return np.maximum(1 - taken, 1e-7)
 
 
-@dataclass(frozen=True)
-class Popularity:
-    """How often each entity answers the relation. It stands in where there is no vector."""
+class AllShares(Shares):
+    """From a logit for every entity."""
 
-    index: Index
-
-    name = "popularity"
-    features = SHARE_FEATURES
+    def __init__(self, batch: Batch, logits: np.ndarray, quota: int) -> None:
+        super().__init__(batch, logits, batch.closed, quota)
+        self.logits = logits  # (q, entities)
+        self.log_total = np.log(self.total) + self._top_logits[:, 0]  # of exp(logit)
 
     @property
-    def hunch(self) -> Mapping[str, float]:
-        return {"log_share": 0.7, "is_rest": 0.0}
+    def entities(self) -> np.ndarray:
+        return np.broadcast_to(np.arange(self.logits.shape[1], dtype=np.int32), self.logits.shape)
 
-    def look(self, batch: Batch) -> Shares:
-        first, order = self._groups_by_step
-        counts = np.tile(self._floor, (len(batch.questions), 1))  # (q, entities)
-        for row, step in zip(counts, batch.questions[:, 1] ^ 1, strict=True):
-            groups = order[first[step] : first[step + 1]]
-            row[self.index.group_source[groups]] += self._sizes[groups]
-        return Shares(batch, np.log(counts, out=counts), quota=25)
+    def logits_of(self, pairs: Pairs) -> np.ndarray:
+        return np.asarray(self.logits[pairs.question, pairs.entity])
 
-    def reasons(self, graph: Graph, entity: int, step: int, answer: int) -> list[Reason]:
-        return []
+    def row(self, q: int) -> np.ndarray:
+        return np.asarray(self.logits[q])
 
-    @cached_property
-    def _groups_by_step(self) -> tuple[np.ndarray, np.ndarray]:
-        return group_by(self.index.group_step, self.index.n_steps)
+    def left_by(self, pairs: Pairs) -> np.ndarray:
+        real = pairs.entity != REST
+        return self._left(pairs.question[real], pairs.entity[real])
 
-    @cached_property
-    def _sizes(self) -> np.ndarray:
-        return self.index.group_sizes
+    def divided(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
+        return self.logits + (log_rest - np.log(self.left_by(pairs)) - self.log_total)[:, None]
 
-    @cached_property
-    def _floor(self) -> np.ndarray:
-        return (0.02 * np.log(2 + self.index.degrees)).astype(np.float32)
+
+class ListedShares(Shares):
+    """From the logits of each question's `listed` entities, and the log weight of all others.
+
+    Only `divided`, and `propose` among chosen entities, take time in proportion to the graph.
+    """
+
+    def __init__(
+        self, batch: Batch, index: Index, listed: list[np.ndarray], others: np.ndarray, quota: int
+    ) -> None:
+        self.batch = batch
+        known = [index.answers(*question) for question in batch.questions]
+        listed = [
+            np.union1d(own, more[:: 1 + len(more) // _KNOWN_TAKEN])
+            for own, more in zip(listed, known, strict=True)
+        ]
+        sizes = np.array([len(own) for own in listed])
+        filled = np.arange(sizes.max(initial=1)) < sizes[:, None]
+        self._entities = np.full(filled.shape, -1, np.int32)
+        self._entities[filled] = np.concatenate(listed)
+        logits = np.full(filled.shape, -1e30, np.float32)
+        logits[filled] = self.logits_of(Pairs.of(self._entities, filled))
+        closed = np.take_along_axis(batch.closed, self._entities, axis=1) | ~filled
+        super().__init__(batch, logits, closed, quota)
+        self._top = np.where(self._top < 0, -1, np.take_along_axis(self._entities, self._top, 1))
+        # Summed over its own list alone, a question's total does not depend on the batch's padding.
+        self.total = np.array(
+            [
+                row[:size].sum(dtype=np.float64)
+                for row, size in zip(self.weights, sizes, strict=True)
+            ]
+        )
+        self.total = np.maximum(self.total, 1) + np.exp(
+            np.clip(others - self._top_logits[:, 0], -60, 60)
+        )
+
+    @property
+    def entities(self) -> np.ndarray:
+        return self._entities
+
+    def left_by(self, pairs: Pairs) -> np.ndarray:
+        question = pairs.question
+        pair, column = np.nonzero(self._entities[question] == pairs.entity[:, None])
+        return self._left(question[pair], column)
+
+    def divided(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
+        """Exactly, so that an entity which the list missed still gets its place."""
+        table = np.empty(self.batch.closed.shape)
+        for q, out in enumerate(table):
+            row, own = self.row(q), pairs.entity[pairs.first[q] : pairs.first[q + 1]]
+            rest = np.where(self.batch.closed[q], np.float32(-1e30), row)
+            rest[own[own != REST]] = -1e30
+            top = rest.max()
+            rest -= top
+            total = np.exp(np.maximum(rest, _LOWEST_LOGIT, out=rest), out=rest).sum()
+            np.add(row, np.float64(log_rest[q] - top - np.log(total)), out=out)
+        return table
 
 
 @kernel

@@ -1,5 +1,6 @@
 """Which relations go together: an entity that has a spouse probably has a birthplace too."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ from scipy import sparse
 
 from kenner.graph.index import Index
 
+_SAVED = ("data", "indices", "indptr")
 _DOUBT = 2
 # An entity with more steps than this says nothing about habits, and would fill the table.
 _MOST_STEPS = 400
@@ -21,16 +23,28 @@ class Habits:
 
     @classmethod
     def of(cls, index: Index) -> "Habits":
-        ones = np.ones(len(index.group_step), np.float32)
-        shape = (index.n_entities, index.n_steps)
-        having = sparse.csr_array((ones, index.group_step, index.first_group), shape)
+        having = _having(index)
         typical = having[np.diff(index.first_group) <= _MOST_STEPS]
         together = (typical.T @ typical).tocsr()
         holders = together.diagonal()
-        edges = np.bincount(index.edge_step, minlength=index.n_steps)
+        edges = index.step_sizes[1]
         lone = np.bincount(index.group_step[index.group_sizes == 1], minlength=index.n_steps)
         repeating = (edges - lone) / (edges + _DOUBT)
         others = (together - sparse.diags_array(holders)) @ sparse.diags_array(
             1 / (holders + _DOUBT)
         )
         return cls(having, (others + sparse.diags_array(repeating)).astype(np.float32).tocsr())
+
+    @classmethod
+    def from_arrays(cls, index: Index, arrays: Mapping[str, np.ndarray]) -> "Habits":
+        parts = tuple(arrays[f"habits.{name}"] for name in _SAVED)
+        (given := sparse.csr_array(parts, (index.n_steps, index.n_steps))).check_format()
+        return cls(_having(index), given)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {f"habits.{name}": getattr(self.given, name) for name in _SAVED}
+
+
+def _having(index: Index) -> sparse.csr_array:
+    parts = np.ones(len(index.group_step), np.float32), index.group_step, index.first_group
+    return sparse.csr_array(parts, (index.n_entities, index.n_steps))

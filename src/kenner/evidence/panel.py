@@ -6,9 +6,11 @@ from typing import Protocol
 import numpy as np
 
 from kenner.evidence.dense import Shares
-from kenner.evidence.source import REST, Batch, Pairs, Reason, Source
+from kenner.evidence.source import REST, Batch, Pairs, Reason, Source, batch_size
 from kenner.graph.graph import Graph
 from kenner.support.caching import cached_property
+
+_LISTED_BATCH, _LEADERS = 32, 16
 
 
 class DenseSource(Source, Protocol):
@@ -20,6 +22,12 @@ class Panel:
     graph: Graph
     dense: DenseSource  # speaks of every entity
     sparse: tuple[Source, ...]
+    listed: bool = False  # no source makes a row over all entities
+
+    @property
+    def batch_size(self) -> int:
+        """For hearings whose entities are not all ranked."""
+        return _LISTED_BATCH if self.listed else batch_size(len(self.graph.entities))
 
     @property
     def sources(self) -> tuple[Source, ...]:
@@ -49,7 +57,8 @@ class Panel:
         if counted:
             return counted + dense
         text = (
-            f"No rule or shared fact supports this: only the {self.dense.name} score speaks for it."
+            "No rule or shared fact supports this: "
+            f"only the {self.dense.name} and other learned scores speak for it."
         )
         return [*dense, Reason(self.dense.name, text)]
 
@@ -72,7 +81,8 @@ class Hearing:
     def __init__(self, panel: Panel, batch: Batch, allowed: np.ndarray | None) -> None:
         self.batch, self.names, self._allowed = batch, panel.features, allowed
         self.shares = panel.dense.look(batch)
-        self._findings = [self.shares, *(source.look(batch) for source in panel.sparse)]
+        led = batch._replace(leaders=self.shares.propose(batch.closed)[0][:, :_LEADERS])
+        self._findings = [self.shares, *(source.look(led) for source in panel.sparse)]
 
     @cached_property
     def proposals(self) -> list[np.ndarray]:
@@ -84,7 +94,7 @@ class Hearing:
         """Each question's distinct proposals, after REST if any open entity is left over."""
         usual = [] if self._allowed is None else self._propose(self.batch.closed)
         chosen, wanted = distinct_rows(np.hstack([*self.proposals, *usual]))
-        n_open = self.batch.closed.shape[1] - np.count_nonzero(self.batch.closed, axis=1)
+        n_open = self.batch.closed.shape[1] - np.array([*map(np.count_nonzero, self.batch.closed)])
         rest = wanted.sum(axis=1) < n_open
         return Pairs.of(np.insert(chosen, 0, REST, axis=1), np.column_stack([rest, wanted]))
 

@@ -14,6 +14,12 @@ REST = -1
 FAINTEST_REASON = 0.02
 
 _BATCH_CELLS = 2**23  # questions times entities: bounds the memory of one batch
+_LARGE = 100_000
+
+
+def is_large(n_entities: int) -> bool:
+    """Whether scoring every entity for every question would cost too much."""
+    return n_entities > _LARGE
 
 
 def batch_size(n_entities: int) -> int:
@@ -27,6 +33,8 @@ class Batch(NamedTuple):
     closed: np.ndarray  # (q, entities) bool: known to be true or false, so not in question
     # (entities,) bool: candidates to treat as new, so that the ranker learns to do without vectors.
     masked: np.ndarray | None = None
+    # (q, k) the dense source's best, padded with -1: a yardstick for scores that have no scale.
+    leaders: np.ndarray | None = None
 
 
 class Pairs(NamedTuple):

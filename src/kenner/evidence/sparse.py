@@ -17,7 +17,7 @@ class Reached(NamedTuple):
 
     first: np.ndarray  # (q + 1,)
     entity: np.ndarray  # (room,)
-    values: np.ndarray  # (room, columns), never negative
+    values: np.ndarray  # (room, columns); the first that is compared is never negative
     slot: np.ndarray  # (entities,) scratch: where an entity was last listed
 
     @classmethod
@@ -123,7 +123,7 @@ def _gather(reached: Reached, closed: np.ndarray, pairs: Pairs, compared: np.nda
                 for column in range(columns):
                     out[pair, column] = values[slot[entity], column]
             for c in range(len(compared)):
-                out[pair, columns + c] = out[pair, compared[c]] / best[c]
+                out[pair, columns + c] = max(out[pair, compared[c]] / best[c], -3)
             lead = out[pair, compared[0]]
             out[pair, -3], out[pair, -2], out[pair, -1] = (
                 best[0],

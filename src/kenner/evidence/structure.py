@@ -54,9 +54,8 @@ class Structure:
     @cached_property
     def step_table(self) -> np.ndarray:
         """(steps, 3): the step itself, as a category, and its answers a question each way."""
-        index, steps = self.index, np.arange(self.index.n_steps)
-        edges = np.bincount(index.edge_step, minlength=len(steps))
-        fan_out = edges / np.maximum(np.bincount(index.group_step, minlength=len(steps)), 1)
+        steps, (groups, edges) = np.arange(self.index.n_steps), self.index.step_sizes
+        fan_out = edges / np.maximum(groups, 1)
         # Coarse, or trees would recognise a relation by a figure that every update moves.
         fan_out = np.rint(np.log2(fan_out + 0.1))
         return np.stack([steps, fan_out, fan_out[steps ^ 1]], axis=1, dtype=np.float32)

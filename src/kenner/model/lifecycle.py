@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from kenner.model import changes, storage
 from kenner.model.contract import FORECASTERS, FitRequest, method_class
 from kenner.model.model import FitReport, Model
 from kenner.support.errors import InputError
+from kenner.support.extras import require
 from kenner.support.files import PathLike, check_writable
 from kenner.support.progress import Deadline, notify, progress_bars
 
@@ -35,6 +36,7 @@ def fit(
     settings: Mapping[str, Any] | None = None,
     device: str = "cpu",
     checkpoint: PathLike | None = None,
+    distributed: bool = False,
     options: ReadOptions = DETECT,
     progress: bool = True,
 ) -> Model:
@@ -43,8 +45,8 @@ def fit(
     `valid` facts fit the ranker and count as known, but are never evidence. `false` facts teach
     `score` what wrong looks like. With `start`, the sources are added to that model's graph and
     its training continues. With `text`, names and descriptions are evidence too, read by `encoder`:
-    a hub model's name or a folder. `settings`, `device` and `checkpoint` are for the published
-    methods.
+    a hub model's name or a folder. A fit that was stopped goes on from its `checkpoint`. With
+    `distributed`, the processes that `torchrun` started share the fit, and each gets the model.
     """
     began = time.monotonic()
     if not 0 <= seed < 2**31:
@@ -66,6 +68,7 @@ def fit(
             *files, valid=valid, entities=entities, options=options, need_facts=not len(graph.facts)
         )
         graph = changes.add(graph, tables)
+        del tables  # on a large graph, gigabytes
     method, graph = _matched(method, graph)
     if (text or encoder) and graph.time_kind:
         raise InputError("--text is for undated graphs. Leave it out, or add --no-time.")
@@ -84,7 +87,7 @@ def fit(
         checkpoint=None if checkpoint is None else Path(checkpoint),
         encoder=encoder or (DEFAULT_ENCODER if text else None),
     )
-    with progress_bars(progress):
+    with progress_bars(progress), _team(method) if distributed else nullcontext():
         fitted, ranks = method_class(method).fit(graph, request)
     return Model(method, fitted, _report(time.monotonic() - began, seed, ranks))
 
@@ -129,6 +132,15 @@ def locked(path: PathLike) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _team(method: str) -> AbstractContextManager[None]:
+    if method != "default":
+        raise InputError("only the default method, on undated facts, can be distributed.")
+    require("neural", "a distributed fit")
+    from kenner.support.torch_team import launched
+
+    return launched()
 
 
 def _matched(method: str, graph: Graph) -> tuple[str, Graph]:

@@ -16,6 +16,7 @@ from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import notify
 
 ASKED = "?"
+_BLOCK = 1024
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,13 @@ def best_first(scores: np.ndarray, count: int) -> np.ndarray:
     count = min(count, len(scores))
     if count < 1:
         return np.empty(0, np.int64)
-    bar = np.partition(scores, -count)[-count]
+    # In a long row, the tops of its blocks give a low enough bar in one quick pass.
+    blocks = len(scores) // _BLOCK
+    tops = (
+        scores[: blocks * _BLOCK].reshape(blocks, _BLOCK).max(axis=1)
+        if blocks > 4 * count
+        else scores
+    )
+    bar = np.partition(tops, -count)[-count]
     places = np.flatnonzero((scores >= bar) & (scores > -np.inf))
     return places[np.argsort(-scores[places], kind="stable")[:count]]

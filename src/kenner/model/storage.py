@@ -11,17 +11,20 @@ import numpy as np
 import polars as pl
 from safetensors import SafetensorError, safe_open
 
+from kenner.evidence.source import is_large
 from kenner.graph.graph import Graph
+from kenner.graph.index import Index
 from kenner.graph.names import Names
 from kenner.model.contract import METHODS, Method, State, method_class
 from kenner.support.arrays import cut_arrays, write_arrays
 from kenner.support.errors import ModelFileError
 from kenner.support.files import PathLike
 
-FORMAT = 1
+FORMAT = 2
 _NAMES = {"entities": "entity", "relations": "relation", "types": "type"}
 _FACTS = ("facts", "valid", "false", "retracted")
 _EVENTS = ("events", "valid_events")
+_INDEX = Index._fields[1:]
 _REMEDY = "Restore it from a copy, or make it again with `kenner fit`."
 
 
@@ -41,6 +44,8 @@ def save(saved: Saved, path: PathLike) -> None:
     }
     if graph.time_kind:
         arrays |= {f"graph.{part}": getattr(graph, part) for part in _EVENTS}
+    elif is_large(len(graph.entities)):  # building its index would slow down every start
+        arrays |= {f"graph.index.{part}": getattr(graph.index, part) for part in _INDEX}
     arrays = {name: np.ascontiguousarray(array) for name, array in arrays.items()}
     contents = json.dumps(
         {"method": saved.name, "report": saved.report, "settings": state.settings}
@@ -122,15 +127,19 @@ def _graph(arrays: dict[str, np.ndarray], time_kind: str | None) -> Graph:
     n_entities = len(graph.entities)
     numbered = [
         *(
-            (getattr(graph, part)[:, :3], [n_entities, len(graph.relations), n_entities])
+            (getattr(graph, part)[:, column], len(names))
             for part in (*_FACTS, *_EVENTS)
+            for column, names in enumerate(graph.roles.values())
         ),
-        (graph.typed, [n_entities, len(graph.types)]),
+        *zip(graph.typed.T, [n_entities, len(graph.types)], strict=True),
         (graph.attributes["entity"].to_numpy(), n_entities),
     ]
-    if any(((numbers < 0) | (numbers >= limits)).any() for numbers, limits in numbered):
+    if any(len(own) and not 0 <= own.min() <= own.max() < limit for own, limit in numbered):
         raise ValueError("its graph uses numbers that have no name")
-    return graph
+    if f"graph.index.{_INDEX[0]}" not in arrays:
+        return graph
+    saved = (arrays[f"graph.index.{part}"] for part in _INDEX)
+    return graph.with_index(Index(2 * len(graph.relations), *saved))
 
 
 def _checksum(contents: str, arrays: dict[str, np.ndarray]) -> str:

@@ -21,7 +21,7 @@ def choose_directions(index: Index) -> np.ndarray:
 
     "What is her nationality?" is a better question than "Who is French?".
     """
-    forward, backward = np.bincount(index.group_step, minlength=index.n_steps).reshape(-1, 2).T
+    forward, backward = index.step_sizes[0].reshape(-1, 2).T
     return np.asarray(backward > 1.2 * forward)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import expit
 
 from kenner.evidence.panel import Hearing, Panel
-from kenner.evidence.source import Pairs, batch_size
+from kenner.evidence.source import Pairs
 from kenner.ranking.asking import Asking
 from kenner.ranking.losses import MOST_LIKELY
 from kenner.ranking.scorer import Scorer
@@ -79,20 +79,20 @@ def map_edges(
 
     nothing = use(np.empty((0, len(feature_names(panel))), np.float32))
     result = np.empty((len(edges), nothing.shape[1]), nothing.dtype)
-    batches = _batches(edges, asking.index.n_entities)
+    batches = _batches(edges, panel.batch_size)
     for places, rows in track(parallel_map(work, batches), "Judging facts", len(batches)):
         result[places] = rows
     return result
 
 
-def _batches(edges: np.ndarray, n_entities: int) -> list[tuple[np.ndarray, np.ndarray, Pairs]]:
+def _batches(edges: np.ndarray, size: int) -> list[tuple[np.ndarray, np.ndarray, Pairs]]:
     """Edges grouped so that each question is heard once: their places, questions and answers."""
     order = np.lexsort((edges[:, 1], edges[:, 0]))
     opens = np.count_nonzero(np.diff(edges[order, :2], axis=0, prepend=-1), axis=1) > 0
     opens[::_ANSWERS_A_HEARING] = True
     first = np.append(np.flatnonzero(opens), len(order))
     batches = []
-    for part in slices(len(first) - 1, batch_size(n_entities)):
+    for part in slices(len(first) - 1, size):
         own = first[part.start : part.stop + 1]
         places = order[own[0] : own[-1]]
         pairs = Pairs(own - own[0], edges[places, 2].astype(np.int32))

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from kenner.evidence.source import Pairs, batch_size
+from kenner.evidence.source import Pairs
 from kenner.ranking.asking import Asking
 from kenner.ranking.judge import (
     ANSWERED,
@@ -24,8 +24,9 @@ from kenner.ranking.lessons import Round
 from kenner.ranking.losses import Verdicts
 from kenner.ranking.noise import draw_answers
 from kenner.ranking.scorer import Scorer, TreeSettings, boost, fit_weights, linear_columns
-from kenner.support.parallel import parallel_map, slices
+from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, track
+from kenner.support.team import team_map
 
 _QUESTIONS_A_FACT = 2  # drawn for each held-out fact
 _ANSWERS_A_QUESTION = 10
@@ -122,7 +123,7 @@ def _gather(
         drawn = asking.draw(round(len(edges) * _QUESTIONS_A_FACT), rng)
         edges, drawn = round_.heard_by(warm, edges), round_.heard_by(warm, drawn)
         # Both kinds come in as many batches, so that a deadline keeps their proportion.
-        size = max(1, int(batch_size(asking.index.n_entities) / (1 + _QUESTIONS_A_FACT)))
+        size = max(1, int(round_.evidence.panel(warm).batch_size / (1 + _QUESTIONS_A_FACT)))
         parts = slices(len(edges), size)
         for n, (part, questions) in enumerate(
             zip(parts, np.array_split(drawn, len(parts) or 1), strict=False)
@@ -132,7 +133,9 @@ def _gather(
             )
     jobs.sort(key=lambda job: job[0])
     numbers = deadline.limit(range(len(jobs)))
-    done = parallel_map(lambda n: jobs[n][1](np.random.default_rng([seed, n])), numbers)
+    done = team_map(
+        lambda n: jobs[n][1](np.random.default_rng([seed, n])), numbers, Verdicts, for_all=False
+    )
     gathered = list(track(done, "Gathering unknown facts", len(jobs)))
     return Verdicts.joined(gathered) if gathered else None
 

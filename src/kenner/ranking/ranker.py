@@ -26,9 +26,9 @@ class Ranker:
         scores = _log_softmax(self.scorer(hearing.features(pairs), hearing.names), pairs.first)
         question, rest = pairs.question, pairs.entity == REST
         # Entities that are not candidates divide REST's share by their dense shares.
-        shift = np.zeros(len(shares.logits))
-        shift[question[rest]] = scores[rest] - np.log(shares.share(pairs)[rest])
-        table = shares.logits + (shift - shares.log_total)[:, None]
+        log_rest = np.zeros(len(shares.total))
+        log_rest[question[rest]] = scores[rest]
+        table = shares.divided(pairs, log_rest)
         table[question[~rest], pairs.entity[~rest]] = scores[~rest]
         table[hearing.batch.closed] = -np.inf
         return table

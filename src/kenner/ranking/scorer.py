@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from kenner.ranking.perceptron import Perceptrons
 from kenner.support.caching import cached_property
 from kenner.support.parallel import thread_count
 from kenner.support.progress import Deadline, log, task
@@ -25,20 +26,27 @@ class Scorer:
     weights: Mapping[str, float]
     tree_features: Sequence[str] = ()
     forests: Sequence[str] = ()  # in LightGBM's text format; their outputs are averaged
+    # `Perceptrons` over the trees' features, as JSON. Their output is averaged with the forests'.
+    perceptrons: Mapping[str, Any] | None = None
 
     def __call__(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
         # Column by column, not by BLAS: a row's score must not depend on its neighbours.
         scores = sum(self._terms(features, names).T, np.zeros(len(features)))
         if self.forests and len(features):
-            scores += self._predict(features, names, raw_score=True)
+            scores += self._trust * self._predict(features, names, raw_score=True)
+        if self._neural and len(features):
+            scores += self._trust * self._neural(_columns(features, names, self.tree_features))
         return scores
 
     def parts(self, features: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
         """Each row's score split by source, up to a constant. Trees are split by SHAP values."""
         columns = list(zip(self.weights, self._terms(features, names).T, strict=True))
         if self.forests:
-            shap = self._predict(features, names, pred_contrib=True)[:, :-1]
+            shap = self._predict(features, names, pred_contrib=True)[:, :-1] * self._trust
             columns += zip(self.tree_features, shap.T, strict=True)
+        if self._neural:
+            own = self._neural.parts(_columns(features, names, self.tree_features))
+            columns += [(source, self._trust * part) for source, part in own.items()]
         parts: dict[str, np.ndarray] = {}
         for name, column in columns:
             source = name.partition(".")[0]
@@ -52,6 +60,14 @@ class Scorer:
         chosen = _columns(features, names, self.tree_features)
         outputs = [booster.predict(chosen, num_threads=1, **kind) for booster in self._boosters]
         return np.asarray(sum(map(np.asarray, outputs))) / len(outputs)
+
+    @property
+    def _trust(self) -> float:
+        return 0.5 if self.forests and self.perceptrons else 1.0
+
+    @cached_property
+    def _neural(self) -> Perceptrons | None:
+        return None if self.perceptrons is None else Perceptrons.from_json(self.perceptrons)
 
     @cached_property
     def _boosters(self) -> list["lightgbm.Booster"]:

@@ -3,9 +3,10 @@
 BLAS is held to one thread inside them: two pools that each spin on every core starve each other.
 """
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
@@ -42,7 +43,9 @@ def inner(function: Function) -> Function:
 
 def thread_count() -> int:
     """The cores that this process may use; NUMBA_NUM_THREADS lowers it."""
-    return min(numba.config.NUMBA_NUM_THREADS, _MOST_THREADS)  # type: ignore[attr-defined]
+    cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    sharing = int(os.getenv("LOCAL_WORLD_SIZE", "1"))  # processes that torchrun started here
+    return max(1, min(cores // sharing, _MOST_THREADS))
 
 
 @cache
@@ -79,3 +82,11 @@ def parallel_map(work: Callable[[Item], Result], items: Iterable[Item]) -> Itera
 
 def slices(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def side_by_side(pool: Executor, work: Callable[[int], None], count: int) -> None:
+    """`work(0)` to `work(count - 1)` at once. This thread takes a part rather than wait."""
+    pending = [pool.submit(work, number) for number in range(1, count)]
+    work(0)
+    for job in pending:
+        job.result()

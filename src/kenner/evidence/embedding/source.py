@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from kenner.evidence.alike import most_alike
-from kenner.evidence.dense import SHARE_FEATURES, Shares
-from kenner.evidence.embedding.gradient import dot, times_conjugate
+from kenner.evidence.dense import LISTED, SHARE_FEATURES, AllShares, ListedShares, Shares
+from kenner.evidence.embedding.gradient import dot, multiply, times_conjugate
 from kenner.evidence.embedding.vectors import Vectors
+from kenner.evidence.popularity import commonest_answers
 from kenner.evidence.source import REST, Batch, Pairs, Reason
 from kenner.evidence.wording import listing
 from kenner.graph.graph import Graph
@@ -26,6 +27,7 @@ COSINE_FEATURES = (
 )
 _PROPOSED = 80
 _USUAL = 24  # of a step's commonest answers, which stand in for a softmax over all entities
+_STAND_INS, _MOST_KNOWN = 2048, 2048  # the search looks past so many known answers
 _ALIKE = 0.3  # the least cosine of a similar entity that a reason names
 _COMPARED = 16  # known answers, or entities with the same answer, that a pair is compared with
 
@@ -47,17 +49,66 @@ class Embedding:
     @cached_property
     def usual_answers(self) -> np.ndarray:
         """(steps, _USUAL): each step's commonest answers that have a vector, padded with -1."""
-        index = self.index
-        groups = np.flatnonzero(self.vectors.scale[index.group_source])
-        groups = groups[np.lexsort((-index.group_sizes[groups], index.group_step[groups]))]
-        steps = index.group_step[groups]
-        place = np.arange(len(groups)) - np.searchsorted(steps, steps)
-        usual, kept = np.full((index.n_steps, _USUAL), -1, np.int32), place < _USUAL
-        usual[steps[kept] ^ 1, place[kept]] = index.group_source[groups[kept]]
-        return usual
+        return commonest_answers(self.index, self.vectors.scale > 0, _USUAL)
 
-    def look(self, batch: Batch) -> "EmbeddingFindings":
-        return EmbeddingFindings(self, batch)
+    @cached_property
+    def stand_ins(self) -> tuple[np.ndarray, np.ndarray]:
+        """A fixed sample of the entities with a vector, and how many each stands for."""
+        present = np.flatnonzero(self.vectors.scale)
+        turns = np.cumsum(weight := np.sqrt(1 + self.index.degrees[present]))
+        stride = turns[-1] / _STAND_INS
+        places = np.unique(np.searchsorted(turns, np.arange(0.5, _STAND_INS) * stride))
+        return present[places].astype(np.int32), np.maximum(stride / weight[places], 1)
+
+    def look(self, batch: Batch) -> Shares:
+        return (_Searched if self.vectors.cells else _Scored)(self, batch)
+
+    def withheld(self, batch: Batch, question: np.ndarray, entity: np.ndarray) -> np.ndarray:
+        """Which of these pairs get the mean score, for want of a vector that can be trusted."""
+        withheld = self.vectors.scale[entity] == 0
+        if batch.masked is not None:
+            withheld |= batch.masked[entity]
+        if self.retracted is not None:
+            withheld |= self.retracted.holds(np.column_stack([batch.questions[question], entity]))
+        return withheld
+
+    def all_logits(self, batch: Batch, mean: np.ndarray | None = None) -> np.ndarray:
+        """(q, entities). Withheld ones get `mean`; by default, that of the others in the row."""
+        absent = self.vectors.scale == 0
+        if batch.masked is not None:
+            absent |= batch.masked
+        withheld = np.tile(absent, (len(batch.questions), 1))
+        if self.retracted is not None:
+            self.retracted.mark_answers(batch.questions, withheld)
+        logits = self.vectors.scores(batch.questions)
+        if mean is None:
+            _fill_with_mean(logits, withheld)
+        else:
+            np.copyto(logits, mean[:, None], where=withheld)
+        return logits
+
+    def describe(self, shares: Shares, pairs: Pairs) -> np.ndarray:
+        """The features that follow those of the shares."""
+        vectors, index, questions = self.vectors, self.index, shares.batch.questions
+        withheld = self.withheld(shares.batch, pairs.question, pairs.entity) & (
+            pairs.entity != REST
+        )
+        seen = Pairs(pairs.first, np.where(withheld, REST, pairs.entity))
+        score = np.where(seen.entity == REST, np.nan, shares.logits_of(pairs))
+        parts = [
+            np.stack([withheld, score], axis=1),
+            _from_other_end(
+                vectors.codes,
+                vectors.scale,
+                vectors.relation,
+                index,
+                self.usual_answers,
+                questions,
+                seen,
+            ),
+            compare(vectors.codes, vectors.inverse_norm, index, questions, seen),
+        ]
+        return np.hstack(parts)
 
     def reasons(self, graph: Graph, entity: int, step: int, answer: int) -> list[Reason]:
         """The entities most like one end for which the fact is stored."""
@@ -70,38 +121,62 @@ class Embedding:
         return [Reason("similar", text, alike.facts)]
 
 
-class EmbeddingFindings(Shares):
+class _Scored(AllShares):
     def __init__(self, source: Embedding, batch: Batch) -> None:
         self._source = source
-        absent = source.vectors.scale == 0
-        if batch.masked is not None:
-            absent |= batch.masked
-        self._withheld = np.tile(absent, (len(batch.questions), 1))  # (q, entities)
-        if source.retracted is not None:
-            source.retracted.mark_answers(batch.questions, self._withheld)
-        logits = source.vectors.scores(batch.questions)
-        _fill_with_mean(logits, self._withheld)
-        super().__init__(batch, logits, _PROPOSED)
+        super().__init__(batch, source.all_logits(batch), _PROPOSED)
 
     def features(self, pairs: Pairs) -> np.ndarray:
-        vectors, question = self._source.vectors, pairs.question
-        withheld = self._withheld[question, pairs.entity] & (pairs.entity != REST)
-        seen = Pairs(pairs.first, np.where(withheld, REST, pairs.entity))
-        index, usual, questions = (
-            self._source.index,
-            self._source.usual_answers,
-            self.batch.questions,
+        return np.hstack([super().features(pairs), self._source.describe(self, pairs)])
+
+
+class _Searched(ListedShares):
+    """For a large graph: the search lists the best, and stand-ins give the weight of the rest."""
+
+    def __init__(self, source: Embedding, batch: Batch) -> None:
+        vectors, questions = source.vectors, batch.questions
+        self._source, self.batch = source, batch
+        self._wanted, scale = vectors.round_questions(
+            multiply(vectors.codes, vectors.relation, questions)
         )
-        score = np.where(seen.entity == REST, np.nan, self.logits[question, pairs.entity])
-        parts = [
-            super().features(pairs),
-            np.stack([withheld, score], axis=1),
-            _from_other_end(
-                vectors.whole, vectors.scale, vectors.relation, index, usual, questions, seen
-            ),
-            compare(vectors.whole, vectors.inverse_norm, index, questions, seen),
+        self._factor = scale * vectors.scale[questions[:, 0]]
+        stand_ins, counts = source.stand_ins
+        sampled = self._wanted @ vectors.codes[stand_ins].T.astype(np.float32)
+        sampled *= vectors.scale[stand_ins] * self._factor[:, None]
+        self._mean = np.average(sampled, axis=1, weights=counts).astype(np.float32)
+
+        known = np.minimum(source.index.answer_counts(questions), _MOST_KNOWN)
+        found = vectors.nearest(self._wanted, LISTED + known)
+        usual = source.usual_answers[questions[:, 1]]
+        listed = [np.union1d(own, more[more >= 0]) for own, more in zip(found, usual, strict=True)]
+        rest = [
+            np.logaddexp.reduce(row + np.log(counts), where=~np.isin(stand_ins, own), initial=-1e30)
+            for row, own in zip(sampled, listed, strict=True)
         ]
-        return np.hstack(parts)
+        super().__init__(batch, source.index, listed, np.array(rest), _PROPOSED)
+
+    def logits_of(self, pairs: Pairs) -> np.ndarray:
+        vectors, question = self._source.vectors, pairs.question
+        logits = _pair_dots(vectors.codes, self._wanted, pairs) * vectors.scale[pairs.entity]
+        withheld = self._source.withheld(self.batch, question, pairs.entity)
+        return np.where(withheld, self._mean[question], logits * self._factor[question])
+
+    def row(self, q: int) -> np.ndarray:
+        own, batch = slice(q, q + 1), self.batch
+        alone = Batch(batch.questions[own], batch.closed[own], batch.masked)
+        return np.asarray(self._source.all_logits(alone, self._mean[own])[0])
+
+    def features(self, pairs: Pairs) -> np.ndarray:
+        return np.hstack([super().features(pairs), self._source.describe(self, pairs)])
+
+
+@kernel
+def _pair_dots(codes: np.ndarray, wanted: np.ndarray, pairs: Pairs) -> np.ndarray:
+    products = np.empty(len(pairs.entity), np.float32)
+    for q in range(len(wanted)):
+        for pair in range(pairs.first[q], pairs.first[q + 1]):
+            products[pair] = dot(wanted[q], codes[pairs.entity[pair]])
+    return products
 
 
 @kernel
@@ -119,7 +194,7 @@ def _fill_with_mean(logits: np.ndarray, withheld: np.ndarray) -> None:
 
 @kernel
 def _from_other_end(
-    whole: np.ndarray,
+    codes: np.ndarray,
     scale: np.ndarray,
     relation: np.ndarray,
     index: Index,
@@ -129,25 +204,25 @@ def _from_other_end(
 ) -> np.ndarray:
     """The asked entity as an answer to the candidate's own question, against its usual answers."""
     out = np.full((len(pairs.entity), len(_OTHER_END_FEATURES)), np.nan, np.float32)
-    back = np.empty((1 + _USUAL, whole.shape[1]), np.float32)
+    back = np.empty((1 + _USUAL, codes.shape[1]), np.float32)
     for q in range(len(questions)):
         asked, step = questions[q, 0], questions[q, 1] ^ 1
         rivals = usual[step][(usual[step] >= 0) & (usual[step] != asked)]
         # Re <t, r, conj(h)> is a plain dot product of t with h * conj(r).
         for place in range(1 + len(rivals)):
             answer = rivals[place - 1] if place else asked
-            times_conjugate(whole[answer], relation[step], back[place])
+            times_conjugate(codes[answer], relation[step], back[place])
             back[place] *= scale[answer]
         for pair in range(pairs.first[q], pairs.first[q + 1]):
             entity = pairs.entity[pair]
             if entity == REST:
                 continue
-            own = dot(back[0], whole[entity]) * scale[entity]
+            own = dot(back[0], codes[entity]) * scale[entity]
             first, last = answer_range(index, entity, step)
             best, total = np.float32(-60), np.float32(1)
             for place in range(len(rivals)):
                 if search(index.target, first, last, rivals[place]) < 0:
-                    lead = dot(back[place + 1], whole[entity]) * scale[entity] - own
+                    lead = dot(back[place + 1], codes[entity]) * scale[entity] - own
                     best, total = max(best, lead), total + np.exp(min(lead, np.float32(60)))
             out[pair, 0], out[pair, 1], out[pair, 2] = own, -best, -np.log(total)
     return out
@@ -155,7 +230,7 @@ def _from_other_end(
 
 @kernel
 def compare(
-    whole: np.ndarray, inverse_norm: np.ndarray, index: Index, questions: np.ndarray, pairs: Pairs
+    codes: np.ndarray, inverse_norm: np.ndarray, index: Index, questions: np.ndarray, pairs: Pairs
 ) -> np.ndarray:
     out = np.full((len(pairs.entity), len(COSINE_FEATURES)), np.nan, np.float32)
     for q in range(len(questions)):
@@ -165,17 +240,17 @@ def compare(
             row, entity = out[pair], pairs.entity[pair]
             if entity == REST:
                 continue
-            row[0] = dot(whole[asked], whole[entity]) * inverse_norm[asked] * inverse_norm[entity]
-            row[1], row[2] = _likeness(whole, inverse_norm, index.target[first:last], entity)
+            row[0] = dot(codes[asked], codes[entity]) * inverse_norm[asked] * inverse_norm[entity]
+            row[1], row[2] = _likeness(codes, inverse_norm, index.target[first:last], entity)
             peers_first, peers_last = answer_range(index, entity, step ^ 1)
             peers = index.target[peers_first:peers_last]
-            row[3], row[4] = _likeness(whole, inverse_norm, peers, asked)
+            row[3], row[4] = _likeness(codes, inverse_norm, peers, asked)
     return out
 
 
 @inner
 def _likeness(
-    whole: np.ndarray, inverse_norm: np.ndarray, others: np.ndarray, entity: int
+    codes: np.ndarray, inverse_norm: np.ndarray, others: np.ndarray, entity: int
 ) -> tuple[float, float]:
     """The best and the mean cosine between `entity` and a sample of `others`."""
     taken = min(len(others), _COMPARED)
@@ -184,6 +259,6 @@ def _likeness(
     best, total = -1.0, 0.0
     for i in range(taken):
         other = others[spread(i, taken, len(others), 0)]
-        cosine = dot(whole[entity], whole[other]) * inverse_norm[entity] * inverse_norm[other]
+        cosine = dot(codes[entity], codes[other]) * inverse_norm[entity] * inverse_norm[other]
         best, total = max(best, cosine), total + cosine
     return best, total / taken

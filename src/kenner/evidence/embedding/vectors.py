@@ -4,14 +4,22 @@ Products of small whole numbers add up without rounding in float32. A score is t
 whichever BLAS computes it and whatever else is in the batch: `evaluate` and `predict` agree.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from kenner.evidence.embedding.gradient import multiply
+from kenner.evidence.embedding.cells import Cells
+from kenner.evidence.embedding.gradient import dot, multiply
+from kenner.graph.index import Index
 from kenner.support.caching import cached_property
-from kenner.support.parallel import slices
+from kenner.support.parallel import kernel, slices
 
+if TYPE_CHECKING:
+    import faiss
+
+_SAVED = ("codes", "scale", "relation")
 _LEVELS = 127
 _EXACT_UP_TO = 2**24  # float32 holds every whole number up to here
 
@@ -24,7 +32,7 @@ class Rounded:
     @staticmethod
     def of(rows: np.ndarray) -> "Rounded":
         codes, scale = np.empty(rows.shape, np.int8), np.empty(len(rows), np.float32)
-        for part in slices(len(rows), 65_536):
+        for part in slices(len(rows), 16_384):
             codes[part], scale[part] = _round(rows[part], _LEVELS)
         return Rounded(codes, scale)
 
@@ -45,27 +53,61 @@ class Rounded:
 
     def products(self, rows: np.ndarray, factor: np.ndarray | int = 1) -> np.ndarray:
         """(q, entities): each of `rows`, times its `factor`, with every vector."""
-        levels = min(_EXACT_UP_TO // (_LEVELS * self.codes.shape[1]), 2**15)
-        wanted, scale = _round(rows, levels)
-        products = wanted @ self.whole.T
+        wanted, scale = self.round_questions(rows)
+        products = self.whole_products(wanted)
         products *= self.scale
         products *= (scale * factor)[:, None]
         return products
+
+    def round_questions(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """As finely as keeps their products with the codes exact."""
+        return _round(rows, min(_EXACT_UP_TO // (_LEVELS * self.codes.shape[1]), 2**15))
+
+    def whole_products(self, wanted: np.ndarray) -> np.ndarray:
+        return np.asarray(wanted @ self.whole.T)
 
 
 @dataclass(frozen=True, eq=False)
 class Vectors(Rounded):
     relation: np.ndarray  # (steps, width) float32; zeros for a step without a vector
+    cells: Cells | None = None  # of a large graph
 
     @classmethod
-    def rounded(cls, entity: np.ndarray, relation: np.ndarray, facts: np.ndarray) -> "Vectors":
-        """Keep the vectors of the entities and relations that `facts` trained."""
-        table = Rounded.of(entity)
-        codes, scale = table.codes, table.scale
-        untrained = np.bincount(facts[:, [0, 2]].ravel(), minlength=len(entity)) == 0
+    def trained(cls, table: Rounded, relation: np.ndarray, index: Index) -> "Vectors":
+        """Keep the vectors of the entities and steps that have edges."""
+        codes, scale = table.codes[: index.n_entities], table.scale[: index.n_entities]
+        untrained = index.degrees == 0
         codes[untrained] = scale[untrained] = 0
-        used = np.bincount(facts[:, 1], minlength=len(relation) // 2) > 0
-        return cls(codes, scale, relation * np.repeat(used, 2)[:, None])
+        return cls(codes, scale, relation * (index.step_sizes[0, :, None] > 0))
+
+    @classmethod
+    def from_arrays(
+        cls, arrays: Mapping[str, np.ndarray], n_entities: int, n_steps: int
+    ) -> "Vectors":
+        codes, scale, relation = (arrays[f"vectors.{name}"] for name in _SAVED)
+        width = codes.shape[1]
+        shapes = codes.shape, scale.shape, relation.shape
+        if shapes != ((n_entities, width), (n_entities,), (n_steps, width)):
+            raise ValueError("the vectors do not match the graph")
+        if "vectors.cell" not in arrays:
+            return cls(codes, scale, relation)
+        cells = Cells(arrays["vectors.centres"], arrays["vectors.cell"])
+        cells.check(n_entities, width)
+        return cls(codes, scale, relation, cells)
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        own = {name: getattr(self, name) for name in _SAVED} | (
+            vars(self.cells) if self.cells else {}
+        )
+        return {f"vectors.{name}": array for name, array in own.items()}
+
+    def on(self, device: str) -> "Vectors":
+        """The same vectors, scored and searched there."""
+        if device == "cpu":
+            return Vectors(self.codes, self.scale, self.relation, self.cells)
+        from kenner.evidence.embedding.on_device import DeviceVectors
+
+        return DeviceVectors(self.codes, self.scale, self.relation, self.cells, device)
 
     def grown(self, n_entities: int, n_steps: int) -> "Vectors":
         """With empty rows for new entities and steps."""
@@ -74,12 +116,13 @@ class Vectors(Rounded):
             np.pad(self.codes, ((0, more), (0, 0))),
             np.pad(self.scale, (0, more)),
             np.pad(self.relation, ((0, n_steps - len(self.relation)), (0, 0))),
+            self.cells,
         )
 
     @cached_property
     def inverse_norm(self) -> np.ndarray:
-        """(entities,) what scales a row of `whole` to unit length; 0 for an empty row."""
-        norm = np.sqrt(np.einsum("ij,ij->i", self.whole, self.whole))
+        """(entities,) what scales a row of codes to unit length; 0 for an empty row."""
+        norm = np.sqrt(_squared_norms(self.codes))
         return np.divide(1, norm, out=np.zeros_like(norm), where=norm > 0)
 
     @cached_property
@@ -92,12 +135,47 @@ class Vectors(Rounded):
 
     def scores(self, questions: np.ndarray) -> np.ndarray:
         """(q, entities): Re <h, r, conj(t)> for every t."""
-        wanted = multiply(self.whole, self.relation, questions)
+        wanted = multiply(self.codes, self.relation, questions)
         return self.products(wanted, self.scale[questions[:, 0]])
 
+    def whole_products(self, wanted: np.ndarray) -> np.ndarray:
+        # A large table is read faster as bytes than BLAS reads a copy of four times the size.
+        return _dots(self.codes, wanted) if self.cells else super().whole_products(wanted)
+
+    def nearest(self, wanted: np.ndarray, counts: np.ndarray) -> list[np.ndarray]:
+        """For each row, about the so many entities with the highest products. Needs `cells`."""
+        # One by one, so that a question's result does not depend on its batch.
+        found = (
+            self._searcher.search(row[None] / max(np.abs(row).max(), 1), count)[1][0]
+            for row, count in zip(wanted, counts.tolist(), strict=True)
+        )
+        return [own[own >= 0] for own in found]
+
+    @cached_property
+    def _searcher(self) -> "faiss.Index":
+        assert self.cells is not None
+        return self.cells.searcher(self)
+
     def cosines(self, entity: int, others: np.ndarray | slice = slice(None)) -> np.ndarray:
-        products = self.whole[others] @ self.whole[entity]
+        products = _dots(self.codes[others], self.codes[[entity]].astype(np.float32))[0]
         return products * self.inverse_norm[others] * self.inverse_norm[entity]
+
+
+@kernel
+def _dots(codes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    products = np.empty((len(wanted), len(codes)), np.float32)
+    for entity in range(len(codes)):
+        for q in range(len(wanted)):
+            products[q, entity] = dot(wanted[q], codes[entity])
+    return products
+
+
+@kernel
+def _squared_norms(codes: np.ndarray) -> np.ndarray:
+    squares = np.empty(len(codes), np.float32)
+    for entity in range(len(codes)):
+        squares[entity] = dot(codes[entity], codes[entity])
+    return squares
 
 
 def as_complex(vectors: np.ndarray) -> np.ndarray:

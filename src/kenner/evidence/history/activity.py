@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kenner.evidence.dense import SHARE_FEATURES, Shares
+from kenner.evidence.dense import SHARE_FEATURES, AllShares
 from kenner.evidence.history.past import (
     HALF_LIVES,
     Past,
@@ -82,7 +82,7 @@ class Activity:
         return (counts / (counts.sum(axis=1, keepdims=True) + 1)).astype(np.float32)
 
 
-class ActivityFindings(Shares):
+class ActivityFindings(AllShares):
     def __init__(self, source: Activity, batch: Batch) -> None:
         self._source = source
         steps, self._which = np.unique(batch.questions[:, 1], return_inverse=True)

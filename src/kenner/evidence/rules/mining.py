@@ -7,8 +7,8 @@ from kenner.evidence.rules.book import LONGEST, RuleBook
 from kenner.evidence.rules.discovery import find_bodies
 from kenner.evidence.rules.walk import count_predictions
 from kenner.graph.index import Index, group_by
-from kenner.support.parallel import parallel_map
 from kenner.support.progress import Deadline, track
+from kenner.support.team import team_map
 
 _TRIED = 900  # bodies counted for each step
 _KEPT = 300
@@ -22,7 +22,8 @@ _PATH_BUDGET = 30_000  # roughly how many paths of the longest length may leave 
 def longest_body(index: Index) -> int:
     """Long rules where the graph is sparse, short ones where paths multiply."""
     # The geometric mean over edges: what a walk typically meets, not swayed by one hub.
-    branching = max(np.exp(np.log(index.degrees[index.target]).mean()), 2.0)
+    degrees = index.degrees
+    branching = max(np.exp(np.average(np.log(degrees.clip(min=1)), weights=degrees)), 2.0)
     return int(np.clip(np.log(_PATH_BUDGET) / np.log(branching), 3, LONGEST))
 
 
@@ -56,7 +57,7 @@ def mine_rules(
 
     wanted = np.arange(index.n_steps) if steps is None else steps
     largest_first = wanted[np.argsort(-sizes[wanted], kind="stable")].tolist()
-    books = track(parallel_map(mine_step, largest_first), "Mining rules", len(wanted))
+    books = track(team_map(mine_step, largest_first, RuleBook), "Mining rules", len(wanted))
     return RuleBook.joined(list(books))
 
 

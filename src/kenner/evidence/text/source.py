@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from kenner.evidence.alike import most_alike
-from kenner.evidence.dense import SHARE_FEATURES, Shares
+from kenner.evidence.dense import SHARE_FEATURES, AllShares
 from kenner.evidence.embedding.source import COSINE_FEATURES, compare
 from kenner.evidence.source import REST, Batch, Pairs, Reason
 from kenner.evidence.sparse import (
@@ -82,7 +82,7 @@ class Text:
         return group_by(self.index.group_step, self.index.n_steps)
 
 
-class TextFindings(Shares):
+class TextFindings(AllShares):
     def __init__(self, source: Text, batch: Batch) -> None:
         texts, (asked, steps) = source.texts, batch.questions.T
         self._source, self._overlaps = source, texts.lexicon.overlaps(asked)
@@ -108,7 +108,7 @@ class TextFindings(Shares):
         parts = [
             super().features(pairs),
             np.stack(overlaps, axis=1),
-            compare(vectors.whole, vectors.scale, source.index, self.batch.questions, pairs),
+            compare(vectors.codes, vectors.scale, source.index, self.batch.questions, pairs),
             _describe_neighbours(source.index, self.logits, self.log_total, self._cosines, pairs),
             self._votes.features(pairs),
         ]

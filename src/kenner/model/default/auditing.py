@@ -7,7 +7,7 @@ import numpy as np
 from kenner.graph.facts import places_in
 from kenner.graph.split import statements
 from kenner.model.contract import Assessment
-from kenner.model.default.fitting import build_evidence
+from kenner.model.default.building import Builder
 from kenner.model.default.method import DefaultMethod
 from kenner.support.progress import Deadline, track
 
@@ -15,7 +15,7 @@ _FEWEST_FOLDS, _MOST_FOLDS = 4, 10
 
 
 def audit(method: DefaultMethod, facts: np.ndarray, n_missing: float, seed: int) -> Assessment:
-    """Each fold of `facts` is judged by an embedding and rules built again without it."""
+    """Each fold of `facts` is judged by evidence built again without it."""
     graph, learned = method.graph, method.learned
     result = Assessment(np.empty(len(facts)), np.empty(len(facts)))
     # Validation facts were never evidence, so the model as it is can judge them.
@@ -32,7 +32,8 @@ def audit(method: DefaultMethod, facts: np.ndarray, n_missing: float, seed: int)
     needed = np.unique(fold[is_evidence])
     for own in track(needed, "Auditing", len(needed)):
         rest, places = replace(graph, facts=graph.facts[dealt != own]), fold == own
-        evidence = build_evidence(rest, learned.embedding, seed, Deadline())
+        trainer = Builder(seed).trainer(rest, learned.embedding, Deadline())
+        evidence = Builder(seed).evidence(rest, trainer, Deadline())
         if texts := method.evidence.texts:
             evidence = replace(
                 evidence, texts=texts.untrained(seed).trained(rest, seed, Deadline())

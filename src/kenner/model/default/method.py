@@ -1,13 +1,13 @@
 """The default method behind the `Method` contract."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Self
 
 import numpy as np
 
 from kenner.evidence.bundle import Evidence
-from kenner.evidence.embedding.vectors import Vectors, as_complex
+from kenner.evidence.embedding.vectors import as_complex
 from kenner.evidence.rules.book import RuleBook
 from kenner.evidence.source import Reason
 from kenner.evidence.text.texts import Texts
@@ -37,24 +37,13 @@ class DefaultMethod:
 
     @classmethod
     def restore(cls, graph: Graph, state: State) -> Self:
-        def arrays(prefix: str, kind: type) -> list[np.ndarray]:
-            return [state.arrays[f"{prefix}.{field.name}"] for field in fields(kind)]
-
-        vectors, book = Vectors(*arrays("vectors", Vectors)), RuleBook(*arrays("rules", RuleBook))
-        reader = state.settings.get("encoder")
-        texts = Texts.restore(graph, reader, state.arrays) if reader else None
-        return cls(
-            Evidence(graph, vectors, book, state.arrays["rules.edits"], texts).checked(),
-            Learned.from_json(dict(state.settings)),
-        )
+        evidence = Evidence.from_arrays(graph, state.arrays)
+        if reader := state.settings.get("encoder"):
+            evidence = replace(evidence, texts=Texts.restore(graph, reader, state.arrays))
+        return cls(evidence, Learned.from_json(dict(state.settings)))
 
     def state(self) -> State:
-        arrays = {
-            f"{prefix}.{field.name}": getattr(part, field.name)
-            for prefix, part in (("vectors", self.evidence.vectors), ("rules", self.rules))
-            for field in fields(part)
-        }
-        settings, arrays["rules.edits"] = self.learned.to_json(), self.evidence.edits
+        settings, arrays = self.learned.to_json(), self.evidence.arrays()
         if texts := self.evidence.texts:
             settings["encoder"] = texts.reader
             arrays |= texts.arrays()

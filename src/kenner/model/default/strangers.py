@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from kenner.evidence.bundle import Evidence
-from kenner.evidence.embedding.vectors import Vectors
 from kenner.graph.graph import Graph
 from kenner.ranking.lessons import Round
 
@@ -46,7 +45,7 @@ def _estranged(round_: Round[Evidence], strangers: np.ndarray) -> Round[Evidence
     evidence, graph = round_.evidence, round_.evidence.graph
     rest, old = without(graph, strangers), evidence.vectors
     linked = rest.index.degrees > 0
-    vectors = Vectors(old.codes * linked[:, None], old.scale * linked, old.relation)
+    vectors = replace(old, codes=old.codes * linked[:, None], scale=old.scale * linked)
     held_out = np.concatenate([round_.held_out, graph.facts[_touching(graph, strangers)]])
     return Round(replace(evidence, graph=rest, vectors=vectors), held_out, round_.seed)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from kenner.evidence.panel import distinct_rows
-from kenner.evidence.source import Pairs, batch_size
+from kenner.evidence.source import Pairs
 from kenner.graph.facts import as_facts, no_facts
 from kenner.model.contract import Assessment
 from kenner.model.default.method import DefaultMethod
@@ -26,7 +26,8 @@ def suggest(
 ) -> tuple[np.ndarray, Assessment]:
     """With `allowed`, only facts whose tail is among those entities."""
     graph = method.graph
-    budget = int(min(_MOST_QUESTIONS, _QUESTION_CELLS / len(graph.entities)))
+    searched = method.evidence.warm.listed and allowed is None
+    budget = int(min(_MOST_QUESTIONS, _QUESTION_CELLS / (1 if searched else len(graph.entities))))
     questions, plausible = method.asking.promising(budget, relation, allowed)
     if plausible > budget:
         notify(
@@ -55,7 +56,7 @@ def suggest(
         for backwards in (0, 1):  # asked backwards, the tail is already in the question
             own = questions[questions[:, 1] % 2 == backwards]
             for warm, places in method.evidence.route(own):
-                for part in slices(len(places), batch_size(len(graph.entities))):
+                for part in slices(len(places), method.evidence.panel(warm).batch_size):
                     yield warm, own[places[part]], None if backwards else allowed
 
     best: tuple[np.ndarray, ...] = (no_facts(), np.empty(0), np.empty(0))

@@ -1,0 +1,96 @@
+"""How often each entity answers a relation. It stands in where there is no vector."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kenner.evidence.dense import LISTED, SHARE_FEATURES, AllShares, ListedShares, Shares
+from kenner.evidence.source import Batch, Pairs, Reason, is_large
+from kenner.evidence.sparse import offer
+from kenner.graph.graph import Graph
+from kenner.graph.index import Index, group_by
+from kenner.support.caching import cached_property
+from kenner.support.parallel import kernel
+
+_PROPOSED = 25
+
+
+@dataclass(frozen=True, eq=False)
+class Popularity:
+    index: Index
+
+    name = "popularity"
+    features = SHARE_FEATURES
+
+    @property
+    def hunch(self) -> Mapping[str, float]:
+        return {"log_share": 0.7, "is_rest": 0.0}
+
+    def look(self, batch: Batch) -> Shares:
+        if is_large(self.index.n_entities):
+            return _Commonest(self, batch)
+        return AllShares(batch, np.stack([self.row(s) for s in batch.questions[:, 1]]), _PROPOSED)
+
+    def reasons(self, graph: Graph, entity: int, step: int, answer: int) -> list[Reason]:
+        return []
+
+    def row(self, step: int) -> np.ndarray:
+        """(entities,) logits."""
+        (first, order), counts, index = self._groups_by_step, self.floor.copy(), self.index
+        groups = order[first[step ^ 1] : first[(step ^ 1) + 1]]
+        counts[index.group_source[groups]] += (
+            index.first_edge[groups + 1] - index.first_edge[groups]
+        )
+        return np.log(counts, out=counts)
+
+    @cached_property
+    def floor(self) -> np.ndarray:
+        """(entities,) added to each count."""
+        return (0.02 * np.log(2 + self.index.degrees)).astype(np.float32)
+
+    @cached_property
+    def commonest(self) -> tuple[np.ndarray, np.ndarray]:
+        """(steps, LISTED) answers, and (steps,) the sum of all entities' counts."""
+        everyone = np.ones(self.index.n_entities, bool)
+        totals = self.index.step_sizes[1] + self.floor.sum(dtype=np.float64)
+        return commonest_answers(self.index, everyone, LISTED), totals
+
+    @cached_property
+    def _groups_by_step(self) -> tuple[np.ndarray, np.ndarray]:
+        return group_by(self.index.group_step, self.index.n_steps)
+
+
+class _Commonest(ListedShares):
+    def __init__(self, source: Popularity, batch: Batch) -> None:
+        self._source, self.batch = source, batch
+        answers, totals = (part[batch.questions[:, 1]] for part in source.commonest)
+        pairs = Pairs.of(answers, answers >= 0)
+        listed = np.bincount(pairs.question, np.exp(self.logits_of(pairs)), len(totals))
+        others = np.log(np.maximum(totals - listed, 1e-3))
+        super().__init__(batch, source.index, [own[own >= 0] for own in answers], others, _PROPOSED)
+
+    def logits_of(self, pairs: Pairs) -> np.ndarray:
+        back = np.column_stack(
+            [pairs.entity.clip(min=0), self.batch.questions[pairs.question, 1] ^ 1]
+        )
+        counts = self._source.index.answer_counts(back).astype(np.float32)
+        return np.asarray(np.log(counts + self._source.floor[pairs.entity]))
+
+    def row(self, q: int) -> np.ndarray:
+        return self._source.row(self.batch.questions[q, 1])
+
+
+@kernel
+def commonest_answers(index: Index, eligible: np.ndarray, count: int) -> np.ndarray:
+    """(steps, count) `eligible` entities, the commonest first, padded with -1."""
+    answers = np.full((index.n_steps, count), -1, np.int32)
+    sizes = np.zeros((index.n_steps, count), np.int32)
+    for group, entity in enumerate(index.group_source):
+        step, size = (
+            index.group_step[group] ^ 1,
+            index.first_edge[group + 1] - index.first_edge[group],
+        )
+        if size > sizes[step, count - 1] and eligible[entity]:
+            offer(answers[step], sizes[step], entity, size)
+    return answers

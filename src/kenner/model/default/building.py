@@ -1,0 +1,61 @@
+"""Building the evidence about one graph."""
+
+import math
+from dataclasses import dataclass, replace
+
+from kenner.evidence.bundle import Evidence
+from kenner.evidence.embedding.trainer import EmbeddingSettings, Trainer
+from kenner.evidence.flows.networks import Networks
+from kenner.evidence.flows.training import train_networks
+from kenner.evidence.kin.weights import find_kin
+from kenner.evidence.rules.mining import mine_rules
+from kenner.evidence.source import is_large
+from kenner.graph.graph import Graph
+from kenner.support.progress import Deadline
+from kenner.support.stages import Stages
+
+CONTINUATION = 0.25  # of the first training's epochs
+EMBEDDING_SHARE = 0.4  # of the time for building
+
+
+@dataclass(frozen=True)
+class Builder:
+    seed: int
+    device: str = "cpu"
+    stages: Stages = Stages()  # noqa: RUF009 - frozen
+
+    def trainer(self, graph: Graph, settings: EmbeddingSettings, deadline: Deadline) -> Trainer:
+        trainer = Trainer(graph.index, settings, self.seed, self.device)
+        trainer.run(graph.index, settings.epochs, deadline.share(EMBEDDING_SHARE), self.stages)
+        return trainer
+
+    def evidence(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
+        def build() -> Evidence:
+            counted = self._counted(graph, trainer, deadline.share(0.5))
+            networks = train_networks(graph.index, counted.vectors, self.seed, deadline)
+            return replace(counted, networks=networks)
+
+        evidence = Evidence.from_arrays(
+            graph, self.stages.once("evidence", lambda: build().arrays())
+        )
+        if self.device == "cpu":
+            return evidence
+        return replace(evidence, vectors=evidence.vectors.on(self.device))
+
+    def taking_in(
+        self, graph: Graph, trainer: Trainer, networks: Networks | None, deadline: Deadline
+    ) -> Evidence:
+        """From all the facts, continuing an embedding that has seen only some of them.
+
+        The networks know nothing of any one entity, and are kept.
+        """
+        epochs = math.ceil(CONTINUATION * trainer.settings.epochs)
+        trainer.run(graph.index, epochs, deadline.share(0.45), self.stages)
+        return replace(self._counted(graph, trainer, deadline.share(0.7)), networks=networks)
+
+    def _counted(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
+        index, vectors = graph.index, trainer.vectors(graph.index)
+        kinship = (
+            None if is_large(index.n_entities) else find_kin(index, self.seed, deadline.share(0.5))
+        )
+        return Evidence(graph, vectors, mine_rules(index, self.seed, deadline), kinship=kinship)
