@@ -1,4 +1,4 @@
-"""Test accuracy with default settings, and speed beside PyKEEN."""
+"""Test accuracy with default settings, and waiting times."""
 
 import os
 import statistics
@@ -6,35 +6,40 @@ import tempfile
 import time
 from unittest import mock
 
-from harness import HERE, command, python, table
+from harness import command, python, table
 
 import kenner
 
 GRAPHS = ("fb15k-237", "wn18rr", "codex-s", "codex-m", "umls", "kinship")
 LARGEST = "fb15k-237"
+SEEDS = (0, 1, 2)
 
 
 def accuracy(bench):
     def row(graph):
-        fitted = bench.standard(graph)
-        (result,) = command("evaluate", fitted.path, bench.file(graph, "test")).lines
-        figures = {name: result[name] for name in ("mrr", "hits@1", "hits@10", "calibration_error")}
-        return {"graph": graph, **figures, "fit s": fitted.seconds, "GB": fitted.gigabytes}
+        fits = [bench.standard(graph, seed) for seed in SEEDS]
+        results = [bench.evaluate(fitted, bench.file(graph, "test")) for fitted in fits]
+        names = ("mrr", "hits@1", "hits@10", "calibration_error")
+        return {
+            "graph": graph,
+            **{name: statistics.mean(result[name] for result in results) for name in names},
+            "mrr by seed": " ".join(f"{result['mrr']:.4f}" for result in results),
+            "CPU s": statistics.mean(fitted.cpu_seconds for fitted in fits),
+            "GB": max(fitted.gigabytes for fitted in fits),
+        }
 
     table("Accuracy", map(row, GRAPHS))
 
 
-def pykeen(bench):
-    fitted = bench.standard(LARGEST)
-    (theirs,) = python(HERE / "pykeen_baseline.py", bench.graphs / LARGEST).lines
-    row = {
-        "PyKEEN": theirs["version"],
-        "3 epochs s": theirs["seconds"],
-        "its MRR": theirs["mrr"],
-        "kenner fit s": fitted.seconds,
-        "kenner / PyKEEN": fitted.seconds / theirs["seconds"],
-    }
-    table(f"Beside PyKEEN on {LARGEST}", [row])
+def train_alone(bench):
+    """As the papers do: nothing is fitted on `valid`, and no types are read."""
+
+    def row(graph):
+        test, valid = bench.file(graph, "test"), bench.file(graph, "valid")
+        result = bench.evaluate(bench.train_alone(graph), test, "--ignore", valid)
+        return {"graph": graph, **{name: result[name] for name in ("mrr", "hits@1", "hits@10")}}
+
+    table("With the ranker fitted on facts held out of train", map(row, GRAPHS))
 
 
 def latency(bench):
@@ -55,28 +60,3 @@ def latency(bench):
         "later demo s": command("demo").seconds,
     }
     table("Waiting times", [row])
-
-
-def budget(bench):
-    fitted = bench.fit("one-minute", bench.graphs / LARGEST, "--minutes", 1)
-    (result,) = command("evaluate", fitted.path, bench.file(LARGEST, "test")).lines
-    table(f"--minutes 1 on {LARGEST}", [{"fit s": fitted.seconds, "mrr": result["mrr"]}])
-
-
-def direct_links(bench):
-    """Without one-step rules and the random walk, no feature says that two entities are linked."""
-    from kenner.evidence import structure
-    from kenner.evidence.rules import mining
-
-    promising = mining.promising_bodies
-
-    def longer_bodies(found, chances):
-        longer = found[:, 2] >= 0
-        return promising(found[longer], chances[longer])
-
-    with (
-        mock.patch.object(mining, "promising_bodies", longer_bodies),
-        mock.patch.object(structure, "_walk_randomly", lambda *_: None),
-    ):
-        mrr = kenner.fit(bench.graphs / LARGEST).evaluate(bench.file(LARGEST, "test")).mrr
-    table(f"{LARGEST} with direct links hidden", [{"mrr": mrr}])

@@ -87,19 +87,23 @@ class Bench:
             )
         return Fitted(path, *json.loads(record.read_text()))
 
-    def standard(self, graph) -> Fitted:
-        return self.fit(graph, self.graphs / graph)
+    def standard(self, graph, seed=0) -> Fitted:
+        return self.fit(f"{graph}-seed{seed}", self.graphs / graph, "--seed", seed)
+
+    def train_alone(self, graph) -> Fitted:
+        """Even the ranker is fitted on facts held out of the training file."""
+        return self.fit(f"{graph}-train-alone", self.file(graph, "train"))
 
     def published(self, graph, method, *settings) -> Fitted:
         flags = [part for setting in settings for part in ("--set", setting)]
         name = "-".join([graph, method, *settings])
         return self.fit(name, self.graphs / graph, "--method", method, *flags)
 
-    def evaluate(self, fitted: Fitted, test):
+    def evaluate(self, fitted: Fitted, test, *options):
         """`kenner evaluate`, unless the work folder has its result."""
         record = fitted.path.with_suffix(".test.json")
         if not record.exists():
-            record.write_text(command("evaluate", fitted.path, test).output)
+            record.write_text(command("evaluate", fitted.path, test, *options).output)
         return json.loads(record.read_text())
 
 

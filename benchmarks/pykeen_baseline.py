@@ -1,4 +1,4 @@
-"""Train PyKEEN's ComplEx on the CPU and print its time and test accuracy as one JSON line."""
+"""Train PyKEEN's ComplEx on the CPU and print its test accuracy over time as JSON lines."""
 
 # mypy: disable-error-code="import-not-found"
 
@@ -7,14 +7,14 @@ import gzip
 import json
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import pykeen
 import torch
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.models import ComplEx
-from pykeen.training import LCWATrainingLoop
+from pykeen.training import LCWATrainingLoop, TrainingCallback
 from pykeen.triples import TriplesFactory
 from pykeen.utils import set_random_seed
 
@@ -23,6 +23,7 @@ DIMENSIONS = 256
 BATCH_SIZE = 256
 LEARNING_RATE = 0.01  # Adam's default of 0.001 learns next to nothing on UMLS in three epochs
 SEED = 0
+CHECKS = (0.05, 0.125, 0.25, 0.5, 0.75, 1)  # shares of the time
 
 
 def read_facts(path: Path) -> np.ndarray:
@@ -60,8 +61,33 @@ def untrained_model(train: TriplesFactory) -> ComplEx:
     )
 
 
-def run(folder: Path, epochs: int) -> dict[str, float | str]:
-    train, valid, test = read_splits(folder)
+class TimeIsUpError(Exception):
+    pass
+
+
+class Checks(TrainingCallback):
+    """Prints the accuracy now and then. The time that this takes is not counted."""
+
+    def __init__(self, mrr, seconds: float, batches_an_epoch: int) -> None:
+        super().__init__()
+        self.mrr, self.seconds, self.batches_an_epoch = mrr, seconds, batches_an_epoch
+        self.batches, self.checks, self.began = 0, 0, time.perf_counter()
+
+    def post_batch(self, epoch: int, batch, **_) -> None:
+        self.batches += 1
+        spent = time.perf_counter() - self.began
+        if spent >= CHECKS[self.checks] * self.seconds:
+            point = {"seconds": spent, "epochs": self.batches / self.batches_an_epoch}
+            print(json.dumps(point | {"mrr": self.mrr()}), flush=True)
+            self.model.train()
+            self.checks, self.began = self.checks + 1, time.perf_counter() - spent
+        if self.checks == len(CHECKS):
+            raise TimeIsUpError
+
+
+def run(folder: Path, sample: Path, minutes: float) -> None:
+    train, _, test = splits = read_splits(folder)
+    rows = np.array([line.split("\t") for line in sample.read_text().splitlines()])
     set_random_seed(SEED)
     model = untrained_model(train)
     loop = LCWATrainingLoop(
@@ -70,23 +96,21 @@ def run(folder: Path, epochs: int) -> dict[str, float | str]:
         optimizer=torch.optim.Adam(model.get_grad_params(), lr=LEARNING_RATE),
         automatic_memory_optimization=False,  # its trial batches would count as training time
     )
-    start = time.perf_counter()
-    loop.train(train, num_epochs=epochs, batch_size=BATCH_SIZE, use_tqdm=False, pin_memory=False)
-    seconds = time.perf_counter() - start
-    metrics = RankBasedEvaluator(filtered=True).evaluate(
-        model,
-        test.mapped_triples,
-        additional_filter_triples=[train.mapped_triples, valid.mapped_triples],
-        batch_size=BATCH_SIZE,
-        use_tqdm=False,
-    )
-    return {
-        "seconds": round(seconds, 2),
-        "mrr": metrics.get_metric("both.realistic.inverse_harmonic_mean_rank"),
-        "hits@1": metrics.get_metric("both.realistic.hits_at_1"),
-        "hits@10": metrics.get_metric("both.realistic.hits_at_10"),
-        "version": pykeen.get_version(),
-    }
+
+    def mrr() -> float:
+        metrics = RankBasedEvaluator(filtered=True).evaluate(
+            model,
+            test.map_triples(rows),
+            additional_filter_triples=[split.mapped_triples for split in splits],
+            batch_size=BATCH_SIZE,
+            use_tqdm=False,
+        )
+        return metrics.get_metric("both.realistic.inverse_harmonic_mean_rank")
+
+    questions = sum(len(train.mapped_triples[:, ends].unique(dim=0)) for ends in ([0, 1], [1, 2]))
+    checks = Checks(mrr, 60 * minutes, -(-questions // BATCH_SIZE))
+    with suppress(TimeIsUpError):
+        loop.train(train, 10**6, BATCH_SIZE, use_tqdm=False, pin_memory=False, callbacks=checks)
 
 
 def usable_cores() -> int:
@@ -98,13 +122,10 @@ def usable_cores() -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds train, valid and test .tsv.gz, no headers")
-    parser.add_argument("--epochs", type=int, default=3)
-    options = parser.parse_args()
-    for name in SPLITS:
-        if not (options.folder / f"{name}.tsv.gz").is_file():
-            parser.error(f"{options.folder} has no {name}.tsv.gz")
+    parser.add_argument("sample", type=Path, help="the test facts to rank")
+    parser.add_argument("minutes", type=float)
     torch.set_num_threads(usable_cores())
-    print(json.dumps(run(options.folder, options.epochs)))
+    run(**vars(parser.parse_args()))
 
 
 if __name__ == "__main__":

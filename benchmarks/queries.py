@@ -19,21 +19,16 @@ BEAMS = (4, 32)
 T_NORMS = ("product", "minimum")
 
 
-def train_alone(bench, graph):
-    """Even the ranker is fitted on facts held out of the training file."""
-    return bench.fit(f"{graph}-train", bench.file(graph, "train"))
-
-
 def queries(bench):
     _default_executor(bench, "fb15k-237", bench.standard("fb15k-237"), "the ranker fitted on valid")
 
 
 def queries_train_alone(bench):
-    _default_executor(bench, "fb15k-237", train_alone(bench, "fb15k-237"), "train alone")
+    _default_executor(bench, "fb15k-237", bench.train_alone("fb15k-237"), "train alone")
 
 
 def queries_nell(bench):
-    _default_executor(bench, "nell-betae", train_alone(bench, "nell-betae"), "train alone")
+    _default_executor(bench, "nell-betae", bench.train_alone("nell-betae"), "train alone")
 
 
 def _default_executor(bench, graph, fitted, how):

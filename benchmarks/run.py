@@ -4,12 +4,14 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import ablation
 import accuracy
 import answering_weights
 import answers
 import change
 import embeddings
 import forecasting
+import hubs
 import language
 import ltl
 import multimodal
@@ -18,15 +20,19 @@ import queries
 import retrieval
 import scale
 import server
+import speed
 import texts
 import trust
 import writing
 from harness import Bench, command
 
-MAIN = (accuracy.accuracy, accuracy.pykeen, accuracy.latency)
+MAIN = (accuracy.accuracy, speed.pykeen, accuracy.latency)
 MORE = (
-    accuracy.budget,
-    accuracy.direct_links,
+    accuracy.train_alone,
+    ablation.ablation,
+    ablation.direct_links,
+    speed.step_rate,
+    speed.cores,
     trust.one_file,
     trust.suggestions,
     trust.hard_negatives,
@@ -36,8 +42,10 @@ MORE = (
     change.attributes,
     change.costs,
     change.audit_cost,
-    scale.hub,
-    scale.five_million,
+    hubs.hub,
+    scale.planted,
+    scale.biggraph,
+    scale.processes,
     embeddings.embeddings,
     embeddings.projections,
     embeddings.concepts,

@@ -1,0 +1,80 @@
+"""What each source of evidence adds, on a sample of test questions.
+
+The fitted model's evidence is heard once. For each row, only the ranker's perceptrons are fitted
+again, without one source's features; the candidates stay those of all sources.
+"""
+
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+from harness import table
+
+import kenner
+from kenner.evidence import structure
+from kenner.graph.facts import fully_named, no_facts
+from kenner.ranking.lessons import LEARN, Round, contests
+from kenner.ranking.losses import Contests
+from kenner.ranking.perceptron import fit_perceptrons
+from kenner.ranking.ranker_training import fit_hunch, gather
+from kenner.support.parallel import parallel_map, slices
+from kenner.support.progress import Deadline
+
+GRAPH, QUESTIONS = "fb15k-237", 6000
+KEPT = ("embedding.is_rest", "structure.step")  # they say which row this is, and are no evidence
+
+
+class Trial:
+    def __init__(self, evidence, test):
+        graph, self.panel = evidence.graph, evidence.warm
+        blind = replace(evidence, graph=replace(graph, valid=no_facts()))
+        self.learning = gather([Round(blind, graph.valid, 0)], True, 10**6, 0, Deadline())[LEARN]
+        testing = Round(evidence, test, 0)
+        questions = testing.heard_by(True, testing.questions)[:QUESTIONS]
+        parts = slices(len(questions), self.panel.batch_size)
+        heard = parallel_map(lambda part: contests(testing, True, questions[part], None), parts)
+        self.testing = Contests.joined(list(heard))
+
+    def mrr(self, *without):
+        """An answer that was no candidate counts as a miss."""
+        names = self.panel.features
+        kept = tuple(n for n in names if n in KEPT or n.partition(".")[0] not in without)
+        learning, testing = (
+            replace(rows, features=rows.features.take([names.index(n) for n in kept], axis=1))
+            for rows in (self.learning, self.testing)
+        )
+        hunch = {name: weight for name, weight in self.panel.hunch.items() if name in kept}
+        linear = fit_hunch(hunch, kept, learning)
+        neural = fit_perceptrons(learning, kept, linear(learning.features, kept), 0, Deadline())
+        scores = linear(testing.features, kept) + neural(testing.features)
+        total, first = 0.0, testing.first
+        for own in map(slice, first[:-1], first[1:]):
+            real, true = ~testing.is_rest[own], testing.wanted[own] > 0
+            ahead = scores[own][real & ~true] >= scores[own][real & true, None]
+            total += (1 / (1 + ahead.sum(axis=1))).sum()
+        return total / testing.wanted.sum(dtype=np.float64)
+
+
+def _standard(bench):
+    evidence = kenner.load(bench.standard(GRAPH).path).method.evidence
+    test = evidence.graph.number(bench.facts(GRAPH, "test"))
+    return evidence, test[fully_named(test)]
+
+
+def ablation(bench):
+    trial = Trial(*_standard(bench))
+    sources = [(), *((source.name,) for source in trial.panel.sources)]
+    rows = ({"without": " ".join(own) or "nothing", "mrr": trial.mrr(*own)} for own in sources)
+    table(f"Evidence on {GRAPH}", rows)
+
+
+def direct_links(bench):
+    """Without one-step rules and the random walk, no feature counts the links between two ends.
+
+    The flows can still sense one, by a walk that passes through the candidate and returns.
+    """
+    evidence, test = _standard(bench)
+    longer = evidence.book.select(np.flatnonzero(evidence.book.length > 1))
+    with mock.patch.object(structure, "_walk_randomly", lambda *_: None):
+        trial = Trial(replace(evidence, book=longer), test)
+    table(f"{GRAPH} without direct links", [{"mrr": trial.mrr(), "nor flows": trial.mrr("flows")}])

@@ -1,0 +1,88 @@
+"""The default fit beside PyKEEN, and beside what the processor can do."""
+
+import time
+
+from harness import HERE, python, table
+
+import kenner
+from kenner.evidence.embedding import training
+from kenner.evidence.embedding.batches import Dealer
+from kenner.evidence.embedding.trainer import Trainer
+from kenner.support import machine
+from kenner.support.parallel import thread_count
+from kenner.support.progress import Deadline, watching
+
+GRAPH, PYKEEN_MINUTES, SAMPLE = "fb15k-237", 20, 1500
+BUDGETS = (0.5, 1)  # minutes
+
+
+def pykeen(bench):
+    """Both are scored on one sample of the test facts, with all the others filtered out."""
+    from kenner.model.plots import drawing
+
+    folder, test = bench.graphs / GRAPH, bench.file(GRAPH, "test")
+    sample = bench.work / "race.tsv"
+    rows = bench.facts(GRAPH, "test").sample(SAMPLE, seed=0)
+    rows.write_csv(sample, separator="\t", include_header=False, quote_style="never")
+    fits = [bench.fit(f"{GRAPH}-{m}min", folder, "--minutes", m) for m in BUDGETS]
+    ours = [
+        {"seconds": own.seconds, "mrr": kenner.load(own.path).evaluate(rows, ignore=test).mrr}
+        for own in (*fits, bench.standard(GRAPH))
+    ]
+    table(f"kenner on {GRAPH}: --minutes {BUDGETS}, and the default", ours)
+    table("--minutes 1 on the whole test file", [{"mrr": bench.evaluate(fits[-1], test)["mrr"]}])
+    theirs = python(HERE / "pykeen_baseline.py", folder, sample, PYKEEN_MINUTES).lines
+    table("PyKEEN", theirs)
+    epoch = theirs[-1]["seconds"] / theirs[-1]["epochs"]
+    table(
+        "The default fit", [{"cores": thread_count(), "PyKEEN epochs": ours[-1]["seconds"] / epoch}]
+    )
+
+    with drawing(bench.work / "accuracy-by-time.svg", 6, 3.4) as figure:
+        axes = figure.subplots()
+        for label, points in (("kenner: one fit a point", ours), ("PyKEEN ComplEx", theirs)):
+            minutes = [point["seconds"] / 60 for point in points]
+            axes.plot(minutes, [point["mrr"] for point in points], "o-", label=label)
+        axes.set(
+            xlabel=f"Minutes on {thread_count()} core(s)", ylabel="Test MRR", title="FB15k-237"
+        )
+        axes.set(xlim=0, ylim=0)
+        axes.legend(loc="lower right")
+
+
+def step_rate(bench):
+    """Epochs and bare products take turns, so that both meet the same load."""
+    index = kenner.read(bench.graphs / GRAPH).index
+    settings = training.plan(index)
+    dealer = Dealer(index, settings.batch, settings.negatives, 0)
+    cells = sum(len(b.asked) * len(b.negative) for b in dealer.deal(0, dealer.batches_an_epoch))
+    trainer = Trainer(index, settings, 0)
+    trainer.run(index, 1, Deadline.after(0))
+
+    def row(_):
+        bare = machine.product_rate.__wrapped__()
+        began = time.perf_counter()
+        trainer.run(index, 1, Deadline())
+        rate = 12 * cells * settings.dimensions / (time.perf_counter() - began)
+        return {"products GFLOP/s": bare / 1e9, "epoch GFLOP/s": rate / 1e9, "share": rate / bare}
+
+    table(f"An embedding epoch on {GRAPH}, on {thread_count()} cores", map(row, range(3)))
+
+
+def cores(bench):
+    """How many cores each phase of a fit keeps busy."""
+    phases, last = {}, ["Reading", time.perf_counter(), time.process_time()]
+
+    def watch(tasks):
+        now = [
+            tasks[-1][0] if tasks[-1][1] < 1 else "Between",
+            time.perf_counter(),
+            time.process_time(),
+        ]
+        wall, cpu = phases.get(last[0], (0, 0))
+        phases[last[0]], last[:] = (wall + now[1] - last[1], cpu + now[2] - last[2]), now
+
+    with watching(watch):
+        kenner.fit(bench.graphs / GRAPH)
+    rows = ({"phase": name, "s": wall, "cores": cpu / wall} for name, (wall, cpu) in phases.items())
+    table(f"A fit of {GRAPH} on {thread_count()} cores", rows)
