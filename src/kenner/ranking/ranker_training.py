@@ -29,20 +29,8 @@ def fit_ranker(
 ) -> Ranker:
     """In a team, only the leader's result counts."""
     panel = rounds[0].evidence.panel(warm)
+    names, hunch = panel.features, panel.hunch
     rows = gather(rounds, warm, most_questions, seed, deadline.share(0.6))
-    return learn(rows, panel.features, panel.hunch, warm, neural, rate, seed, deadline)
-
-
-def learn(
-    rows: dict[int, Contests],
-    names: tuple[str, ...],
-    hunch: dict[str, float],
-    warm: bool,
-    neural: bool,
-    rate: float,
-    seed: int,
-    deadline: Deadline,
-) -> Ranker:
     if LEARN not in rows:
         return Ranker(Scorer(hunch))
     scorer = fit_hunch(hunch, names, rows[LEARN])

@@ -38,8 +38,6 @@ class Builder:
         evidence = Evidence.from_arrays(
             graph, self.stages.once("evidence", lambda: build().arrays())
         )
-        if self.device == "cpu":
-            return evidence
         return replace(evidence, vectors=evidence.vectors.on(self.device))
 
     def taking_in(
