@@ -18,7 +18,7 @@ from harness import HERE, python, table
 import kenner
 from kenner.evidence.dense import LISTED
 from kenner.evidence.embedding import training
-from kenner.evidence.embedding.gradient import multiply
+from kenner.evidence.embedding.algebra import multiply
 from kenner.evidence.embedding.trainer import Trainer
 from kenner.graph.facts import both_ways, distinct
 from kenner.model.predicting import best_first

@@ -8,8 +8,10 @@ from planted import random_graph
 import kenner
 from kenner.evidence.embedding import table as table_module
 from kenner.evidence.embedding import training
+from kenner.evidence.embedding.algebra import multiply
 from kenner.evidence.embedding.batches import Bundles, Dealer
-from kenner.evidence.embedding.gradient import adagrad, by_row, gradients, multiply
+from kenner.evidence.embedding.descent import Slopes, adagrad, written_out
+from kenner.evidence.embedding.gradient import gradients, room_needed
 from kenner.evidence.embedding.on_device import DeviceTable
 from kenner.evidence.embedding.source import Embedding
 from kenner.evidence.embedding.table import LocalTable, Shape
@@ -25,7 +27,7 @@ def as_complex(rows):
 
 
 BATCH = Bundles(
-    *(np.array(rows, np.int32) for rows in ([0, 2, 6], [8, 10, 8], [2, 5, 4, 2, 3], [1, 2, 3, 6])),
+    *(np.array(rows, np.int32) for rows in ([0, 2, 6], [8, 8, 10], [2, 5, 4, 2, 3], [1, 2, 3, 6])),
     first=np.array([0, 3, 4, 5]),
     log_chance=np.log([0.5, 0.1, 0.9, 0.3], dtype=np.float32),
 )
@@ -45,10 +47,8 @@ def plain_loss(table, batch, weight):
 
 def test_the_gradient_is_the_slope_of_the_plain_loss():
     table = np.random.default_rng(0).normal(0, 0.8, (11, 6)).astype(np.float32)
-    slopes = np.empty((len(BATCH.rows), 6), np.float32)
-    gradients(table, BATCH, 0.1, slopes)
-    fast, numeric = np.zeros(table.shape), np.zeros(table.shape)
-    np.add.at(fast, BATCH.rows, slopes)
+    slopes = gradients(table, BATCH, 0.1, np.full((room_needed(BATCH), 6), np.nan, np.float32))
+    fast, numeric = written_out(table, slopes.by_row()), np.zeros(table.shape)
     for place in np.ndindex(table.shape):
         nudge = np.zeros(table.shape)
         nudge[place] = 1e-5
@@ -64,8 +64,8 @@ def test_the_gradient_is_the_slope_of_the_plain_loss():
 )
 def test_adagrad_sums_a_repeated_row_and_leaves_the_others(squares, moved):
     table, slopes = np.zeros((3, 2), np.float32), np.array([[1, 0], [0, 4], [3, 0]], np.float32)
-    rows, places = by_row(np.array([0, 2, 0]))
-    adagrad(table, squares.astype(np.float32), rows, places, slopes, np.float32(0.1))
+    by_row = Slopes.plain(np.array([0, 2, 0]), slopes).by_row()
+    adagrad(table, squares.astype(np.float32), by_row, np.float32(0.1))
     np.testing.assert_allclose(table, [[-moved, 0], [0, 0], [0, -moved]], atol=1e-7)
 
 

@@ -7,7 +7,8 @@ from planted import random_graph
 from scipy.special import log_expit, log_softmax, softmax
 
 from kenner.evidence.embedding.batches import Bundles
-from kenner.evidence.embedding.gradient import gradients
+from kenner.evidence.embedding.descent import written_out
+from kenner.evidence.embedding.gradient import gradients, room_needed
 from kenner.evidence.embedding.vectors import as_complex
 from kenner.methods.embedding.adagrad import descend_anywhere, descend_on_cpu
 from kenner.methods.embedding.comparisons import distance, plain_distance
@@ -174,9 +175,9 @@ def test_the_default_models_kernel_has_the_gradient_of_pytorchs_complex():
     batch_loss(model, batch()).backward()
     asked, step, answer = np.ascontiguousarray((EDGES + np.array([0, 12, 0])).T, np.int32)
     bundles = Bundles(asked, step, answer, NEGATIVES, np.arange(5), LOG_COUNT)
-    slopes, fast = np.empty((len(bundles.rows), 2 * D), np.float32), np.zeros((12 + 6, 2 * D))
-    gradients(np.vstack([weights["entity"], weights["relation"]]), bundles, 0.1, slopes)
-    np.add.at(fast, bundles.rows, slopes)
+    table = np.vstack([weights["entity"], weights["relation"]])
+    slopes = gradients(table, bundles, 0.1, np.empty((room_needed(bundles), 2 * D), np.float32))
+    fast = written_out(table, slopes.by_row())
     reference = torch.cat([part.weight.grad.to_dense() for part in (model.entity, model.relation)])
     np.testing.assert_allclose(fast, reference, atol=1e-4)
 

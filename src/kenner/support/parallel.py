@@ -84,9 +84,7 @@ def slices(length: int, size: int) -> list[slice]:
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def side_by_side(pool: Executor, work: Callable[[int], None], count: int) -> None:
+def side_by_side(pool: Executor, work: Callable[[int], Result], count: int) -> list[Result]:
     """`work(0)` to `work(count - 1)` at once. This thread takes a part rather than wait."""
     pending = [pool.submit(work, number) for number in range(1, count)]
-    work(0)
-    for job in pending:
-        job.result()
+    return [work(0), *(job.result() for job in pending)]

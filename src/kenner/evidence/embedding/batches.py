@@ -26,7 +26,7 @@ class Bundles(NamedTuple):
 
     @property
     def rows(self) -> np.ndarray:
-        """Every mention of a row, in the order in which gradients are given."""
+        """Every mention of a row."""
         return np.concatenate(self[:4])
 
     def renumbered(self, rows: np.ndarray) -> "Bundles":
@@ -72,6 +72,7 @@ class Dealer:
                 np.random.default_rng([self._seed, epoch]).shuffle(order)
             rng = np.random.default_rng([self._seed, epoch, place + 1])
             chosen = order[place :: self.batches_an_epoch]
+            chosen = chosen[np.argsort(self._index.group_step[chosen >> 32], kind="stable")]
             asked, step, answer, first = _fill(self._index, chosen, epoch + 1)
             negative, log_chance = self._negatives(rng)
             yield Bundles(asked, step, answer, negative, first, log_chance)
@@ -81,7 +82,8 @@ class Dealer:
         if self._exhaustive:
             return self._present, np.zeros(len(self._present), np.float32)
         pools = self._index.target, self._present
-        negative = np.unique([pool[rng.integers(len(pool), size=self._half)] for pool in pools])
+        drawn = np.sort([pool[rng.integers(len(pool), size=self._half)] for pool in pools], None)
+        negative = drawn[np.append(True, drawn[1:] != drawn[:-1])]  # np.unique is ten times slower
         return negative, self._log_chance[negative]
 
 

@@ -1,6 +1,6 @@
-"""One training step of ComplEx-N3 under a sampled softmax, with the gradient written by hand.
+"""The gradient of ComplEx-N3 under a sampled softmax, written by hand.
 
-A vector is its real parts followed by its imaginary parts. For each answer t in a bundle (h, r):
+For each answer t in a bundle (h, r):
 
     loss = -log softmax(t among the bundle's answers and the negatives)
            + weight * sum(|h|^3 + |r|^3 + |t|^3)
@@ -8,32 +8,40 @@ A vector is its real parts followed by its imaginary parts. For each answer t in
 
 import numpy as np
 
+from kenner.evidence.embedding.algebra import add_scaled, dot, times, times_conjugate
 from kenner.evidence.embedding.batches import Bundles
+from kenner.evidence.embedding.descent import Slopes
 from kenner.graph.index import search
 from kenner.support.parallel import inner, kernel
 
 # exp() of anything lower is a subnormal number, and those slow BLAS down many times.
 _LOWEST_LOGIT = np.float32(-30.0)
-EPSILON = 1e-8
 
 
-def gradients(table: np.ndarray, batch: Bundles, n3_weight: float, out: np.ndarray) -> None:
-    """The gradient of the summed loss, a row for each of `batch.rows`: three matrix products."""
-    rivals = table[batch.negative]  # (k, width)
-    wanted = multiply(table, table, np.column_stack([batch.asked, batch.step]))  # (b, width)
+def room_needed(batch: Bundles) -> int:
+    """Rows of a basis: the questions, then the slopes by asked entity, negative and step."""
+    return 3 * len(batch.asked) + len(batch.negative)
+
+
+def gradients(table: np.ndarray, batch: Bundles, n3_weight: float, basis: np.ndarray) -> Slopes:
+    """Of the summed loss, in three matrix products. `basis` is scratch with the room needed."""
+    b, k = len(batch.asked), len(batch.negative)
+    wanted, by_wanted, rivals = basis[:b], basis[b : 2 * b], basis[2 * b : 2 * b + k]
+    _gather(table, batch, wanted, rivals)
     logits = wanted @ rivals.T  # (b, k)
     pulls = _softmax_slopes(logits, table, wanted, batch)
-    np.matmul(logits.T, wanted, out=out[len(out) - len(rivals) :])
-    _back_propagate(table, batch, wanted, logits @ rivals, pulls, np.float32(n3_weight), out)
+    np.matmul(logits, rivals, out=by_wanted)
+    np.matmul(logits.T, wanted, out=rivals)
+    return _back_propagate(table, batch, pulls, np.float32(n3_weight), basis)
 
 
 @kernel
-def multiply(entity: np.ndarray, relation: np.ndarray, questions: np.ndarray) -> np.ndarray:
-    """The complex product of each question's entity and step."""
-    product = np.empty((len(questions), entity.shape[1]), np.float32)
-    for q in range(len(questions)):
-        times(entity[questions[q, 0]], relation[questions[q, 1]], product[q])
-    return product
+def _gather(table: np.ndarray, batch: Bundles, wanted: np.ndarray, rivals: np.ndarray) -> None:
+    for b in range(len(wanted)):
+        times(table[batch.asked[b]], table[batch.step[b]], wanted[b])
+    for k, negative in enumerate(batch.negative):
+        for i in range(rivals.shape[1]):
+            rivals[k, i] = table[negative, i]
 
 
 @kernel
@@ -89,101 +97,36 @@ def _exp(x: np.float32) -> np.float32:
 
 @kernel
 def _back_propagate(
-    table: np.ndarray,
-    batch: Bundles,
-    wanted: np.ndarray,
-    by_wanted: np.ndarray,
-    pulls: np.ndarray,
-    n3_weight: np.float32,
-    out: np.ndarray,
-) -> None:
-    n_bundles = len(wanted)
+    table: np.ndarray, batch: Bundles, pulls: np.ndarray, n3_weight: np.float32, basis: np.ndarray
+) -> Slopes:
+    """The slope by each question becomes, in place, that by its asked entity."""
+    n_bundles, n_negatives = len(batch.asked), len(batch.negative)
+    room = 2 * n_bundles + len(batch.answer) + n_negatives
+    row, place = np.empty(room, np.int32), np.empty(room, np.int32)
+    factor, penalty = np.ones(room, np.float32), np.zeros(room, np.float32)
+    slope, by_step = np.empty(table.shape[1], np.float32), np.empty(table.shape[1], np.float32)
+    row[:n_negatives], place[:n_negatives] = batch.negative, 2 * n_bundles + np.arange(n_negatives)
+    term, step_term, step_place = n_negatives, 0, 2 * n_bundles + n_negatives - 1
     for b in range(n_bundles):
-        asked, step, slope = table[batch.asked[b]], table[batch.step[b]], by_wanted[b]
+        for i in range(len(slope)):
+            slope[i] = basis[n_bundles + b, i]
         for a in range(batch.first[b], batch.first[b + 1]):
-            answer, by_answer = table[batch.answer[a]], out[2 * n_bundles + a]
-            _add_scaled(answer, pulls[a], slope)
-            for i in range(len(by_answer)):
-                by_answer[i] = pulls[a] * wanted[b, i]
-            _add_n3(answer, n3_weight, by_answer)
-        weight = n3_weight * np.float32(batch.first[b + 1] - batch.first[b])
-        times_conjugate(slope, step, out[b])
-        _add_n3(asked, weight, out[b])
-        times_conjugate(slope, asked, out[n_bundles + b])
-        _add_n3(step, weight, out[n_bundles + b])
-
-
-@inner
-def dot(left: np.ndarray, right: np.ndarray) -> np.float32:
-    total = np.float32(0)
-    for i in range(len(left)):
-        total += np.float32(left[i]) * np.float32(right[i])
-    return total
-
-
-@inner
-def times(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    half = len(a) // 2
-    a_im, b_im, out_im = a[half:], b[half:], out[half:]
-    for i in range(half):
-        out[i] = a[i] * b[i] - a_im[i] * b_im[i]
-        out_im[i] = a[i] * b_im[i] + a_im[i] * b[i]
-
-
-@inner
-def times_conjugate(a: np.ndarray, b: np.ndarray, out: np.ndarray) -> None:
-    half = len(a) // 2
-    a_im, b_im, out_im = a[half:], b[half:], out[half:]
-    for i in range(half):
-        out[i] = a[i] * b[i] + a_im[i] * b_im[i]
-        out_im[i] = a_im[i] * b[i] - a[i] * b_im[i]
-
-
-@inner
-def _add_scaled(vector: np.ndarray, factor: np.float32, out: np.ndarray) -> None:
-    for i in range(len(out)):
-        out[i] += factor * vector[i]
-
-
-@inner
-def _add_n3(vector: np.ndarray, weight: np.float32, out: np.ndarray) -> None:
-    half = len(vector) // 2
-    imaginary, out_im = vector[half:], out[half:]
-    for i in range(half):
-        real, other = vector[i], imaginary[i]
-        pull = np.float32(3) * weight * np.sqrt(real * real + other * other)
-        out[i] += pull * real
-        out_im[i] += pull * other
-
-
-def by_row(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The rows in order, and where each was. One key sorts faster than a stable argsort."""
-    keys = np.sort(rows.astype(np.int64) << 32 | np.arange(len(rows)))
-    return keys >> 32, keys & 0xFFFFFFFF
-
-
-@kernel
-def adagrad(
-    table: np.ndarray,  # (rows, width)
-    squares: np.ndarray,  # summed squared gradients: (rows, width), or their means, (rows, 1)
-    rows: np.ndarray,  # (n,) sorted; a row may repeat
-    places: np.ndarray,  # (n,) where in `slopes` each one's gradient lies
-    slopes: np.ndarray,  # (any, width); used as scratch
-    rate: np.float32,
-) -> None:
-    """Update only the named rows, each once, with the sum of its gradients."""
-    start, tiny = 0, np.float32(EPSILON)
-    while start < len(rows):
-        total, end = slopes[places[start]], start + 1
-        while end < len(rows) and rows[end] == rows[start]:
-            _add_scaled(slopes[places[end]], np.float32(1), total)
-            end += 1
-        vector, square = table[rows[start]], squares[rows[start]]
-        if len(square) == 1:
-            square[0] += dot(total, total) / np.float32(len(total))
-            _add_scaled(total, -rate / (np.sqrt(square[0]) + tiny), vector)
-        else:
-            for i in range(len(total)):
-                square[i] += total[i] * total[i]
-                vector[i] -= rate * total[i] / (np.sqrt(square[i]) + tiny)
-        start = end
+            add_scaled(table[batch.answer[a]], pulls[a], slope)
+            row[term], place[term], factor[term], penalty[term] = (
+                batch.answer[a],
+                b,
+                pulls[a],
+                n3_weight,
+            )
+            term += 1
+        weight = n3_weight * (batch.first[b + 1] - batch.first[b])
+        times_conjugate(slope, table[batch.step[b]], basis[n_bundles + b])
+        row[term], place[term], penalty[term] = batch.asked[b], n_bundles + b, weight
+        term += 1
+        if b == 0 or batch.step[b] != batch.step[b - 1]:  # a run of one step shares a term
+            step_term, step_place, term = term, step_place + 1, term + 1
+            row[step_term], place[step_term], basis[step_place] = batch.step[b], step_place, 0
+        times_conjugate(slope, table[batch.asked[b]], by_step)
+        add_scaled(by_step, np.float32(1), basis[step_place])
+        penalty[step_term] += weight
+    return Slopes(row[:term], place[:term], factor[:term], penalty[:term], basis)

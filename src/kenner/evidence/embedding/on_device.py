@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from kenner.evidence.embedding.batches import Bundles
-from kenner.evidence.embedding.gradient import EPSILON
+from kenner.evidence.embedding.descent import EPSILON
 from kenner.evidence.embedding.table import Shape
 from kenner.evidence.embedding.vectors import Rounded, Vectors
 from kenner.support.caching import cached_property

@@ -7,9 +7,9 @@ returns their gradients. The result is that of one process, up to the order of a
 from concurrent.futures import Executor
 
 import numpy as np
-from scipy import sparse
 
 from kenner.evidence.embedding.batches import Bundles
+from kenner.evidence.embedding.descent import Slopes, written_out
 from kenner.evidence.embedding.table import LocalTable, Shape
 from kenner.evidence.embedding.vectors import Rounded
 from kenner.support.team import Arrays, Team
@@ -32,10 +32,9 @@ class ShardedTable:
         fetched[by_holder] = team.swapped(self._own.vectors[wanted], theirs, mine)
 
         local = part.renumbered(renumbered.astype(np.int32))
-        rows, slopes = self._own.slopes(fetched, local, n3_weight, pool)
-        mentions = (np.ones(len(rows), np.float32), (rows, np.arange(len(rows))))
-        summed = sparse.csr_array(mentions)[by_holder] @ slopes
-        self._own.descend(wanted, team.swapped(summed, mine, theirs), rate, pool)
+        summed = written_out(fetched, self._own.slopes(fetched, local, n3_weight, pool))
+        returned = Slopes.plain(wanted, team.swapped(summed[by_holder], mine, theirs))
+        self._own.descend(returned.by_row(), rate, pool)
 
     def assign(self, rows: np.ndarray, vectors: np.ndarray, squares: np.ndarray) -> None:
         own = rows % self._team.size == self._team.rank

@@ -7,7 +7,7 @@ import numpy as np
 
 from kenner.evidence.alike import most_alike
 from kenner.evidence.dense import LISTED, SHARE_FEATURES, AllShares, ListedShares, Shares
-from kenner.evidence.embedding.gradient import dot, multiply, times_conjugate
+from kenner.evidence.embedding.algebra import dot, multiply, times_conjugate
 from kenner.evidence.embedding.vectors import Vectors
 from kenner.evidence.popularity import commonest_answers
 from kenner.evidence.source import REST, Batch, Pairs, Reason

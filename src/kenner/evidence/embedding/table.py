@@ -6,7 +6,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from kenner.evidence.embedding.batches import Bundles
-from kenner.evidence.embedding.gradient import adagrad, by_row, gradients
+from kenner.evidence.embedding.descent import Slopes, adagrad
+from kenner.evidence.embedding.gradient import gradients, room_needed
 from kenner.evidence.embedding.vectors import Rounded
 from kenner.support.parallel import side_by_side, slices, thread_count
 from kenner.support.team import Arrays
@@ -58,35 +59,35 @@ class LocalTable:
     """In this process's memory, with each batch shared out among the cores."""
 
     def __init__(self, vectors: np.ndarray, squares: np.ndarray) -> None:
-        self.vectors, self.squares, self._scratch = vectors, squares, vectors[:0]
+        self.vectors, self.squares, self._basis = vectors, squares, vectors[:0]
 
     def step(self, batch: Bundles, n3_weight: float, rate: float, pool: Executor) -> None:
-        self.descend(*self.slopes(self.vectors, batch, n3_weight, pool), rate, pool)
+        self.descend(self.slopes(self.vectors, batch, n3_weight, pool), rate, pool)
 
-    def slopes(
-        self, table: np.ndarray, batch: Bundles, n3_weight: float, pool: Executor
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Rows of `table`, with repeats, and a gradient for each; valid until the next call."""
+    def slopes(self, table: np.ndarray, batch: Bundles, n3_weight: float, pool: Executor) -> Slopes:
+        """By row of `table`, and valid until the next call."""
         count = max(1, min(thread_count(), len(batch.asked) // _SMALLEST_PART))
         parts = [batch.part(number, count) for number in range(count)]
-        rows = [part.rows for part in parts]
-        ends = np.cumsum([len(own) for own in rows])
-        if len(self._scratch) < ends[-1]:
-            self._scratch = np.empty((2 * ends[-1], table.shape[1]), np.float32)
-        outs = np.split(self._scratch, ends)
-        side_by_side(pool, lambda n: gradients(table, parts[n], n3_weight, outs[n]), count)
-        return np.concatenate(rows), self._scratch[: ends[-1]]
+        starts = np.cumsum([0, *map(room_needed, parts)], dtype=np.int32)
+        if len(self._basis) < starts[-1]:
+            self._basis = np.empty((2 * starts[-1], table.shape[1]), np.float32)
 
-    def descend(self, rows: np.ndarray, slopes: np.ndarray, rate: float, pool: Executor) -> None:
-        if not len(rows):
+        def terms(n: int) -> tuple[np.ndarray, ...]:
+            own = gradients(table, parts[n], n3_weight, self._basis[starts[n] :])
+            return own.row, own.place + starts[n], own.factor, own.penalty
+
+        columns = zip(*side_by_side(pool, terms, count), strict=True)
+        return Slopes._make([*map(np.concatenate, columns), self._basis]).by_row()
+
+    def descend(self, slopes: Slopes, rate: float, pool: Executor) -> None:
+        if not len(rows := slopes.row):
             return
-        rows, places = by_row(rows)
         count = max(1, min(thread_count(), len(rows) // (5 * _SMALLEST_PART)))
         cuts = [*np.searchsorted(rows, rows[np.arange(count) * len(rows) // count]), len(rows)]
 
         def update(n: int) -> None:
-            own = slice(cuts[n], cuts[n + 1])
-            adagrad(self.vectors, self.squares, rows[own], places[own], slopes, np.float32(rate))
+            own = slopes.terms(slice(cuts[n], cuts[n + 1]))
+            adagrad(self.vectors, self.squares, own, np.float32(rate))
 
         side_by_side(pool, update, count)
 

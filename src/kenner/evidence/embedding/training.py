@@ -21,10 +21,11 @@ FEWEST_DIMENSIONS = 32
 # Work is counted as bundles * negatives * dimensions: 12 floating-point operations each.
 _WORK, _TRIAL_WORK = 6e11, 4.5e10
 _FEWEST_EPOCHS, _MOST_EPOCHS = 4, 20
+_BUNDLES_FOR_LARGE_STEPS = 80_000
 _FEWEST_STEPS = 200  # Adagrad needs about this many to leave its random start
 _N3_WEIGHTS = (0.003, 0.01, 0.04, 0.1, 0.2)
 _FEWEST_TO_TUNE, _FEWEST_TRIAL_EPOCHS, _CLEAR_GAIN = 100, 5, 0.003
-_TRIAL_DIMENSIONS, _TRIAL_NEGATIVES = 64, 512
+_TRIAL_DIMENSIONS, _TRIAL_BATCH, _TRIAL_NEGATIVES = (64, 128), 1000, 512
 _PROBE_EDGES = 3000
 
 
@@ -32,10 +33,12 @@ def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
     """Settings from the graph's size alone."""
     n_edges, n_entities, n_bundles = len(index.target), index.n_entities, count_bundles(index)
     large, most_work = is_large(n_entities), min(most_work, _WORK)
+    # Fewer, larger steps learn as much for the work, and spend less of it on moving rows.
+    batch, negatives = (2000, 1536) if n_bundles >= _BUNDLES_FOR_LARGE_STEPS else (500, 1024)
     settings = EmbeddingSettings(
         dimensions=256 if n_edges > 40_000 and n_entities > 1000 else 128,
-        batch=int(np.clip(n_bundles // 20, 16, 4000 if large else 1000)),
-        negatives=512 if large else 1024,
+        batch=int(np.clip(n_bundles // 20, 16, 4000 if large else batch)),
+        negatives=512 if large else negatives,
         n3_weight=0.1 if n_edges < 8 * n_entities else 0.04,
         epochs=_MOST_EPOCHS,
     )
@@ -68,9 +71,16 @@ def resumed(
 
 
 def trial_settings(index: Index, settings: EmbeddingSettings) -> EmbeddingSettings | None:
-    """For a short, narrow training; None where even that is dear."""
-    trial = replace(settings, dimensions=_TRIAL_DIMENSIONS, negatives=_TRIAL_NEGATIVES)
-    epochs = min(int(_TRIAL_WORK / epoch_work(index, trial)), settings.epochs // 2)
+    """For a narrower training, cut short if need be; None where even that is dear.
+
+    The shorter and narrower it is, the less the weights differ, and the more luck decides.
+    """
+    width = int(np.clip(settings.dimensions // 2, *_TRIAL_DIMENSIONS))
+    batch = min(settings.batch, _TRIAL_BATCH)
+    trial = replace(settings, dimensions=width, batch=batch, negatives=_TRIAL_NEGATIVES)
+    if epoch_work(index, trial) * trial.epochs > _TRIAL_WORK:
+        trial = replace(trial, dimensions=_TRIAL_DIMENSIONS[0])
+    epochs = min(int(_TRIAL_WORK / epoch_work(index, trial)), settings.epochs)
     affordable = epochs >= _FEWEST_TRIAL_EPOCHS and not is_large(index.n_entities)
     return replace(trial, epochs=epochs) if affordable else None
 

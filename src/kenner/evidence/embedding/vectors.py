@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kenner.evidence.embedding.algebra import dot, multiply
 from kenner.evidence.embedding.cells import Cells
-from kenner.evidence.embedding.gradient import dot, multiply
 from kenner.graph.index import Index
 from kenner.support.caching import cached_property
 from kenner.support.parallel import kernel, slices
