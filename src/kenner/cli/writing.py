@@ -1,6 +1,5 @@
 """Text written from facts, and the writers that learn to write it."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -92,9 +91,6 @@ def fit_writer(
     """Learn from your own examples how facts are put into words, for `describe --writer`."""
     from kenner.language import saving, writing
 
-    # PyTorch keeps a kernel for each shape of batch. These pin the heap, at a cost of over 1 GB.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
-    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
     check_model_path(output, saving.mark("writer"))
     fitted = writing.fit_writer(
         *examples,

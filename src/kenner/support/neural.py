@@ -1,5 +1,6 @@
 """What everything that trains in PyTorch shares: devices, seeds, divergence and arrays."""
 
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -41,6 +42,15 @@ def fast_products() -> Iterator[None]:
         yield
     finally:
         matmul.fp32_precision = before
+
+
+def keep_few_kernels() -> None:
+    """PyTorch keeps a kernel for each shape of batch. These pin the heap, at a cost of over 1 GB.
+
+    It reads these limits at its first product.
+    """
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "32")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
 
 
 def half_precision(device: torch.device | str = "cpu") -> torch.autocast:
