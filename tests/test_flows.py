@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import neighbours, random_graph
 
+import kenner
 from kenner.evidence.flows import training
 from kenner.evidence.flows.network import CHANNELS, DEGREE_ROWS, KEY_ROWS, Network
 from kenner.evidence.flows.networks import GATE_OF_CODE, Networks
@@ -68,12 +69,27 @@ def test_flows_agree_with_plain_loops_whoever_the_other_candidates_are(seed, dep
     assert np.isnan(features(source, graph, [5], (0, 3))["score"][0])
 
 
+def test_more_detail_makes_a_hubs_flows_exact():
+    rng = np.random.default_rng(0)
+    graph = kenner.read(
+        [(f"p{p}", "abc"[t % 3], f"t{t}") for p in range(700) for t in rng.permutation(6)[:4]]
+    )
+    network, asked = random_network(0, 3), graph.entities.find("t1")
+    plain = plain_scores(graph, network, asked, 3)
+
+    def error(detail):
+        source = Flows(Networks.of(3, network), graph.index, detail)
+        return np.abs(features(source, graph, range(len(plain)), (asked, 3))["score"] - plain).max()
+
+    assert error(8) < 1e-3 < 0.02 < error(1)
+
+
 @pytest.mark.parametrize("depth", [3, 4])
 def test_the_gradient_is_the_slope_of_the_plain_loss_without_the_hidden_link(depth):
     graph, network = random_graph(1), random_network(1, depth)
     asked, relation, answer = graph.facts[graph.facts[:, 0] != graph.facts[:, 2]][0].tolist()
     rivals = sorted({*range(12)} - {asked, *graph.index.answers(asked, 2 * relation)})
-    candidates, trace = np.array([answer, *rivals], np.int32), new_trace(12)
+    candidates, trace = np.array([answer, *rivals], np.int32), new_trace(graph.index, 1)
     follow(graph.index, trace, asked, candidates, 1, depth)
     by_gate, by_readout = np.zeros_like(network.gates), np.zeros_like(network.readout)
     flows = np.empty((2, 200, CHANNELS), np.float32)

@@ -97,6 +97,18 @@ def test_format_1_opens_answers_and_goes_on_learning(kept, hidden, tmp_path, mon
     assert kenner.fit(kept[500:], start=path).evaluate(hidden).mrr > 0.4
 
 
+def test_format_2_keeps_the_samples_that_it_learned_from(model_file, kept, tmp_path):
+    """It has no `detail`."""
+    with safe_open(model_file, "np") as file:
+        metadata, arrays = file.metadata(), load_file(model_file)
+    assert arrays.pop("method.detail") > 1
+    metadata |= {"kenner_format": "2", "crc32": storage._checksum(metadata["contents"], arrays)}
+    save_file(arrays, path := tmp_path / "m.kenner", metadata)
+    for model in (kenner.load(path), kenner.fit(kept[:5], start=path)):
+        assert model.method.evidence.detail == 1
+        assert model.predict("p7", "likes")["probability"].sum() > 0
+
+
 def test_a_newer_format_asks_for_an_upgrade(model_file, tmp_path):
     with pytest.raises(kenner.KennerError, match=r"format 99.*Upgrade"):
         kenner.load(rewrite(model_file, tmp_path / "m", {"kenner_format": "99"}))
@@ -109,6 +121,7 @@ def test_a_newer_format_asks_for_an_upgrade(model_file, tmp_path):
         {"method.vectors.scale": np.ones(3, np.float32)},
         {"method.rules.head": np.array([10**6], np.int32)},
         {"method.flows.size": np.array([10**6], np.int32)},
+        {"method.detail": np.array([10**6], np.int32)},
         {"method.kin.entity": np.array([10**6], np.int32)},
     ],
 )

@@ -32,6 +32,7 @@ class Attributes:
     index: Index
     habits: Habits
     profiles: Profiles
+    detail: int = 1
     _tables: dict[int, np.ndarray] = field(default_factory=dict)
 
     name = "attributes"
@@ -119,7 +120,7 @@ class Attributes:
 
     @cached_property
     def _peers(self) -> Peers:
-        return Peers(self.index, self.traits)
+        return Peers(self.index, self.traits, self.detail)
 
     @cached_property
     def _edges_by_step(self) -> tuple[np.ndarray, np.ndarray]:

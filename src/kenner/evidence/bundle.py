@@ -21,7 +21,7 @@ from kenner.evidence.profiles import Profiles
 from kenner.evidence.rules.book import RuleBook
 from kenner.evidence.rules.mining import mine_rules
 from kenner.evidence.rules.source import PathRules
-from kenner.evidence.source import Source, is_large
+from kenner.evidence.source import MOST_DETAIL, Source, is_large
 from kenner.evidence.structure import Structure
 from kenner.evidence.text.source import Text
 from kenner.evidence.text.texts import Texts
@@ -44,6 +44,7 @@ class Evidence:
     texts: Texts | None = None
     networks: Networks | None = None
     kinship: Kinship | None = None
+    detail: int = 1  # of the samples at hubs. It stays as the ranker learned it.
 
     @classmethod
     def from_arrays(cls, graph: Graph, arrays: Mapping[str, np.ndarray]) -> "Evidence":
@@ -57,6 +58,9 @@ class Evidence:
             (part := kind(*(arrays[name] for name in names))).check(size)
             return part
 
+        detail = int(arrays.get("detail", np.ones(1)).item())
+        if not 1 <= detail <= MOST_DETAIL:
+            raise ValueError("its sample sizes are out of range")
         evidence = cls(
             graph,
             Vectors.from_arrays(arrays, n_entities, n_steps),
@@ -64,6 +68,7 @@ class Evidence:
             arrays["rules.edits"],
             networks=optional("flows", Networks, n_steps),
             kinship=optional("kin", Kinship, n_entities),
+            detail=detail,
         )
         if "habits.data" in arrays:
             vars(evidence)["habits"] = Habits.from_arrays(graph.index, arrays)
@@ -72,6 +77,7 @@ class Evidence:
     def arrays(self) -> dict[str, np.ndarray]:
         """Without texts. A large graph's habits take too long to count at every start."""
         arrays = {**self.vectors.arrays(), **self.book.arrays(), "rules.edits": self.edits}
+        arrays["detail"] = np.array([self.detail], np.int32)
         for prefix, part in (("flows", self.networks), ("kin", self.kinship)):
             if part is not None:
                 arrays |= {f"{prefix}.{own.name}": getattr(part, own.name) for own in fields(part)}
@@ -121,7 +127,11 @@ class Evidence:
         text = () if self.texts is None else (Text(self.texts, self.graph),)
         dense = Embedding(self.vectors, self.graph.index, retracted)
         strange = self.vectors.scale == 0
-        kin = () if self.kinship is None else (Kin(self.kinship, self.graph.index, strange),)
+        kin = (
+            ()
+            if self.kinship is None
+            else (Kin(self.kinship, self.graph.index, strange, self.detail),)
+        )
         listed = self.vectors.cells is not None and not text
         return Panel(self.graph, dense, (*self._others, *kin, *text), listed)
 
@@ -151,11 +161,11 @@ class Evidence:
         graph, index = self.graph, self.graph.index
         sources: list[Source] = [
             PathRules(self.book, index),
-            Peers(index, Traits.of_facts(index)),
+            Peers(index, Traits.of_facts(index), self.detail),
             Structure(index, self.habits),
         ]
         if self.networks is not None:
-            sources.append(Flows(self.networks, index))
+            sources.append(Flows(self.networks, index, self.detail))
         if graph.is_described:
-            sources.append(Attributes(index, self.habits, Profiles.of(graph)))
+            sources.append(Attributes(index, self.habits, Profiles.of(graph), self.detail))
         return tuple(sources)

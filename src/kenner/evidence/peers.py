@@ -30,7 +30,7 @@ _BEST, _SUMMED, _VOTE, _NEAREST = range(len(_COLUMNS))
 _COMPARED = (_BEST, _SUMMED, _VOTE)
 _CANDIDATE_FEATURES = ("candidate_best", "candidate_summed", "candidate_mean", "candidate_common")
 
-# Sample sizes.
+# Sample sizes. Those of holders and known answers grow with the detail.
 _TRAITS, _HOLDERS, _ANSWERS = 48, 64, 12
 _KNOWN_ANSWERS, _CANDIDATE_TRAITS = 64, 96
 _VOTERS, _VOTES = 30, 100
@@ -40,6 +40,7 @@ _VOTERS, _VOTES = 30, 100
 class Peers:
     index: Index
     traits: Traits
+    detail: int = 1
 
     name = "peers"
     features = (*feature_names(_COLUMNS, _COMPARED), *_CANDIDATE_FEATURES)
@@ -50,7 +51,7 @@ class Peers:
 
     def look(self, batch: Batch) -> "_PeerFindings":
         reached = Reached.room_for(batch, len(_COLUMNS))
-        _ask_peers(self.index, self.traits, batch.questions, reached)
+        _ask_peers(self.index, self.traits, self.detail * _HOLDERS, batch.questions, reached)
         return _PeerFindings(batch, reached, _COMPARED, ((_SUMMED, 15), (_VOTE, 25)), self)
 
     def reasons(self, graph: Graph, entity: int, step: int, answer: int) -> list[Reason]:
@@ -82,18 +83,21 @@ class _PeerFindings(SparseFindings):
 
     def features(self, pairs: Pairs) -> np.ndarray:
         index, traits = self.source.index, self.source.traits
-        shared = _share_with_known(index, traits, self.batch.questions, pairs)
+        most = self.source.detail**2 * _KNOWN_ANSWERS
+        shared = _share_with_known(index, traits, most, self.batch.questions, pairs)
         return np.hstack([super().features(pairs), shared])
 
 
 @kernel
-def _ask_peers(index: Index, traits: Traits, questions: np.ndarray, reached: Reached) -> None:
+def _ask_peers(
+    index: Index, traits: Traits, most_holders: int, questions: np.ndarray, reached: Reached
+) -> None:
     first, listed, values, slot = reached
     first_trait, trait_of, first_holder, holder = traits
     target = index.target
     tally, likeness = np.zeros(len(slot), np.float32), np.zeros(len(slot), np.float32)
-    tallied = np.empty(_HOLDERS * _ANSWERS, np.int32)
-    peers = np.empty(_TRAITS * _HOLDERS, np.int32)
+    tallied = np.empty(most_holders * _ANSWERS, np.int32)
+    peers = np.empty(_TRAITS * most_holders, np.int32)
     for q in range(len(questions)):
         asked, step = questions[q, 0], questions[q, 1]
         start_question(first, q)
@@ -102,7 +106,7 @@ def _ask_peers(index: Index, traits: Traits, questions: np.ndarray, reached: Rea
         for t in range(traits_taken):
             trait = trait_of[first_trait[asked] + spread(t, traits_taken, n_traits, 0)]
             n_holders = first_holder[trait + 1] - first_holder[trait]
-            holders_taken = min(n_holders, _HOLDERS)
+            holders_taken = min(n_holders, most_holders)
             rarity = 1 / np.log(1.0 + n_holders) ** 2
             answering, n_tallied = 0, 0
             for h in range(holders_taken):
@@ -148,18 +152,18 @@ def _ask_peers(index: Index, traits: Traits, questions: np.ndarray, reached: Rea
 
 @kernel
 def _share_with_known(
-    index: Index, traits: Traits, questions: np.ndarray, pairs: Pairs
+    index: Index, traits: Traits, most_known: int, questions: np.ndarray, pairs: Pairs
 ) -> np.ndarray:
     first_trait, trait_of, first_holder, _ = traits
     out = np.full((len(pairs.entity), len(_CANDIDATE_FEATURES)), np.nan, np.float32)
-    tally = np.zeros(len(first_holder), np.uint8)  # known answers with each trait
-    tallied = np.empty(_KNOWN_ANSWERS * 4 * _CANDIDATE_TRAITS, np.int32)
+    tally = np.zeros(len(first_holder), np.uint16)  # known answers with each trait
+    tallied = np.empty(min(most_known * 4 * _CANDIDATE_TRAITS, len(trait_of)), np.int32)
     for q in range(len(questions)):
         first_edge, last_edge = answer_range(index, questions[q, 0], questions[q, 1])
         n_known = last_edge - first_edge
         if n_known == 0:
             continue
-        known_taken, n_tallied = min(n_known, _KNOWN_ANSWERS), 0
+        known_taken, n_tallied = min(n_known, most_known), 0
         for k in range(known_taken):
             known = index.target[first_edge + spread(k, known_taken, n_known, 0)]
             n_traits = first_trait[known + 1] - first_trait[known]

@@ -15,11 +15,17 @@ FAINTEST_REASON = 0.02
 
 _BATCH_CELLS = 2**23  # questions times entities: bounds the memory of one batch
 _LARGE = 100_000
+_EDGES_TIMES_DETAIL, MOST_DETAIL = 600_000, 8
 
 
 def is_large(n_entities: int) -> bool:
     """Whether scoring every entity for every question would cost too much."""
     return n_entities > _LARGE
+
+
+def affordable_detail(n_edges: int) -> int:
+    """How many times their least size the samples at hubs may be: a power of two."""
+    return min(1 << max((_EDGES_TIMES_DETAIL // max(n_edges, 1)).bit_length() - 1, 0), MOST_DETAIL)
 
 
 def batch_size(n_entities: int) -> int:

@@ -189,6 +189,12 @@ def group_by(keys: np.ndarray, n_keys: int) -> tuple[np.ndarray, np.ndarray]:
     return first[:-1], order
 
 
+def members(first: np.ndarray, groups: np.ndarray) -> np.ndarray:
+    """The positions first[g] to first[g + 1] of each of `groups`, one group after another."""
+    sizes = first[groups + 1] - first[groups]
+    return np.repeat(first[groups] - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+
+
 @inner
 def search(values: np.ndarray, first: int, last: int, wanted: int) -> int:
     """The position of `wanted` in the sorted values[first:last], or -1."""

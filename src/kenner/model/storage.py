@@ -20,7 +20,7 @@ from kenner.support.arrays import cut_arrays, write_arrays
 from kenner.support.errors import ModelFileError
 from kenner.support.files import PathLike
 
-FORMAT = 2
+FORMAT = 3
 _NAMES = {"entities": "entity", "relations": "relation", "types": "type"}
 _FACTS = ("facts", "valid", "false", "retracted")
 _EVENTS = ("events", "valid_events")

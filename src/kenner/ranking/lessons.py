@@ -46,6 +46,7 @@ class Round(Generic[Heard]):
     held_out: np.ndarray  # (n, 3)
     seed: int
     only_about: np.ndarray | None = None  # the entities that the ranker asks about; else all
+    parts: "tuple[Round[Heard], ...]" = ()  # if any, the ranker learns its questions from these
 
     @cached_property
     def answers(self) -> Index:

@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from kenner.evidence.embedding.gradient import dot
+from kenner.evidence.embedding.algebra import dot
+from kenner.graph.index import members
 from kenner.ranking.losses import Contests
 from kenner.support.parallel import kernel, parallel_map, slices
 from kenner.support.progress import Deadline, task
 
 _STEP = "structure.step"
 _WIDE, _NARROW = 96, 32
-_EPOCHS, _QUESTIONS_A_BATCH, _RATE = 4, 96, 4e-3
+_EPOCHS, _QUESTIONS_A_BATCH, _RATE = 6, 96, 4e-3
 _DECAY, _STEP_DECAY = 0.05, 1.0
 _MEMBERS = 2
+_ROWS_FOR_THREADS = 100_000
 _FARTHEST = 6  # standard deviations
 
 
@@ -46,11 +48,15 @@ class Inputs:
     def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(rows, inputs), and each row's step."""
         inputs = np.empty((len(features), len(self.unit) + len(self.flagged)), np.float32)
-        for part in slices(len(features), 2048):
+
+        def fill(part: slice) -> None:
             own = (np.arcsinh(features[part] / self.unit) - self.mean) / self.spread
             missing = np.isnan(own)
             own[missing] = 0
             inputs[part] = np.hstack([own.clip(-_FARTHEST, _FARTHEST), missing[:, self.flagged]])
+
+        each = parallel_map if len(features) > _ROWS_FOR_THREADS else map
+        list(each(fill, slices(len(features), 2048)))
         return inputs, features[:, self.names.index(_STEP)].astype(np.int32)
 
 
@@ -190,10 +196,7 @@ def _train(
     order = np.concatenate([rng.permutation(count) for _ in range(_EPOCHS)])
     batches = slices(len(order), min(_QUESTIONS_A_BATCH, max(16, count // 100)))
     for done, batch in enumerate(deadline.limit(batches), 1):
-        sizes = first[order[batch] + 1] - first[order[batch]]
-        own = np.repeat(first[order[batch]] - np.cumsum(sizes) + sizes, sizes) + np.arange(
-            sizes.sum()
-        )
+        own = members(first, order[batch])
         left = min(1 - done / len(batches), deadline.left_of(seconds))
         rate = _RATE * min(10 * (1 - left), left / 0.9)
         for n, slope in enumerate(slopes(weights, rows.select(own), steps[own])):

@@ -54,12 +54,15 @@ def gather(
     rounds: list[Round], warm: bool, most_questions: int, seed: int, deadline: Deadline
 ) -> dict[int, Contests]:
     jobs = []
-    for round_ in rounds:
-        questions = round_.heard_by(warm, round_.questions)[: most_questions // len(rounds)]
-        for use in (LEARN, STOP):
-            own = questions[questions[:, 2] == use]
-            parts = slices(len(own), round_.evidence.panel(warm).batch_size)
-            jobs += [(n / len(parts), use, round_, own[part]) for n, part in enumerate(parts)]
+    heard = [round_.heard_by(warm, round_.questions) for round_ in rounds]
+    quota = _fair_quota([len(questions) for questions in heard], most_questions)
+    for round_, questions in zip(rounds, heard, strict=True):
+        # Calibration is on whole rounds: in a part, more of the missing facts count as wrong.
+        for use, asked in [*((LEARN, part) for part in round_.parts or [round_]), (STOP, round_)]:
+            own = questions[:quota][questions[:quota, 2] == use]
+            own = own[asked.answers.answer_counts(own) > 0]
+            batches = slices(len(own), asked.evidence.panel(warm).batch_size)
+            jobs += [(n / len(batches), use, asked, own[part]) for n, part in enumerate(batches)]
     jobs.sort(key=lambda job: job[0])  # interleaved, so that a deadline cuts every use alike
 
     thin = sum(len(job[3]) for job in jobs if job[1] == LEARN) >= _QUESTIONS_FOR_TREES
@@ -74,6 +77,15 @@ def gather(
     for number, part in enumerate(track(done, "Gathering evidence", len(jobs))):
         gathered.setdefault(jobs[number][1], []).append(part)
     return {use: Contests.joined(gathered.pop(use)) for use in list(gathered)}
+
+
+def _fair_quota(sizes: list[int], total: int) -> int:
+    """The most that any one may take, when what the small ones leave goes to the others."""
+    for done, size in enumerate(sorted(sizes)):
+        if size > (quota := total // (len(sizes) - done)):
+            return quota
+        total -= size
+    return max(sizes)
 
 
 def fit_hunch(hunch: dict[str, float], names: tuple[str, ...], rows: Contests) -> Scorer:

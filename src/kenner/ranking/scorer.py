@@ -8,7 +8,7 @@ import numpy as np
 
 from kenner.ranking.perceptron import Perceptrons
 from kenner.support.caching import cached_property
-from kenner.support.parallel import thread_count
+from kenner.support.parallel import parallel_map, slices, thread_count
 from kenner.support.progress import Deadline, log, task
 
 if TYPE_CHECKING:
@@ -30,6 +30,9 @@ class Scorer:
     perceptrons: Mapping[str, Any] | None = None
 
     def __call__(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        if len(features) > _ROWS_A_THREAD:
+            parts = (features[part] for part in slices(len(features), _ROWS_A_THREAD // 4))
+            return np.concatenate([*parallel_map(lambda part: self(part, names), parts)])
         # Column by column, not by BLAS: a row's score must not depend on its neighbours.
         scores = sum(self._terms(features, names).T, np.zeros(len(features)))
         if self.forests and len(features):

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenner.evidence.embedding.gradient import dot, times
+from kenner.evidence.embedding.algebra import dot, times
 from kenner.evidence.embedding.vectors import Vectors
-from kenner.graph.index import Index, answer_range, edge_range, search
+from kenner.graph.index import Index, answer_range, edge_range, members, search
 from kenner.support.parallel import inner, kernel
 
 _MOST_HIDDEN, _ANSWERS_A_HIDDEN = 6, 6
@@ -29,18 +29,13 @@ def draw_examples(
     rng: np.random.Generator,
 ) -> Examples:
     """From all the `groups` of one step. Every stored answer is hidden equally often."""
-    starts, sizes = (
-        index.first_edge[groups],
-        index.first_edge[groups + 1] - index.first_edge[groups],
-    )
+    sizes = index.first_edge[groups + 1] - index.first_edge[groups]
     hidden = np.minimum(_MOST_HIDDEN, -(-sizes // _ANSWERS_A_HIDDEN))
     turns = np.cumsum(sizes / hidden)
     chosen = rng.permutation(
         np.searchsorted(turns, (np.arange(count) + rng.random()) * turns[-1] / count)
     )
-    answers = index.target[
-        np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
-    ]
+    answers = index.target[members(index.first_edge, groups)]
     embedding = vectors.codes, vectors.scale, vectors.relation[index.group_step[groups[0]]]
     seed = int(rng.integers(2**31))
     found = _draw(index, *embedding, groups[chosen], hidden[chosen], answers, depth, seed)

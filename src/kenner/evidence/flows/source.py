@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kenner.evidence.embedding.gradient import dot
+from kenner.evidence.embedding.algebra import dot
 from kenner.evidence.flows.network import CHANNELS, Network, read, run
 from kenner.evidence.flows.networks import GATE_OF_CODE, Networks
 from kenner.evidence.flows.trace import CANDIDATES, DEEPEST, Trace, follow, new_trace
@@ -19,6 +19,7 @@ from kenner.support.parallel import kernel
 class Flows:
     networks: Networks
     index: Index
+    detail: int = 1
 
     name = "flows"
     features = ("score", "two_steps", "more_steps", "lead", "of_leaders")
@@ -43,24 +44,22 @@ class _FlowFindings:
         return []
 
     def features(self, pairs: Pairs) -> np.ndarray:
-        index, networks, (asked, steps) = (
-            self.source.index,
-            self.source.networks,
-            self.batch.questions.T,
-        )
-        leaders = self.batch.leaders
+        index, networks = self.source.index, self.source.networks
+        questions, leaders = self.batch.questions, self.batch.leaders
         if leaders is None:
-            leaders = np.empty((len(asked), 0), np.int32)
+            leaders = np.empty((len(questions), 0), np.int32)
         number = np.full(index.n_steps, -1, np.int32)
         number[networks.step] = np.arange(len(networks.step))
         parts = networks.first, networks.key, networks.codes, networks.readout
         leaders = np.ascontiguousarray(leaders)
-        return _score(index, *parts, number[steps], self.batch.questions, leaders, pairs)
+        trace = new_trace(index, self.source.detail)
+        return _score(index, trace, *parts, number[questions[:, 1]], questions, leaders, pairs)
 
 
 @kernel
 def _score(
     index: Index,
+    trace: Trace,
     first: np.ndarray,
     key: np.ndarray,
     codes: np.ndarray,
@@ -71,7 +70,6 @@ def _score(
     pairs: Pairs,
 ) -> np.ndarray:
     out = np.full((len(pairs.entity), 5), np.nan, np.float32)
-    trace = new_trace(len(index.step_bits))
     flow = np.empty((len(trace.entity) + 1, CHANNELS), np.float32)
     row_of = np.empty(index.n_steps * DEEPEST, np.int32)
     gates, loaded = np.empty((0, CHANNELS), np.float32), -1

@@ -15,11 +15,10 @@ DEEPEST = 5
 SIZES = 14  # a count is known by its binary logarithm, up to this
 CANDIDATES = 256  # in one trace
 
+# Sample sizes, each multiplied by the trace's detail.
 _NODES_A_LAYER = 384
 _TAKEN, _LAST_TAKEN = 64, 128  # edges of one group
 _EDGES_A_NODE, _EDGES_A_CANDIDATE = 600, 1200
-_NODES = 1 + DEEPEST * _NODES_A_LAYER + CANDIDATES * (2 + _EDGES_A_CANDIDATE)
-_EDGES = DEEPEST * _NODES_A_LAYER * _EDGES_A_NODE + CANDIDATES * _EDGES_A_CANDIDATE
 
 
 class Trace(NamedTuple):
@@ -38,6 +37,7 @@ class Trace(NamedTuple):
     end: np.ndarray  # nodes
     arrival: np.ndarray  # (CANDIDATES, DEEPEST): a candidate's node in each layer, or -1
     slot: np.ndarray  # (entities,) scratch
+    detail: int
 
 
 NODES, FANS, PULLS, MIDDLE, LAST = range(5)  # the last two are the first nodes of their layers
@@ -45,19 +45,24 @@ _FREE, _WANTED, _HIDDEN = -1, -2, -3
 
 
 @kernel
-def new_trace(n_entities: int) -> Trace:
+def new_trace(index: Index, detail: int) -> Trace:
     """Memory that is never written is never used."""
+    n_entities, n_edges = len(index.step_bits), len(index.target)
+    layer, pulled = detail * _NODES_A_LAYER, CANDIDATES * detail * _EDGES_A_CANDIDATE
+    nodes = 1 + DEEPEST * layer + CANDIDATES + min(CANDIDATES + pulled, n_entities)
+    edges = DEEPEST * min(layer * detail * _EDGES_A_NODE, n_edges) + min(pulled, n_edges)
     trace = Trace(
         np.zeros(5, np.int64),
-        np.empty(_NODES, np.int32),
-        np.empty(_EDGES, np.int32),
-        np.empty(_EDGES, np.int32),
-        np.empty(_EDGES, np.int32),
-        np.empty(_EDGES, np.float32),
-        np.empty(_EDGES + 1, np.int32),
-        np.empty(_EDGES, np.int32),
+        np.empty(nodes, np.int32),
+        np.empty(edges, np.int32),
+        np.empty(edges, np.int32),
+        np.empty(edges, np.int32),
+        np.empty(edges, np.float32),
+        np.empty(edges + 1, np.int32),
+        np.empty(edges, np.int32),
         np.empty((CANDIDATES, DEEPEST), np.int32),
         np.full(n_entities, _FREE, np.int32),
+        detail,
     )
     trace.first[0] = 0
     return trace
@@ -84,7 +89,7 @@ def follow(
             for c in range(hidden):
                 slot[candidates[c]] = _HIDDEN
         if narrowed:
-            _mark_surroundings(index, slot, candidates, _WANTED)
+            _mark_surroundings(index, trace, candidates, _WANTED)
         slot[asked] = _HIDDEN
         for node in range(start, stop):
             _push(index, trace, node, layer, stop, narrowed)
@@ -102,20 +107,20 @@ def follow(
         node = trace.arrival[c, depth - 1] = counts[NODES]
         trace.entity[node], counts[NODES] = candidates[c], node + 1
         _pull(index, trace, node, depth - 1, asked)
-    _mark_surroundings(index, slot, candidates, _FREE)
+    _mark_surroundings(index, trace, candidates, _FREE)
     slot[asked] = _FREE
 
 
 @inner
-def _mark_surroundings(index: Index, slot: np.ndarray, candidates: np.ndarray, mark: int) -> None:
+def _mark_surroundings(index: Index, trace: Trace, candidates: np.ndarray, mark: int) -> None:
     """The candidates, and whatever `_pull` will look at."""
+    slot = trace.slot
     for candidate in candidates:
-        slot[candidate], room = mark, _EDGES_A_CANDIDATE
+        slot[candidate], room = mark, trace.detail * _EDGES_A_CANDIDATE
         last_group = index.first_group[candidate + 1]
         for group in range(index.first_group[candidate], last_group):
-            edge, taken = _window(
-                index, group, min(_LAST_TAKEN, _fair(room, last_group - group)), 0
-            )
+            most = min(trace.detail * _LAST_TAKEN, _fair(room, last_group - group))
+            edge, taken = _window(index, group, most, 0)
             room -= taken
             for other in index.target[edge : edge + taken]:
                 slot[other] = mark
@@ -142,9 +147,9 @@ def _push(
     index: Index, trace: Trace, node: int, layer: int, first_new: int, narrowed: bool
 ) -> None:
     counts, slot, end, source = trace.counts, trace.slot, trace.end, trace.entity[node]
-    room, last_group = _EDGES_A_NODE, index.first_group[source + 1]
+    room, last_group = trace.detail * _EDGES_A_NODE, index.first_group[source + 1]
     for group in range(index.first_group[source], last_group):
-        most = min(_TAKEN, _fair(room, last_group - group))
+        most = min(trace.detail * _TAKEN, _fair(room, last_group - group))
         edge, taken = _window(index, group, most, trace.entity[0])
         room -= taken
         size = index.first_edge[group + 1] - index.first_edge[group]
@@ -157,7 +162,7 @@ def _push(
                 size -= layer == 0
                 continue
             if found < 0:
-                if not narrowed and counts[NODES] - first_new == _NODES_A_LAYER:
+                if not narrowed and counts[NODES] - first_new == trace.detail * _NODES_A_LAYER:
                     continue
                 found = slot[other] = counts[NODES]
                 trace.entity[found], counts[NODES] = other, found + 1
@@ -168,9 +173,10 @@ def _push(
 @inner
 def _pull(index: Index, trace: Trace, node: int, layer: int, asked: int) -> None:
     counts, slot, end, candidate = trace.counts, trace.slot, trace.end, trace.entity[node]
-    room, last_group = _EDGES_A_CANDIDATE, index.first_group[candidate + 1]
+    room, last_group = trace.detail * _EDGES_A_CANDIDATE, index.first_group[candidate + 1]
     for group in range(index.first_group[candidate], last_group):
-        edge, taken = _window(index, group, min(_LAST_TAKEN, _fair(room, last_group - group)), 0)
+        most = min(trace.detail * _LAST_TAKEN, _fair(room, last_group - group))
+        edge, taken = _window(index, group, most, 0)
         room -= taken
         size = index.first_edge[group + 1] - index.first_edge[group]
         made, scale = trace.first[counts[FANS]], size / max(taken, 1)

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from kenner.evidence.embedding.gradient import dot
+from kenner.evidence.embedding.algebra import dot
 from kenner.evidence.embedding.vectors import Vectors
 from kenner.evidence.flows.examples import Examples, draw_examples
 from kenner.evidence.flows.network import (
@@ -36,7 +36,9 @@ def count_examples(n_edges: int) -> int:
     return int(min(_EXAMPLES_AN_EDGE * n_edges, _MOST_EXAMPLES))
 
 
-def train_networks(index: Index, vectors: Vectors, seed: int, deadline: Deadline) -> Networks:
+def train_networks(
+    index: Index, vectors: Vectors, detail: int, seed: int, deadline: Deadline
+) -> Networks:
     """When time is short, every step gets fewer examples."""
     depth, sizes = int(np.clip(longest_body(index), 3, DEEPEST)), index.step_sizes[1]
     steps = np.argsort(-sizes, kind="stable")[:_MOST_NETWORKS]
@@ -53,7 +55,8 @@ def train_networks(index: Index, vectors: Vectors, seed: int, deadline: Deadline
         step, count = int(steps[turn]), max(int(effort * wanted[turn]), _FEWEST_EXAMPLES)
         rng, own = np.random.default_rng([seed, step]), groups[first[step] : first[step + 1]]
         network = _untrained(index.n_steps, depth, rng)
-        rows = _train(index, network, step, draw_examples(index, vectors, own, count, depth, rng))
+        examples = draw_examples(index, vectors, own, count, depth, rng)
+        rows = _train(index, new_trace(index, detail), network, step, examples)
         done.append(count)
         return Networks.of(step, network._replace(gates=network.gates[:rows]))
 
@@ -75,10 +78,9 @@ def _untrained(n_steps: int, depth: int, rng: np.random.Generator) -> Network:
 
 
 @kernel
-def _train(index: Index, network: Network, step: int, examples: Examples) -> int:
+def _train(index: Index, trace: Trace, network: Network, step: int, examples: Examples) -> int:
     """Adagrad on the gates' logarithms. A key gets a row when first met. Returns the rows used."""
-    gates, row_of, readout = network
-    trace, rows = new_trace(len(index.step_bits)), KEY_ROWS
+    (gates, row_of, readout), rows = network, KEY_ROWS
     flows = np.empty((2, len(trace.entity) + 1, CHANNELS), np.float32)
     by_gate, by_readout = np.zeros_like(gates), np.zeros_like(readout)
     gate_squares, readout_squares = np.full_like(gates, 1e-3), np.ones_like(readout)

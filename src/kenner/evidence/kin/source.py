@@ -23,6 +23,7 @@ class Kin:
     kinship: Kinship
     index: Index
     strange: np.ndarray  # (entities,) bool: new to the vectors, and so nobody's kin
+    detail: int = 1
 
     name = "kin"
     features = feature_names(_COLUMNS, _COMPARED)
@@ -35,7 +36,8 @@ class Kin:
         reached, kinship = Reached.room_for(batch, len(_COLUMNS)), self.kinship
         strange = self.strange if batch.masked is None else self.strange | batch.masked
         weights = kinship.kin, kinship.codes, kinship.scale
-        _sum_up(self.index, self._row, *weights, strange, batch.questions, reached)
+        most = self.detail * _ANSWERS
+        _sum_up(self.index, self._row, *weights, strange, most, batch.questions, reached)
         quotas = (_SUM, _PROPOSED), (_SUM_OF_KNOWN, _PROPOSED)
         return SparseFindings(batch, reached, _COMPARED, quotas)
 
@@ -58,6 +60,7 @@ def _sum_up(
     codes: np.ndarray,
     scale: np.ndarray,
     strange: np.ndarray,
+    most_answers: int,
     questions: np.ndarray,
     reached: Reached,
 ) -> None:
@@ -68,7 +71,7 @@ def _sum_up(
         for k in range(kin.shape[1] * (row[asked] >= 0)):
             share = codes[row[asked], k] * scale[row[asked]]
             first_edge, last_edge = answer_range(index, kin[row[asked], k], step)
-            taken = min(last_edge - first_edge, _ANSWERS) * (share != 0)
+            taken = min(last_edge - first_edge, most_answers) * (share != 0)
             for i in range(taken):
                 answer = index.target[first_edge + spread(i, taken, last_edge - first_edge, asked)]
                 own = row_of(first, listed, values, slot, q, answer)
@@ -76,7 +79,7 @@ def _sum_up(
                 values[own, _SUM] += share
 
         first_edge, last_edge = answer_range(index, asked, step)
-        taken = min(last_edge - first_edge, _ANSWERS)
+        taken = min(last_edge - first_edge, most_answers)
         for i in range(taken):
             known = row[index.target[first_edge + spread(i, taken, last_edge - first_edge, 0)]]
             for k in range(kin.shape[1] * (known >= 0)):

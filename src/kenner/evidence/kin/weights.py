@@ -49,10 +49,8 @@ def find_kin(index: Index, seed: int, deadline: Deadline) -> Kinship:
     width = min(_KEPT, len(entities))
     kin, weight = (np.zeros((len(entities), width), kind) for kind in (np.int32, np.float32))
     blocks = list(_blocks(traits, np.arange(len(entities)), np.random.default_rng(seed)))
-    solved = parallel_map(lambda block: _solve(traits[block]), deadline.limit(blocks))
-    for block, (places, own) in zip(
-        blocks, track(solved, "Finding kin", len(blocks)), strict=False
-    ):
+    for block in deadline.limit(track(blocks, "Finding kin", len(blocks))):
+        places, own = _solve(traits[block])
         kin[block, : own.shape[1]], weight[block, : own.shape[1]] = entities[block][places], own
     rounded = Rounded.of(weight)
     return Kinship(entities, kin, rounded.codes, rounded.scale)
@@ -94,14 +92,15 @@ def _solve(traits: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
 
     count, flipped = traits.shape[0], traits.T.tocsr()
     gram = np.empty((count, count), np.float32)
-    for part in slices(count, 512):
-        (traits[part] @ flipped).toarray(out=gram[part])
+    parts, kept = slices(count, 512), min(_KEPT, count)
+    list(parallel_map(lambda part: (traits[part] @ flipped).toarray(out=gram[part]), parts))
     gram[np.diag_indices(count)] += _RIDGE
     weights = inv(gram.T, overwrite_a=True, check_finite=False, assume_a="pos").T
     weights /= -weights.diagonal().copy()[:, None]
     np.fill_diagonal(weights, 0)
-    kept = min(_KEPT, count)
-    places = np.vstack(
-        [np.argpartition(-np.abs(weights[part]), kept - 1)[:, :kept] for part in slices(count, 512)]
-    )
+
+    def largest(part: slice) -> np.ndarray:
+        return np.argpartition(-np.abs(weights[part]), kept - 1)[:, :kept].copy()
+
+    places = np.vstack([*parallel_map(largest, parts)])
     return places, np.take_along_axis(weights, places, axis=1)

@@ -21,6 +21,7 @@ EMBEDDING_SHARE = 0.4  # of the time for building
 @dataclass(frozen=True)
 class Builder:
     seed: int
+    detail: int
     device: str = "cpu"
     stages: Stages = Stages()  # noqa: RUF009 - frozen
 
@@ -32,12 +33,13 @@ class Builder:
     def evidence(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
         def build() -> Evidence:
             counted = self._counted(graph, trainer, deadline.share(0.5))
-            networks = train_networks(graph.index, counted.vectors, self.seed, deadline)
+            networks = train_networks(
+                graph.index, counted.vectors, self.detail, self.seed, deadline
+            )
             return replace(counted, networks=networks)
 
-        evidence = Evidence.from_arrays(
-            graph, self.stages.once("evidence", lambda: build().arrays())
-        )
+        arrays = self.stages.once("evidence", lambda: build().arrays())
+        evidence = Evidence.from_arrays(graph, arrays)
         return replace(evidence, vectors=evidence.vectors.on(self.device))
 
     def taking_in(
@@ -56,4 +58,5 @@ class Builder:
         kinship = (
             None if is_large(index.n_entities) else find_kin(index, self.seed, deadline.share(0.5))
         )
-        return Evidence(graph, vectors, mine_rules(index, self.seed, deadline), kinship=kinship)
+        book = mine_rules(index, self.seed, deadline)
+        return Evidence(graph, vectors, book, kinship=kinship, detail=self.detail)

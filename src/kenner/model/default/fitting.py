@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
-from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -11,36 +10,32 @@ import numpy as np
 from kenner.encoders.entities import Reader
 from kenner.evidence.embedding import training
 from kenner.evidence.embedding.trainer import EmbeddingSettings, Trainer
-from kenner.evidence.source import is_large
+from kenner.evidence.source import affordable_detail, is_large
 from kenner.evidence.text.texts import Texts
 from kenner.graph.graph import Graph
 from kenner.model.contract import FitRequest
 from kenner.model.default import planning, strangers
 from kenner.model.default.building import CONTINUATION, EMBEDDING_SHARE, Builder
-from kenner.model.default.holding_out import AMPLE_VALID, Split, hold_out
-from kenner.model.default.learned import Bench, Learned
+from kenner.model.default.holding_out import Split, hold_out
+from kenner.model.default.learned import Learned
 from kenner.model.default.method import DefaultMethod
-from kenner.model.ranks import FEWEST_HELD_OUT, Ranked, notify_too_few, rank_answers, step_ranks
+from kenner.model.default.teaching import Teacher
+from kenner.model.ranks import Ranked, notify_too_few, rank_answers, step_ranks
 from kenner.ranking.asking import choose_directions
-from kenner.ranking.false_facts import add_verdict
-from kenner.ranking.judge_training import fit_judge
 from kenner.ranking.lessons import Round
-from kenner.ranking.ranker_training import fit_ranker
 from kenner.support.progress import Deadline, notify, track
 from kenner.support.team import team
 
 _FEWEST_REPORTED = 200  # questions ranked even when time is up: fewer would give a wild figure
 _REPORTED_CELLS = 5 * 10**8  # questions times entities
-_QUESTION_CELLS = 4e9  # questions times entities that the ranker's evidence may cost
-_WARM_QUESTIONS, _COLD_QUESTIONS = 40_000, 7_000
-_RATE = 0.05  # further missing answers for each known one, unless a validation set says
 _BUILDING = 0.55  # the evidence's share of the time for learning
 
 
 def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
     planning.check(graph, request)
     seed, deadline, encoder = request.seed, request.deadline, request.encoder
-    builder = Builder(seed, request.device, planning.stages_of(graph, request))
+    detail = affordable_detail(2 * len(graph.facts))
+    builder = Builder(seed, detail, request.device, planning.stages_of(graph, request))
     if isinstance(request.start, DefaultMethod):
         if (obstacle := _why_not_continue(request.start, graph, request)) is None:
             return _continue(request.start, graph, builder, deadline), step_ranks([])
@@ -48,7 +43,7 @@ def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
         if earlier := request.start.evidence.texts:
             encoder = encoder or earlier.reader.name
 
-    splits = hold_out(graph, np.random.default_rng(seed))
+    splits = hold_out(graph, np.random.default_rng(seed), deadline.left)
     # Without a validation set the final evidence is built last, so time is kept back for it.
     kept_back = (0.07 if len(graph.valid) else 0.17) + 0.05 * bool(encoder)
     seconds = deadline.left * (1 - kept_back) * _BUILDING * EMBEDDING_SHARE / len(splits)
@@ -63,15 +58,9 @@ def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
     trainer, rounds = _build_rounds(splits, settings, texts, builder, building)
 
     first, backwards = rounds[0], choose_directions(splits[0].graph.index)
-    enough = _count_held_out(rounds) >= FEWEST_HELD_OUT
-    lessons, introductions = rounds, []
-    if texts:  # a few entities are strangers in the lessons, and further rounds ask of them alone
-        unknown = [strangers.choose_strangers(own.evidence.graph, own.seed) for own in rounds]
-        lessons = list(map(strangers.with_a_few, rounds, unknown))
-        introductions = list(map(strangers.asked_of_all, rounds, unknown))
-    teach = partial(_fit_bench, lessons, graph, backwards, builder, enough)
-    warm = teach(True, [], learning.share(0.6 if texts else 0.8))
-    cold = teach(False, introductions, learning)
+    teacher = Teacher.of(graph, backwards, builder, rounds)
+    warm = teacher.bench(True, learning.share(0.6 if texts else 0.8))
+    cold, enough = teacher.bench(False, learning), teacher.has_enough
     sizes = len(rounds), len(graph.facts), len(graph.false), graph.is_described
     learned = Learned(warm, cold, backwards, trainer.settings, *sizes)
     reported = rounds if enough and team().leads else []
@@ -79,14 +68,14 @@ def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
     if not enough and len(rounds) < len(splits):
         notify("Time ran out before accuracy and probabilities were learned. Allow more --minutes.")
     elif not enough:
-        notify_too_few(_count_held_out(rounds))
+        notify_too_few(teacher.n_held_out)
 
     final = replace(first.evidence, vectors=first.evidence.vectors.on("cpu"))
     whole, networks = len(final.graph.facts) == len(graph.facts), final.networks
     if texts := final.texts:
         texts = texts.trained(graph, seed, deadline.share(0.8 if whole else 0.3), CONTINUATION)
     if not whole:
-        del first, rounds, lessons, introductions, reported, splits, teach, final  # their indexes
+        del first, rounds, teacher, reported, splits, final  # their indexes
         last = replace(builder, stages=builder.stages.within("all"))
         final = last.taking_in(graph, trainer, networks, deadline)
     return DefaultMethod(replace(final, graph=graph, texts=texts), learned), ranks["ranks"]
@@ -132,43 +121,6 @@ def _build_rounds(
         if number == 0:
             first = trainer
     return first, rounds
-
-
-def _count_held_out(rounds: list[Round]) -> int:
-    return sum(len(round_.held_out) for round_ in rounds)
-
-
-def _fit_bench(
-    rounds: list[Round],
-    graph: Graph,
-    backwards: np.ndarray,
-    builder: Builder,
-    calibrated: bool,
-    warm: bool,
-    introductions: list[Round],
-    deadline: Deadline,
-) -> Bench:
-    most, seed = (
-        _WARM_QUESTIONS if warm else _COLD_QUESTIONS * (3 if introductions else 1),
-        builder.seed,
-    )
-    least = 0.4 if rounds[0].evidence.panel(warm).listed else 0.15
-    most = int(most * np.clip(_QUESTION_CELLS / len(graph.entities) / _WARM_QUESTIONS, least, 1))
-    rate = len(graph.valid) / len(graph.facts) if len(graph.valid) >= AMPLE_VALID else _RATE
-
-    def fitted() -> Bench:
-        ranker = fit_ranker(
-            rounds + introductions, warm, most, rate, seed, deadline.share(0.8), warm
-        )
-        judge = fit_judge(rounds, backwards, warm, most * 3 // 8, seed, deadline)
-        if not calibrated:
-            return Bench(replace(ranker, calibration=None), replace(judge, calibration=None))
-        if len(graph.false) and team().leads:
-            judge = add_verdict(judge, rounds, backwards, warm, graph.false, seed)
-        return Bench(ranker, judge)
-
-    name = "warm" if warm else "cold"
-    return Bench.from_json(builder.stages.once_json(name, lambda: asdict(fitted())))
 
 
 def _report_ranks(
@@ -219,5 +171,5 @@ def _continue(
     notify("The ranker and its calibration are kept, so no new accuracy is measured.")
     if texts := old.texts:
         texts = texts.updated(graph).trained(graph, seed, deadline.share(0.3), CONTINUATION)
-    evidence = builder.taking_in(graph, trainer, old.networks, deadline)
+    evidence = replace(builder, detail=old.detail).taking_in(graph, trainer, old.networks, deadline)
     return DefaultMethod(replace(evidence, texts=texts), start.learned)

@@ -1,0 +1,67 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from planted import random_graph
+
+from kenner.evidence.source import affordable_detail
+from kenner.graph.facts import distinct, without
+from kenner.model.default import holding_out
+from kenner.model.default.holding_out import hold_out, with_parts
+from kenner.ranking import ranker_training
+from kenner.ranking.lessons import LEARN, STOP, Round
+from kenner.support.progress import Deadline
+
+
+@pytest.fixture
+def fold(model, monkeypatch):
+    """A tenth of the facts, and all those of one stranger."""
+    monkeypatch.setattr(holding_out, "_SMALLEST_PART", 10)
+    graph, stranger = model.graph, model.graph.entities.find("p7")
+    held = np.random.default_rng(0).random(len(graph.facts)) < 0.1
+    held |= (graph.facts[:, [0, 2]] == stranger).any(axis=1)
+    evidence = replace(model.method.evidence, graph=replace(graph, facts=graph.facts[~held]))
+    return with_parts(Round(evidence, graph.facts[held], 0), graph)
+
+
+def test_parts_share_out_a_fold_and_know_every_fact_but_their_own(fold, model):
+    assert len(fold.parts) == 4
+    assert sum(len(part.held_out) for part in fold.parts) == len(fold.held_out)
+    assert np.array_equal(distinct(*(part.held_out for part in fold.parts)), fold.held_out)
+    for part in fold.parts:
+        graph = part.evidence.graph
+        assert np.array_equal(distinct(graph.known), without(model.graph.facts, part.held_out))
+        assert len(graph.facts) > len(fold.evidence.graph.facts)
+        assert graph.index.degrees[graph.entities.find("p7")] == 0
+
+
+def test_validation_facts_are_not_put_back(fold):
+    round_ = replace(fold, parts=())
+    assert not with_parts(round_, replace(fold.evidence.graph, valid=fold.held_out)).parts
+
+
+def test_each_answer_is_learned_from_or_stops_the_learning_but_not_both(fold):
+    rows = ranker_training.gather([fold], False, 10**6, 0, Deadline())
+    for use in (LEARN, STOP):
+        own = fold.questions[fold.questions[:, 2] == use]
+        assert rows[use].wanted.sum() == fold.answers.answer_counts(own).sum()
+
+
+@given(st.lists(st.integers(0, 50), min_size=1, max_size=6), st.integers(0, 200))
+def test_rounds_share_the_questions_without_waste(sizes, total):
+    quota = ranker_training._fair_quota(sizes, total)
+    taken = sum(min(size, quota) for size in sizes)
+    assert min(total, sum(sizes)) - len(sizes) < taken <= total
+
+
+def test_a_short_budget_plans_fewer_rounds():
+    graph = random_graph(0, n_entities=2000, n_facts=33_000)
+    counts = [len(hold_out(graph, np.random.default_rng(0), own)) for own in (1, np.inf)]
+    assert counts == [3, 7]
+
+
+def test_samples_shrink_as_the_graph_grows():
+    sizes = 0, 75_000, 75_001, 300_000, 300_001, 10**8
+    assert list(map(affordable_detail, sizes)) == [8, 8, 4, 2, 1, 1]
