@@ -121,6 +121,22 @@ def test_flows_alone_find_where_a_team_member_works(model, hidden):
     assert np.mean(firsts) > 0.8
 
 
+def test_flows_measure_their_pace_before_they_spend_a_budget(model, monkeypatch):
+    now, train = [0.0], training._train
+
+    def slow(*arguments):
+        now[0] += 0.01 * len(arguments[-1].asked)
+        return train(*arguments)
+
+    monkeypatch.setattr(training, "_train", slow)
+    monkeypatch.setattr(training, "thread_count", lambda: 1)
+    monkeypatch.setattr(training, "team_map", lambda work, items, _: map(work, items))
+    monkeypatch.setattr(training.time, "monotonic", lambda: now[0])
+    graph = random_graph(0, n_entities=100, n_relations=1, n_facts=3000)
+    training.train_networks(graph.index, model.method.evidence.vectors, 1, 0, Deadline.after(10))
+    assert 9 < now[0] < 10.5
+
+
 def test_kin_weights_are_each_entitys_own_ridge_regression():
     graph = random_graph(0, n_entities=20, n_facts=200)
     kinship = weights.find_kin(graph.index, 0, Deadline())

@@ -23,7 +23,7 @@ from kenner.evidence.source import Batch
 from kenner.graph import index
 from kenner.model.default import fitting
 from kenner.ranking.noise import draw_answers
-from kenner.support import machine
+from kenner.support import machine, stages
 
 QUESTIONS = np.array([[70, 2], [71, 6], [45, 7], [100, 4]], np.int32)
 
@@ -98,6 +98,35 @@ def test_a_fit_without_room_is_refused_with_the_setting_that_has(kept, monkeypat
     monkeypatch.setattr(machine, "memory", lambda: (0, 10**6))
     with pytest.raises(kenner.KennerError, match="more memory"):
         kenner.fit(kept[:200])
+
+
+def test_room_is_checked_for_a_continuation_and_shared_among_processes(model, kept, monkeypatch):
+    monkeypatch.setattr(machine, "memory", lambda: (0, 10**9))
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "10")
+    with pytest.raises(kenner.KennerError, match=r"0\.1 GB is free"):
+        kenner.fit(kept[:5], start=model)
+
+
+def test_a_model_that_has_grown_large_is_audited_with_the_evidence_it_learned(model, monkeypatch):
+    monkeypatch.setattr(source, "_LARGE", 100)
+    fact = model.graph.facts[:1]
+    assert np.isfinite(model.method.audit(fact, 100, 0).score).all()
+
+
+def test_a_checkpoint_cut_short_by_one_budget_is_refused_under_another(kept, tmp_path):
+    kenner.fit(kept, minutes=1e-4, checkpoint=tmp_path)
+    with pytest.raises(kenner.KennerError, match="--minutes"):
+        kenner.fit(kept, minutes=10, checkpoint=tmp_path)
+
+
+def test_a_part_that_the_other_processes_lack_is_dropped(tmp_path, monkeypatch):
+    own = stages.Stages(tmp_path)
+    own.keep(16, {"rows": np.ones(1)})
+    (path,) = tmp_path.iterdir()
+    path.with_name(path.name.replace("16", "32")).write_bytes(path.read_bytes())
+    monkeypatch.setattr(type(stages.team()), "least", lambda *_: 16)
+    assert own.kept()[0] == 16
+    assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_long_fit_says_what_it_will_take(kept, monkeypatch, caplog):

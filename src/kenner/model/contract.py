@@ -3,6 +3,7 @@
 Methods work on numbers. Names, files and presentation are the `Model`'s business.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -69,6 +70,7 @@ class FitRequest:
     device: str = "cpu"
     checkpoint: Path | None = None
     encoder: str | None = None  # given if the method is to read text
+    minutes: float = math.inf  # the budget that `deadline` began with
 
     def refuse(self, *parts: str) -> None:
         """Raise if one of these fields, which the method cannot honour, was given."""

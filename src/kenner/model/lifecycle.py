@@ -1,5 +1,6 @@
 """Making, loading and changing models."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -86,6 +87,7 @@ def fit(
         device=device,
         checkpoint=None if checkpoint is None else Path(checkpoint),
         encoder=encoder or (DEFAULT_ENCODER if text else None),
+        minutes=minutes or math.inf,
     )
     with progress_bars(progress), _team(method) if distributed else nullcontext():
         fitted, ranks = method_class(method).fit(graph, request)

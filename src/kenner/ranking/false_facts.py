@@ -20,6 +20,7 @@ from kenner.support.progress import Deadline, notify
 
 _FEWEST_FALSE, _MOST_FALSE = 20, 40_000
 _TRUE_A_FALSE = 5  # at most
+_FACTS_A_BATCH = 2000
 
 
 def add_verdict(
@@ -29,6 +30,7 @@ def add_verdict(
     warm: bool,
     false: np.ndarray,
     seed: int,
+    deadline: Deadline,
 ) -> Judge:
     """Learn to tell held-out facts from `false` ones, as if both were equally common."""
     if len(false) < _FEWEST_FALSE:
@@ -47,10 +49,15 @@ def add_verdict(
 
     # Each false fact is heard in one round only, so that it is never on both sides of a split.
     false_shares = np.array_split(rng.permutation(false)[:_MOST_FALSE], len(rounds))
-    parts = []
+    batches: list[tuple[Round, np.ndarray, np.ndarray]] = []
     for round_, false_share in zip(rounds, false_shares, strict=True):
         true_share = rng.permutation(round_.held_out)[: _TRUE_A_FALSE * len(false_share)]
-        parts += [rows_of(round_, true_share, True), rows_of(round_, false_share, False)]
+        count = 1 + (len(true_share) + len(false_share)) // _FACTS_A_BATCH
+        both = (np.array_split(share, count) for share in (true_share, false_share))
+        batches += [(round_, true, untrue) for true, untrue in zip(*both, strict=True)]
+    parts = []
+    for round_, true, untrue in deadline.share(0.6).limit(batches):
+        parts += [rows_of(round_, true, True), rows_of(round_, untrue, False)]
     rows = Verdicts.joined(parts)
     if rows.true.all() or not rows.true.any():
         return judge
@@ -58,5 +65,5 @@ def add_verdict(
     prior = {DENSITY: 0.5, BIAS: -0.5 * float(np.median(rows.features[:, -1]))}
     settings = TreeSettings(most=400, leaves=15, rate=0.04, seed=seed)
     description = "Learning from false facts"
-    scorer, _ = learn_verdicts(prior, (*names, DENSITY), rows, settings, Deadline(), description)
+    scorer, _ = learn_verdicts(prior, (*names, DENSITY), rows, settings, deadline, description)
     return replace(judge, verdict=scorer)

@@ -44,8 +44,12 @@ def inner(function: Function) -> Function:
 def thread_count() -> int:
     """The cores that this process may use; NUMBA_NUM_THREADS lowers it."""
     cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    sharing = int(os.getenv("LOCAL_WORLD_SIZE", "1"))  # processes that torchrun started here
-    return max(1, min(cores // sharing, _MOST_THREADS))
+    return max(1, min(cores // local_processes(), _MOST_THREADS))
+
+
+def local_processes() -> int:
+    """How many share this machine's cores and memory: more than one under torchrun."""
+    return int(os.getenv("LOCAL_WORLD_SIZE", "1"))
 
 
 @cache

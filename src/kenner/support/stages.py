@@ -80,6 +80,9 @@ class Stages:
     def kept(self) -> tuple[int, Arrays]:
         """The furthest position that every process has saved, and this one's part; or 0."""
         position = team().least(max(self._positions(), default=0))
+        for ahead in self._positions():
+            if ahead > position:  # the others lack it, and a later stop must not count on it
+                self._part(ahead).unlink()
         return position, self._read(self._part(position)) if position else {}
 
     def _path(self, name: str) -> Path:
@@ -97,8 +100,8 @@ class Stages:
             with safe_open(path, "np") as file:
                 if (file.metadata() or {}).get(_MARK) != self.identity:
                     raise InputError(
-                        f"{self.folder} is from other facts, settings, seed, number of processes "
-                        f"or release. {_REMEDY}"
+                        f"{self.folder} is from other facts, settings, seed, --minutes, number of "
+                        f"processes or release. {_REMEDY}"
                     )
                 return {name: file.get_tensor(name) for name in file.keys() if whole}  # noqa: SIM118
         except (SafetensorError, OSError) as error:

@@ -1,5 +1,6 @@
 """Training each step's network on that step's stored facts."""
 
+import math
 import time
 
 import numpy as np
@@ -20,11 +21,12 @@ from kenner.evidence.flows.networks import Networks
 from kenner.evidence.flows.trace import DEEPEST, FANS, NODES, SIZES, Trace, follow, new_trace
 from kenner.evidence.rules.mining import longest_body
 from kenner.graph.index import Index, group_by
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import inner, kernel, thread_count
 from kenner.support.progress import Deadline, track
 from kenner.support.team import team_map
 
 _EXAMPLES_AN_EDGE, _MOST_EXAMPLES = 0.75, 400_000
+_PROBING_EXAMPLES = 100
 _FAVOUR = 0.7  # examples are shared out among the steps by this power of their size
 _FEWEST_EDGES, _FEWEST_EXAMPLES, _MOST_NETWORKS, _MOST_ROWS = 10, 20, 2000, 4096
 _KEY_RATE, _SIZE_RATE, _READOUT_RATE, _DEGREE_RATE = 1.0, 0.4, 0.05, 0.15
@@ -47,19 +49,31 @@ def train_networks(
     shares = sizes[steps] ** _FAVOUR
     wanted = count_examples(len(index.target)) * shares / shares.sum()
     first, groups = group_by(index.group_step, index.n_steps)
-    began, done = time.monotonic(), [1000.0]  # examples; the first are a guess at the pace
 
-    def train(turn: int) -> Networks:
-        pace = (time.monotonic() - began + 0.1) / sum(done)
-        effort = min(1.0, deadline.left / (pace * wanted[turn:].sum()))
-        step, count = int(steps[turn]), max(int(effort * wanted[turn]), _FEWEST_EXAMPLES)
+    def train_on(count: int, step: int) -> Networks:
         rng, own = np.random.default_rng([seed, step]), groups[first[step] : first[step + 1]]
         network = _untrained(index.n_steps, depth, rng)
         examples = draw_examples(index, vectors, own, count, depth, rng)
         rows = _train(index, new_trace(index, detail), network, step, examples)
-        done.append(count)
         return Networks.of(step, network._replace(gates=network.gates[:rows]))
 
+    paces = [(0.0, 1)]  # a thread's seconds, and the examples that they were for
+
+    def timed(count: int, step: int) -> Networks:
+        began = time.monotonic()
+        networks = train_on(count, step)
+        paces.append((time.monotonic() - began, count))
+        return networks
+
+    def train(turn: int) -> Networks:
+        seconds, count = np.sum(paces[:], axis=0)
+        needed = seconds / count * max(wanted[turn:].sum() / thread_count(), wanted[turn])
+        effort = min(1.0, deadline.left / (needed + 1e-9))
+        return timed(max(int(effort * wanted[turn]), _FEWEST_EXAMPLES), int(steps[turn]))
+
+    if len(steps) and deadline.left < math.inf:  # a network cannot be cut short once it has begun
+        train_on(1, int(steps[0]))  # loads the kernels
+        timed(_PROBING_EXAMPLES, int(steps[wanted.argmax()]))
     trained = team_map(train, range(len(steps)), Networks)
     return Networks.joined(list(track(trained, "Training the flows", len(steps))), depth)
 

@@ -29,7 +29,7 @@ def audit(method: DefaultMethod, facts: np.ndarray, n_missing: float, seed: int)
     n_folds = int(np.clip(2 * learned.rounds, _FEWEST_FOLDS, _MOST_FOLDS))
     dealt = _deal(graph.facts, graph.index.degrees, seed) % n_folds
     fold = np.where(is_evidence, dealt[stored_at], -1)
-    needed, builder = np.unique(fold[is_evidence]), Builder(seed, method.evidence.detail)
+    needed, builder = np.unique(fold[is_evidence]), Builder(seed).like(method.evidence)
     for own in track(needed, "Auditing", len(needed)):
         rest, places = replace(graph, facts=graph.facts[dealt != own]), fold == own
         trainer = builder.trainer(rest, learned.embedding, Deadline())

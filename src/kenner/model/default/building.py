@@ -9,7 +9,6 @@ from kenner.evidence.flows.networks import Networks
 from kenner.evidence.flows.training import train_networks
 from kenner.evidence.kin.weights import find_kin
 from kenner.evidence.rules.mining import mine_rules
-from kenner.evidence.source import is_large
 from kenner.graph.graph import Graph
 from kenner.support.progress import Deadline
 from kenner.support.stages import Stages
@@ -21,9 +20,14 @@ EMBEDDING_SHARE = 0.4  # of the time for building
 @dataclass(frozen=True)
 class Builder:
     seed: int
-    detail: int
     device: str = "cpu"
     stages: Stages = Stages()  # noqa: RUF009 - frozen
+    detail: int = 1
+    with_kin: bool = True
+
+    def like(self, evidence: Evidence) -> "Builder":
+        """For evidence with the features that were learned on this one."""
+        return replace(self, detail=evidence.detail, with_kin=evidence.kinship is not None)
 
     def trainer(self, graph: Graph, settings: EmbeddingSettings, deadline: Deadline) -> Trainer:
         trainer = Trainer(graph.index, settings, self.seed, self.device)
@@ -55,8 +59,6 @@ class Builder:
 
     def _counted(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
         index, vectors = graph.index, trainer.vectors(graph.index)
-        kinship = (
-            None if is_large(index.n_entities) else find_kin(index, self.seed, deadline.share(0.5))
-        )
+        kinship = find_kin(index, self.seed, deadline.share(0.5)) if self.with_kin else None
         book = mine_rules(index, self.seed, deadline)
         return Evidence(graph, vectors, book, kinship=kinship, detail=self.detail)

@@ -1,5 +1,6 @@
 """Fitting the default method: hold facts out, build evidence, learn how far to trust it."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import asdict, replace
 from itertools import islice
@@ -12,6 +13,7 @@ from kenner.evidence.embedding import training
 from kenner.evidence.embedding.trainer import EmbeddingSettings, Trainer
 from kenner.evidence.source import affordable_detail, is_large
 from kenner.evidence.text.texts import Texts
+from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.model.contract import FitRequest
 from kenner.model.default import planning, strangers
@@ -34,16 +36,16 @@ _BUILDING = 0.55  # the evidence's share of the time for learning
 def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
     planning.check(graph, request)
     seed, deadline, encoder = request.seed, request.deadline, request.encoder
-    detail = affordable_detail(2 * len(graph.facts))
-    builder = Builder(seed, detail, request.device, planning.stages_of(graph, request))
+    detail, with_kin = affordable_detail(2 * len(graph.facts)), not is_large(len(graph.entities))
+    builder = Builder(seed, request.device, planning.stages_of(graph, request), detail, with_kin)
     if isinstance(request.start, DefaultMethod):
         if (obstacle := _why_not_continue(request.start, graph, request)) is None:
-            return _continue(request.start, graph, builder, deadline), step_ranks([])
+            return _continue(request.start, graph, builder, request), step_ranks([])
         notify(f"Fitting from the start, because {obstacle}.")
         if earlier := request.start.evidence.texts:
             encoder = encoder or earlier.reader.name
 
-    splits = hold_out(graph, np.random.default_rng(seed), deadline.left)
+    splits = hold_out(graph, np.random.default_rng(seed), 60 * request.minutes)
     # Without a validation set the final evidence is built last, so time is kept back for it.
     kept_back = (0.07 if len(graph.valid) else 0.17) + 0.05 * bool(encoder)
     seconds = deadline.left * (1 - kept_back) * _BUILDING * EMBEDDING_SHARE / len(splits)
@@ -162,14 +164,15 @@ def _why_not_continue(start: DefaultMethod, graph: Graph, request: FitRequest) -
 
 
 def _continue(
-    start: DefaultMethod, graph: Graph, builder: Builder, deadline: Deadline
+    start: DefaultMethod, graph: Graph, builder: Builder, request: FitRequest
 ) -> DefaultMethod:
-    old, seed = start.evidence, builder.seed
-    trainer = training.resumed(
-        graph.index, old.vectors, start.learned.embedding, seed, builder.device
-    )
+    old, settings = start.evidence, start.learned.embedding
+    seed, deadline = request.seed, request.deadline
+    shortened = replace(settings, epochs=math.ceil(CONTINUATION * settings.epochs))
+    planning.announce(graph, [Split(graph, no_facts(), no_facts())], shortened, request)
+    trainer = training.resumed(graph.index, old.vectors, settings, seed, builder.device)
     notify("The ranker and its calibration are kept, so no new accuracy is measured.")
     if texts := old.texts:
         texts = texts.updated(graph).trained(graph, seed, deadline.share(0.3), CONTINUATION)
-    evidence = replace(builder, detail=old.detail).taking_in(graph, trainer, old.networks, deadline)
+    evidence = builder.like(old).taking_in(graph, trainer, old.networks, deadline)
     return DefaultMethod(replace(evidence, texts=texts), start.learned)

@@ -20,7 +20,7 @@ from kenner.model.default.method import DefaultMethod
 from kenner.support import machine
 from kenner.support.errors import InputError
 from kenner.support.extras import require
-from kenner.support.parallel import thread_count
+from kenner.support.parallel import local_processes, thread_count
 from kenner.support.progress import notify
 from kenner.support.settings import Amount, Count, Width, parse_settings
 from kenner.support.stages import Stages
@@ -57,11 +57,11 @@ def check(graph: Graph, request: FitRequest) -> None:
     if (own := team()).size == 1:
         return
     # The processes must take the same course, whatever their clocks and libraries say.
-    given = request.deadline.left < math.inf, request.encoder, request.device != "cpu"
+    given = request.minutes < math.inf, request.encoder, request.device != "cpu"
     for flag, value in zip(("--minutes", "--text", "--device"), given, strict=True):
         if value:
             raise InputError(f"a distributed fit does not take {flag}. Leave it out.")
-    code = zlib.crc32(_identity(graph, request).encode())
+    code = zlib.crc32(f"{_identity(graph, request)} {request.checkpoint is None}".encode())
     if own.least(code) != -own.least(-code):
         raise InputError(
             "the processes differ in their facts, options or releases. Give each machine the same."
@@ -110,12 +110,13 @@ def announce(
     """Say what a long fit will take, and refuse one that has no room."""
     continued = len(splits[0].graph.facts) < len(graph.facts)
     needed, (held, free) = estimate(splits, settings, continued), machine.memory()
-    if needed.bytes > (free := team().least(free)):
+    if needed.bytes > (free := team().least(free // local_processes())):
         fewer = (replace(settings, dimensions=2**power) for power in range(13, 2, -1))
         roomy = (own for own in fewer if estimate(splits, own, continued).bytes <= free)
         remedy = "Fit on a part of the facts, or on a machine with more memory."
         if (narrower := next(roomy, None)) is not None:
-            remedy = f"It would fit with --set dimensions={narrower.dimensions}."
+            remedy = f"It would fit with --set dimensions={narrower.dimensions}"
+            remedy += ", which starts afresh." if request.start else "."
         raise InputError(
             f"this fit needs about {needed.bytes / 1e9:,.1f} GB more memory, and "
             f"{free / 1e9:,.1f} GB is free. {remedy}"
@@ -143,10 +144,9 @@ def _identity(graph: Graph, request: FitRequest) -> str:
     arrays += [table.hash_rows().to_numpy() for table in tables]
     if isinstance(request.start, DefaultMethod):
         arrays.append(request.start.evidence.vectors.scale)
-    timed = request.deadline.left < math.inf
     parts = [
         [zlib.crc32(array.reshape(-1).data) for array in arrays],
-        [request.seed, request.encoder, timed, team().size, version("kenner")],
+        [request.seed, request.encoder, request.minutes, team().size, version("kenner")],
         sorted((name, str(value)) for name, value in request.settings.items()),
     ]
     return json.dumps(parts)

@@ -57,12 +57,15 @@ class Teacher:
         graph, seed, most = self.graph, self.builder.seed, self._most_questions(warm)
         rate = len(graph.valid) / len(graph.facts) if len(graph.valid) >= AMPLE_VALID else _RATE
         lessons = self.rounds if warm else self.rounds + self.introductions
-        ranker = fit_ranker(lessons, warm, most, rate, seed, deadline.share(0.8), warm)
-        judge = fit_judge(self.rounds, self.backwards, warm, most * 3 // 8, seed, deadline)
+        common = deadline.share(0.8) if len(graph.false) else deadline
+        ranker = fit_ranker(lessons, warm, most, rate, seed, common.share(0.8), warm)
+        judge = fit_judge(self.rounds, self.backwards, warm, most * 3 // 8, seed, common)
         if not self.has_enough:
             return Bench(replace(ranker, calibration=None), replace(judge, calibration=None))
         if len(graph.false) and team().leads:
-            judge = add_verdict(judge, self.rounds, self.backwards, warm, graph.false, seed)
+            judge = add_verdict(
+                judge, self.rounds, self.backwards, warm, graph.false, seed, deadline
+            )
         return Bench(ranker, judge)
 
     def _most_questions(self, warm: bool) -> int:
