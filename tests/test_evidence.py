@@ -137,3 +137,16 @@ def test_attributes_favour_the_entity_that_is_alike(value):
     match = features_of(source, graph, 101, 0)["match"]
     assert match[102] > 1 > -1 > match[250]
     assert any("times as often as by chance" in r.text for r in source.reasons(graph, 101, 0, 102))
+
+
+def test_a_bare_question_looks_like_one_about_an_entity_without_types_or_attributes():
+    facts = [(f"e{n:03}", "meets", f"e{n + 1:03}") for n in range(0, 300, 2)]
+    rows = [(f"e{n:03}", "ab"[n % 2], n) for n in range(1, 300)]
+    graph = kenner.read(facts, entities=pl.DataFrame(rows, ["id", "types", "place"], orient="row"))
+    source = Attributes(graph.index, Habits.of(graph.index), Profiles.of(graph))
+    questions = np.array([[0, 0], [2, 0], [2, 0]], np.int32)
+    batch = Batch(questions, graph.settled(questions), bare=np.array([False, True, False]))
+    without, bare, described = source.look(batch).features(Pairs(np.arange(4), np.full(3, 5, "i4")))
+    asked_side = [not name.startswith("candidate") for name in source.features]
+    np.testing.assert_allclose(bare[asked_side], without[asked_side], atol=1e-9)
+    assert np.nansum(np.abs(described - bare)) > 1

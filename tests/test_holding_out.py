@@ -19,6 +19,7 @@ from kenner.support.progress import Deadline
 def fold(model, monkeypatch):
     """A tenth of the facts, and all those of one stranger."""
     monkeypatch.setattr(holding_out, "_SMALLEST_PART", 10)
+    monkeypatch.setattr(holding_out, "_CROWDED", 1)
     graph, stranger = model.graph, model.graph.entities.find("p7")
     held = np.random.default_rng(0).random(len(graph.facts)) < 0.1
     held |= (graph.facts[:, [0, 2]] == stranger).any(axis=1)
@@ -40,6 +41,11 @@ def test_parts_share_out_a_fold_and_know_every_fact_but_their_own(fold, model):
 def test_validation_facts_are_not_put_back(fold):
     round_ = replace(fold, parts=())
     assert not with_parts(round_, replace(fold.evidence.graph, valid=fold.held_out)).parts
+
+
+def test_questions_with_one_answer_each_are_left_whole(fold, model, monkeypatch):
+    monkeypatch.setattr(holding_out, "_CROWDED", 4)
+    assert not with_parts(replace(fold, parts=()), model.graph).parts
 
 
 def test_each_answer_is_learned_from_or_stops_the_learning_but_not_both(fold):

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from kenner.evidence.habits import Habits
-from kenner.evidence.peers import Peers
+from kenner.evidence.peers import ASKED_FEATURES, Peers
 from kenner.evidence.profiles import Profiles
 from kenner.evidence.source import REST, Batch, Findings, Pairs, Reason
 from kenner.evidence.traits import DOUBT, Traits, strongest_pattern
@@ -156,17 +156,22 @@ class _AttributeFindings:
         for step in np.unique(steps).tolist() if matches.size else []:
             own = steps == step
             matches[own] = source.matches(step, asked[own], pairs.entity[own])
-        matches[pairs.entity == REST] = 0
+        bare = (
+            np.zeros(len(steps), bool)
+            if self.batch.bare is None
+            else self.batch.bare[pairs.question]
+        )
+        matches[(pairs.entity == REST) | bare] = 0
         summary = [
             matches.sum(axis=1),
             matches.max(axis=1, initial=0),
             matches.min(axis=1, initial=0),
             matches[:, ~source.profiles.is_category].sum(axis=1),
         ]
-        fits = source.fit(asked, steps), source.fit(pairs.entity, steps ^ 1)
-        return np.hstack(
-            [self.peers.features(pairs), *fits, np.stack(summary, 1, dtype=np.float32)]
-        )
+        fits = source.fit(np.where(bare, REST, asked), steps), source.fit(pairs.entity, steps ^ 1)
+        peers = self.peers.features(pairs)
+        peers[bare, : len(ASKED_FEATURES)] = 0
+        return np.hstack([peers, *fits, np.stack(summary, 1, dtype=np.float32)])
 
 
 @kernel

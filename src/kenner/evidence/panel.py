@@ -67,6 +67,7 @@ class Panel:
         questions: np.ndarray,
         allowed: np.ndarray | None = None,
         masked: np.ndarray | None = None,
+        bare: np.ndarray | None = None,
     ) -> "Hearing":
         """Put (q, 2) questions to every source.
 
@@ -74,7 +75,8 @@ class Panel:
         compete, so that a short list does not make its best member look certain.
         """
         questions = np.ascontiguousarray(questions[:, :2], np.int32)
-        return Hearing(self, Batch(questions, self.graph.settled(questions), masked), allowed)
+        batch = Batch(questions, self.graph.settled(questions), masked, bare=bare)
+        return Hearing(self, batch, allowed)
 
 
 class Hearing:

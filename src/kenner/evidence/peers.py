@@ -28,6 +28,7 @@ from kenner.support.parallel import kernel
 _COLUMNS = ("best", "summed", "vote", "nearest")
 _BEST, _SUMMED, _VOTE, _NEAREST = range(len(_COLUMNS))
 _COMPARED = (_BEST, _SUMMED, _VOTE)
+ASKED_FEATURES = feature_names(_COLUMNS, _COMPARED)  # from the traits of the asked entity
 _CANDIDATE_FEATURES = ("candidate_best", "candidate_summed", "candidate_mean", "candidate_common")
 
 # Sample sizes. Those of holders and known answers grow with the detail.
@@ -43,7 +44,7 @@ class Peers:
     detail: int = 1
 
     name = "peers"
-    features = (*feature_names(_COLUMNS, _COMPARED), *_CANDIDATE_FEATURES)
+    features = (*ASKED_FEATURES, *_CANDIDATE_FEATURES)
 
     @property
     def hunch(self) -> Mapping[str, float]:

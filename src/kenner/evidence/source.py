@@ -41,6 +41,8 @@ class Batch(NamedTuple):
     masked: np.ndarray | None = None
     # (q, k) the dense source's best, padded with -1: a yardstick for scores that have no scale.
     leaders: np.ndarray | None = None
+    # (q,) bool: asked entities to treat as having no types or attributes, as a new one may not.
+    bare: np.ndarray | None = None
 
 
 class Pairs(NamedTuple):

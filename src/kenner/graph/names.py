@@ -65,6 +65,8 @@ class Names:
     def find(self, name: object) -> int:
         """The number of one id or label. Raises with the choices or the nearest names."""
         text = str(name).encode(errors="replace").decode()  # a command line may hold any bytes
+        if (number := self.ids.index_of(text)) is not None:  # spares listing millions of spellings
+            return number
         hit = self._spellings.filter(pl.col("name") == text)["number"]
         if hit.is_empty() or hit[0] < 0:
             raise UnknownNameError(self.complaint(text, suggest=True))

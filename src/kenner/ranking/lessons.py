@@ -75,11 +75,13 @@ class Round(Generic[Heard]):
         return questions[self.evidence.covers(questions)] if warm else questions
 
     def hear(self, warm: bool, questions: np.ndarray, rng: np.random.Generator | None) -> Hearing:
-        """With `rng`, some candidates now and then lose their vector, as new entities have none."""
-        masked = None
+        """With `rng`, some entities lose their vector or their types, as new ones may lack them."""
+        masked = bare = None
         if rng is not None and rng.random() < _MASKED_BATCHES:
             masked = rng.random(self.answers.n_entities) < _MASKED_ENTITIES
-        return self.evidence.panel(warm).hear(questions, masked=masked)
+        if rng is not None and not warm and self.evidence.graph.is_described:
+            bare = rng.random(len(questions)) < _MASKED_ENTITIES
+        return self.evidence.panel(warm).hear(questions, masked=masked, bare=bare)
 
 
 def contests(

@@ -19,6 +19,7 @@ _ENOUGH_HELD_OUT, _MOST_ROUNDS = 25_000, 10
 _ROUND_FACTS, _FACTS_A_CORE_SECOND = (100_000, 250_000), 1100
 _REPORTED_SHARE, _MOST_REPORTED = 0.1, 1000  # of one round's held-out facts
 _SHARE_A_PART, _SMALLEST_PART = 0.025, 500
+_CROWDED = 1.25  # held-out answers a question; with fewer, parts ask nothing new
 
 
 class Split(NamedTuple):
@@ -69,7 +70,8 @@ def with_parts(round_: Round, graph: Graph) -> Round:
     held_out, rest = round_.held_out, round_.evidence.graph
     wanted = round(len(held_out) / len(graph.facts) / _SHARE_A_PART)
     count = min(wanted, len(held_out) // _SMALLEST_PART)
-    if count < 2 or (places_in(graph.facts, held_out) < 0).any():
+    crowded = round_.answers.group_sizes.sum() >= _CROWDED * len(round_.answers.group_step)
+    if count < 2 or not crowded or (places_in(graph.facts, held_out) < 0).any():
         return round_
     ends = np.sort(held_out[:, [0, 2]], axis=1)  # twins share them, and so their part
     pair = np.unique(ends, axis=0, return_inverse=True)[1].ravel()

@@ -31,7 +31,7 @@ _EFFICIENCY = 0.6  # of the embedding's steps, against bare matrix products
 # Seconds on one core of the machine in docs/benchmarks.md.
 _AN_EDGE, _A_BUNDLE, _AN_EXAMPLE, _A_HELD_OUT_FACT = 4e-6, 3e-6, 2.5e-4, 1e-2
 # Bytes.
-_FIXED, _FOR_AN_EDGE, _FOR_A_HELD_OUT_FACT = 0.3e9, 50, 60_000
+_FIXED, _FOR_AN_EDGE, _FOR_A_HELD_OUT_FACT = 0.3e9, 20, 70_000
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def chosen_settings(index: Index, request: FitRequest, seconds: float) -> Embedd
 def estimate(splits: list[Split], settings: EmbeddingSettings, continued: bool) -> Estimate:
     """On the CPU, and without text."""
     index, processes = splits[0].graph.index, team().size
-    n_edges, held_out = len(index.target), min(sum(len(s.held_out) for s in splits), 20_000)
+    n_edges, held_out = len(index.target), min(sum(len(s.held_out) for s in splits), 25_000)
     epochs = settings.epochs * (len(splits) + 0.25 * continued)
     products = 12 * training.epoch_work(index, settings) / (_EFFICIENCY * machine.product_rate())
     on_a_core = (
