@@ -21,7 +21,9 @@ FEWEST_DIMENSIONS = 32
 # Work is counted as bundles * negatives * dimensions: 12 floating-point operations each.
 _WORK, _TRIAL_WORK = 6e11, 4.5e10
 _FEWEST_EPOCHS, _MOST_EPOCHS = 4, 20
-_BUNDLES_FOR_LARGE_STEPS = 80_000
+# From so many bundles on: the batch and its negatives. Where the work allows too few epochs anyway,
+# larger steps learn as much from it, and spend less of it on moving rows.
+_STEP_SIZES = (120_000, (2000, 1536)), (50_000, (1000, 1024)), (0, (500, 1024))
 _FEWEST_STEPS = 200  # Adagrad needs about this many to leave its random start
 _N3_WEIGHTS = (0.003, 0.01, 0.04, 0.1, 0.2)
 _FEWEST_TO_TUNE, _FEWEST_TRIAL_EPOCHS, _CLEAR_GAIN = 100, 5, 0.003
@@ -33,8 +35,7 @@ def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
     """Settings from the graph's size alone."""
     n_edges, n_entities, n_bundles = len(index.target), index.n_entities, count_bundles(index)
     large, most_work = is_large(n_entities), min(most_work, _WORK)
-    # Fewer, larger steps learn as much for the work, and spend less of it on moving rows.
-    batch, negatives = (2000, 1536) if n_bundles >= _BUNDLES_FOR_LARGE_STEPS else (500, 1024)
+    batch, negatives = next(step for fewest, step in _STEP_SIZES if n_bundles >= fewest)
     settings = EmbeddingSettings(
         dimensions=256 if n_edges > 40_000 and n_entities > 1000 else 128,
         batch=int(np.clip(n_bundles // 20, 16, 4000 if large else batch)),
