@@ -10,7 +10,7 @@ from kenner.evidence.source import affordable_detail
 from kenner.graph.facts import distinct, without
 from kenner.model.default import holding_out
 from kenner.model.default.holding_out import hold_out, with_parts
-from kenner.ranking import ranker_training
+from kenner.ranking import false_facts, ranker_training
 from kenner.ranking.lessons import LEARN, STOP, Round
 from kenner.support.progress import Deadline
 
@@ -71,3 +71,13 @@ def test_a_short_budget_plans_fewer_rounds():
 def test_samples_shrink_as_the_graph_grows():
     sizes = 0, 75_000, 75_001, 300_000, 300_001, 10**8
     assert list(map(affordable_detail, sizes)) == [8, 8, 4, 2, 1, 1]
+
+
+def test_false_facts_are_heard_only_while_there_is_time(fold, model, monkeypatch):
+    heard, hear = [], false_facts.map_edges
+    monkeypatch.setattr(false_facts, "_FACTS_A_BATCH", 50)
+    monkeypatch.setattr(false_facts, "map_edges", lambda *own: heard.append(own[2]) or hear(*own))
+    learned, false = model.method.learned, model.graph.facts[:400, ::-1]
+    arguments = [fold], learned.backwards, False, false, 0, Deadline.after(0)
+    assert false_facts.add_verdict(learned.cold.judge, *arguments).verdict is not None
+    assert 0 < sum(map(len, heard)) <= 52
