@@ -1,6 +1,7 @@
 """Whether probabilities and reasons mean what they say."""
 
 import time
+from copy import copy
 
 import numpy as np
 import polars as pl
@@ -130,7 +131,7 @@ def _probability_without(model, cases):
     """The answers' mean probability after a retraction. A few unrelated cases share each one."""
     chances = []
     for start in range(0, len(cases), TOGETHER):
-        part, changed = cases[start : start + TOGETHER], kenner.Model(**vars(model))
+        part, changed = cases[start : start + TOGETHER], copy(model)
         changed.update(retract=[fact for _, facts in part for fact in facts])
         for one, _ in part:
             answer = [one.answers["entity"][0]]
