@@ -51,7 +51,7 @@ def _row(bench, name, facts, *options):
 def hub(bench):
     rng = np.random.default_rng(0)
     facts = generate(10_000, rng)
-    valid = facts.sample(10_000, seed=0)  # so that one round is enough
+    valid = facts.sample(10_000, seed=0)
     facts = facts.join(valid, on=facts.columns, how="anti")
     options = "--valid", bench.write("hub-valid", valid)
     half = facts["head"].unique().sort().sample(fraction=0.55, seed=0).to_frame()

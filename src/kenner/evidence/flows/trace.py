@@ -119,8 +119,7 @@ def _mark_surroundings(index: Index, trace: Trace, candidates: np.ndarray, mark:
         slot[candidate], room = mark, trace.detail * _EDGES_A_CANDIDATE
         last_group = index.first_group[candidate + 1]
         for group in range(index.first_group[candidate], last_group):
-            most = min(trace.detail * _LAST_TAKEN, _fair(room, last_group - group))
-            edge, taken = _window(index, group, most, 0)
+            edge, taken = _last_window(index, trace, group, room, last_group - group)
             room -= taken
             for other in index.target[edge : edge + taken]:
                 slot[other] = mark
@@ -140,6 +139,14 @@ def _window(index: Index, group: int, most: int, salt: int) -> tuple[int, int]:
     if size <= most:
         return edge, size
     return edge + (salt + group) * 2654435761 % (size - most + 1), most
+
+
+@inner
+def _last_window(
+    index: Index, trace: Trace, group: int, room: int, groups_left: int
+) -> tuple[int, int]:
+    """Of a candidate's group. Marking and pulling must take the same edges."""
+    return _window(index, group, min(trace.detail * _LAST_TAKEN, _fair(room, groups_left)), 0)
 
 
 @inner
@@ -175,8 +182,7 @@ def _pull(index: Index, trace: Trace, node: int, layer: int, asked: int) -> None
     counts, slot, end, candidate = trace.counts, trace.slot, trace.end, trace.entity[node]
     room, last_group = trace.detail * _EDGES_A_CANDIDATE, index.first_group[candidate + 1]
     for group in range(index.first_group[candidate], last_group):
-        most = min(trace.detail * _LAST_TAKEN, _fair(room, last_group - group))
-        edge, taken = _window(index, group, most, 0)
+        edge, taken = _last_window(index, trace, group, room, last_group - group)
         room -= taken
         size = index.first_edge[group + 1] - index.first_edge[group]
         made, scale = trace.first[counts[FANS]], size / max(taken, 1)
