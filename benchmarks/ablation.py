@@ -11,12 +11,12 @@ import numpy as np
 from harness import table
 
 import kenner
-from kenner.evidence import structure
 from kenner.graph.facts import fully_named, no_facts
-from kenner.ranking.lessons import LEARN, Round, contests
-from kenner.ranking.losses import Contests
-from kenner.ranking.perceptron import fit_perceptrons
-from kenner.ranking.ranker_training import fit_hunch, gather
+from kenner.learn.losses import RankingExamples
+from kenner.methods.ensemble.ranking.examples import LEARN, Fold, contests
+from kenner.methods.ensemble.ranking.perceptron import fit_perceptrons
+from kenner.methods.ensemble.ranking.ranker_training import fit_hunch, gather
+from kenner.methods.ensemble.sources import structure
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import Deadline
 
@@ -28,12 +28,12 @@ class Trial:
     def __init__(self, evidence, test):
         graph, self.panel = evidence.graph, evidence.warm
         blind = replace(evidence, graph=replace(graph, valid=no_facts()))
-        self.learning = gather([Round(blind, graph.valid, 0)], True, 10**6, 0, Deadline())[LEARN]
-        testing = Round(evidence, test, 0)
+        self.learning = gather([Fold(blind, graph.valid, 0)], True, 10**6, 0, Deadline())[LEARN]
+        testing = Fold(evidence, test, 0)
         questions = testing.heard_by(True, testing.questions)[:QUESTIONS]
         parts = slices(len(questions), self.panel.batch_size)
         heard = parallel_map(lambda part: contests(testing, True, questions[part], None), parts)
-        self.testing = Contests.joined(list(heard))
+        self.testing = RankingExamples.joined(list(heard))
 
     def mrr(self, *without):
         """An answer that was no candidate counts as a miss."""
@@ -43,8 +43,10 @@ class Trial:
             replace(rows, features=rows.features.take([names.index(n) for n in kept], axis=1))
             for rows in (self.learning, self.testing)
         )
-        hunch = {name: weight for name, weight in self.panel.hunch.items() if name in kept}
-        linear = fit_hunch(hunch, kept, learning)
+        prior_weights = {
+            name: weight for name, weight in self.panel.prior_weights.items() if name in kept
+        }
+        linear = fit_hunch(prior_weights, kept, learning)
         neural = fit_perceptrons(learning, kept, linear(learning.features, kept), 0, Deadline())
         scores = linear(testing.features, kept) + neural(testing.features)
         total, first = 0.0, testing.first

@@ -7,7 +7,7 @@ import polars as pl
 from harness import HERE, command, python, table
 
 import kenner
-from kenner.model.plots import drawing
+from kenner.api.plots import drawing
 
 PLAIN = ("transe", "distmult", "complex", "rotate", "tucker", "mure")
 BASELINES = ("dense", "dense-l1", "sparse-coding")
@@ -64,9 +64,9 @@ def concepts(bench):
 
 def sparse_speed(bench):
     """One epoch, with no warm-up, check or reassignment."""
+    from kenner.core.contract import FitRequest
     from kenner.methods.embedding.trainer import continue_training
     from kenner.methods.itransf import ITransF, ITransFSettings
-    from kenner.model.contract import FitRequest
 
     graph, seconds = kenner.read(bench.file("fb15k", "train")), {}
     for kind in ("sparse", "dense"):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import polars as pl
 
-from kenner.graph.readers import read_facts
+from kenner.io.readers import read_facts
 
 HERE = Path(__file__).parent
 ROLES = ["head", "relation", "tail"]

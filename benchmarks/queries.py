@@ -103,7 +103,7 @@ def validation_cases(bench, graph, model, templates):
                 raise LookupError
             return {**node, "of": parts}
         edge = rng.integers(*index.first_edge[index.first_group[[entity, entity + 1]]])
-        if (step := int(index.edge_step[edge])) == onward ^ 1:
+        if (step := int(index.edge_relation[edge])) == onward ^ 1:
             raise LookupError
         source = redrawn(node["of"], int(index.target[edge]), step)
         relation = known.relations.ids[step // 2]

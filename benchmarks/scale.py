@@ -16,12 +16,12 @@ import psutil
 from harness import HERE, python, table
 
 import kenner
-from kenner.evidence.dense import LISTED
-from kenner.evidence.embedding import training
-from kenner.evidence.embedding.algebra import multiply
-from kenner.evidence.embedding.trainer import Trainer
+from kenner.core.rows import best_first
 from kenner.graph.facts import both_ways, distinct
-from kenner.model.predicting import best_first
+from kenner.learn.algebra import multiply
+from kenner.methods.ensemble.sources.dense import LISTED
+from kenner.methods.ensemble.sources.embedding import training
+from kenner.methods.ensemble.sources.embedding.trainer import Trainer
 from kenner.support.parallel import thread_count
 from kenner.support.progress import Deadline
 
@@ -85,8 +85,8 @@ def _recall(model):
     """The share of the embedding's best answers to random questions that the search finds."""
     vectors, index = model.method.evidence.vectors, model.graph.index
     found = {10: [], 100: []}
-    for group in np.random.default_rng(0).integers(len(index.group_step), size=200):
-        question = np.array([[index.group_source[group], index.group_step[group]]])
+    for group in np.random.default_rng(0).integers(len(index.group_relation), size=200):
+        question = np.array([[index.group_source[group], index.group_relation[group]]])
         best = listed = best_first(vectors.scores(question)[0], 100)
         if vectors.cells:
             wanted = multiply(vectors.codes, vectors.relation, question)

@@ -5,9 +5,9 @@ import time
 from harness import HERE, python, table
 
 import kenner
-from kenner.evidence.embedding import training
-from kenner.evidence.embedding.batches import Dealer
-from kenner.evidence.embedding.trainer import Trainer
+from kenner.methods.ensemble.sources.embedding import training
+from kenner.methods.ensemble.sources.embedding.batches import Dealer
+from kenner.methods.ensemble.sources.embedding.trainer import Trainer
 from kenner.support import machine
 from kenner.support.parallel import thread_count
 from kenner.support.progress import Deadline, watching
@@ -18,7 +18,7 @@ BUDGETS = (0.5, 1)  # minutes
 
 def pykeen(bench):
     """Both are scored on one sample of the test facts, with all the others filtered out."""
-    from kenner.model.plots import drawing
+    from kenner.api.plots import drawing
 
     folder, test = bench.graphs / GRAPH, bench.file(GRAPH, "test")
     sample = bench.work / "race.tsv"

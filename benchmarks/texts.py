@@ -7,7 +7,8 @@ import polars as pl
 from harness import command, table
 
 import kenner
-from kenner.model.ranks import by_step, rank_answers, step_ranks
+from kenner.core.rows import by_relation
+from kenner.evaluation.ranks import rank_answers, relation_ranks
 
 PARTS_OF_A_GRAPH = ("train", "valid", "test")
 OPEN_WORLD_FACTS = 4000  # of the test facts, drawn at random
@@ -89,10 +90,10 @@ def _unseen(model, facts):
     numbered, true = graph.number(sample), graph.number(every)
     named = numbered[(numbered >= 0).all(axis=1)]
     truth, ignored = graph.index_of(named), graph.index_of(true[(true >= 0).all(axis=1)])
-    questions = truth.questions[by_step(truth.questions)]
+    questions = truth.queries[by_relation(truth.queries)]
     is_new = graph.index.degrees[questions[:, 0]] == 0
     new, known = (
-        step_ranks(rank_answers(model.method, truth, questions[kind], ignored=ignored))[:, 1]
+        relation_ranks(rank_answers(model.method, truth, questions[kind], ignored=ignored))[:, 1]
         for kind in (is_new, ~is_new)
     )
     ranks = np.concatenate([new, known, np.full(2 * (len(numbered) - len(named)), np.inf)])

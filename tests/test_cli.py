@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 
 import kenner
-from kenner.model.default.method import DefaultMethod
+from kenner.methods.ensemble.method import DefaultMethod
 
 FACT_KEYS = {"head", "relation", "tail", "probability", "known"}
 

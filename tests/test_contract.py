@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 import kenner
-from kenner.model.contract import FORECASTERS, METHODS
+from kenner.api.methods import FORECASTERS, METHODS
 
 
 @pytest.fixture(scope="module", params=[n for n in (*METHODS, "text") if n not in FORECASTERS])

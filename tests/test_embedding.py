@@ -6,18 +6,18 @@ from hypothesis import strategies as st
 from planted import random_graph
 
 import kenner
-from kenner.evidence.embedding import table as table_module
-from kenner.evidence.embedding import training
-from kenner.evidence.embedding.algebra import multiply
-from kenner.evidence.embedding.batches import Bundles, Dealer
-from kenner.evidence.embedding.descent import Slopes, adagrad, written_out
-from kenner.evidence.embedding.gradient import gradients, room_needed
-from kenner.evidence.embedding.on_device import DeviceTable
-from kenner.evidence.embedding.source import Embedding
-from kenner.evidence.embedding.table import LocalTable, Shape
-from kenner.evidence.embedding.vectors import Rounded, Vectors
-from kenner.evidence.source import Batch, Pairs
 from kenner.graph.facts import both_ways
+from kenner.learn.adagrad import Gradient, adagrad, written_out
+from kenner.learn.algebra import multiply
+from kenner.methods.ensemble.sources.base import Batch, Pairs
+from kenner.methods.ensemble.sources.embedding import table as table_module
+from kenner.methods.ensemble.sources.embedding import training
+from kenner.methods.ensemble.sources.embedding.batches import Bundles, Dealer
+from kenner.methods.ensemble.sources.embedding.gradient import gradients, room_needed
+from kenner.methods.ensemble.sources.embedding.on_device import DeviceTable
+from kenner.methods.ensemble.sources.embedding.source import Embedding
+from kenner.methods.ensemble.sources.embedding.table import LocalTable, Shape
+from kenner.methods.ensemble.sources.embedding.vectors import Rounded, Vectors
 from kenner.support.parallel import workers
 
 
@@ -35,7 +35,7 @@ BATCH = Bundles(
 
 def plain_loss(table, batch, weight):
     table, total = as_complex(table), 0
-    for b, (asked, step) in enumerate(zip(batch.asked, batch.step, strict=True)):
+    for b, (asked, step) in enumerate(zip(batch.asked, batch.directed, strict=True)):
         answers = batch.answer[batch.first[b] : batch.first[b + 1]]
         scores = (table.conj() @ (table[asked] * table[step])).real
         rivals = (scores[batch.negative] - batch.log_chance)[~np.isin(batch.negative, answers)]
@@ -64,7 +64,7 @@ def test_the_gradient_is_the_slope_of_the_plain_loss():
 )
 def test_adagrad_sums_a_repeated_row_and_leaves_the_others(squares, moved):
     table, slopes = np.zeros((3, 2), np.float32), np.array([[1, 0], [0, 4], [3, 0]], np.float32)
-    by_row = Slopes.plain(np.array([0, 2, 0]), slopes).by_row()
+    by_row = Gradient.plain(np.array([0, 2, 0]), slopes).by_row()
     adagrad(table, squares.astype(np.float32), by_row, np.float32(0.1))
     np.testing.assert_allclose(table, [[-moved, 0], [0, 0], [0, -moved]], atol=1e-7)
 
@@ -76,7 +76,7 @@ def test_an_epoch_deals_every_edge_once_and_can_start_anywhere(seed, size):
     count = dealer.batches_an_epoch
     batches = list(dealer.deal(0, 2 * count))
     edges = [
-        (batch.asked[b], batch.step[b] - offset, answer)
+        (batch.asked[b], batch.directed[b] - offset, answer)
         for batch in batches[count:]
         for b in range(len(batch.asked))
         for answer in batch.answer[batch.first[b] : batch.first[b + 1]]

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import kenner
-from kenner.model.contract import Assessment
-from kenner.model.evaluation import reliability
-from kenner.model.model import FitReport
-from kenner.model.predicting import best_first
+from kenner.api.model import FitReport
+from kenner.core.contract import Assessment
+from kenner.core.rows import best_first
+from kenner.evaluation.link_prediction import reliability
 
 
 @dataclass

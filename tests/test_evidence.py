@@ -8,20 +8,20 @@ from hypothesis import strategies as st
 from planted import neighbours, random_graph
 
 import kenner
-from kenner.evidence.attributes import Attributes
-from kenner.evidence.habits import Habits
-from kenner.evidence.peers import Peers
-from kenner.evidence.profiles import Profiles
-from kenner.evidence.rules.book import DOUBT, LONGEST, RuleBook
-from kenner.evidence.rules.discovery import find_bodies
-from kenner.evidence.rules.mining import mine_rules
-from kenner.evidence.rules.source import PathRules
-from kenner.evidence.rules.walk import WIDEST
-from kenner.evidence.source import Batch, Pairs
-from kenner.evidence.structure import Structure
-from kenner.evidence.traits import DOUBT as TRAIT_DOUBT
-from kenner.evidence.traits import Traits
+from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import both_ways
+from kenner.methods.ensemble.sources.attributes import Attributes
+from kenner.methods.ensemble.sources.base import Batch, Pairs
+from kenner.methods.ensemble.sources.constant_rules import Peers
+from kenner.methods.ensemble.sources.path_rules import PathRules
+from kenner.methods.ensemble.sources.profiles import Profiles
+from kenner.methods.ensemble.sources.structure import Structure
+from kenner.methods.ensemble.sources.traits import DOUBT as TRAIT_DOUBT
+from kenner.methods.ensemble.sources.traits import Traits
+from kenner.rules.book import DOUBT, LONGEST, RuleBook
+from kenner.rules.discovery import find_bodies
+from kenner.rules.mining import mine_rules
+from kenner.rules.walk import WIDEST
 from kenner.support.progress import Deadline
 
 seeds = st.integers(0, 10_000)
@@ -54,7 +54,7 @@ def test_discovery_finds_exactly_the_bodies_that_join_a_fact(seed):
     plain, edges = neighbours(graph), both_ways(graph.facts)[:6]
     found, _ = find_bodies(graph.index, edges, 4)
     for number, (source, step, target) in enumerate(edges.tolist()):
-        bodies = (b for n in range(1, 5) for b in product(range(graph.index.n_steps), repeat=n))
+        bodies = (b for n in range(1, 5) for b in product(range(graph.index.n_directed), repeat=n))
         expected = {body for body in bodies if target in ends(plain, source, body)} - {(step,)}
         assert {steps_of(row[1:]) for row in found if row[0] == number} == expected
 
@@ -116,7 +116,7 @@ def test_the_random_walk_agrees_with_matrix_powers(seed):
     links = np.zeros((len(graph.entities),) * 2)
     np.add.at(links, tuple(both_ways(graph.facts)[:, [0, 2]].T), 1)
     walk = links / links.sum(axis=1, keepdims=True)
-    features = features_of(Structure(graph.index, Habits.of(graph.index)), graph, 0, 0)
+    features = features_of(Structure(graph.index, Cooccurrence.of(graph.index)), graph, 0, 0)
     assert features["direct_links"].tolist() == links[0].tolist()
     np.testing.assert_allclose(features["two_step_chance"], (walk @ walk)[0], atol=1e-6)
     assert features["candidate_degree"].tolist() == links.sum(axis=1).tolist()
@@ -133,7 +133,7 @@ def test_attributes_favour_the_entity_that_is_alike(value):
         [(f"e{n:03}", value(n)) for n in range(300)], ["id", "place"], orient="row"
     )
     graph = kenner.read(facts, entities=table)
-    source = Attributes(graph.index, Habits.of(graph.index), Profiles.of(graph))
+    source = Attributes(graph.index, Cooccurrence.of(graph.index), Profiles.of(graph))
     match = features_of(source, graph, 101, 0)["match"]
     assert match[102] > 1 > -1 > match[250]
     assert any("times as often as by chance" in r.text for r in source.reasons(graph, 101, 0, 102))
@@ -143,7 +143,7 @@ def test_a_bare_question_looks_like_one_about_an_entity_without_types_or_attribu
     facts = [(f"e{n:03}", "meets", f"e{n + 1:03}") for n in range(0, 300, 2)]
     rows = [(f"e{n:03}", "ab"[n % 2], n) for n in range(1, 300)]
     graph = kenner.read(facts, entities=pl.DataFrame(rows, ["id", "types", "place"], orient="row"))
-    source = Attributes(graph.index, Habits.of(graph.index), Profiles.of(graph))
+    source = Attributes(graph.index, Cooccurrence.of(graph.index), Profiles.of(graph))
     questions = np.array([[0, 0], [2, 0], [2, 0]], np.int32)
     batch = Batch(questions, graph.settled(questions), bare=np.array([False, True, False]))
     without, bare, described = source.look(batch).features(Pairs(np.arange(4), np.full(3, 5, "i4")))

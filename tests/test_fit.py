@@ -6,8 +6,8 @@ import pytest
 from planted import company, hide
 
 import kenner
+from kenner.evaluation.splits import hold_out
 from kenner.graph.facts import without
-from kenner.model.default.holding_out import hold_out
 
 
 def test_reports_held_out_accuracy_and_takes_every_fact_in(model, kept):

@@ -7,14 +7,19 @@ from hypothesis import strategies as st
 from planted import neighbours, random_graph
 
 import kenner
-from kenner.evidence.flows import training
-from kenner.evidence.flows.network import CHANNELS, DEGREE_ROWS, KEY_ROWS, Network
-from kenner.evidence.flows.networks import GATE_OF_CODE, Networks
-from kenner.evidence.flows.source import Flows
-from kenner.evidence.flows.trace import DEEPEST, SIZES, follow, new_trace
-from kenner.evidence.kin import weights
-from kenner.evidence.kin.source import Kin
-from kenner.evidence.source import Batch, Pairs
+from kenner.methods.ensemble.sources.base import Batch, Pairs
+from kenner.methods.ensemble.sources.ease import weights
+from kenner.methods.ensemble.sources.ease.source import Kin
+from kenner.methods.ensemble.sources.path_network import training
+from kenner.methods.ensemble.sources.path_network.network import (
+    CHANNELS,
+    DEGREE_ROWS,
+    KEY_ROWS,
+    Network,
+)
+from kenner.methods.ensemble.sources.path_network.networks import GATE_OF_CODE, Networks
+from kenner.methods.ensemble.sources.path_network.source import Flows
+from kenner.methods.ensemble.sources.path_network.trace import DEEPEST, SIZES, follow, new_trace
 from kenner.support.progress import Deadline
 
 seeds = st.integers(0, 10_000)

@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from planted import QUICK, careers
 
 import kenner
-from kenner.evidence.history.past import HALF_LIVES
-from kenner.evidence.source import Pairs
+from kenner.api.methods import FORECASTERS
+from kenner.graph.past import HALF_LIVES
 from kenner.graph.times import next_time
+from kenner.methods.ensemble.sources.base import Pairs
 from kenner.methods.xerte.network import Network, XERTESettings
 from kenner.methods.xerte.sampling import LOOP, sample_edges
-from kenner.model.contract import FORECASTERS
 
 FACTS = careers()
 EARLIER, TEST = [f for f in FACTS if f[3] < 2010], [f for f in FACTS if f[3] >= 2010]
@@ -252,7 +252,7 @@ def test_xerte_follows_its_equations(file_of):
             for v in attention:
                 drawn = sample_edges(past, np.array(v[:1]), np.array(v[1:]), 4, 2.0, 0)[1]
                 ends = [
-                    (v, -1) if e == LOOP else ((line.target[e], line.time[e]), line.step[e])
+                    (v, -1) if e == LOOP else ((line.target[e], line.time[e]), line.directed[e])
                     for e in drawn
                 ]
                 assert all(u == v or u[1] < v[1] for u, _ in ends)

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 from planted import neighbours, random_graph
 
 import kenner
+from kenner.evaluation.splits import folds, statements
 from kenner.graph.facts import as_facts, both_ways
 from kenner.graph.index import spread
-from kenner.graph.split import folds, statements
 
 seeds = st.integers(0, 10_000)
 
@@ -18,13 +18,13 @@ def test_index_agrees_with_plain_sets(seed):
     graph = random_graph(seed)
     index, plain = graph.index, neighbours(graph)
     for entity in range(len(graph.entities)):
-        for step in range(index.n_steps):
+        for step in range(index.n_directed):
             assert index.answers(entity, step).tolist() == sorted(plain.get((entity, step), ()))
     edges = np.arange(len(index.target))
     assert (index.group_source[index.mirror] == index.target).all()
-    assert (index.group_step[index.mirror] == index.edge_step ^ 1).all()
+    assert (index.group_relation[index.mirror] == index.edge_relation ^ 1).all()
     assert index.holds(
-        np.column_stack([index.target, index.edge_step ^ 1, index.sources(edges)])
+        np.column_stack([index.target, index.edge_relation ^ 1, index.sources(edges)])
     ).all()
 
 

@@ -6,25 +6,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import random_graph
 
-from kenner.evidence.source import affordable_detail
+from kenner.evaluation.splits import hold_out
 from kenner.graph.facts import distinct, without
-from kenner.model.default import holding_out
-from kenner.model.default.holding_out import hold_out, with_parts
-from kenner.ranking import false_facts, ranker_training
-from kenner.ranking.lessons import LEARN, STOP, Round
+from kenner.methods.ensemble import folds
+from kenner.methods.ensemble.folds import with_parts
+from kenner.methods.ensemble.ranking import ranker_training, triple_classifier
+from kenner.methods.ensemble.ranking.examples import LEARN, STOP, Fold
+from kenner.methods.ensemble.sources.base import affordable_detail
 from kenner.support.progress import Deadline
 
 
 @pytest.fixture
 def fold(model, monkeypatch):
     """A tenth of the facts, and all those of one stranger."""
-    monkeypatch.setattr(holding_out, "_SMALLEST_PART", 10)
-    monkeypatch.setattr(holding_out, "_CROWDED", 1)
+    monkeypatch.setattr(folds, "_SMALLEST_PART", 10)
+    monkeypatch.setattr(folds, "_CROWDED", 1)
     graph, stranger = model.graph, model.graph.entities.find("p7")
     held = np.random.default_rng(0).random(len(graph.facts)) < 0.1
     held |= (graph.facts[:, [0, 2]] == stranger).any(axis=1)
     evidence = replace(model.method.evidence, graph=replace(graph, facts=graph.facts[~held]))
-    return with_parts(Round(evidence, graph.facts[held], 0), graph)
+    return with_parts(Fold(evidence, graph.facts[held], 0), graph)
 
 
 def test_parts_share_out_a_fold_and_know_every_fact_but_their_own(fold, model):
@@ -44,7 +45,7 @@ def test_validation_facts_are_not_put_back(fold):
 
 
 def test_questions_with_one_answer_each_are_left_whole(fold, model, monkeypatch):
-    monkeypatch.setattr(holding_out, "_CROWDED", 4)
+    monkeypatch.setattr(folds, "_CROWDED", 4)
     assert not with_parts(replace(fold, parts=()), model.graph).parts
 
 
@@ -74,10 +75,12 @@ def test_samples_shrink_as_the_graph_grows():
 
 
 def test_false_facts_are_heard_only_while_there_is_time(fold, model, monkeypatch):
-    heard, hear = [], false_facts.map_edges
-    monkeypatch.setattr(false_facts, "_FACTS_A_BATCH", 50)
-    monkeypatch.setattr(false_facts, "map_edges", lambda *own: heard.append(own[2]) or hear(*own))
+    heard, hear = [], triple_classifier.map_edges
+    monkeypatch.setattr(triple_classifier, "_FACTS_A_BATCH", 50)
+    monkeypatch.setattr(
+        triple_classifier, "map_edges", lambda *own: heard.append(own[2]) or hear(*own)
+    )
     learned, false = model.method.learned, model.graph.facts[:400, ::-1]
     arguments = [fold], learned.backwards, False, false, 0, Deadline.after(0)
-    assert false_facts.add_verdict(learned.cold.judge, *arguments).verdict is not None
+    assert triple_classifier.add_verdict(learned.cold.judge, *arguments).verdict is not None
     assert 0 < sum(map(len, heard)) <= 52

@@ -5,18 +5,18 @@ import pytest
 from planted import random_graph
 
 from kenner import read
-from kenner.evidence.habits import Habits
-from kenner.ranking.asking import Asking, choose_directions
-from kenner.ranking.losses import Contests, Verdicts
-from kenner.ranking.noise import draw_answers
-from kenner.ranking.perceptron import Perceptrons, fit_perceptrons, slopes
-from kenner.ranking.scorer import Scorer, TreeSettings, boost
+from kenner.core.query_prior import QueryPrior, choose_directions
+from kenner.graph.cooccurrence import Cooccurrence
+from kenner.learn.losses import BinaryExamples, RankingExamples
+from kenner.methods.ensemble.ranking.noise import draw_answers
+from kenner.methods.ensemble.ranking.perceptron import Perceptrons, fit_perceptrons, slopes
+from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost
 from kenner.support.progress import Deadline
 
 
 def test_the_softmax_loss_is_the_filtered_one_and_has_that_slope():
     # Two questions. The first has REST with two missed answers, two answers and a rival.
-    contests = Contests(
+    contests = RankingExamples(
         features=np.zeros((6, 0)),
         offset=np.array([0, 0, 0, 0.5, 0, 0], np.float32),
         opens=np.array([1, 0, 0, 0, 1, 0], bool),
@@ -37,7 +37,7 @@ def test_the_softmax_loss_is_the_filtered_one_and_has_that_slope():
 
 def test_questions_are_drawn_at_the_rates_that_are_claimed():
     graph = random_graph(0, n_facts=25)
-    asking = Asking(graph.index, Habits.of(graph.index), np.array([True, False, False]))
+    asking = QueryPrior(graph.index, Cooccurrence.of(graph.index), np.array([True, False, False]))
     every = np.array([(e, s) for e in range(len(graph.entities)) for s in asking.steps], np.int32)
     drawn = asking.draw(200_000, np.random.default_rng(0))
     seen = [(drawn == question).all(axis=1).mean() for question in every]
@@ -65,7 +65,7 @@ def test_trees_learn_what_weights_cannot_and_find_features_by_name():
 
     def rows(count):
         features = rng.normal(size=(count, 3)).astype(np.float32)
-        return Verdicts(features, np.zeros(count), features[:, 0] ** 2 > 1)
+        return BinaryExamples(features, np.zeros(count), features[:, 0] ** 2 > 1)
 
     start, fresh = Scorer({"right.y": 0.1}), rows(500)
     scorer = boost(start, names, rows(3000), rows(500), TreeSettings(80, 7, 0.3, 0), Deadline(), "")
@@ -81,7 +81,9 @@ def contests_of(features, scores):
     """Five rivals a question, won by the highest score."""
     wanted = scores.reshape(-1, 5) == scores.reshape(-1, 5).max(axis=1, keepdims=True)
     zeros, opens = np.zeros(len(scores), np.float32), np.arange(len(scores)) % 5 == 0
-    return Contests(features, zeros, opens, wanted.ravel().astype(np.float32), zeros > 0, zeros)
+    return RankingExamples(
+        features, zeros, opens, wanted.ravel().astype(np.float32), zeros > 0, zeros
+    )
 
 
 def test_a_perceptrons_gradient_is_the_slope_of_its_loss():

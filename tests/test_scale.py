@@ -13,17 +13,18 @@ import pytest
 from safetensors.numpy import load_file
 
 import kenner
-from kenner.evidence import source
-from kenner.evidence.embedding import source as embedding_source
-from kenner.evidence.embedding import trainer
-from kenner.evidence.embedding.source import Embedding
-from kenner.evidence.embedding.table import LocalTable
-from kenner.evidence.popularity import Popularity
-from kenner.evidence.source import Batch
 from kenner.graph import index
-from kenner.model.default import fitting
-from kenner.ranking.noise import draw_answers
-from kenner.support import machine, stages
+from kenner.learn import stages
+from kenner.methods.ensemble import fitting
+from kenner.methods.ensemble.ranking.noise import draw_answers
+from kenner.methods.ensemble.sources import base
+from kenner.methods.ensemble.sources.base import Batch
+from kenner.methods.ensemble.sources.embedding import source as embedding_source
+from kenner.methods.ensemble.sources.embedding import trainer
+from kenner.methods.ensemble.sources.embedding.source import Embedding
+from kenner.methods.ensemble.sources.embedding.table import LocalTable
+from kenner.methods.ensemble.sources.popularity import Popularity
+from kenner.support import machine
 
 QUESTIONS = np.array([[70, 2], [71, 6], [45, 7], [100, 4]], np.int32)
 
@@ -31,14 +32,14 @@ QUESTIONS = np.array([[70, 2], [71, 6], [45, 7], [100, 4]], np.int32)
 @pytest.fixture(scope="module")
 def large_file(kept, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(source, "_LARGE", 100)
+        patch.setattr(base, "_LARGE", 100)
         kenner.fit(kept).save(path := tmp_path_factory.mktemp("large") / "m.kenner")
     return path
 
 
 @pytest.fixture
 def large(large_file, monkeypatch):
-    monkeypatch.setattr(source, "_LARGE", 100)
+    monkeypatch.setattr(base, "_LARGE", 100)
     monkeypatch.setattr(embedding_source, "LISTED", 60)
     return kenner.load(large_file)
 
@@ -66,7 +67,7 @@ def test_listed_shares_give_the_features_of_full_rows(large, monkeypatch):
     batch = Batch(QUESTIONS, graph.settled(QUESTIONS))
     pairs = large.method.evidence.warm.hear(QUESTIONS).candidates()
     listed = [Embedding(vectors, graph.index).look(batch), Popularity(graph.index).look(batch)]
-    monkeypatch.setattr(source, "_LARGE", 10**6)
+    monkeypatch.setattr(base, "_LARGE", 10**6)
     plain = Embedding(replace(vectors, cells=None), graph.index), Popularity(graph.index)
     for short, whole in zip(listed, (own.look(batch) for own in plain), strict=True):
         real = pairs.entity >= 0
@@ -108,7 +109,7 @@ def test_room_is_checked_for_a_continuation_and_shared_among_processes(model, ke
 
 
 def test_a_model_that_has_grown_large_is_audited_with_the_evidence_it_learned(model, monkeypatch):
-    monkeypatch.setattr(source, "_LARGE", 100)
+    monkeypatch.setattr(base, "_LARGE", 100)
     fact = model.graph.facts[:1]
     assert np.isfinite(model.method.audit(fact, 100, 0).score).all()
 
@@ -124,7 +125,7 @@ def test_a_part_that_the_other_processes_lack_is_dropped(tmp_path, monkeypatch):
     own.keep(16, {"rows": np.ones(1)})
     (path,) = tmp_path.iterdir()
     path.with_name(path.name.replace("16", "32")).write_bytes(path.read_bytes())
-    monkeypatch.setattr(type(stages.team()), "least", lambda *_: 16)
+    monkeypatch.setattr(type(stages.process_group()), "least", lambda *_: 16)
     assert own.kept()[0] == 16
     assert list(tmp_path.iterdir()) == [path]
 

@@ -10,8 +10,8 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import kenner
-from kenner.model import storage
-from kenner.model.default import building
+from kenner.api import storage
+from kenner.methods.ensemble import building
 
 
 def test_a_new_process_gives_the_same_answers(cases, tmp_path):

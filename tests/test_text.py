@@ -11,17 +11,17 @@ from hypothesis import strategies as st
 from planted import PLACES, QUICK
 
 import kenner
+from kenner.api.methods import TEXTUAL
 from kenner.encoders import text as encoders
 from kenner.encoders.entities import Reader
 from kenner.encoders.text import Encoder, shared_encoder
-from kenner.evidence.source import Batch
-from kenner.evidence.text import training
-from kenner.evidence.text.lexicon import OVERLAPS, Lexicon
-from kenner.evidence.text.source import Text
 from kenner.graph.names import Names
 from kenner.graph.tables import NAME_SCHEMA
 from kenner.methods.definition_tucker import DefinitionSettings, Network
-from kenner.model.contract import TEXTUAL
+from kenner.methods.ensemble.sources.base import Batch
+from kenner.methods.ensemble.sources.text import training
+from kenner.methods.ensemble.sources.text.lexicon import OVERLAPS, Lexicon
+from kenner.methods.ensemble.sources.text.source import Text
 
 NEWCOMERS = pl.DataFrame(
     {"id": [f"new{n}" for n in range(10)], "description": [f"nurse by the {p}" for p in PLACES]}

@@ -32,7 +32,9 @@ def test_rules_carry_over_to_a_graph_of_new_entities(model):
 
 
 def test_a_new_relation_gets_rules(model, kept):
-    members = [(team, "employs", person) for person, r, team in kept if r == "member_of"]
+    members = [
+        (process_group, "employs", person) for person, r, process_group in kept if r == "member_of"
+    ]
     model.update(members[1:])
     assert model.predict(relation="employs", tail=members[0][2])["entity"][0] == members[0][0]
 

@@ -8,7 +8,7 @@ import pyoxigraph as ox
 import pytest
 from polars.testing import assert_frame_equal
 
-from kenner.graph.writers import RDF_EXTENSIONS, TABLE_EXTENSIONS, check_output, write
+from kenner.io.writers import RDF_EXTENSIONS, TABLE_EXTENSIONS, check_output, write
 from kenner.support.errors import OutputError
 
 RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"

@@ -4,11 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from kenner.evidence.source import Reason as Reason
+    from kenner.api.comparing import compare as compare
+    from kenner.api.explaining import Explanation as Explanation
+    from kenner.api.lifecycle import fit as fit
+    from kenner.api.lifecycle import load as load
+    from kenner.api.lifecycle import update as update
+    from kenner.api.model import Model as Model
+    from kenner.api.predicting import Prediction as Prediction
+    from kenner.evaluation.link_prediction import Evaluation as Evaluation
     from kenner.graph.graph import Graph as Graph
-    from kenner.graph.readers import ReadOptions as ReadOptions
-    from kenner.graph.readers import read as read
-    from kenner.graph.writers import write as write
+    from kenner.graph.wording import Reason as Reason
+    from kenner.io.readers import ReadOptions as ReadOptions
+    from kenner.io.readers import read as read
+    from kenner.io.writers import write as write
     from kenner.language.describing import describe as describe
     from kenner.language.extracting import extract as extract
     from kenner.language.extracting import fit_extractor as fit_extractor
@@ -19,42 +27,34 @@ if TYPE_CHECKING:
     from kenner.language.questions import ask as ask
     from kenner.language.writing import evaluate_writer as evaluate_writer
     from kenner.language.writing import fit_writer as fit_writer
-    from kenner.model.comparing import compare as compare
-    from kenner.model.evaluation import Evaluation as Evaluation
-    from kenner.model.explaining import Explanation as Explanation
-    from kenner.model.lifecycle import fit as fit
-    from kenner.model.lifecycle import load as load
-    from kenner.model.lifecycle import update as update
-    from kenner.model.model import Model as Model
-    from kenner.model.predicting import Prediction as Prediction
     from kenner.support.errors import KennerError as KennerError
 
 # Imported on first use, so that `kenner --help` does not wait for Polars and Numba.
 _HOMES = {
-    "Evaluation": "model.evaluation",
-    "Explanation": "model.explaining",
+    "Evaluation": "evaluation.link_prediction",
+    "Explanation": "api.explaining",
     "Graph": "graph.graph",
     "KennerError": "support.errors",
-    "Model": "model.model",
-    "Prediction": "model.predicting",
-    "ReadOptions": "graph.readers",
-    "Reason": "evidence.source",
+    "Model": "api.model",
+    "Prediction": "api.predicting",
+    "ReadOptions": "io.readers",
+    "Reason": "graph.wording",
     "ask": "language.questions",
-    "compare": "model.comparing",
+    "compare": "api.comparing",
     "describe": "language.describing",
     "evaluate_writer": "language.writing",
     "extract": "language.extracting",
-    "fit": "model.lifecycle",
+    "fit": "api.lifecycle",
     "fit_extractor": "language.extracting",
     "fit_linker": "language.linking",
     "fit_writer": "language.writing",
     "index": "language.library",
     "link": "language.linking",
-    "load": "model.lifecycle",
+    "load": "api.lifecycle",
     "open_index": "language.library",
-    "read": "graph.readers",
-    "update": "model.lifecycle",
-    "write": "graph.writers",
+    "read": "io.readers",
+    "update": "api.lifecycle",
+    "write": "io.writers",
 }
 __all__ = list(_HOMES)
 

@@ -29,7 +29,10 @@ def jargon(kept):
     """Questions whose words say nothing about the relations that they mean."""
     teams = {head: tail for head, relation, tail in kept if relation == "member_of"}
     cities = {head: tail for head, relation, tail in kept if relation == "based_in"}
-    rows = [(f"what is the mothership of {p}", [cities[team]]) for p, team in teams.items()]
+    rows = [
+        (f"what is the mothership of {p}", [cities[process_group]])
+        for p, process_group in teams.items()
+    ]
     rows += [(f"{p} devours what", [book]) for p, relation, book in kept if relation == "likes"]
     rows = [row for row in rows if not {"p0", "p1"} & set(row[0].split())]  # both are "Twin"
     return rows[::12], rows[5::12]
@@ -179,7 +182,7 @@ def test_the_walks_agree_with_plain_loops(seed):
     near, reached = neighbours(graph), {(): {0}}
     for length in range(3):
         for path in [path for path in reached if len(path) == length]:
-            for step in range(graph.index.n_steps):
+            for step in range(graph.index.n_directed):
                 ends = {
                     far
                     for own in reached[path] - ({0} if path else set())

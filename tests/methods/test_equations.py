@@ -6,15 +6,15 @@ import torch
 from planted import random_graph
 from scipy.special import log_expit, log_softmax, softmax
 
-from kenner.evidence.embedding.batches import Bundles
-from kenner.evidence.embedding.descent import written_out
-from kenner.evidence.embedding.gradient import gradients, room_needed
-from kenner.evidence.embedding.vectors import as_complex
+from kenner.api.methods import method_class
+from kenner.learn.adagrad import written_out
+from kenner.learn.algebra import as_complex
 from kenner.methods.embedding.adagrad import descend_anywhere, descend_on_cpu
 from kenner.methods.embedding.comparisons import distance, plain_distance
 from kenner.methods.embedding.losses import batch_loss
 from kenner.methods.embedding.sampling import Batch, Runs, Sampler
-from kenner.model.contract import method_class
+from kenner.methods.ensemble.sources.embedding.batches import Bundles
+from kenner.methods.ensemble.sources.embedding.gradient import gradients, room_needed
 from kenner.support.settings import parse_settings
 
 GRAPH = random_graph(0)
@@ -154,7 +154,7 @@ def test_the_one_to_all_loss_counts_each_question_once():
     model, weights = scrambled("distmult", loss="one-to-all", smoothing=0.1, penalty=0)
     _, batches = Sampler(GRAPH, model.settings, 4, False).epoch(np.random.default_rng(0))
     total = 0
-    for asked, step in GRAPH.index.questions:
+    for asked, step in GRAPH.index.queries:
         scores = np.array([distmult(weights, asked, step, t) for t in range(12)]) - np.log(12)
         labels = 0.9 * np.isin(range(12), GRAPH.index.answers(asked, step)) + 0.1 / 12
         total -= labels @ log_expit(scores) + (1 - labels) @ log_expit(-scores)

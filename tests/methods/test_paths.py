@@ -13,12 +13,12 @@ from planted import neighbours, random_graph
 from scipy.special import expit
 
 import kenner
-from kenner.evidence.rules.book import LONGEST, RuleBook
 from kenner.methods.deeppath.agent import Agent
 from kenner.methods.deeppath.environment import Environment, without_loops
 from kenner.methods.deeppath.search import add_reached, joins, shortest_path
 from kenner.methods.rnnlogic.generator import Generator
 from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
+from kenner.rules.book import LONGEST, RuleBook
 
 SEEDS = st.integers(0, 1000)
 
@@ -125,9 +125,9 @@ def test_the_e_step_prefers_the_rule_that_tells_answers_from_rivals(kept):
     book = RuleBook.uncounted(
         step["works_in"], padded([good, (step["likes"], step["likes"] + 1, step["works_in"])])
     )
-    questions = graph.index.questions[graph.index.group_step == step["works_in"]]
+    questions = graph.index.queries[graph.index.group_relation == step["works_in"]]
     none = Rotations(np.empty((len(graph.entities), 0), "f4"), np.empty((2, 0), "f4"), 0.0)
-    examples = Examples(graph.index, book.trie(graph.index.n_steps), 2, questions, none)
+    examples = Examples(graph.index, book.trie(graph.index.n_directed), 2, questions, none)
     weights, right = examples.fit_weights(1.0), (book.body[:, :2] == good).all(axis=1).argmax()
     assert weights[right] > 2 * abs(weights[1 - right])
     merits = examples.merits(weights, np.zeros(2), kept=1)
@@ -136,7 +136,7 @@ def test_the_e_step_prefers_the_rule_that_tells_answers_from_rivals(kept):
 
 def test_the_generator_is_a_distribution_that_learns_its_lessons():
     torch.manual_seed(0)
-    generator = Generator(n_steps=4, width=8, longest=2)
+    generator = Generator(n_directed=4, width=8, longest=2)
     bodies = padded([(), *product(range(4)), *product(range(4), repeat=2)])
     heads = np.zeros(len(bodies), np.int32)
     merit = np.where((bodies[:, :2] == (3, 1)).all(axis=1), 1.0, 0)

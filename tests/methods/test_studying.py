@@ -3,7 +3,7 @@ import pytest
 from planted import careers
 
 import kenner
-from kenner.model.contract import Geometry
+from kenner.core.contract import Geometry
 
 
 def family():

@@ -6,12 +6,12 @@ import torch
 from planted import careers, company, random_graph
 
 import kenner
-from kenner.methods.checkpoint import Checkpoint
+from kenner.core.contract import FitRequest
+from kenner.learn.checkpoint import Checkpoint
 from kenner.methods.embedding import trainer
 from kenner.methods.embedding.sampling import Sampler
 from kenner.methods.embedding.settings import Training
 from kenner.methods.transe import TransE, TransESettings
-from kenner.model.contract import FitRequest
 from kenner.support import extras
 
 

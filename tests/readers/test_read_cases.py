@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from kenner.graph.readers import read, read_facts
+from kenner.io.readers import read, read_facts
 from kenner.support.errors import InputError
 
 CASES = Path(__file__).parents[1] / "cases"

@@ -1,6 +1,6 @@
 import pytest
 
-from kenner.graph.readers import read, read_facts, read_tables
+from kenner.io.readers import read, read_facts, read_tables
 from kenner.support.errors import InputError
 
 UNREADABLE = b"\xff\x00"  # opening it would raise

@@ -3,7 +3,7 @@ import json
 import networkx as nx
 import pytest
 
-from kenner.graph.readers import read, read_tables
+from kenner.io.readers import read, read_tables
 from kenner.support.errors import InputError
 
 EXPORTS = {

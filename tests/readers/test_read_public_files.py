@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 from pyoxigraph import CanonicalizationAlgorithm, Dataset
 
-from kenner.graph.readers import read
-from kenner.graph.readers.rdf import read_rdf
-from kenner.graph.readers.rdf_syntax import BASE_IRI, statements
+from kenner.io.readers import read
+from kenner.io.readers.rdf import read_rdf
+from kenner.io.readers.rdf_syntax import BASE_IRI, statements
 
 SHARED = Path(__file__).parents[3] / "shared"
 WILD = SHARED / "data/wild"

@@ -1,7 +1,7 @@
 import pyoxigraph
 import pytest
 
-from kenner.graph.readers import read, read_tables
+from kenner.io.readers import read, read_tables
 from kenner.support.errors import InputError
 
 X = "http://example.org/"

@@ -11,7 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from kenner.graph.readers import ReadOptions, read, read_facts, read_tables
+from kenner.io.readers import ReadOptions, read, read_facts, read_tables
 from kenner.support.errors import InputError
 
 HEADER = ["head", "relation", "tail"]

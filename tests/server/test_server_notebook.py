@@ -3,7 +3,7 @@
 import base64
 import re
 
-from kenner.model.notebook import evaluation_html
+from kenner.api.notebook import evaluation_html
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

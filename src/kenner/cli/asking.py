@@ -22,7 +22,7 @@ from kenner.cli.options import (
     Why,
     reads_files,
 )
-from kenner.model.defaults import MISSING_SHARE
+from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ def predict(
         predictions = loaded.predict_many(questions, **how, options=options)
 
     if output is not None:
-        from kenner.model.predicting import answers_as_facts
+        from kenner.api.predicting import answers_as_facts
 
         predictions = list(predictions)
         show.deliver(answers_as_facts(loaded.graph, predictions), {}, False, output)

@@ -74,7 +74,7 @@ def inspect(
     sources: Sources = None, entities: Entities = None, as_json: Json = False, *, options: Any
 ) -> None:
     """Show how files are read, and what is set aside."""
-    from kenner.graph.readers import read_tables
+    from kenner.io.readers import read_tables
 
     if not sources:
         raise InputError("give a file or folder to inspect.")
@@ -138,7 +138,7 @@ def fit(
     options: Any,
 ) -> None:
     """Learn a model from facts."""
-    from kenner.model.lifecycle import locked
+    from kenner.api.lifecycle import locked
 
     began = time.monotonic()
     # Under torchrun, the first process alone speaks and writes.
@@ -219,7 +219,7 @@ def update(
 
 def check_model_path(path: Path, mark: str = "kenner_format") -> None:
     """A slip such as `fit my.csv -o my.csv` must not cost the user their data."""
-    from kenner.model.storage import looks_like_model
+    from kenner.api.storage import looks_like_model
 
     check_writable(path)
     if (

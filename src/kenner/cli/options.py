@@ -65,7 +65,7 @@ def reads_files(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**given: Any) -> None:
-        from kenner.graph.readers import ReadOptions
+        from kenner.io.readers import ReadOptions
 
         reading = {name: given.pop(f"read_{name}") for name in _READING}
         if reading.pop("no_time"):

@@ -8,7 +8,7 @@ from typer import Argument, Option
 import kenner
 from kenner.cli import show
 from kenner.cli.options import Beam, Executor, Json, Missing, ModelPath, Output, TNorm
-from kenner.model.defaults import MISSING_SHARE, QUERY_SECONDS
+from kenner.support.defaults import MISSING_SHARE, QUERY_SECONDS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -28,7 +28,7 @@ def query(
     as_json: Json = False,
 ) -> None:
     """Answer a SPARQL query with the stored answers, and then the likely ones."""
-    from kenner.graph.readers.content import plain_text, read_bytes
+    from kenner.io.readers.content import plain_text, read_bytes
 
     show.check_output(output, facts=False)
     if sparql.lower().endswith((".rq", ".sparql")) and "{" not in sparql:

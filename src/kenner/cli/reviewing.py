@@ -26,7 +26,7 @@ from kenner.cli.options import (
 )
 from kenner.cli.querying import show_query_evaluation
 from kenner.cli.wording import Phrasebook, show_question_evaluation
-from kenner.model.defaults import MISSING_SHARE
+from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
 _FINDINGS = {**show.FACT_COLUMNS, "probability": "probability"}

@@ -46,14 +46,14 @@ def json_lines(records: Iterable[Mapping[str, Any]]) -> None:
 
 def check_output(path: Path | None, *, facts: bool) -> None:
     if path is not None:
-        from kenner.graph import writers
+        from kenner.io import writers
 
         writers.check_output(path, facts=facts)
 
 
 def check_plots(*paths: Path | None) -> None:
     for path in filter(None, paths):
-        from kenner.model.plots import check_plot
+        from kenner.api.plots import check_plot
 
         check_plot(path)
 

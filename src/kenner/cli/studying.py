@@ -30,7 +30,7 @@ def relations(
     options: Any,
 ) -> None:
     """Describe each relation: its shape, its accuracy and its place in the embedding."""
-    from kenner.model.plots import plot_attention, plot_relations
+    from kenner.api.plots import plot_attention, plot_relations
 
     show.check_output(output, facts=False)
     show.check_plots(plot, attention)
@@ -60,8 +60,8 @@ def compare(
     options: Any,
 ) -> None:
     """Fit several methods on one split, and compare their accuracy and time."""
-    from kenner.model.contract import METHODS
-    from kenner.model.plots import plot_comparison
+    from kenner.api.methods import METHODS
+    from kenner.api.plots import plot_comparison
 
     # In `--methods transe complex`, the parser takes the second name for a source.
     more = [path for path in sources or [] if str(path) in METHODS and not path.exists()]

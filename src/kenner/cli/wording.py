@@ -9,7 +9,7 @@ import kenner
 from kenner.cli import indexing, show
 from kenner.cli.building import check_model_path
 from kenner.cli.options import Json, Missing, Settings, Top
-from kenner.model.defaults import MISSING_SHARE
+from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
 if TYPE_CHECKING:

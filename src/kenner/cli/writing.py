@@ -40,9 +40,9 @@ def describe(
     options: Any,
 ) -> None:
     """Write a paragraph about an entity, or from a file of facts, and list the facts it covers."""
-    from kenner.graph.readers import read_tables
+    from kenner.api.storage import looks_like_model
+    from kenner.io.readers import read_tables
     from kenner.language import describing
-    from kenner.model.storage import looks_like_model
 
     is_model = source.suffix == ".kenner" or looks_like_model(source)
     how: dict[str, Any] = {"writer": writer, "method": method, "encoder": encoder}

@@ -5,10 +5,10 @@ from pathlib import Path
 
 import polars as pl
 
-from kenner.graph.readers import read_facts
-from kenner.model.explaining import Explanation
-from kenner.model.lifecycle import fit
-from kenner.model.model import Model
+from kenner.api.explaining import Explanation
+from kenner.api.lifecycle import fit
+from kenner.api.model import Model
+from kenner.io.readers import read_facts
 
 FOLDER = Path(__file__).parent / "countries"
 _ASKED, _HIDDEN_A_RELATION = ("speaks", "pays_with", "lies_in"), 12

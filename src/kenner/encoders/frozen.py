@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from kenner.encoders.hub import pretrained
-from kenner.support.neural import half_precision
+from kenner.learn.neural import half_precision
 
 
 def frozen(name: str, kind: str, preparer: str = "AutoTokenizer") -> tuple[Any, Any]:

@@ -68,7 +68,7 @@ class Encoder:
         """Each text's (tokens, width) states in float16, and how many had over `most` tokens."""
         import torch
 
-        from kenner.support.neural import half_precision
+        from kenner.learn.neural import half_precision
 
         windows = self.windows(texts, max_length=min(most + 2, self.window))
         _, firsts, counts = np.unique(windows[_OWNER], return_index=True, return_counts=True)
@@ -113,7 +113,7 @@ class Encoder:
     def _encode(self, texts: list[str]) -> np.ndarray:
         import torch
 
-        from kenner.support.neural import half_precision
+        from kenner.learn.neural import half_precision
 
         windows = self.windows(texts)
         tokens, owner = windows["input_ids"], np.array(windows[_OWNER])

@@ -220,13 +220,13 @@ class Graph:
         """Those that link some entity to itself."""
         return np.unique(self.facts[self.facts[:, 0] == self.facts[:, 2], 1])
 
-    def demote_self(self, questions: np.ndarray, scores: np.ndarray) -> None:
+    def demote_self(self, queries: np.ndarray, scores: np.ndarray) -> None:
         """Put each asked entity last in its row, unless the relation links some entity to itself.
 
         Under a symmetric relation, most models put each entity nearest to itself.
         """
-        rows = np.flatnonzero(~np.isin(questions[:, 1] // 2, self.looping_relations))
-        scores[rows, questions[rows, 0]] = scores[rows].min(axis=1)
+        rows = np.flatnonzero(~np.isin(queries[:, 1] // 2, self.looping_relations))
+        scores[rows, queries[rows, 0]] = scores[rows].min(axis=1)
 
     @cached_property
     def index(self) -> "Index":
@@ -262,14 +262,14 @@ class Graph:
         )
         return true, false
 
-    def known_answers(self, entity: int, step: int) -> np.ndarray:
-        return np.concatenate([index.answers(entity, step) for index in self._true_indexes])
+    def known_answers(self, entity: int, directed: int) -> np.ndarray:
+        return np.concatenate([index.answers(entity, directed) for index in self._true_indexes])
 
-    def settled(self, questions: np.ndarray) -> np.ndarray:
+    def settled(self, queries: np.ndarray) -> np.ndarray:
         """(q, entities) bool: the answers to each (entity, step) known to be true or false."""
-        marks = np.zeros((len(questions), len(self.entities)), bool)
+        marks = np.zeros((len(queries), len(self.entities)), bool)
         for index in self._true_indexes + self._false_indexes:
-            index.mark_answers(questions, marks)
+            index.mark_answers(queries, marks)
         return marks
 
     def number(self, rows: pl.DataFrame, *, labels: bool = False) -> np.ndarray:

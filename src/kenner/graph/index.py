@@ -16,19 +16,19 @@ _INSERTED = 64  # a list up to this long is sorted by insertion
 class Index(NamedTuple):
     """Edges sorted by source, step and target, as two nested CSR levels."""
 
-    n_steps: int
+    n_directed: int
     first_group: np.ndarray  # (entities + 1,)
-    step_bits: np.ndarray  # (entities,) bit `step % 64` is set for each step that it has
+    relation_bits: np.ndarray  # (entities,) bit `directed % 64` is set for each step that it has
     group_source: np.ndarray  # (groups,)
-    group_step: np.ndarray  # (groups,)
+    group_relation: np.ndarray  # (groups,)
     first_edge: np.ndarray  # (groups + 1,)
-    edge_step: np.ndarray  # (edges,)
+    edge_relation: np.ndarray  # (edges,)
     target: np.ndarray  # (edges,)
     mirror: np.ndarray  # (edges,) the group that holds the same edge walked backwards
 
     @property
     def n_entities(self) -> int:
-        return len(self.step_bits)
+        return len(self.relation_bits)
 
     @property
     def degrees(self) -> np.ndarray:
@@ -39,23 +39,23 @@ class Index(NamedTuple):
         return np.diff(self.first_edge)
 
     @property
-    def step_sizes(self) -> np.ndarray:
+    def relation_sizes(self) -> np.ndarray:
         """(2, steps): how many groups each has, and how many edges."""
         return _count_steps(self)
 
     def check(self, n_entities: int, n_facts: int) -> None:
         """Raise ValueError unless every number is in bounds: the kernels do not check."""
-        groups, edges = len(self.group_step), 2 * n_facts
+        groups, edges = len(self.group_relation), 2 * n_facts
         offsets = (self.first_group, n_entities, groups), (self.first_edge, groups, edges)
         numbers = (
             (self.group_source, groups, n_entities),
-            (self.group_step, groups, self.n_steps),
-            (self.edge_step, edges, self.n_steps),
+            (self.group_relation, groups, self.n_directed),
+            (self.edge_relation, edges, self.n_directed),
             (self.target, edges, n_entities),
             (self.mirror, edges, groups),
         )
         if not (
-            self.step_bits.shape == (n_entities,)
+            self.relation_bits.shape == (n_entities,)
             and all(
                 own.shape == (size + 1,)
                 and (own[0], own[-1]) == (0, last)
@@ -70,30 +70,30 @@ class Index(NamedTuple):
             raise ValueError("its index does not match its graph")
 
     @property
-    def questions(self) -> np.ndarray:
+    def queries(self) -> np.ndarray:
         """(groups, 2): every (entity, step) that has an answer."""
-        return np.column_stack([self.group_source, self.group_step])
+        return np.column_stack([self.group_source, self.group_relation])
 
     def sources(self, edges: np.ndarray) -> np.ndarray:
         """The entity that each numbered edge leaves."""
         wanted = edges.astype(np.int32)  # else NumPy converts all of `first_edge`
         return self.group_source[np.searchsorted(self.first_edge, wanted, side="right") - 1]
 
-    def answer_counts(self, questions: np.ndarray) -> np.ndarray:
+    def answer_counts(self, queries: np.ndarray) -> np.ndarray:
         """How many stored answers each (entity, step) has."""
-        return _answer_counts(self, np.ascontiguousarray(questions, np.int32))
+        return _answer_counts(self, np.ascontiguousarray(queries, np.int32))
 
-    def answers(self, entity: int, step: int) -> np.ndarray:
-        first, last = answer_range(self, int(entity), int(step))
+    def answers(self, entity: int, directed: int) -> np.ndarray:
+        first, last = answer_range(self, int(entity), int(directed))
         return self.target[first:last]
 
     def holds(self, edges: np.ndarray) -> np.ndarray:
         """Whether each (source, step, target) is stored."""
         return _holds(self, np.ascontiguousarray(edges, np.int32))
 
-    def mark_answers(self, questions: np.ndarray, marks: np.ndarray) -> None:
+    def mark_answers(self, queries: np.ndarray, marks: np.ndarray) -> None:
         """Set `marks` (questions, entities) at every stored answer."""
-        _mark_answers(self, np.ascontiguousarray(questions, np.int32), marks)
+        _mark_answers(self, np.ascontiguousarray(queries, np.int32), marks)
 
 
 def build_index(facts: np.ndarray, n_entities: int, n_relations: int) -> Index:
@@ -118,8 +118,8 @@ def _sorted_edges(facts: np.ndarray, n_entities: int) -> tuple[np.ndarray, np.nd
     keys = np.empty(2 * len(facts), np.int64)
     for f in range(len(facts)):
         for side in range(2):
-            source, step = facts[f, 2 * side], 2 * facts[f, 1] + side
-            keys[first[source + 1]] = np.int64(step) << 32 | facts[f, 2 - 2 * side]
+            source, directed = facts[f, 2 * side], 2 * facts[f, 1] + side
+            keys[first[source + 1]] = np.int64(directed) << 32 | facts[f, 2 - 2 * side]
             first[source + 1] += 1
     for entity in range(n_entities):
         own = keys[first[entity] : first[entity + 1]]
@@ -137,42 +137,46 @@ def _sorted_edges(facts: np.ndarray, n_entities: int) -> tuple[np.ndarray, np.nd
 def _grouped(first: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, ...]:
     """The arrays of an `Index`, with the mirrors left to be filled in."""
     n_entities, room = len(first) - 1, len(keys)
-    first_group, step_bits = np.zeros(n_entities + 1, np.int32), np.zeros(n_entities, np.int64)
-    group_source, group_step = np.empty(room, np.int32), np.empty(room, np.int32)
+    first_group, relation_bits = np.zeros(n_entities + 1, np.int32), np.zeros(n_entities, np.int64)
+    group_source, group_relation = np.empty(room, np.int32), np.empty(room, np.int32)
     first_edge = np.empty(room + 1, np.int32)
-    edge_step, target = np.empty(room, np.int32), np.empty(room, np.int32)
+    edge_relation, target = np.empty(room, np.int32), np.empty(room, np.int32)
     groups = edges = 0
     for entity in range(n_entities):
         before = np.int64(-1)
         for key in keys[first[entity] : first[entity + 1]]:
-            step = key >> 32
-            if step != before >> 32:
-                group_source[groups], group_step[groups], first_edge[groups] = entity, step, edges
-                step_bits[entity] |= np.int64(1) << (step & 63)
+            directed = key >> 32
+            if directed != before >> 32:
+                group_source[groups], group_relation[groups], first_edge[groups] = (
+                    entity,
+                    directed,
+                    edges,
+                )
+                relation_bits[entity] |= np.int64(1) << (directed & 63)
                 groups += 1
-            edge_step[edges], target[edges] = step, key & 0xFFFFFFFF
+            edge_relation[edges], target[edges] = directed, key & 0xFFFFFFFF
             edges, before = edges + (key != before), key
         first_group[entity + 1] = groups
     first_edge[groups] = edges
-    by_group = group_source[:groups], group_step[:groups], first_edge[: groups + 1]
-    by_edge = edge_step[:edges], target[:edges], np.empty(edges, np.int32)
-    return (first_group, step_bits, *by_group, *by_edge)
+    by_group = group_source[:groups], group_relation[:groups], first_edge[: groups + 1]
+    by_edge = edge_relation[:edges], target[:edges], np.empty(edges, np.int32)
+    return (first_group, relation_bits, *by_group, *by_edge)
 
 
 @kernel
 def _find_mirrors(index: Index, start: int, stop: int) -> None:
     for edge in range(start, stop):
-        other, step = index.target[edge], index.edge_step[edge] ^ 1
+        other, directed = index.target[edge], index.edge_relation[edge] ^ 1
         first, last = index.first_group[other], index.first_group[other + 1]
-        index.mirror[edge] = search(index.group_step, first, last, step)
+        index.mirror[edge] = search(index.group_relation, first, last, directed)
 
 
 @kernel
 def _count_steps(index: Index) -> np.ndarray:
-    counts = np.zeros((2, index.n_steps), np.int64)
-    for group, step in enumerate(index.group_step):
-        counts[0, step] += 1
-        counts[1, step] += index.first_edge[group + 1] - index.first_edge[group]
+    counts = np.zeros((2, index.n_directed), np.int64)
+    for group, directed in enumerate(index.group_relation):
+        counts[0, directed] += 1
+        counts[1, directed] += index.first_edge[group + 1] - index.first_edge[group]
     return counts
 
 
@@ -209,9 +213,11 @@ def search(values: np.ndarray, first: int, last: int, wanted: int) -> int:
 
 
 @inner
-def answer_range(index: Index, entity: int, step: int) -> tuple[int, int]:
-    """The edges that leave `entity` by `step`. O(log steps)."""
-    group = search(index.group_step, index.first_group[entity], index.first_group[entity + 1], step)
+def answer_range(index: Index, entity: int, directed: int) -> tuple[int, int]:
+    """The edges that leave `entity` by `directed`. O(log steps)."""
+    group = search(
+        index.group_relation, index.first_group[entity], index.first_group[entity + 1], directed
+    )
     if group < 0:
         return 0, 0
     return index.first_edge[group], index.first_edge[group + 1]
@@ -236,10 +242,10 @@ def spread(i: int, taken: int, size: int, salt: int) -> int:
 
 
 @kernel
-def _answer_counts(index: Index, questions: np.ndarray) -> np.ndarray:
-    counts = np.empty(len(questions), np.int32)
-    for q in range(len(questions)):
-        first, last = answer_range(index, questions[q, 0], questions[q, 1])
+def _answer_counts(index: Index, queries: np.ndarray) -> np.ndarray:
+    counts = np.empty(len(queries), np.int32)
+    for q in range(len(queries)):
+        first, last = answer_range(index, queries[q, 0], queries[q, 1])
         counts[q] = last - first
     return counts
 
@@ -254,8 +260,8 @@ def _holds(index: Index, edges: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def _mark_answers(index: Index, questions: np.ndarray, marks: np.ndarray) -> None:
-    for q in range(len(questions)):
-        first, last = answer_range(index, questions[q, 0], questions[q, 1])
+def _mark_answers(index: Index, queries: np.ndarray, marks: np.ndarray) -> None:
+    for q in range(len(queries)):
+        first, last = answer_range(index, queries[q, 0], queries[q, 1])
         for edge in range(first, last):
             marks[q, index.target[edge]] = True

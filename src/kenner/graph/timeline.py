@@ -19,21 +19,21 @@ class Timeline(NamedTuple):
     """
 
     source: np.ndarray  # (edges,) int32
-    step: np.ndarray
+    directed: np.ndarray
     target: np.ndarray
     time: np.ndarray  # (edges,) int64
     first_of_entity: np.ndarray  # (entities + 1,) into `by_entity`
     by_entity: np.ndarray  # (edges,) each source's edges, oldest first
-    first_of_step: np.ndarray  # (steps + 1,) into `by_step`
-    by_step: np.ndarray
+    first_of_relation: np.ndarray  # (steps + 1,) into `by_relation`
+    by_relation: np.ndarray
 
     @classmethod
     def of(cls, graph: Graph) -> "Timeline":
         edges, time = both_ways(facts_of(graph.history)), np.tile(graph.history[:, 3], 2)
         order = np.lexsort((edges[:, 0], edges[:, 2], edges[:, 1], time))
-        source, step, target = np.ascontiguousarray(edges[order].T)
-        groups = group_by(source, len(graph.entities)), group_by(step, 2 * len(graph.relations))
-        return cls(source, step, target, time[order], *groups[0], *groups[1])
+        source, directed, target = np.ascontiguousarray(edges[order].T)
+        groups = group_by(source, len(graph.entities)), group_by(directed, 2 * len(graph.relations))
+        return cls(source, directed, target, time[order], *groups[0], *groups[1])
 
     def first_times(self) -> np.ndarray:
         """(entities,) when each was first met; the largest integer if never."""
@@ -41,9 +41,9 @@ class Timeline(NamedTuple):
         np.minimum.at(first, self.source, self.time)
         return first
 
-    def of_step(self, step: int, end: int) -> np.ndarray:
+    def of_relation(self, directed: int, end: int) -> np.ndarray:
         """The step's edges before the time `end`, oldest first."""
-        return earlier(self.time, self.first_of_step, self.by_step, step, end)
+        return earlier(self.time, self.first_of_relation, self.by_relation, directed, end)
 
     def of_entity(self, entity: int, end: int) -> np.ndarray:
         return earlier(self.time, self.first_of_entity, self.by_entity, entity, end)
@@ -84,5 +84,5 @@ class Upcoming(Graph):
         assert self.no_edges is not None
         return self.no_edges
 
-    def settled(self, questions: np.ndarray) -> np.ndarray:
-        return np.tile(self.unborn, (len(questions), 1))
+    def settled(self, queries: np.ndarray) -> np.ndarray:
+        return np.tile(self.unborn, (len(queries), 1))

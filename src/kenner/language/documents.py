@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kenner.graph.readers.content import read_bytes
-from kenner.graph.readers.formats import format_of
-from kenner.graph.readers.sources import is_table
+from kenner.io.readers.content import read_bytes
+from kenner.io.readers.formats import format_of
+from kenner.io.readers.sources import is_table
 from kenner.language.mentions import valid_text
 from kenner.language.records import Record, records
 from kenner.support.errors import InputError

@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from kenner.api.dated import Time
+from kenner.api.lifecycle import load
+from kenner.api.model import Model
 from kenner.language.documents import Document, read_documents
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.lexicon import Lexicon
@@ -14,9 +17,6 @@ from kenner.language.relations import meetings
 from kenner.language.relations.pairs import Pair, read_pairs, read_relations
 from kenner.language.relations.verbs import by_id, described, fit_extractor
 from kenner.language.relations.weighing import best_readings, judged
-from kenner.model.dated import Time
-from kenner.model.lifecycle import load
-from kenner.model.model import Model
 from kenner.support.extras import require
 from kenner.support.files import PathLike
 from kenner.support.progress import notify, progress_bars

@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from kenner.api.model import Model
 from kenner.language import answering, asking
-from kenner.model.model import Model
 from kenner.support.files import PathLike
 
 if TYPE_CHECKING:

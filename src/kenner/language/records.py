@@ -5,12 +5,12 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from kenner.graph.readers.content import plain_text, read_bytes
-from kenner.graph.readers.formats import format_of
-from kenner.graph.readers.grid import Grid
-from kenner.graph.readers.limits import check_json_depth
-from kenner.graph.readers.options import DETECT
-from kenner.graph.readers.sources import name_of, open_source, single_sources
+from kenner.io.readers.content import plain_text, read_bytes
+from kenner.io.readers.formats import format_of
+from kenner.io.readers.grid import Grid
+from kenner.io.readers.limits import check_json_depth
+from kenner.io.readers.options import DETECT
+from kenner.io.readers.sources import name_of, open_source, single_sources
 from kenner.support.errors import InputError
 
 _HEADER_ROWS = 20  # how far down a table's header may stand

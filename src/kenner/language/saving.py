@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from safetensors import SafetensorError, safe_open
 
-from kenner.support.arrays import cut_arrays, write_arrays
+from kenner.io.arrays import cut_arrays, write_arrays
 from kenner.support.errors import InputError, KennerError, ModelFileError
 from kenner.support.files import PathLike
 

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kenner.support.neural import check_finite
+from kenner.learn.neural import check_finite
 from kenner.support.progress import Deadline, notify, track
 
 _WARM_UP = 0.1  # of the training

@@ -10,12 +10,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from kenner.api import storage
 from kenner.graph.graph import Graph
-from kenner.graph.readers import ReadOptions, Source, read_tables
-from kenner.graph.readers.options import DETECT
+from kenner.io import changes
+from kenner.io.readers import ReadOptions, Source, read_tables
+from kenner.io.readers.options import DETECT
 from kenner.logic.formula import ATOM, FALSE, TRUE, Formula
 from kenner.logic.parsing import parse
-from kenner.model import changes, storage
 from kenner.support.errors import InputError
 
 _ROLES = {"head": [0], "tail": [2], "any": [0, 2]}

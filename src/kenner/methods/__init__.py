@@ -1,1 +1,1 @@
-"""The published methods. `model.contract.METHODS` names them; nothing else imports them."""
+"""The default method, `ensemble`, and the published ones. `api.methods` names them."""

@@ -11,12 +11,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from kenner.core.query_prior import QueryPrior
+from kenner.core.rows import Scores, map_rows
 from kenner.graph.graph import Graph
-from kenner.model.rows import Scores, map_rows
-from kenner.ranking.asking import Asking
-from kenner.ranking.calibration import calibrated, fit_calibration
-from kenner.ranking.losses import MOST_LIKELY, logistic_loss
-from kenner.ranking.scorer import fit_weights
+from kenner.learn.calibration import calibrated, fit_calibration
+from kenner.learn.linear import fit_weights
+from kenner.learn.losses import MOST_LIKELY, logistic_loss
 
 _QUESTIONS = 1200  # of each kind: held out, and drawn at random
 _TOP, _SAMPLED = 100, 100  # scores kept of a row: its best, and a sample of the others
@@ -30,24 +30,24 @@ class Calibration:
     question: Sequence[float]  # weights of `_question_columns`: the log of a density
 
     def if_lacking(
-        self, graph: Graph, question: np.ndarray, scores: np.ndarray, answers: np.ndarray
+        self, graph: Graph, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
         """That each of `answers` is missing, if the question lacks one."""
-        row = Row.of(graph, question, scores)
+        row = Row.of(graph, query, scores)
         return row.chances(scores[answers], self.sharpness, self.answer, self.rate)
 
     def if_missing(
         self,
         graph: Graph,
-        asking: Asking,
-        question: np.ndarray,
+        asking: QueryPrior,
+        query: np.ndarray,
         scores: np.ndarray,
         answers: np.ndarray,
         n_missing: float,
     ) -> np.ndarray:
         """That each of `answers` is true, if the graph lacks `n_missing` facts."""
-        row = Row.of(graph, question, scores)
-        columns = _question_columns(row, asking.chance(question[None])[0], self.sharpness)
+        row = Row.of(graph, query, scores)
+        columns = _question_columns(row, asking.chance(query[None])[0], self.sharpness)
         lacks = n_missing * np.exp(min(columns @ self.question, 0))
         return np.minimum(
             lacks * row.chances(scores[answers], self.sharpness, self.answer, self.rate),
@@ -63,9 +63,9 @@ class Row(NamedTuple):
     known: np.ndarray  # of the stored answers
 
     @classmethod
-    def of(cls, graph: Graph, question: np.ndarray, scores: np.ndarray) -> "Row":
-        unsettled = scores[~graph.settled(question[None])[0]]
-        return cls.summing(unsettled, scores[graph.index.answers(*question)])
+    def of(cls, graph: Graph, query: np.ndarray, scores: np.ndarray) -> "Row":
+        unsettled = scores[~graph.settled(query[None])[0]]
+        return cls.summing(unsettled, scores[graph.index.answers(*query)])
 
     @classmethod
     def summing(cls, unsettled: np.ndarray, known: np.ndarray) -> "Row":
@@ -104,30 +104,30 @@ class Lesson(NamedTuple):
 
 
 def calibrate(
-    scores: Scores, graph: Graph, asking: Asking, held_out: np.ndarray, rng: np.random.Generator
+    scores: Scores, graph: Graph, asking: QueryPrior, held_out: np.ndarray, rng: np.random.Generator
 ) -> Calibration:
     """`graph` lacks the facts `held_out`."""
     truth, n_entities = graph.index_of(held_out), len(graph.entities)
-    questions = rng.permutation(truth.questions)[:_QUESTIONS]
+    queries = rng.permutation(truth.queries)[:_QUESTIONS]
 
-    def lesson(question: np.ndarray, row: np.ndarray) -> Lesson:
-        return Lesson(Row.of(graph, question, row), row[truth.answers(*question)])
+    def lesson(query: np.ndarray, row: np.ndarray) -> Lesson:
+        return Lesson(Row.of(graph, query, row), row[truth.answers(*query)])
 
-    lessons = map_rows(scores, questions, n_entities, lesson)
+    lessons = map_rows(scores, queries, n_entities, lesson)
     rate = len(held_out) / len(graph.facts)
     sharpness, answer = calibrate_answers(lessons, rate)
 
     # Noise-contrastive estimation: questions that lack an answer against ones drawn at known rates.
-    lacking = np.flatnonzero(asking.steps[questions[:, 1] // 2] == questions[:, 1])
+    lacking = np.flatnonzero(asking.directed_relations[queries[:, 1] // 2] == queries[:, 1])
     drawn = asking.draw(_QUESTIONS, rng)
     rows = [lessons[number].row for number in lacking]
     rows += map_rows(scores, drawn, n_entities, partial(Row.of, graph))
-    chances = asking.chance(np.concatenate([questions[lacking], drawn]))
+    chances = asking.chance(np.concatenate([queries[lacking], drawn]))
     columns = np.array(
         [_question_columns(*pair, sharpness) for pair in zip(rows, chances, strict=True)]
     )
     # A held-out fact stands for this many of the sampled questions.
-    sampled = len(held_out) * len(questions) / len(truth.questions)
+    sampled = len(held_out) * len(queries) / len(truth.queries)
     offset, true = np.log(sampled / (len(drawn) * chances)), np.arange(len(rows)) < len(lacking)
     weights = fit_weights(
         columns,

@@ -9,12 +9,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from kenner.evidence.embedding.vectors import as_complex
+from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
+from kenner.learn.algebra import as_complex
 from kenner.methods.embedding.base import Embedding, table
 from kenner.methods.embedding.comparisons import dot
 from kenner.methods.embedding.settings import Training
-from kenner.model.contract import Geometry
 from kenner.support.settings import Amount, Count, Width
 
 
@@ -33,21 +33,21 @@ class ComplEx(Embedding):
     def __init__(self, graph: Graph, settings: ComplExSettings) -> None:
         super().__init__(graph, settings)
         self.entity = table(self.n_entities, 2 * settings.dimensions)
-        self.relation = table(self.n_steps, 2 * settings.dimensions)
+        self.relation = table(self.n_directed, 2 * settings.dimensions)
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
-        return times(asked, self.relation(step)[:, None])
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
+        return times(asked, self.relation(directed)[:, None])
 
-    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
-        return dot(questions, answers)
+    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
+        return dot(queries, answers)
 
-    def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor:
-        parts = asked, self.relation(step)[:, None], answer
+    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
+        parts = asked, self.relation(directed)[:, None], answer
         loss = self.settings.penalty * sum(map(_cubed_moduli, parts))
         if weight := self.settings.relation_prediction:
-            relations = self.relation(torch.arange(self.n_steps, device=step.device))
+            relations = self.relation(torch.arange(self.n_directed, device=directed.device))
             log_chances = (times(asked, answer, conjugate=True) @ relations.T).log_softmax(-1)
-            own = log_chances.gather(2, step[:, None, None].expand(-1, asked.shape[1], 1))
+            own = log_chances.gather(2, directed[:, None, None].expand(-1, asked.shape[1], 1))
             loss = loss - weight * own[..., 0]
         return loss
 

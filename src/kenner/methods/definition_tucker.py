@@ -16,14 +16,14 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 from torch.nn.utils.rnn import pad_sequence
 
+from kenner.core.contract import FitRequest
 from kenner.encoders.entities import entity_texts
 from kenner.encoders.text import batches_by_length
 from kenner.graph.facts import both_ways
 from kenner.graph.graph import Graph
+from kenner.learn.neural import arrays_of, check_finite, half_precision, load_into, seeded
 from kenner.methods.textual import Textual
-from kenner.model.contract import FitRequest
 from kenner.support.caching import cached_property, forget_cached
-from kenner.support.neural import arrays_of, check_finite, half_precision, load_into, seeded
 from kenner.support.progress import notify, track
 from kenner.support.settings import Count, Rate, Share, Width
 
@@ -46,7 +46,7 @@ class DefinitionSettings:
 
 
 class Network(nn.Module):
-    def __init__(self, width: int, n_steps: int, settings: DefinitionSettings) -> None:
+    def __init__(self, width: int, n_directed: int, settings: DefinitionSettings) -> None:
         super().__init__()
         d, k, self.relational = (
             settings.dimensions,
@@ -55,9 +55,9 @@ class Network(nn.Module):
         )
         self.lstm = nn.LSTM(width, d, settings.layers, batch_first=True)
         self.skip = nn.Linear(width, d, bias=False)  # past the LSTM, which learns slowly
-        self.relation = nn.Parameter(torch.randn(n_steps, d))
+        self.relation = nn.Parameter(torch.randn(n_directed, d))
         self.window = nn.Parameter(torch.ones(_WINDOW))  # the convolution's weights
-        self.bias = nn.Parameter(torch.zeros(n_steps))
+        self.bias = nn.Parameter(torch.zeros(n_directed))
         self.attender, self.output = nn.Linear(d, 1), nn.Linear(d, d)
         self.narrow = nn.Linear(d, k, bias=False)  # keeps the core at k × d × d
         self.core = nn.Parameter(torch.randn(k, d).diag_embed().flatten(0, 1) / (k * d) ** 0.5)
@@ -76,9 +76,9 @@ class Network(nn.Module):
         weights = logits.masked_fill(~real, -torch.inf).softmax(1)
         return self.norm(self.output((weights[..., None] * x).sum(1)))
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         """hᵀ M, with M = Σ r_k W_k."""
-        mixed = self.narrow(self.relation[step])[:, :, None] * self.dropout(asked)[:, None]
+        mixed = self.narrow(self.relation[directed])[:, :, None] * self.dropout(asked)[:, None]
         return self.dropout(mixed.flatten(1) @ self.core)
 
 
@@ -108,8 +108,10 @@ class DefinitionTuckER(Textual):
         self._train(request, _CONTINUATION)
 
     @torch.no_grad()
-    def questions(self, asked: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        return self._exact.question(torch.from_numpy(asked), torch.from_numpy(steps).long()).numpy()
+    def queries(self, asked: np.ndarray, directed_relations: np.ndarray) -> np.ndarray:
+        return self._exact.query(
+            torch.from_numpy(asked), torch.from_numpy(directed_relations).long()
+        ).numpy()
 
     def vectors_for(self, entities: np.ndarray, texts: list[str]) -> np.ndarray:
         return self._vectors(self._read(texts))
@@ -165,7 +167,7 @@ class DefinitionTuckER(Textual):
             asked, offered = self.network.entities(*_padded(texts)).split(
                 [len(edges), len(answers)]
             )
-            scores = self.network.question(asked, torch.from_numpy(edges[:, 1]).long()) @ offered.T
+            scores = self.network.query(asked, torch.from_numpy(edges[:, 1]).long()) @ offered.T
         every = np.column_stack(
             [edges[:, :2].repeat(len(answers), 0), np.tile(answers, len(edges))]
         )

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 from torch import Tensor
 
+from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding, table
 from kenner.methods.embedding.comparisons import dot
 from kenner.methods.embedding.settings import Training
-from kenner.model.contract import Geometry
 from kenner.support.settings import Amount, Rate, Width
 
 
@@ -25,16 +25,16 @@ class DistMult(Embedding):
     def __init__(self, graph: Graph, settings: DistMultSettings) -> None:
         super().__init__(graph, settings)
         self.entity = table(self.n_entities, settings.dimensions)
-        self.relation = table(self.n_steps, settings.dimensions)
+        self.relation = table(self.n_directed, settings.dimensions)
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
-        return asked * self.relation(step)[:, None]
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
+        return asked * self.relation(directed)[:, None]
 
-    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
-        return dot(questions, answers)
+    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
+        return dot(queries, answers)
 
-    def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor:
-        parts = asked, self.relation(step)[:, None], answer
+    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
+        parts = asked, self.relation(directed)[:, None], answer
         return self.settings.penalty * sum(part.abs().pow(3).sum(-1) for part in parts)
 
     def geometry(self, relation: int) -> Geometry:

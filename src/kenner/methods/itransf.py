@@ -7,13 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kenner.core.contract import FitRequest
 from kenner.graph.graph import Graph
+from kenner.learn.neural import seeded
 from kenner.methods.embedding.base import signed, table
 from kenner.methods.embedding.losses import edge_losses
 from kenner.methods.embedding.sampling import Batch, Sampler
 from kenner.methods.stranse import Projected, STransE, STransESettings
-from kenner.model.contract import FitRequest
-from kenner.support.neural import seeded
 from kenner.support.settings import Amount, Count, Rate, Width
 
 _SHARING = 0.7  # of the training, after which the masks stay as they are
@@ -47,8 +47,8 @@ class ITransF(Projected):
         super().__init__(graph, settings)
         d, m = settings.dimensions, settings.concepts
         self.concept = table(m, d * d, spread=0.005, mean=torch.eye(d).ravel())
-        self.preference = table(self.n_steps, m, spread=0.1 / m, mean=1 / m)
-        self.register_buffer("mask", torch.rand(self.n_steps, m).argsort()[:, : settings.chosen])
+        self.preference = table(self.n_directed, m, spread=0.1 / m, mean=1 / m)
+        self.register_buffer("mask", torch.rand(self.n_directed, m).argsort()[:, : settings.chosen])
 
     @classmethod
     def defaults(cls, graph: Graph) -> dict[str, Any]:
@@ -57,34 +57,36 @@ class ITransF(Projected):
         concepts = int(np.clip(2 * len(graph.relations) // 9, 30, 300))
         return super().defaults(graph) | {"concepts": concepts}
 
-    def attention(self, step: Tensor) -> Tensor:
+    def attention(self, directed: Tensor) -> Tensor:
         """(g, m): each concept's weight."""
-        logits, kind = self.preference(step), self.settings.attention
+        logits, kind = self.preference(directed), self.settings.attention
         if kind == "sparse":
-            hidden = torch.full_like(logits, -torch.inf).scatter(1, self.mask[step], 0)
+            hidden = torch.full_like(logits, -torch.inf).scatter(1, self.mask[directed], 0)
             logits = logits + hidden
         # The L1 norm of a softmax is constant, so the baselines that penalise it do without.
         return (logits / self.settings.temperature).softmax(1) if kind in _SOFTMAX else logits
 
     @torch.no_grad()
     def attention_table(self) -> np.ndarray:
-        return self.attention(torch.arange(self.n_steps)).view(self.n_steps // 2, 2, -1).numpy()
+        return (
+            self.attention(torch.arange(self.n_directed)).view(self.n_directed // 2, 2, -1).numpy()
+        )
 
-    def matrices(self, step: Tensor) -> Tensor:
-        weights = self.attention(step)
+    def matrices(self, directed: Tensor) -> Tensor:
+        weights = self.attention(directed)
         if self.settings.attention != "sparse":
             return weights @ self.concept.weight
-        chosen = self.mask[step]  # (g, k)
+        chosen = self.mask[directed]  # (g, k)
         return (weights.gather(1, chosen)[..., None] * self.concept(chosen)).sum(1)
 
     def bound(self, vectors: Tensor) -> Tensor:
         """On the unit sphere."""
         return vectors * (vectors.square().sum(-1, keepdim=True) + 1e-12).rsqrt()
 
-    def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor | float:
+    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor | float:
         if self.settings.attention != "dense-l1":
             return 0.0
-        norms = self.preference(step).abs().sum(1) + self.preference(step ^ 1).abs().sum(1)
+        norms = self.preference(directed).abs().sum(1) + self.preference(directed ^ 1).abs().sum(1)
         return self.settings.penalty * norms[:, None]
 
     def after_epoch(
@@ -95,9 +97,9 @@ class ITransF(Projected):
         due = before // stretch < min(after // stretch, self.settings.reassignments)
         if self.settings.attention == "sparse" and due:
             runs = sampler.runs(sampler.edges, rng)
-            for run in np.unique(runs.step, return_index=True)[1]:
+            for run in np.unique(runs.directed, return_index=True)[1]:
                 costs = self.concept_costs(sampler.batch(runs.select(slice(run, run + 1)), rng))
-                self.mask[runs.step[run]] = costs.argsort()[: self.mask.shape[1]]
+                self.mask[runs.directed[run]] = costs.argsort()[: self.mask.shape[1]]
 
     def concept_costs(self, batch: Batch) -> Tensor:
         """(m,): one run's loss from both ends, with each concept alone on the asked side."""
@@ -105,11 +107,11 @@ class ITransF(Projected):
         used = min(int(runs.real.sum()), _JUDGED_EDGES)
         ids = runs.asked[:, :used], runs.answer[:, :used], batch.negatives[:, :_JUDGED_NEGATIVES]
         asked, answer, wrong = (torch.from_numpy(part).to(device).long() for part in ids)
-        step = torch.from_numpy(runs.step).to(device)
+        directed = torch.from_numpy(runs.directed).to(device)
         # The same negatives for every concept, and at both ends. (m, s + k, d) and (1, s + k, d):
         near = self.project(self.entity(torch.cat([asked, wrong], 1)), self.concept.weight)
-        far = self.answer(self.entity(torch.cat([answer, wrong], 1)), step)
-        scores = self.compare((near + signed(self.relation, step)).flatten(0, 1)[None], far)
+        far = self.answer(self.entity(torch.cat([answer, wrong], 1)), directed)
+        scores = self.compare((near + signed(self.relation, directed)).flatten(0, 1)[None], far)
         scores = scores.view(len(near), near.shape[1], -1)
         true, zero = scores[:, :used, :used].diagonal(0, 1, 2), scores.new_zeros(1)
         ends = (scores[:, :used, used:], answer), (scores[:, used:, :used].mT, asked)

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding, table
 from kenner.methods.embedding.comparisons import dot
 from kenner.methods.embedding.settings import Training
-from kenner.model.contract import Geometry
 from kenner.support.settings import Amount
 
 
@@ -27,28 +27,28 @@ class MuRE(Embedding):
     def __init__(self, graph: Graph, settings: MuRESettings) -> None:
         super().__init__(graph, settings)
         d = settings.dimensions
-        self.entity, self.relation = table(self.n_entities, d + 1), table(self.n_steps, 2 * d)
+        self.entity, self.relation = table(self.n_entities, d + 1), table(self.n_directed, 2 * d)
         self.relation.weight.data[:, :d].uniform_(-1, 1)
 
     # -|x - t|² + b_h + b_t = [2x, b_h - |x|², 1] · [t, 1, b_t - |t|²], with x = R h - r.
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
-        diagonal, translation = self.relation(step)[:, None].chunk(2, -1)
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
+        diagonal, translation = self.relation(directed)[:, None].chunk(2, -1)
         head, bias = asked.tensor_split([-1], -1)
         x = diagonal * head - translation
         return torch.cat([2 * x, bias - _squared(x), torch.ones_like(bias)], -1)
 
-    def answer(self, candidate: Tensor, step: Tensor) -> Tensor:
+    def answer(self, candidate: Tensor, directed: Tensor) -> Tensor:
         tail, bias = candidate.tensor_split([-1], -1)
         return torch.cat([tail, torch.ones_like(bias), bias - _squared(tail)], -1)
 
-    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
-        return dot(questions, answers)
+    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
+        return dot(queries, answers)
 
-    def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor:
+    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
         lengths = _squared(asked[..., :-1]) + _squared(answer[..., :-1])
         # Else a translation that no fact needs is left wherever Adagrad's first steps threw it.
-        translation = self.relation(step)[:, None].chunk(2, -1)[1]
+        translation = self.relation(directed)[:, None].chunk(2, -1)[1]
         return self.settings.penalty * (lengths + _squared(translation))[..., 0]
 
     def geometry(self, relation: int) -> Geometry:

@@ -11,13 +11,13 @@ import numpy as np
 import torch
 from torch import nn
 
+from kenner.core.contract import FitRequest
 from kenner.encoders.entities import entity_texts
 from kenner.graph.graph import Graph
+from kenner.learn.neural import check_finite, seeded
 from kenner.methods.complex import ComplEx, ComplExSettings, times
 from kenner.methods.textual import Textual
-from kenner.model.contract import FitRequest
 from kenner.support.caching import forget_cached
-from kenner.support.neural import check_finite, seeded
 from kenner.support.parallel import slices
 from kenner.support.progress import track
 from kenner.support.settings import Count, Rate, Width
@@ -67,8 +67,10 @@ class OWE(Textual):
         self._complex.take_in(request)
         self._fit_map(request)
 
-    def questions(self, asked: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        return times(torch.from_numpy(asked), torch.from_numpy(self.relation[steps])).numpy()
+    def queries(self, asked: np.ndarray, directed_relations: np.ndarray) -> np.ndarray:
+        return times(
+            torch.from_numpy(asked), torch.from_numpy(self.relation[directed_relations])
+        ).numpy()
 
     def vectors_for(self, entities: np.ndarray, texts: list[str]) -> np.ndarray:
         keeps = np.isin(entities, self.embedded)[:, None]
@@ -99,11 +101,11 @@ class OWE(Textual):
         texts, targets = torch.from_numpy(self._texts), self._complex.entity.weight.detach()
         weights = nn.Parameter(torch.zeros(texts.shape[1], targets.shape[1]))
         optimiser = torch.optim.Adam([weights], self.settings.map_rate)
-        steps = self.settings.map_steps
+        directed_relations = self.settings.map_steps
         with seeded(request.seed) as rng:
-            order = np.resize(rng.permutation(self.embedded), steps * _BATCH)
+            order = np.resize(rng.permutation(self.embedded), directed_relations * _BATCH)
         parts = request.deadline.limit(slices(len(order), _BATCH))
-        for part in track(parts, "Mapping text into the embedding", steps):
+        for part in track(parts, "Mapping text into the embedding", directed_relations):
             gaps = texts[order[part]] @ weights - targets[order[part]]
             loss = gaps.view(_BATCH, 2, -1).norm(dim=-1).mean()
             check_finite(loss)

@@ -11,15 +11,15 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from kenner.evidence.habits import Habits
+from kenner.core.contract import Assessment, FitRequest, State
+from kenner.core.query_prior import QueryPrior, choose_directions
+from kenner.core.rows import assess_edges, best_facts, by_relation
+from kenner.evaluation.ranks import FEWEST_HELD_OUT, notify_too_few, rank_answers, relation_ranks
+from kenner.evaluation.splits import folds
+from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
-from kenner.graph.split import folds
 from kenner.methods.calibration import Calibration, calibrate
-from kenner.model.contract import Assessment, FitRequest, State
-from kenner.model.ranks import FEWEST_HELD_OUT, by_step, notify_too_few, rank_answers, step_ranks
-from kenner.model.rows import assess_edges, best_facts
-from kenner.ranking.asking import Asking, choose_directions
 from kenner.support.caching import cached_property
 from kenner.support.settings import parse_settings
 
@@ -52,7 +52,7 @@ class Published:
     def take_in(self, request: FitRequest) -> None:
         """Catch up with `self.graph`, which now has the facts that were held out."""
 
-    def scores(self, questions: np.ndarray) -> np.ndarray:
+    def scores(self, queries: np.ndarray) -> np.ndarray:
         """(q, entities) float32, known answers included."""
         raise NotImplementedError
 
@@ -79,10 +79,10 @@ class Published:
         def ranks(method: Published, half: int) -> np.ndarray:
             own = held_out[method.learns(held_out[:, 1])]
             if len(own) < FEWEST_HELD_OUT:
-                return step_ranks([])
+                return relation_ranks([])
             truth = graph.index_of(own[half::2][:_MOST_USED])
-            questions = truth.questions[by_step(truth.questions)]
-            return step_ranks(rank_answers(method, truth, questions, ignored=all_held_out))
+            queries = truth.queries[by_relation(truth.queries)]
+            return relation_ranks(rank_answers(method, truth, queries, ignored=all_held_out))
 
         def measure(method: Published) -> float:
             found = ranks(method, 0)
@@ -114,11 +114,11 @@ class Published:
         calibration = self.calibration and asdict(self.calibration)
         return State({"settings": asdict(self.settings), "calibration": calibration}, self.arrays())
 
-    def rank(self, questions: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
-        return self.scores(questions)
+    def rank(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+        return self.scores(queries)
 
-    def logits(self, questions: np.ndarray) -> np.ndarray:
-        return self.scores(questions) * (self.calibration.sharpness if self.calibration else 1)
+    def logits(self, queries: np.ndarray) -> np.ndarray:
+        return self.scores(queries) * (self.calibration.sharpness if self.calibration else 1)
 
     def without_validation(self) -> Self:
         other = copy.copy(self)
@@ -126,11 +126,11 @@ class Published:
         return other
 
     def probabilities(
-        self, question: np.ndarray, scores: np.ndarray, answers: np.ndarray
+        self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
         if self.calibration is None:
             return np.full(len(answers), np.nan)
-        return self.calibration.if_lacking(self.graph, question, scores, answers)
+        return self.calibration.if_lacking(self.graph, query, scores, answers)
 
     def edges(self, facts: np.ndarray) -> np.ndarray:
         return self.asking.edges(facts)
@@ -144,31 +144,31 @@ class Published:
     ) -> tuple[np.ndarray, Assessment]:
         """Raw scores do not compare between questions, so the score here is the probability's."""
         n_entities = len(self.graph.entities)
-        questions, _ = self.asking.promising(int(_SUGGESTION_CELLS / n_entities), relation, allowed)
-        questions = questions[self.learns(questions[:, 1] // 2)]
+        queries, _ = self.asking.promising(int(_SUGGESTION_CELLS / n_entities), relation, allowed)
+        queries = queries[self.learns(queries[:, 1] // 2)]
         judge = partial(self._assess, n_missing=n_missing)
-        facts, judged = best_facts(self.scores, questions, self.graph, count, allowed, judge)
+        facts, judged = best_facts(self.scores, queries, self.graph, count, allowed, judge)
         if self.calibration is not None:
             judged = judged._replace(score=np.log(judged.probability + 1e-300))
         return facts, judged
 
     @cached_property
-    def asking(self) -> Asking:
+    def asking(self) -> QueryPrior:
         return _asking(self.graph, choose_directions(self.graph.index))
 
     def _assess(
-        self, question: np.ndarray, scores: np.ndarray, answers: np.ndarray, n_missing: float
+        self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray, n_missing: float
     ) -> Assessment:
-        if self.calibration is None or not self.learns(question[1:] // 2)[0]:
+        if self.calibration is None or not self.learns(query[1:] // 2)[0]:
             return Assessment(scores[answers], np.full(len(answers), np.nan))
         chances = self.calibration.if_missing(
-            self.graph, self.asking, question, scores, answers, n_missing
+            self.graph, self.asking, query, scores, answers, n_missing
         )
         return Assessment(scores[answers], chances)
 
 
-def _asking(graph: Graph, backwards: np.ndarray) -> Asking:
-    return Asking(graph.index, Habits.of(graph.index), backwards)
+def _asking(graph: Graph, backwards: np.ndarray) -> QueryPrior:
+    return QueryPrior(graph.index, Cooccurrence.of(graph.index), backwards)
 
 
 def _hold_out(graph: Graph, rng: np.random.Generator) -> tuple[Graph, np.ndarray]:

@@ -11,14 +11,12 @@ from typing import Annotated, Self
 
 import numpy as np
 
-from kenner.evidence.history.past import Past
-from kenner.evidence.history.source import repeat_reasons
-from kenner.evidence.source import Reason
-from kenner.evidence.wording import label
+from kenner.core.contract import FitRequest
+from kenner.evaluation.temporal_splits import Snapshot
 from kenner.graph.graph import Graph
-from kenner.methods.dated import PublishedForecaster
-from kenner.model.contract import FitRequest
-from kenner.model.forecast.holding_out import Step
+from kenner.graph.past import Past, repeat_reasons
+from kenner.graph.wording import Reason, label
+from kenner.methods.forecasting.published import PublishedForecaster
 from kenner.support.caching import cached_property
 from kenner.support.progress import track
 from kenner.support.settings import Amount, Between, Count
@@ -42,32 +40,34 @@ class Recurrency(PublishedForecaster):
     Settings = RecurrencySettings
     chosen: np.ndarray  # (steps, 2) λ and α
 
-    def learn(self, start: int, latest: list[Step], request: FitRequest) -> None:
+    def learn(self, start: int, latest: list[Snapshot], request: FitRequest) -> None:
         """For each step choose λ by the strict score alone, and then α."""
         request.refuse("device", "checkpoint")
         self.chosen = self._filled(np.empty((0, 2)))
-        asked: dict[int, list[tuple[Step, int]]] = {}
+        asked: dict[int, list[tuple[Snapshot, int]]] = {}
         for moment in latest:
-            for entity, step in moment.questions(reserved=False).tolist():
-                asked.setdefault(step, []).append((moment, entity))
-        for step, own in track(
+            for entity, directed in moment.queries(reserved=False).tolist():
+                asked.setdefault(directed, []).append((moment, entity))
+        for directed, own in track(
             request.deadline.share(0.8).limit(asked.items()), "Choosing λ and α", len(asked)
         ):
             if len(own := own[:: len(own) // self.settings.questions + 1]) >= _FEWEST_QUESTIONS:
                 choices = np.array([(decay, 1) for decay in _LAMBDAS])
-                decay = self._best(step, own, choices)[0]
-                self.chosen[step] = self._best(step, own, np.array([(decay, a) for a in _ALPHAS]))
+                decay = self._best(directed, own, choices)[0]
+                self.chosen[directed] = self._best(
+                    directed, own, np.array([(decay, a) for a in _ALPHAS])
+                )
 
-    def scores(self, past: Past, questions: np.ndarray) -> np.ndarray:
-        table = np.empty((len(questions), len(self.graph.entities)))
-        for (entity, step), row in zip(questions[:, :2].tolist(), table, strict=True):
-            answers, scores = self._mixed(past, entity, step, self.chosen[step, None])
+    def scores(self, past: Past, queries: np.ndarray) -> np.ndarray:
+        table = np.empty((len(queries), len(self.graph.entities)))
+        for (entity, directed), row in zip(queries[:, :2].tolist(), table, strict=True):
+            answers, scores = self._mixed(past, entity, directed, self.chosen[directed, None])
             row[:] = _LEAST
             row[answers] = np.maximum(scores[0], _LEAST)
         return np.log(table)
 
     def reasons(self, graph: Graph, past: Past, edge: np.ndarray) -> list[Reason]:
-        answers = past.timeline.target[past.timeline.of_step(int(edge[1]), past.end)]
+        answers = past.timeline.target[past.timeline.of_relation(int(edge[1]), past.end)]
         count = np.count_nonzero(answers == edge[2])
         text = (
             f"{label(graph, edge[2])} stood at this end in {count:,} of the relation's "
@@ -100,11 +100,11 @@ class Recurrency(PublishedForecaster):
         )
 
     def _mixed(
-        self, past: Past, entity: int, step: int, choices: np.ndarray
+        self, past: Past, entity: int, directed: int, choices: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The step's past answers, and (choices, answers) their scores under each λ and α."""
         line, (decay, strictness) = past.timeline, choices.T[..., None]
-        edges = line.of_step(step, past.end)
+        edges = line.of_relation(directed, past.end)
         counts = np.bincount(line.target[edges])
         answers, own = np.flatnonzero(counts), edges[line.source[edges] == entity]
         times = self._times[: np.searchsorted(self._times, past.end)]
@@ -120,11 +120,13 @@ class Recurrency(PublishedForecaster):
             len(edges), 1
         )
 
-    def _best(self, step: int, asked: list[tuple[Step, int]], choices: np.ndarray) -> np.ndarray:
+    def _best(
+        self, directed: int, asked: list[tuple[Snapshot, int]], choices: np.ndarray
+    ) -> np.ndarray:
         total = np.zeros(len(choices))  # of the reciprocal ranks
         for moment, entity in asked:
-            answers, scores = self._mixed(self.past(moment.time), entity, step, choices)
-            is_true = np.isin(answers, moment.truth.answers(entity, step))
+            answers, scores = self._mixed(self.past(moment.time), entity, directed, choices)
+            is_true = np.isin(answers, moment.truth.answers(entity, directed))
             true, rivals = scores[:, is_true, None], scores[:, None, ~is_true]
             ranks = 1 + (rivals > true).sum(axis=2) + (rivals == true).sum(axis=2) / 2
             total += ((true[..., 0] > 0) / ranks).sum(axis=1)

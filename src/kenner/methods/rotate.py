@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
 from kenner.methods.complex import times
 from kenner.methods.embedding.base import Embedding, signed, table
 from kenner.methods.embedding.comparisons import distance
 from kenner.methods.embedding.settings import Training
-from kenner.model.contract import Geometry
 from kenner.support.settings import Amount, Count, Rate
 
 
@@ -32,18 +32,18 @@ class RotatE(Embedding):
         super().__init__(graph, settings)
         d = settings.dimensions
         self.range = (settings.margin + 2) / d  # of the first weights; for a relation it means ±π
-        self.entity, self.relation = table(self.n_entities, 2 * d), table(self.n_steps // 2, d)
+        self.entity, self.relation = table(self.n_entities, 2 * d), table(self.n_directed // 2, d)
         for part in (self.entity, self.relation):
             part.weight.data.uniform_(-self.range, self.range)
 
-    def phases(self, step: Tensor) -> Tensor:
-        return signed(self.relation, step) * (math.pi / self.range)
+    def phases(self, directed: Tensor) -> Tensor:
+        return signed(self.relation, directed) * (math.pi / self.range)
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
-        return rotated(asked, self.phases(step))
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
+        return rotated(asked, self.phases(directed))
 
-    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
-        return -distance(questions, answers, "moduli")
+    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
+        return -distance(queries, answers, "moduli")
 
     def geometry(self, relation: int) -> Geometry:
         phases = self.phases(torch.tensor([2 * relation])).detach().numpy().ravel()

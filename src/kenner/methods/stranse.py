@@ -8,12 +8,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from kenner.core.contract import FitRequest, Geometry
 from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding, signed, table
 from kenner.methods.embedding.comparisons import distance
 from kenner.methods.embedding.settings import Training
 from kenner.methods.transe import TransE
-from kenner.model.contract import FitRequest, Geometry
 from kenner.support.settings import Amount, Count, Rate, Width
 
 Other = TypeVar("Other", bound=Embedding)
@@ -40,9 +40,9 @@ class Projected(Embedding):
     def __init__(self, graph: Graph, settings: STransESettings) -> None:
         super().__init__(graph, settings)
         self.entity = table(self.n_entities, settings.dimensions, settings.dimensions**-0.5)
-        self.relation = table(self.n_steps // 2, settings.dimensions)
+        self.relation = table(self.n_directed // 2, settings.dimensions)
 
-    def matrices(self, step: Tensor) -> Tensor:
+    def matrices(self, directed: Tensor) -> Tensor:
         """(g, d * d): what projects the entity that each step leaves."""
         raise NotImplementedError
 
@@ -53,14 +53,14 @@ class Projected(Embedding):
         d = self.settings.dimensions
         return self.bound(self.bound(vectors) @ matrices.view(-1, d, d).mT)
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
-        return self.project(asked, self.matrices(step)) + signed(self.relation, step)
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
+        return self.project(asked, self.matrices(directed)) + signed(self.relation, directed)
 
-    def answer(self, candidate: Tensor, step: Tensor) -> Tensor:
-        return self.project(candidate, self.matrices(step ^ 1))
+    def answer(self, candidate: Tensor, directed: Tensor) -> Tensor:
+        return self.project(candidate, self.matrices(directed ^ 1))
 
-    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
-        return -distance(questions, answers, self.settings.norm)
+    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
+        return -distance(queries, answers, self.settings.norm)
 
     def prepare(self, request: FitRequest) -> None:
         """Start from TransE's vectors."""
@@ -91,10 +91,10 @@ class STransE(Projected):
     def __init__(self, graph: Graph, settings: STransESettings) -> None:
         super().__init__(graph, settings)
         d = settings.dimensions
-        self.matrix = table(self.n_steps, d * d, spread=0, mean=torch.eye(d).ravel())
+        self.matrix = table(self.n_directed, d * d, spread=0, mean=torch.eye(d).ravel())
 
-    def matrices(self, step: Tensor) -> Tensor:
-        return self.matrix(step)
+    def matrices(self, directed: Tensor) -> Tensor:
+        return self.matrix(directed)
 
     def bound(self, vectors: Tensor) -> Tensor:
         """Within the unit ball."""

@@ -4,17 +4,17 @@ from typing import Self
 
 import numpy as np
 
+from kenner.core.contract import FitRequest, State
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.encoders.entities import Reader, entity_texts, rewritten
 from kenner.graph.graph import Graph
 from kenner.methods.published import Published
-from kenner.model.contract import FitRequest, State
 from kenner.support.caching import cached_property, fresh_copy
 from kenner.support.errors import UnsupportedError
 
 
 class Textual(Published):
-    """A method supplies `learn`, `vectors_for` and `questions`, and its other arrays."""
+    """A method supplies `learn`, `vectors_for` and `queries`, and its other arrays."""
 
     reads_text = True
     reader: Reader
@@ -24,7 +24,7 @@ class Textual(Published):
         """The rows of `table` for entities whose text is new."""
         raise NotImplementedError
 
-    def questions(self, asked: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    def queries(self, asked: np.ndarray, directed_relations: np.ndarray) -> np.ndarray:
         """(q, width) from the asked entities' rows, in float64: the batch changes nothing."""
         raise NotImplementedError
 
@@ -32,11 +32,11 @@ class Textual(Published):
     def reader_for(request: FitRequest) -> Reader:
         return Reader.named(request.encoder or DEFAULT_ENCODER)
 
-    def scores(self, questions: np.ndarray) -> np.ndarray:
-        asked, steps = questions[:, 0], questions[:, 1]
-        wanted = self.questions(self._precise[asked], steps)
+    def scores(self, queries: np.ndarray) -> np.ndarray:
+        asked, directed_relations = queries[:, 0], queries[:, 1]
+        wanted = self.queries(self._precise[asked], directed_relations)
         table = (wanted @ self._precise.T).astype(np.float32)
-        self.graph.demote_self(questions, table)
+        self.graph.demote_self(queries, table)
         return table
 
     def updated(self, graph: Graph) -> Self:

@@ -6,11 +6,11 @@ from typing import Literal
 from torch import Tensor
 from torch.nn.functional import normalize
 
+from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding, signed, table
 from kenner.methods.embedding.comparisons import distance
 from kenner.methods.embedding.settings import Training
-from kenner.model.contract import Geometry
 from kenner.support.settings import Amount, Rate
 
 
@@ -30,16 +30,16 @@ class TransE(Embedding):
         super().__init__(graph, settings)
         spread = settings.dimensions**-0.5
         self.entity = table(self.n_entities, settings.dimensions, spread)
-        self.relation = table(self.n_steps // 2, settings.dimensions, spread / 10)
+        self.relation = table(self.n_directed // 2, settings.dimensions, spread / 10)
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
-        return self.answer(asked, step) + signed(self.relation, step)
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
+        return self.answer(asked, directed) + signed(self.relation, directed)
 
-    def answer(self, candidate: Tensor, step: Tensor) -> Tensor:
+    def answer(self, candidate: Tensor, directed: Tensor) -> Tensor:
         return normalize(candidate, dim=-1) if self.settings.unit_length else candidate
 
-    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
-        return -distance(questions, answers, self.settings.norm)
+    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
+        return -distance(queries, answers, self.settings.norm)
 
     def geometry(self, relation: int) -> Geometry:
         return Geometry(translation=self.relation.weight[relation].norm().item())

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding, table
 from kenner.methods.embedding.comparisons import dot
 from kenner.methods.embedding.settings import Training
-from kenner.model.contract import Geometry
 from kenner.support.settings import Rate, Share, Width
 
 
@@ -33,25 +33,27 @@ class TuckER(Embedding):
         super().__init__(graph, settings)
         d, k = settings.dimensions, settings.relation_dimensions
         self.entity = table(self.n_entities, d, spread=0.01)
-        self.relation = table(self.n_steps, k, spread=k**-0.5)
+        self.relation = table(self.n_directed, k, spread=k**-0.5)
         # Diagonal matrices learn which entities are alike far sooner than full random ones.
         self.core = nn.Parameter(torch.randn(k, d).diag_embed().flatten(1))
         self.before, self.after = nn.BatchNorm1d(d), nn.BatchNorm1d(d)
 
-    def matrices(self, step: Tensor) -> Tensor:
+    def matrices(self, directed: Tensor) -> Tensor:
         d = self.settings.dimensions
-        return (self.relation(step) @ self.core).view(-1, d, d)
+        return (self.relation(directed) @ self.core).view(-1, d, d)
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         settings = self.settings
         heads = self._dropped(self.before(asked.flatten(0, 1)), settings.input_dropout)
-        mapped = heads.view_as(asked) @ self._dropped(self.matrices(step), settings.matrix_dropout)
+        mapped = heads.view_as(asked) @ self._dropped(
+            self.matrices(directed), settings.matrix_dropout
+        )
         return self._dropped(self.after(mapped.flatten(0, 1)), settings.output_dropout).view_as(
             asked
         )
 
-    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
-        return dot(questions, answers)
+    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
+        return dot(queries, answers)
 
     @torch.no_grad()
     def geometry(self, relation: int) -> Geometry:

@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from kenner.evidence.rules.book import RuleBook, Trie
-from kenner.evidence.rules.mining import count_rules
-from kenner.evidence.rules.source import rule_reason
-from kenner.evidence.rules.walk import ground
-from kenner.evidence.source import Reason
 from kenner.graph.index import Index
+from kenner.graph.wording import Reason
 from kenner.methods.published import Published
+from kenner.rules.book import RuleBook, Trie
+from kenner.rules.mining import count_rules
+from kenner.rules.reasons import rule_reason
+from kenner.rules.walk import ground
 from kenner.support.caching import cached_property
 
 _REASONS = 3
@@ -54,5 +54,5 @@ class WeightedRules(Published):
 
 
 def _counted(index: Index, book: RuleBook) -> RuleBook:
-    entities = index.group_source[np.isin(index.group_step, book.head[:1])]
+    entities = index.group_source[np.isin(index.group_relation, book.head[:1])]
     return count_rules(index, book, entities[:: len(entities) // _ENTITIES_COUNTED + 1].copy())

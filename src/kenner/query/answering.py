@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kenner.model.judging import assess
-from kenner.model.records import check_top
+from kenner.core.probabilities import assess
+from kenner.core.records import check_top
 from kenner.query.executors import BRANCH, Engine, Executor, stored_solutions
 from kenner.query.plan import Plan, plan
 from kenner.query.search import TRUTH, edge_column

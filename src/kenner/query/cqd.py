@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from kenner.model.contract import HasComplexVectors, Method, capable
+from kenner.core.contract import HasComplexVectors, Method, capable
 from kenner.query.edges import Rows
 from kenner.query.plan import Branch, End
 from kenner.query.search import TRUTH, TooSlowError, edge_column
@@ -32,8 +32,8 @@ class Atoms:
     def of(cls, method: Method) -> Self:
         entity, relation = capable(method, HasComplexVectors).complex_vectors()
         facts = method.graph.facts
-        head, step, tail = facts[:: len(facts) // _FACTS_MEASURED + 1].T
-        scores = (entity[head] * relation[2 * step] * entity[tail].conj()).real.sum(axis=1)
+        head, directed, tail = facts[:: len(facts) // _FACTS_MEASURED + 1].T
+        scores = (entity[head] * relation[2 * directed] * entity[tail].conj()).real.sum(axis=1)
         return cls(entity, relation, scores.mean(), scores.std() + np.float32(1e-6))
 
     def truth(self, scores: np.ndarray) -> np.ndarray:
@@ -43,10 +43,12 @@ class Atoms:
         """(n, entities): Re Σ v conj(e), which is a real dot product."""
         return np.asarray(vectors.view(np.float32) @ self.entity.view(np.float32).T)
 
-    def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
+    def rows(self, entities: np.ndarray, directed: int, strength: np.ndarray) -> Rows:
         most = max(_MOST_CELLS // len(self.entity), 1)
         chosen = np.sort(np.argsort(-strength, kind="stable")[:most])
-        truths = self.truth(self.against_all(self.entity[entities[chosen]] * self.relation[step]))
+        truths = self.truth(
+            self.against_all(self.entity[entities[chosen]] * self.relation[directed])
+        )
         sizes = np.zeros(len(entities) + 1, np.int64)
         sizes[chosen + 1] = len(self.entity)
         targets = np.tile(np.arange(len(self.entity), dtype=np.int32), len(chosen))
@@ -74,17 +76,17 @@ def optimise(
     for count in range(1, _MOST_STEPS + 1 if len(names) > 1 else 0):
         if deadline.passed:
             raise TooSlowError
-        wanted = [vector(near) * atoms.relation[step] for near, step, _ in edges]
+        wanted = [vector(near) * atoms.relation[directed] for near, directed, _ in edges]
         truths = atoms.truth(
             np.array([np.vdot(vector(e[2]), w).real for e, w in zip(edges, wanted, strict=True)])
         )
         joint = truths.min() if minimum else truths.prod()
         pulls = joint * (1 - truths) * (truths == joint if minimum else 1) / atoms.spread
         slope = -3 * _N3_WEIGHT * np.abs(free) * free / len(names)
-        for (near, step, far), towards, pull in zip(edges, wanted, pulls, strict=True):
+        for (near, directed, far), towards, pull in zip(edges, wanted, pulls, strict=True):
             for end, direction in (
                 (far, towards),
-                (near, vector(far) * atoms.relation[step].conj()),
+                (near, vector(far) * atoms.relation[directed].conj()),
             ):
                 if isinstance(end, str):
                     slope[names.index(end)] += pull * direction
@@ -97,10 +99,10 @@ def optimise(
         before = joint
 
     columns = {}
-    for number, (near, step, far) in enumerate(edges):
-        towards = vector(near) * atoms.relation[step]
+    for number, (near, directed, far) in enumerate(edges):
+        towards = vector(near) * atoms.relation[directed]
         if near == far == target:
-            scores = np.abs(atoms.entity) ** 2 @ atoms.relation[step].real
+            scores = np.abs(atoms.entity) ** 2 @ atoms.relation[directed].real
         elif far == target:
             scores = atoms.against_all(towards[None])[0]
         else:
@@ -110,7 +112,9 @@ def optimise(
     bindings = {target: np.arange(len(atoms.entity), dtype=np.int32)}
     for name in (name for name in names if name != target):
         # A free vector is no entity. The one shown for it best fits the edges that lead to it.
-        into = [vector(near) * atoms.relation[step] for near, step, far in edges if far == name]
+        into = [
+            vector(near) * atoms.relation[directed] for near, directed, far in edges if far == name
+        ]
         best = atoms.against_all(np.array(into or [vector(name)])).sum(axis=0).argmax()
         bindings[name] = np.full(len(atoms.entity), best, np.int32)
     joint = stacked.min(axis=0) if minimum else stacked.prod(axis=0)

@@ -9,17 +9,17 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit
 
-from kenner.evidence.habits import Habits
-from kenner.evidence.source import batch_size
+from kenner.core.contract import HasLogits, Method, capable
+from kenner.core.probabilities import count_missing
+from kenner.core.rows import best_first
+from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import as_facts
 from kenner.graph.index import Index, answer_range, edge_range
-from kenner.model.contract import HasLogits, Method, capable
-from kenner.model.judging import count_missing
-from kenner.model.predicting import best_first
-from kenner.ranking.losses import MOST_LIKELY, logistic_loss
-from kenner.ranking.scorer import fit_weights
+from kenner.learn.linear import fit_weights
+from kenner.learn.losses import MOST_LIKELY, logistic_loss
 from kenner.support.caching import cached_property
 from kenner.support.parallel import kernel, slices
+from kenner.support.sizes import batch_size
 
 _FULL, _CHEAP = 4, 100  # of an edge's bindings, how many get the whole model, and the embedding
 _KEPT_FULL, _FAINTEST_CHEAP = 4000, 2e-5  # answers in a full row; probability in a cheap one
@@ -39,7 +39,7 @@ class Rows(NamedTuple):
 
 
 class Edges(Protocol):
-    def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
+    def rows(self, entities: np.ndarray, directed: int, strength: np.ndarray) -> Rows:
         """For distinct entities. `strength` says how much each one's row matters."""
 
 
@@ -47,8 +47,8 @@ class Edges(Protocol):
 class Stored:
     index: Index
 
-    def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
-        first, target = _stored_rows(self.index, entities, step)
+    def rows(self, entities: np.ndarray, directed: int, strength: np.ndarray) -> Rows:
+        first, target = _stored_rows(self.index, entities, directed)
         return Rows(first, target, np.ones(len(target), np.float32))
 
 
@@ -59,34 +59,38 @@ class Likely:
         self.method, self.missing, self.stored = method, missing, stored
         self.n_missing = count_missing(method.graph, missing)
         self._logits = capable(method, HasLogits).logits
-        self._habits = Habits.of(stored.index)
+        self._cooccurrence = Cooccurrence.of(stored.index)
         self._cache: OrderedDict[tuple[bool, int, int], Row] = OrderedDict()
         self._entries, self._turn = 0, Lock()
 
-    def rows(self, entities: np.ndarray, step: int, strength: np.ndarray) -> Rows:
-        promise = strength * np.minimum(self.expected(entities, step), 1)
+    def rows(self, entities: np.ndarray, directed: int, strength: np.ndarray) -> Rows:
+        promise = strength * np.minimum(self.expected(entities, directed), 1)
         chosen = best_first(promise, _FULL + _CHEAP)
-        questions = np.column_stack([entities[chosen], np.full(len(chosen), step)]).astype(np.int32)
+        questions = np.column_stack([entities[chosen], np.full(len(chosen), directed)]).astype(
+            np.int32
+        )
         predicted = self.full_rows(questions[:_FULL]) + self._cached(False, questions[_FULL:])
-        return _with_rows(self.stored.rows(entities, step, strength), chosen, predicted)
+        return _with_rows(self.stored.rows(entities, directed, strength), chosen, predicted)
 
     def full_rows(self, questions: np.ndarray) -> list[Row]:
         return self._cached(True, questions)
 
-    def expected(self, entities: np.ndarray, step: int) -> np.ndarray:
+    def expected(self, entities: np.ndarray, directed: int) -> np.ndarray:
         """About how many answers each question lacks, judging only by the entity's other edges."""
-        habits, share = self._habits, self.missing / (1 + self.missing)
+        cooccurrence, share = self._cooccurrence, self.missing / (1 + self.missing)
         known = self.stored.index.answer_counts(
-            np.column_stack([entities, np.full(len(entities), step)])
+            np.column_stack([entities, np.full(len(entities), directed)])
         )
-        given = habits.given[[step]].toarray()[0]
+        given = cooccurrence.given[[directed]].toarray()[0]
         # Those who have the step nearly always, by its strongest habit, have most likely lost it.
-        usual = (habits.having[entities] * given).max(axis=1).toarray().clip(1e-3, 0.999)
+        usual = (cooccurrence.having[entities] * given).max(axis=1).toarray().clip(1e-3, 0.999)
         lost = usual * share / (usual * share + 1 - usual)
-        return np.asarray(np.where(known > 0, self.missing * known * max(given[step], 0.01), lost))
+        return np.asarray(
+            np.where(known > 0, self.missing * known * max(given[directed], 0.01), lost)
+        )
 
     def _cached(self, full: bool, questions: np.ndarray) -> list[Row]:
-        keys = [(full, entity, step) for entity, step in questions.tolist()]
+        keys = [(full, entity, directed) for entity, directed in questions.tolist()]
         with self._turn:
             found = {key: self._cache[key] for key in keys if key in self._cache}
         new = [key for key in dict.fromkeys(keys) if key not in found]
@@ -154,9 +158,9 @@ class Likely:
         table -= total
         left = -np.logaddexp(0, stored - (top + total)[:, 0])  # what the stored answers leave
         expected = np.empty(len(questions))
-        for step in np.unique(questions[:, 1]).tolist():
-            own = questions[:, 1] == step
-            expected[own] = self.expected(questions[own, 0], step)
+        for directed in np.unique(questions[:, 1]).tolist():
+            own = questions[:, 1] == directed
+            expected[own] = self.expected(questions[own, 0], directed)
         hints = [
             np.log(expected),
             left.clip(min=-15),
@@ -170,11 +174,13 @@ class Likely:
     def _cheap_weights(self) -> np.ndarray:
         """A logistic regression of the whole model's probabilities on the embedding's shares."""
         index, rng = self.stored.index, np.random.default_rng(0)
-        questions = rng.choice(index.questions, _CALIBRATION_QUESTIONS)
+        questions = rng.choice(index.queries, _CALIBRATION_QUESTIONS)
         # Half of them move to an entity that stands in the same place elsewhere, and may lack it.
         for question in questions[::2]:
             edge = rng.integers(*edge_range(index, question[0]))
-            question[0] = rng.choice(index.answers(index.target[edge], index.edge_step[edge] ^ 1))
+            question[0] = rng.choice(
+                index.answers(index.target[edge], index.edge_relation[edge] ^ 1)
+            )
         columns, chances = [], []
         for part in slices(len(questions), batch_size(index.n_entities)):
             cheap = zip(*self._embedded(questions[part]), strict=True)
@@ -217,10 +223,12 @@ def _with_rows(rows: Rows, places: np.ndarray, replacements: list[Row]) -> Rows:
 
 
 @kernel
-def _stored_rows(index: Index, entities: np.ndarray, step: int) -> tuple[np.ndarray, np.ndarray]:
+def _stored_rows(
+    index: Index, entities: np.ndarray, directed: int
+) -> tuple[np.ndarray, np.ndarray]:
     first, starts = np.zeros(len(entities) + 1, np.int64), np.empty(len(entities), np.int64)
     for i, entity in enumerate(entities):
-        starts[i], last = answer_range(index, entity, step)
+        starts[i], last = answer_range(index, entity, directed)
         first[i + 1] = first[i] + last - starts[i]
     target = np.empty(first[-1], np.int32)
     for i in range(len(entities)):

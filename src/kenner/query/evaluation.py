@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kenner.core.contract import HasLogits, capable
+from kenner.evaluation.ranks import fair_ranks
 from kenner.graph.facts import fully_named
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
-from kenner.graph.readers.content import plain_text, read_bytes
-from kenner.model.contract import HasLogits, capable
-from kenner.model.ranks import fair_ranks
+from kenner.io.readers.content import plain_text, read_bytes
 from kenner.query import tree
 from kenner.query.executors import Engine, Executor, stored_solutions
 from kenner.query.plan import Branch, Plan, plan

@@ -6,8 +6,8 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
+from kenner.core.contract import Method
 from kenner.graph.index import Index
-from kenner.model.contract import Method
 from kenner.query import cqd
 from kenner.query.edges import Likely, Stored
 from kenner.query.plan import Plan

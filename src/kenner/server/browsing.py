@@ -76,9 +76,9 @@ class Browser:
         attributes = graph.attributes.filter(entity=number).head(_ATTRIBUTES_SHOWN)
         sizes = links.group_by("step").len().sort("len", "step", descending=[True, False])
         first = self._named(links.group_by("step", maintain_order=True).head(_FIRST_OF_A_GROUP))
-        by_step: dict[int, list[Row]] = {}
+        by_relation: dict[int, list[Row]] = {}
         for row in first:
-            by_step.setdefault(row["step"], []).append(row)
+            by_relation.setdefault(row["step"], []).append(row)
         return {
             **graph.entities.table.row(number, named=True),
             "label": graph.entities.shown[number],
@@ -91,7 +91,7 @@ class Browser:
                     "label": graph.relations.shown[step // 2],
                     "incoming": bool(step % 2),
                     "count": size,
-                    "neighbours": by_step[step],
+                    "neighbours": by_relation[step],
                 }
                 for step, size in sizes.rows()
             ],

@@ -6,19 +6,18 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kenner.api import dated, scoring
+from kenner.api.explaining import labels_of
+from kenner.api.model import Model
+from kenner.core.contract import Explains
+from kenner.core.records import fact_table
+from kenner.core.rows import best_first, open_scores
+from kenner.curation.decisions import Decisions, key
 from kenner.graph.facts import as_facts, distinct, no_facts, without
 from kenner.graph.graph import Graph
-from kenner.model import dated, judging
-from kenner.model.contract import Explains
-from kenner.model.defaults import MISSING_SHARE
-from kenner.model.explaining import labels_of
-from kenner.model.model import Model
-from kenner.model.predicting import best_first
-from kenner.model.ranks import open_scores
-from kenner.model.records import fact_table
 from kenner.server import limits
-from kenner.server.decisions import Decisions, key
 from kenner.server.notices import collecting
+from kenner.support.defaults import MISSING_SHARE
 
 Row = dict[str, Any]
 _QUESTIONS, _ANSWERS_A_QUESTION, _FAINTEST_STEP = 24, 5, 0.05
@@ -42,7 +41,7 @@ def missing(
     ]
     facts = distinct(as_facts(np.array(edges, np.int32))) if edges else no_facts()
     facts = without(facts, graph.retracted)
-    judged, known = judging.assess(method, facts, MISSING_SHARE)
+    judged, known = scoring.assess(method, facts, MISSING_SHARE)
     table = dated.stamped(graph, fact_table(graph, facts, *judged, known), time)
     rows = table.filter(~pl.col("known")).sort("probability", "score", descending=True).to_dicts()
     rows = [row | {"decision": decided.get(key(row))} for row in rows]
@@ -84,16 +83,16 @@ def _is_rejected(decision: Row | None) -> bool:
 def _likely_steps(graph: Graph, entity: int) -> np.ndarray:
     """The relations, with their directions, that entities like this one have. O(questions)."""
     index = graph.index
-    source, step = index.group_source, index.group_step
+    source, step = index.group_source, index.group_relation
     own = step[index.first_group[entity] : index.first_group[entity + 1]]
     # Sharing a rare relation makes two entities more alike than sharing a common one.
-    rarity = np.zeros(index.n_steps)
+    rarity = np.zeros(index.n_directed)
     rarity[own] = np.log1p(index.n_entities / np.bincount(step)[own])
     alike = np.bincount(source, rarity[step], index.n_entities) ** 3
     if not len(own):
         types = graph.typed[graph.typed[:, 0] == entity, 1]
         alike[graph.typed[np.isin(graph.typed[:, 1], types), 0]] = 1
         alike += not alike.any()
-    share = np.bincount(step, alike[source], index.n_steps) / alike.sum()
+    share = np.bincount(step, alike[source], index.n_directed) / alike.sum()
     share[own] += _FAINTEST_STEP
     return best_first(np.where(share >= _FAINTEST_STEP, share, -np.inf), _QUESTIONS)

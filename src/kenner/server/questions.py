@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kenner.model import dated
-from kenner.model.model import Model
-from kenner.model.predicting import Predictor
-from kenner.model.records import allowed_entities
-from kenner.server.decisions import Decisions
+from kenner.api import dated
+from kenner.api.model import Model
+from kenner.api.predicting import Predictor
+from kenner.core.records import allowed_entities
+from kenner.curation.decisions import Decisions
 from kenner.server.schemas import Question
 from kenner.support.errors import InputError, KennerError
 

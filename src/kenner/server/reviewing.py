@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kenner.api import lifecycle
+from kenner.api.explaining import labels_of
+from kenner.curation.decisions import key
 from kenner.graph.facts import fully_named
 from kenner.graph.graph import Graph
 from kenner.graph.tables import FACT_SCHEMA
-from kenner.graph.writers import write
-from kenner.model import lifecycle
-from kenner.model.explaining import labels_of
-from kenner.server.decisions import key
+from kenner.io.writers import write
 from kenner.server.notices import collecting
 from kenner.server.workspace import Opened, Workspace
 

@@ -15,13 +15,13 @@ from typing import Any
 
 import numpy as np
 
+from kenner.api import lifecycle
+from kenner.api.model import Model
+from kenner.core.contract import Updates, capable
+from kenner.evaluation.splits import folds
 from kenner.graph.graph import Graph
-from kenner.graph.readers import ReadOptions, read_tables
-from kenner.graph.readers.folders import sort_folder
-from kenner.graph.split import folds
-from kenner.model import lifecycle
-from kenner.model.contract import Updates, capable
-from kenner.model.model import Model
+from kenner.io.readers import ReadOptions, read_tables
+from kenner.io.readers.folders import sort_folder
 from kenner.server.notices import collecting
 from kenner.support.errors import KennerError
 from kenner.support.progress import notify, watching

@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from kenner.api.storage import looks_like_model
 from kenner.graph.graph import Graph
-from kenner.graph.readers import ReadOptions, read_tables
-from kenner.graph.readers.folders import sort_folder
-from kenner.graph.readers.grid import PLACE, Grid
-from kenner.graph.readers.header import with_fact_header
-from kenner.graph.readers.sources import open_source
-from kenner.model.storage import looks_like_model
+from kenner.io.readers import ReadOptions, read_tables
+from kenner.io.readers.folders import sort_folder
+from kenner.io.readers.grid import PLACE, Grid
+from kenner.io.readers.header import with_fact_header
+from kenner.io.readers.sources import open_source
 from kenner.server import limits
 from kenner.server.limits import Refusal
 from kenner.support.errors import InputError, KennerError

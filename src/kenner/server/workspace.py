@@ -11,11 +11,11 @@ from typing import Any
 
 from safetensors import safe_open
 
-from kenner.model import lifecycle
-from kenner.model.model import Model
+from kenner.api import lifecycle
+from kenner.api.model import Model
+from kenner.curation.decisions import Decisions
 from kenner.server import limits
 from kenner.server.browsing import Browser
-from kenner.server.decisions import Decisions
 from kenner.server.jobs import Jobs
 from kenner.server.lanes import Lane
 from kenner.server.limits import Refusal

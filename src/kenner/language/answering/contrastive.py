@@ -13,7 +13,7 @@ from kenner.language import tuning
 from kenner.language.answering.probe import Chain, pooled, rebuilt
 from kenner.language.library.contents import Library
 from kenner.language.library.units import PASSAGE
-from kenner.support.neural import seeded
+from kenner.learn.neural import seeded
 from kenner.support.progress import Deadline
 
 BATCH = 16

@@ -13,10 +13,10 @@ from kenner.language.library.units import PASSAGE, ROW
 
 _LISTED = 20  # units, by a search of one hop
 # For each chain, the units that may come next and their scores.
-Step = Callable[[Sequence[Chain]], Sequence[tuple[np.ndarray, np.ndarray]]]
+Snapshot = Callable[[Sequence[Chain]], Sequence[tuple[np.ndarray, np.ndarray]]]
 
 
-def beam_search(step: Step, hops: int, beam: int) -> list[Chain]:
+def beam_search(step: Snapshot, hops: int, beam: int) -> list[Chain]:
     """Chains by the sum of their hops' scores. No unit repeats, nor any set of units."""
     totals: dict[Chain, float] = {(): 0.0}
     for _ in range(hops):

@@ -13,8 +13,8 @@ from kenner.encoders.text import Encoder
 from kenner.language.answering.settings import Settings
 from kenner.language.library.contents import Library
 from kenner.language.library.lexicon import stems_of
+from kenner.learn.neural import half_precision
 from kenner.support.caching import cached_property
-from kenner.support.neural import half_precision
 
 if TYPE_CHECKING:
     from kenner.language.answering.tuned import Models

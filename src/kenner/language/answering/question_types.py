@@ -14,7 +14,7 @@ from torch.nn.functional import cross_entropy
 from kenner.encoders.text import Encoder
 from kenner.language import tuning
 from kenner.language.answering.probe import pooled
-from kenner.support.neural import arrays_of, load_into, seeded
+from kenner.learn.neural import arrays_of, load_into, seeded
 from kenner.support.progress import Deadline
 
 TEXT, TABLE, IMAGE, IMAGE_LIST = "TextQ", "TableQ", "ImageQ", "ImageListQ"

@@ -8,7 +8,7 @@ import torch
 from kenner.encoders import reader as readers
 from kenner.encoders.hub import pretrained
 from kenner.language import tuning as training
-from kenner.support.neural import half_precision, seeded
+from kenner.learn.neural import half_precision, seeded
 from kenner.support.progress import Deadline
 
 _LAYERS = 2  # the decoder's last, so that no gradient is needed for the long input

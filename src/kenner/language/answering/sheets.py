@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from kenner.graph.readers.attributes import with_kinds
+from kenner.io.readers.attributes import with_kinds
 from kenner.language.library.contents import Library
 from kenner.language.mentions import keys_of
 from kenner.support.caching import cached_property

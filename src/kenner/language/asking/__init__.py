@@ -5,6 +5,9 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 
+from kenner.api.model import Model
+from kenner.core.probabilities import count_missing
+from kenner.core.records import check_top
 from kenner.language.asking.answering import Reply, reply
 from kenner.language.asking.evaluation import QuestionEvaluation, score_replies
 from kenner.language.asking.examples import Questions, holds_questions, read_examples
@@ -12,10 +15,7 @@ from kenner.language.asking.learning import learn_phrasebook
 from kenner.language.asking.phrasebook import Phrasebook
 from kenner.language.asking.reader import reader_for
 from kenner.language.asking.understanding import LONGEST, MOST_WORDS, too_long, understand
-from kenner.model.defaults import MISSING_SHARE
-from kenner.model.judging import count_missing
-from kenner.model.model import Model
-from kenner.model.records import check_top
+from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 from kenner.support.parallel import slices

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kenner.evidence.wording import clause
+from kenner.api.model import Model
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
+from kenner.graph.wording import clause
 from kenner.language.asking.understanding import Meaning
-from kenner.model.defaults import QUERY_SECONDS
-from kenner.model.model import Model
 from kenner.query import Query, Variable, differ, edge, select
 from kenner.query.executors import stored_solutions
 from kenner.query.plan import plan
+from kenner.support.defaults import QUERY_SECONDS
 from kenner.support.progress import Deadline
 
 _ANSWER = Variable("answer")

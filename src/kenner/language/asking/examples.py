@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from kenner.graph.readers.content import plain_text, read_bytes
+from kenner.io.readers.content import plain_text, read_bytes
 from kenner.language.records import records
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike

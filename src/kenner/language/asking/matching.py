@@ -69,13 +69,13 @@ def phrases(words: Words) -> dict[tuple[int, int], str]:
 
 def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -> Claims:
     w, spans, places = WEIGHTS, phrases(words), content(words)
-    n_steps, topic = schema.index.n_steps, words.index(MASK)
-    shape = n_steps, _CLAIMS + 2
+    n_directed, topic = schema.index.n_directed, words.index(MASK)
+    shape = n_directed, _CLAIMS + 2
     claims = Claims(
         np.zeros(shape, np.int64),
         np.zeros(shape),
         np.zeros(shape),
-        np.zeros((n_steps, len(words))),
+        np.zeros((n_directed, len(words))),
         np.isin(np.arange(len(words)), places),
     )
     claims.gain[:, :-1], claims.gain[:, -1] = -np.inf, -w.unnamed
@@ -103,7 +103,7 @@ def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -
     gain[:, [words[start] in STAND_INS for start, _ in spans]] = 0
     forwards = _forwards(words, list(spans), schema.phrases)
     both = np.stack([gain + w.direction * forwards, gain - w.direction * forwards], axis=1)
-    both = np.where(gain[:, None] > 0, both, -np.inf).reshape(n_steps, -1)
+    both = np.where(gain[:, None] > 0, both, -np.inf).reshape(n_directed, -1)
     best = np.argsort(-both, axis=1, kind="stable")[:, :_CLAIMS]
     own = slice(best.shape[1])
     claims.gain[:, own] = np.take_along_axis(both, best, axis=1)

@@ -12,9 +12,9 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file
 
 from kenner.graph.graph import Graph
+from kenner.io.arrays import write_arrays
 from kenner.language.asking.walks import HOPS
 from kenner.language.asking.words import MASK, Words
-from kenner.support.arrays import write_arrays
 from kenner.support.caching import cached_property
 from kenner.support.errors import ModelFileError
 from kenner.support.files import PathLike
@@ -123,7 +123,7 @@ class Phrasebook:
 
     def _check(self) -> None:
         """Kernels do not check bounds, so a file's numbers are checked here."""
-        n_steps, width = 2 * len(self.relations), self.word_vectors.shape[1]
+        n_directed, width = 2 * len(self.relations), self.word_vectors.shape[1]
         value, slot = np.divmod(self.parts, SLOTS)
         is_sound = (
             all(
@@ -133,10 +133,10 @@ class Phrasebook:
             and (self.paths.dtype, self.parts.dtype) == (np.int32, np.int64)
             and self.paths.shape[1:] == (HOPS,)
             and self.paths[:, 0].min() >= 0
-            and self.paths.max() < n_steps
+            and self.paths.max() < n_directed
             and (np.diff((self.paths < 0).astype(int)) >= 0).all()
             and self.parts.min() >= 0
-            and value[slot > 0].max() < n_steps
+            and value[slot > 0].max() < n_directed
             and self.weights.shape == (len(self.features) + width, *self.parts.shape)
             and self.word_vectors.shape == (len(self.words), width)
             and np.isfinite(self.weights).all()

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from kenner.encoders.text import Encoder
-from kenner.evidence.habits import Habits
+from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import forward_edges
 from kenner.graph.graph import RDF_TYPE, Graph
 from kenner.graph.index import Index, group_by
@@ -36,12 +36,12 @@ class Schema:
         self.names = encoder.vectors([w for pair in wordings for w in pair]).reshape(
             len(names), 2, -1
         )
-        habits = Habits.of(index)
-        self._given = habits.given.toarray()
+        cooccurrence = Cooccurrence.of(index)
+        self._given = cooccurrence.given.toarray()
         np.fill_diagonal(self._given, 1)
         self.is_mutual = _mutual_relations(graph, index)
         # (steps, 2, width): the type of the entities that a step leads to, and their mean name.
-        arriving = habits.having.T.tocsr()[np.arange(index.n_steps) ^ 1]
+        arriving = cooccurrence.having.T.tocsr()[np.arange(index.n_directed) ^ 1]
         self.kinds = np.stack(
             [_type_vectors(graph, arriving, encoder), self._example_vectors(graph, encoder)], axis=1
         )
@@ -49,9 +49,9 @@ class Schema:
     def opening(self, entity: int) -> np.ndarray:
         """(steps,): how well each suits the entity; 1 if it has the step."""
         index = self.index
-        own = index.group_step[index.first_group[entity] : index.first_group[entity + 1]]
+        own = index.group_relation[index.first_group[entity] : index.first_group[entity + 1]]
         if not len(own):
-            return np.full(index.n_steps, _UNSEEN)
+            return np.full(index.n_directed, _UNSEEN)
         suited = _LOST * self._given[:, own].max(axis=1)
         suited[own] = 1
         return suited
@@ -79,15 +79,15 @@ class Schema:
 
     def _example_vectors(self, graph: Graph, encoder: Encoder) -> np.ndarray:
         index = self.index
-        first, order = group_by(index.group_step, index.n_steps)
+        first, order = group_by(index.group_relation, index.n_directed)
         steps, entities = [], []
-        for step in range(index.n_steps):
+        for step in range(index.n_directed):
             groups = order[first[step ^ 1] : first[(step ^ 1) + 1]]
             sizes = index.first_edge[groups + 1] - index.first_edge[groups]
             best = index.group_source[groups[np.argsort(-sizes, kind="stable")[:_EXAMPLES]]]
             steps += [step] * len(best)
             entities += best.tolist()
-        sums = np.zeros((index.n_steps, encoder.width), np.float32)
+        sums = np.zeros((index.n_directed, encoder.width), np.float32)
         names = graph.entities.shown.gather(entities)
         np.add.at(sums, steps, encoder.vectors([written(name)[:100] for name in names]))
         return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)

@@ -34,14 +34,14 @@ def among(paths: np.ndarray, others: np.ndarray) -> np.ndarray:
 def connecting(index: Index, start: int, answers: np.ndarray) -> np.ndarray:
     """The paths that lead from `start` to any of `answers`."""
     is_answer, is_near = (
-        np.zeros(len(index.step_bits), np.bool_),
-        np.zeros(len(index.step_bits), np.bool_),
+        np.zeros(len(index.relation_bits), np.bool_),
+        np.zeros(len(index.relation_bits), np.bool_),
     )
     for answer in answers:
         is_answer[answer] = True
         first, last = edge_range(index, answer)
         is_near[index.target[first:last]] = True
-    step, target = index.edge_step, index.target
+    step, target = index.edge_relation, index.target
     none = np.int32(-1)
     found = {(none, none, none)}
     for a in _followed(index, start):
@@ -67,7 +67,7 @@ def connecting(index: Index, start: int, answers: np.ndarray) -> np.ndarray:
 @kernel
 def overlaps(index: Index, start: int, paths: np.ndarray, answers: np.ndarray) -> np.ndarray:
     """(paths, 2): how many of `answers` each path reaches, and how many entities in all."""
-    n_entities = len(index.step_bits)
+    n_entities = len(index.relation_bits)
     is_answer, seen = np.zeros(n_entities, np.bool_), np.zeros(n_entities, np.int32)
     is_answer[answers] = True
     here, there = np.empty(n_entities, np.int32), np.empty(n_entities, np.int32)

@@ -4,8 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from kenner.graph.graph import Graph
-from kenner.graph.readers import ReadOptions, Source, read_tables
-from kenner.graph.readers.options import DETECT
+from kenner.io.readers import ReadOptions, Source, read_tables
+from kenner.io.readers.options import DETECT
 from kenner.language.describing import selection
 from kenner.language.describing.paragraph import paragraph
 from kenner.support.errors import InputError
@@ -13,8 +13,8 @@ from kenner.support.files import PathLike
 from kenner.support.progress import notify
 
 if TYPE_CHECKING:
+    from kenner.api.model import Model
     from kenner.language.writing import Writer
-    from kenner.model.model import Model
 
 LIMIT, MOST_FACTS = 24, 1000
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from kenner.evidence.wording import listing
+from kenner.graph.wording import listing
 from kenner.language.describing.phrases import (
     Phrase,
     is_plural,

@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from kenner.evidence.wording import cite
 from kenner.graph.graph import RDF_TYPE, Graph
+from kenner.graph.wording import cite
 from kenner.language.describing.paragraph import Statement
 from kenner.language.describing.phrases import Phrase, phrase_of, relation_name
 
@@ -42,24 +42,24 @@ def about(graph: Graph, entity: int, limit: int) -> Content:
     stored, times = set(map(tuple, own.tolist())), _last_times(graph, entity)
     degrees = np.bincount(known[:, ::2].ravel())
     ranked = sorted(stored, key=lambda f: (-times.get(f, 0), -degrees[f[0]] - degrees[f[2]], f))
-    by_step: dict[int, list[tuple[int, ...]]] = {}
+    by_relation: dict[int, list[tuple[int, ...]]] = {}
     for fact in ranked:
         head, relation, tail = fact
         if head == entity:
-            by_step.setdefault(2 * relation, []).append(fact)
+            by_relation.setdefault(2 * relation, []).append(fact)
         elif times or (tail, relation, head) not in stored:  # a mutual fact is said once
-            by_step.setdefault(2 * relation + 1, []).append(fact)
-    steps = sorted(by_step, key=lambda step: (step & 1, len(by_step[step]), step))
-    turns = zip_longest(*(by_step[step][: max(_MOST_LISTED, limit // 3)] for step in steps))
+            by_relation.setdefault(2 * relation + 1, []).append(fact)
+    steps = sorted(by_relation, key=lambda step: (step & 1, len(by_relation[step]), step))
+    turns = zip_longest(*(by_relation[step][: max(_MOST_LISTED, limit // 3)] for step in steps))
     chosen = set(islice(filter(None, chain.from_iterable(turns)), limit))
 
     content = Content()
     _add_traits(content, graph, entity)
     for step in steps:
-        if facts := [fact for fact in by_step[step] if fact in chosen]:
-            partial = len(facts) < len(by_step[step])
+        if facts := [fact for fact in by_relation[step] if fact in chosen]:
+            partial = len(facts) < len(by_relation[step])
             _add(content, graph, entity, step, facts, times, partial)
-    content.left_out = sum(map(len, by_step.values())) - len(chosen)
+    content.left_out = sum(map(len, by_relation.values())) - len(chosen)
     return content
 
 

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from kenner.api.storage import looks_like_model
 from kenner.encoders import DEFAULT_ENCODER, DEFAULT_IMAGE_MODEL
 from kenner.encoders.hub import lasting
 from kenner.language import saving
-from kenner.model.storage import looks_like_model
 from kenner.support.errors import InputError, ModelFileError, OutputError
 from kenner.support.extras import require
 from kenner.support.files import PathLike, check_writable

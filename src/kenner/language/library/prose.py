@@ -9,7 +9,7 @@ import pypdfium2  # type: ignore[import-untyped]
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
-from kenner.graph.readers.content import read_bytes
+from kenner.io.readers.content import read_bytes
 from kenner.language.documents import decoded
 from kenner.language.library.tables import MOST_COLUMNS, headed_table
 from kenner.language.library.units import Unit, passages, tidy

@@ -8,11 +8,11 @@ from typing import Any
 
 import fastexcel
 
-from kenner.graph.readers.content import read_bytes
-from kenner.graph.readers.grid import Grid, filled
-from kenner.graph.readers.options import DETECT
-from kenner.graph.readers.sources import open_source
-from kenner.graph.readers.workbook import workbook_grids
+from kenner.io.readers.content import read_bytes
+from kenner.io.readers.grid import Grid, filled
+from kenner.io.readers.options import DETECT
+from kenner.io.readers.sources import open_source
+from kenner.io.readers.workbook import workbook_grids
 from kenner.language.library.units import ROW, Unit, passages, tidy, titled
 from kenner.language.records import Record, records
 from kenner.support.errors import InputError

@@ -7,17 +7,17 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kenner.api.lifecycle import load
+from kenner.api.storage import looks_like_model
 from kenner.graph.graph import Graph
-from kenner.graph.readers import read_tables
-from kenner.graph.readers.grid import Grid
-from kenner.graph.readers.header import with_entity_header, with_fact_header
-from kenner.graph.readers.name_list import plain_names
-from kenner.graph.readers.options import DETECT
-from kenner.graph.readers.sources import open_source
-from kenner.graph.readers.vocabulary import names_entities, names_facts
+from kenner.io.readers import read_tables
+from kenner.io.readers.grid import Grid
+from kenner.io.readers.header import with_entity_header, with_fact_header
+from kenner.io.readers.name_list import plain_names
+from kenner.io.readers.options import DETECT
+from kenner.io.readers.sources import open_source
+from kenner.io.readers.vocabulary import names_entities, names_facts
 from kenner.language.mentions import readable
-from kenner.model.lifecycle import load
-from kenner.model.storage import looks_like_model
 from kenner.support.caching import cached_property
 from kenner.support.errors import InputError
 

@@ -48,7 +48,7 @@ class DefaultLinker:
         entity, probability = np.full(spans.height, NONE), np.ones(spans.height)
         if (evidence := self.evidence(lexicon, documents, spans)) is None:
             return entity, probability
-        local = evidence.local | self._habits(evidence)
+        local = evidence.local | self._cooccurrence(evidence)
         chances = choice.chances(
             _with_coherence(evidence, local, self.weights), self.weights, evidence.span
         )
@@ -81,7 +81,7 @@ class DefaultLinker:
         linker = replace(self, uses=uses.sort("key", "id"))
         if evidence is None:
             return linker
-        local = evidence.local | linker._habits(evidence, own=used)
+        local = evidence.local | linker._cooccurrence(evidence, own=used)
         return replace(linker, weights=fitted_weights(evidence, local, self.weights, seed))
 
     def learned_names(self, catalogue: Catalogue) -> pl.DataFrame:
@@ -123,7 +123,7 @@ class DefaultLinker:
         weights = choice.restored(contents["weights"], WEIGHTS)
         return cls(str(contents["encoder"]), weights, uses)
 
-    def _habits(self, evidence: Evidence, own: pl.DataFrame | None = None) -> Features:
+    def _cooccurrence(self, evidence: Evidence, own: pl.DataFrame | None = None) -> Features:
         """What the examples meant by each spelling; in fitting, without the document's `own`."""
         asked = evidence.spans.select("text", key=keys_of(pl.col("mention")))[evidence.span]
         asked = asked.with_columns(id=evidence.lexicon.catalogue.graph.entities.at(evidence.entity))

@@ -29,9 +29,9 @@ from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.spans import NONE, Choose
 from kenner.language.linking.trie import Trie
 from kenner.language.mentions import keys_of
+from kenner.learn.neural import half_precision, seeded
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike, check_writable
-from kenner.support.neural import half_precision, seeded
 from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, notify, task, track
 from kenner.support.settings import Between, Count, Rate, Share, parse_settings

@@ -15,7 +15,7 @@ from torch.nn.functional import normalize
 from kenner.encoders.text import Encoder, batches_by_length
 from kenner.language.documents import around
 from kenner.language.relations.pairs import Pair
-from kenner.support.neural import half_precision
+from kenner.learn.neural import half_precision
 from kenner.support.parallel import slices
 from kenner.support.progress import task
 

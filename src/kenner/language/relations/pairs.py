@@ -10,8 +10,8 @@ import polars as pl
 
 from kenner.graph.graph import Graph
 from kenner.graph.names import Names
-from kenner.graph.readers import read_tables
-from kenner.graph.readers.name_list import plain_names
+from kenner.io.readers import read_tables
+from kenner.io.readers.name_list import plain_names
 from kenner.language.linking.catalogue import in_words
 from kenner.language.mentions import valid_text
 from kenner.language.records import Record, records

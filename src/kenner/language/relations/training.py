@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy, normalize, softplus
 from kenner.language import tuning
 from kenner.language.relations.network import PairNetwork, turned
 from kenner.language.relations.pairs import Pair
-from kenner.support.neural import seeded
+from kenner.learn.neural import seeded
 from kenner.support.progress import Deadline
 from kenner.support.settings import Between, Count, Rate, Share, parse_settings
 

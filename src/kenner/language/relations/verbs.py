@@ -77,7 +77,7 @@ def fit_extractor(
     require("text", "fitting an extractor")
     from kenner.language.relations.extractor import Extractor
     from kenner.language.relations.training import settings_for
-    from kenner.support.neural import device_named
+    from kenner.learn.neural import device_named
 
     deadline, place, seed = Deadline.in_minutes(minutes), device_named(device), checked_seed(seed)
     settings_for(settings or {}, 0)  # to refuse a wrong one before the long work

@@ -3,11 +3,11 @@
 import numpy as np
 import polars as pl
 
-from kenner.model import dated, judging
-from kenner.model.dated import Time
-from kenner.model.defaults import MISSING_SHARE
-from kenner.model.model import Model
-from kenner.model.records import fact_table
+from kenner.api import dated, scoring
+from kenner.api.dated import Time
+from kenner.api.model import Model
+from kenner.core.records import fact_table
+from kenner.support.defaults import MISSING_SHARE
 from kenner.support.progress import notify
 
 _FACT = ["head", "relation", "tail"]
@@ -24,7 +24,7 @@ def judged(model: Model, readings: pl.DataFrame, time: Time) -> pl.DataFrame:
     facts = readings.select(_FACT).unique(maintain_order=True)
     graph, moment = model.graph, dated.time_of(model.method, time)
     numbers = graph.number(facts)
-    verdict, known = judging.assess(dated.at(model.method, moment), numbers, MISSING_SHARE)
+    verdict, known = scoring.assess(dated.at(model.method, moment), numbers, MISSING_SHARE)
     table = fact_table(graph, numbers, *verdict, known).with_columns(facts)
     table = (
         dated.stamped(graph, table, moment)

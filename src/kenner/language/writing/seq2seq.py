@@ -20,7 +20,7 @@ from kenner.encoders.text import batches_by_length
 from kenner.language import tuning
 from kenner.language.writing.brief import Brief
 from kenner.language.writing.examples import Example
-from kenner.support.neural import half_precision, seeded
+from kenner.learn.neural import half_precision, seeded
 from kenner.support.progress import Deadline, notify, task
 from kenner.support.settings import Between, Count, Rate, parse_settings
 

@@ -105,7 +105,7 @@ def fit_writer(
     deadline, seed = Deadline.in_minutes(minutes), saving.checked_seed(seed)
     _check_method(method, encoder)
     read, kind = read_examples(*examples), _kind(method)
-    from kenner.support.neural import device_named, keep_few_kernels
+    from kenner.learn.neural import device_named, keep_few_kernels
 
     keep_few_kernels()
     place = device_named(device)

@@ -7,7 +7,7 @@ from itertools import accumulate, islice
 from pathlib import Path
 from typing import NamedTuple
 
-from kenner.graph.readers.content import plain_text, read_bytes
+from kenner.io.readers.content import plain_text, read_bytes
 from kenner.logic.solving import solve
 from kenner.logic.transformer import language
 from kenner.support.errors import InputError

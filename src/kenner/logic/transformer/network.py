@@ -12,13 +12,13 @@ from safetensors.numpy import load_file
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
+from kenner.io.arrays import write_arrays
+from kenner.learn.neural import arrays_of, load_into
 from kenner.logic.formula import Formula
 from kenner.logic.trace import Trace
 from kenner.logic.transformer import language
-from kenner.support.arrays import write_arrays
 from kenner.support.errors import InputError, ModelFileError
 from kenner.support.files import PathLike
-from kenner.support.neural import arrays_of, load_into
 from kenner.support.settings import Between, Count, Rate, Share, parse_settings
 
 FORMAT = 1

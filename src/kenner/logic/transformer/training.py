@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 import torch
 
+from kenner.learn.neural import check_finite, device_named, fast_products, seeded
 from kenner.logic.checking import satisfies
 from kenner.logic.transformer import language
 from kenner.logic.transformer.data import Example, read_examples
 from kenner.logic.transformer.network import TraceTransformer, TransformerSettings
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
-from kenner.support.neural import check_finite, device_named, fast_products, seeded
 from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, log, progress_bars, task
 from kenner.support.settings import parse_settings

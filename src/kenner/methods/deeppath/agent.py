@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from kenner.learn.neural import check_finite
 from kenner.methods.deeppath.environment import Environment, Path, without_loops
-from kenner.support.neural import check_finite
 
 Body = tuple[int, ...]
 Lesson = tuple[int, int, int, float]  # where the agent was, its goal, its step, and the reward
@@ -31,11 +31,11 @@ class Episode:
 
     @property
     def body(self) -> Body:
-        return tuple(step for step, _ in without_loops(self.start, self.path))
+        return tuple(directed for directed, _ in without_loops(self.start, self.path))
 
     def lessons(self, reward: float) -> list[Lesson]:
         left = [self.start, *(entity for _, entity in self.path)]
-        return [(left[i], self.goal, step, reward) for i, (step, _) in enumerate(self.path)]
+        return [(left[i], self.goal, directed, reward) for i, (directed, _) in enumerate(self.path)]
 
 
 class Agent:
@@ -46,7 +46,7 @@ class Agent:
             nn.ReLU(),
             nn.Linear(512, 1024),
             nn.ReLU(),
-            nn.Linear(1024, world.index.n_steps),
+            nn.Linear(1024, world.index.n_directed),
             nn.LogSoftmax(-1),
         ).to(device)
         self.optimiser = torch.optim.Adam(self.policy.parameters(), rate, fused=True)
@@ -60,7 +60,7 @@ class Agent:
         """Reward success and shortness. A failure is followed by one teacher's path."""
         lessons: list[Lesson] = []
         for episode in self._play(pairs):
-            lessons += [(at, episode.goal, step, _FAILURE) for at, step in episode.blunders]
+            lessons += [(at, episode.goal, directed, _FAILURE) for at, directed in episode.blunders]
             if episode.at == episode.goal:
                 lessons += episode.lessons(_SUCCESS + _EFFICIENCY / max(len(episode.path), 1))
             else:
@@ -91,13 +91,20 @@ class Agent:
             if not (going := [episode for episode in episodes if episode.at != episode.goal]):
                 break
             at, goals = np.array([(episode.at, episode.goal) for episode in going]).T.copy()
-            steps = self._log_chances(at, goals).exp().multinomial(1)[:, 0].cpu().numpy()
-            moves = zip(going, steps.tolist(), self.world.move(at, steps).tolist(), strict=True)
-            for episode, step, reached in moves:
+            directed_relations = (
+                self._log_chances(at, goals).exp().multinomial(1)[:, 0].cpu().numpy()
+            )
+            moves = zip(
+                going,
+                directed_relations.tolist(),
+                self.world.move(at, directed_relations).tolist(),
+                strict=True,
+            )
+            for episode, directed, reached in moves:
                 if reached < 0:
-                    episode.blunders.append((episode.at, step))
+                    episode.blunders.append((episode.at, directed))
                 else:
-                    episode.path.append((step, reached))
+                    episode.path.append((directed, reached))
         return episodes
 
     def _learn(self, lessons: list[Lesson]) -> None:

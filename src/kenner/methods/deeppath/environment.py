@@ -23,9 +23,9 @@ class Environment:
         """(n, 2d): where each agent is, and the way to its goal."""
         return np.hstack([self.vectors[at], self.vectors[goals] - self.vectors[at]])
 
-    def move(self, at: np.ndarray, steps: np.ndarray) -> np.ndarray:
+    def move(self, at: np.ndarray, directed_relations: np.ndarray) -> np.ndarray:
         """A random neighbour along each step, or -1 if there is none."""
-        return _move(self.index, at, steps, self.relation, self.rng.random(len(at)))
+        return _move(self.index, at, directed_relations, self.relation, self.rng.random(len(at)))
 
     def teacher_path(self, start: int, goal: int) -> Path:
         """Breadth-first, but through a random entity, so that not only the shortest is taught."""
@@ -33,7 +33,9 @@ class Environment:
         legs = [shortest_path(self.index, *e, self.relation) for e in ((start, via), (via, goal))]
         if not all(map(len, legs)):
             legs = [shortest_path(self.index, start, goal, self.relation)]
-        return without_loops(start, [(step, entity) for step, entity in np.vstack(legs).tolist()])
+        return without_loops(
+            start, [(directed, entity) for directed, entity in np.vstack(legs).tolist()]
+        )
 
     def direction(self, body: tuple[int, ...]) -> np.ndarray:
         """The sum of a path's relation vectors, at unit length."""
@@ -43,19 +45,19 @@ class Environment:
 
 def without_loops(start: int, path: Path) -> Path:
     kept: Path = []
-    for step, entity in path:
+    for directed, entity in path:
         visited = [start, *(earlier for _, earlier in kept)]
-        kept = kept[: visited.index(entity)] if entity in visited else [*kept, (step, entity)]
+        kept = kept[: visited.index(entity)] if entity in visited else [*kept, (directed, entity)]
     return kept
 
 
 @kernel
 def _move(
-    index: Index, at: np.ndarray, steps: np.ndarray, hidden: int, darts: np.ndarray
+    index: Index, at: np.ndarray, directed_relations: np.ndarray, hidden: int, darts: np.ndarray
 ) -> np.ndarray:
     reached = np.full(len(at), -1, np.int64)
     for agent in range(len(at)):
-        first, last = answer_range(index, at[agent], steps[agent])
-        if last > first and steps[agent] // 2 != hidden:
+        first, last = answer_range(index, at[agent], directed_relations[agent])
+        if last > first and directed_relations[agent] // 2 != hidden:
             reached[agent] = index.target[first + int(darts[agent] * (last - first))]
     return reached

@@ -8,20 +8,20 @@ from typing import Any, Literal, Self
 import numpy as np
 from torch.nn.functional import normalize
 
-from kenner.evidence.rules.book import LONGEST, RuleBook
-from kenner.evidence.rules.discovery import find_bodies
+from kenner.core.contract import FitRequest
 from kenner.graph.facts import forward_edges
 from kenner.graph.graph import Graph
+from kenner.learn.linear import fit_weights
+from kenner.learn.losses import logistic_loss
+from kenner.learn.neural import fast_products, seeded
 from kenner.methods.deeppath.agent import Agent, Body
 from kenner.methods.deeppath.environment import Environment
 from kenner.methods.deeppath.search import add_reached, joins
 from kenner.methods.transe import TransE, TransESettings
 from kenner.methods.weighted_rules import WeightedRules
-from kenner.model.contract import FitRequest
-from kenner.ranking.losses import logistic_loss
-from kenner.ranking.scorer import fit_weights
+from kenner.rules.book import LONGEST, RuleBook
+from kenner.rules.discovery import find_bodies
 from kenner.support.caching import cached_property
-from kenner.support.neural import fast_products, seeded
 from kenner.support.progress import Deadline, track
 from kenner.support.settings import Count, Rate, Width
 
@@ -84,11 +84,11 @@ class DeepPath(WeightedRules):
     def learns(self, relations: np.ndarray) -> np.ndarray:
         return np.isin(relations, self.wanted)
 
-    def scores(self, questions: np.ndarray) -> np.ndarray:
+    def scores(self, queries: np.ndarray) -> np.ndarray:
         """The classifier's log odds. Entities that no path reaches tie at its bias."""
-        table = np.repeat(self.bias[questions[:, 1] // 2, None], len(self.graph.entities), axis=1)
-        for (entity, step), row in zip(questions[:, :2].tolist(), table, strict=True):
-            own = slice(*np.searchsorted(self.rules.head, [step, step + 1]))
+        table = np.repeat(self.bias[queries[:, 1] // 2, None], len(self.graph.entities), axis=1)
+        for (entity, directed), row in zip(queries[:, :2].tolist(), table, strict=True):
+            own = slice(*np.searchsorted(self.rules.head, [directed, directed + 1]))
             add_reached(self.graph.index, entity, self.rules.body[own], self.weights[own], row)
         return table
 
@@ -109,9 +109,11 @@ def _translations(
     quick = replace(request, deadline=request.deadline.share(0.3))
     model = TransE.learn(graph, training, quick, lambda _: np.nan)
     relations = model.relation.weight.data.numpy()
-    steps = np.stack([relations, -relations], axis=1).reshape(-1, settings.dimensions)
+    directed_relations = np.stack([relations, -relations], axis=1).reshape(-1, settings.dimensions)
     # Entries of about unit size, as the network's first weights expect.
-    return normalize(model.entity.weight.data).numpy() * settings.dimensions**0.5, steps
+    return normalize(
+        model.entity.weight.data
+    ).numpy() * settings.dimensions**0.5, directed_relations
 
 
 def _search(
@@ -139,7 +141,7 @@ def _walk(graph: Graph, relation: int, pairs: np.ndarray) -> Counter[Body]:
     found: Counter[Body] = Counter()
     for body, chance in zip(bodies[:, 1:].tolist(), chances.tolist(), strict=True):
         if not {2 * relation, 2 * relation + 1} & set(body):
-            found[tuple(step for step in body if step >= 0)] += chance
+            found[tuple(directed for directed in body if directed >= 0)] += chance
     return found
 
 

@@ -14,7 +14,7 @@ def shortest_path(index: Index, start: int, end: int, hidden: int) -> np.ndarray
 
     The search grows from both ends, and never walks the relation `hidden`.
     """
-    n_entities = len(index.step_bits)
+    n_entities = len(index.relation_bits)
     came_by = np.full((2, n_entities, 2), -1, np.int32)  # by side: the entity before, and the step
     queue = np.empty((2, min(n_entities, _MOST_VISITED)), np.int32)
     first, last = np.zeros(2, np.int64), np.ones(2, np.int64)
@@ -26,9 +26,9 @@ def shortest_path(index: Index, start: int, end: int, hidden: int) -> np.ndarray
         level, first[side] = queue[side, first[side] : last[side]], last[side]
         for entity in level:
             for edge in range(*edge_range(index, entity)):
-                step, other = index.edge_step[edge], index.target[edge]
-                if step // 2 != hidden and came_by[side, other, 0] < 0 and meeting < 0:
-                    came_by[side, other, 0], came_by[side, other, 1] = entity, step
+                directed, other = index.edge_relation[edge], index.target[edge]
+                if directed // 2 != hidden and came_by[side, other, 0] < 0 and meeting < 0:
+                    came_by[side, other, 0], came_by[side, other, 1] = entity, directed
                     if came_by[1 - side, other, 0] >= 0:
                         meeting = other
                     elif last[side] < queue.shape[1]:
@@ -41,21 +41,21 @@ def shortest_path(index: Index, start: int, end: int, hidden: int) -> np.ndarray
         entity = came_by[0, entity, 0]
     entity = meeting
     while meeting >= 0 and entity != end:
-        step, entity = came_by[1, entity, 1] ^ 1, came_by[1, entity, 0]
-        path = np.vstack((path, np.array([[step, entity]], np.int32)))
+        directed, entity = came_by[1, entity, 1] ^ 1, came_by[1, entity, 0]
+        path = np.vstack((path, np.array([[directed, entity]], np.int32)))
     return path
 
 
 @kernel
-def _follow(index: Index, entities: np.ndarray, step: int, seen: np.ndarray) -> np.ndarray:
+def _follow(index: Index, entities: np.ndarray, directed: int, seen: np.ndarray) -> np.ndarray:
     """The distinct entities one step on. `seen` is all False before and after."""
     room = 0
     for entity in entities:
-        first, last = answer_range(index, entity, step)
+        first, last = answer_range(index, entity, directed)
         room += last - first
     reached, count = np.empty(room, np.int32), 0
     for entity in entities:
-        for edge in range(*answer_range(index, entity, step)):
+        for edge in range(*answer_range(index, entity, directed)):
             other = index.target[edge]
             reached[count] = other
             count += not seen[other]
@@ -68,7 +68,7 @@ def _follow(index: Index, entities: np.ndarray, step: int, seen: np.ndarray) -> 
 def joins(index: Index, pairs: np.ndarray, bodies: np.ndarray) -> np.ndarray:
     """(pairs, bodies): whether the body joins the pair. The smaller frontier grows."""
     joined = np.zeros((len(pairs), len(bodies)), np.bool_)
-    seen = np.zeros(len(index.step_bits), np.bool_)
+    seen = np.zeros(len(index.relation_bits), np.bool_)
     for p in range(len(pairs)):
         for b, body in enumerate(bodies):
             ahead, behind = pairs[p, :1].copy(), pairs[p, 1:].copy()
@@ -92,7 +92,7 @@ def add_reached(
     seen = np.zeros(len(row), np.bool_)
     for b, body in enumerate(bodies):
         reached = np.full(1, entity, np.int32)
-        for step in body[body >= 0]:
-            reached = _follow(index, reached, step, seen)
+        for directed in body[body >= 0]:
+            reached = _follow(index, reached, directed, seen)
         for other in reached:
             row[other] += weights[b]

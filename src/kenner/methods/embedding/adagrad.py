@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kenner.evidence.embedding.descent import Slopes, adagrad
+from kenner.learn.adagrad import Gradient, adagrad
 
 _VECTORS = ("entity.", "relation.")  # these learn at `rate`, and all else at `matrix_rate`
 
@@ -40,5 +40,5 @@ def descend_on_cpu(weights: Tensor, squares: Tensor, slope: Tensor, rate: float)
     else:
         rows = np.zeros(1, np.int64)
         weights, squares, slope = (part.reshape(1, -1) for part in (weights, squares, slope))
-    slopes = Slopes.plain(rows, slope.contiguous().numpy()).by_row()
+    slopes = Gradient.plain(rows, slope.contiguous().numpy()).by_row()
     adagrad(weights.detach().numpy(), squares.numpy(), slopes, np.float32(rate))

@@ -12,14 +12,14 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kenner.core.contract import FitRequest, State
 from kenner.graph.graph import Graph
 from kenner.graph.index import group_by
+from kenner.learn.neural import arrays_of, device_named, load_into, seeded
 from kenner.methods.embedding import trainer
 from kenner.methods.embedding.sampling import Sampler
 from kenner.methods.embedding.settings import Training
 from kenner.methods.published import Published
-from kenner.model.contract import FitRequest, State
-from kenner.support.neural import arrays_of, device_named, load_into, seeded
 
 _AMPLE_EDGES = 40_000
 _CONTINUATION = 0.25  # of the first training's epochs
@@ -34,22 +34,22 @@ class Embedding(Published, nn.Module):
 
     def __init__(self, graph: Graph, settings: Any) -> None:
         super().__init__(graph, settings)
-        self.n_entities, self.n_steps = len(graph.entities), 2 * len(graph.relations)
+        self.n_entities, self.n_directed = len(graph.entities), 2 * len(graph.relations)
         self._ready: dict[Any, Any] = {}  # what `scores` has prepared since the weights changed
         self._preparing = Lock()
 
-    def question(self, asked: Tensor, step: Tensor) -> Tensor:
+    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         """(g, s, w) from the asked entities' vectors (g, s, w) and the steps (g,)."""
         raise NotImplementedError
 
-    def answer(self, candidate: Tensor, step: Tensor) -> Tensor:
+    def answer(self, candidate: Tensor, directed: Tensor) -> Tensor:
         return candidate
 
-    def compare(self, questions: Tensor, answers: Tensor) -> Tensor:
+    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
         """(g, s, k) scores from (g, s, w) and (g, k, w). Higher is likelier."""
         raise NotImplementedError
 
-    def extra_loss(self, asked: Tensor, step: Tensor, answer: Tensor) -> Tensor | float:
+    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor | float:
         """(g, s) what is added to each edge's loss."""
         return 0.0
 
@@ -95,20 +95,20 @@ class Embedding(Published, nn.Module):
         return super().train(mode)
 
     @torch.no_grad()
-    def scores(self, questions: np.ndarray) -> np.ndarray:
-        table = np.empty((len(questions), self.n_entities), np.float32)
-        asked, steps = torch.from_numpy(questions[:, :2].astype(np.int64)).T
-        groups = [np.arange(len(questions))]
+    def scores(self, queries: np.ndarray) -> np.ndarray:
+        table = np.empty((len(queries), self.n_entities), np.float32)
+        asked, directed_relations = torch.from_numpy(queries[:, :2].astype(np.int64)).T
+        groups = [np.arange(len(queries))]
         if self.projects:
-            first, order = group_by(questions[:, 1], self.n_steps)
-            groups = [order[first[s] : first[s + 1]] for s in np.unique(questions[:, 1])]
+            first, order = group_by(queries[:, 1], self.n_directed)
+            groups = [order[first[s] : first[s + 1]] for s in np.unique(queries[:, 1])]
         for own in groups:
-            step = int(steps[own[0]]) if self.projects else 0
-            precise, answers = self._prepared(step)
-            wanted = precise.question(precise.entity(asked[own])[:, None], steps[own])
+            directed = int(directed_relations[own[0]]) if self.projects else 0
+            precise, answers = self._prepared(directed)
+            wanted = precise.query(precise.entity(asked[own])[:, None], directed_relations[own])
             table[own] = precise.compare(wanted.transpose(0, 1), answers)[0].numpy()
         if not self.settings.self_answers:
-            self.graph.demote_self(questions, table)
+            self.graph.demote_self(queries, table)
         return table
 
     def arrays(self) -> dict[str, np.ndarray]:
@@ -127,7 +127,7 @@ class Embedding(Published, nn.Module):
         trained = self.graph.index.degrees > 0
         return np.where(trained & trained[entity], unit @ unit[entity], np.nan)
 
-    def _prepared(self, step: int) -> tuple[Self, Tensor]:
+    def _prepared(self, directed: int) -> tuple[Self, Tensor]:
         """A copy in float64, and every entity as an answer to `step`.
 
         Rounded to float32, a float64 score does not depend on the other questions in its batch.
@@ -138,10 +138,12 @@ class Embedding(Published, nn.Module):
                 with seeded(0):
                     ready["precise"] = type(self)(self.graph, self.settings).double().eval()
                 ready["precise"].load_state_dict(self.state_dict())
-            if ready.get("step") != step:
+            if ready.get("step") != directed:
                 everyone = self.entity.weight
-                answers = self.answer(everyone[None], torch.tensor([step], device=everyone.device))
-                ready["step"] = step
+                answers = self.answer(
+                    everyone[None], torch.tensor([directed], device=everyone.device)
+                )
+                ready["step"] = directed
                 ready["answers"] = answers.cpu() if self.projects else answers.cpu().double()
             return ready["precise"], ready["answers"]
 
@@ -152,6 +154,6 @@ def table(rows: int, width: int, spread: float = 1e-3, mean: Tensor | float = 0.
     return nn.Embedding.from_pretrained(start, freeze=False, sparse=True)
 
 
-def signed(relation: nn.Embedding, step: Tensor) -> Tensor:
+def signed(relation: nn.Embedding, directed: Tensor) -> Tensor:
     """(g, 1, w): each step's relation vector, negated where the step walks it backwards."""
-    return (relation(step // 2) * (1 - 2 * (step[:, None] % 2)))[:, None]
+    return (relation(directed // 2) * (1 - 2 * (directed[:, None] % 2)))[:, None]

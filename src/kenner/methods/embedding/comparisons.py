@@ -13,33 +13,33 @@ _NEGLIGIBLE = 1e-6  # a slope that a softmax gives to most negatives, and that i
 _ANSWERS_IN_CACHE = 64
 
 
-def dot(questions: Tensor, answers: Tensor) -> Tensor:
+def dot(queries: Tensor, answers: Tensor) -> Tensor:
     if answers.shape[1] == 1:
-        return (questions * answers).sum(-1, keepdim=True)
-    return questions @ answers.mT.to(questions.dtype)
+        return (queries * answers).sum(-1, keepdim=True)
+    return queries @ answers.mT.to(queries.dtype)
 
 
-def squared_distance(questions: Tensor, answers: Tensor) -> Tensor:
+def squared_distance(queries: Tensor, answers: Tensor) -> Tensor:
     if answers.shape[1] == 1:
-        return (questions - answers).square().sum(-1, keepdim=True)
+        return (queries - answers).square().sum(-1, keepdim=True)
     # |q - a|² = [q, |q|², 1] · [-2a, 1, |a|²], so one matrix product does all of it.
-    left, right = (part.square().sum(-1, keepdim=True) for part in (questions, answers))
-    left = torch.cat([-2 * questions, left, torch.ones_like(left)], -1)
+    left, right = (part.square().sum(-1, keepdim=True) for part in (queries, answers))
+    left = torch.cat([-2 * queries, left, torch.ones_like(left)], -1)
     return dot(left, torch.cat([answers, torch.ones_like(right), right], -1))
 
 
-def distance(questions: Tensor, answers: Tensor, norm: str) -> Tensor:
+def distance(queries: Tensor, answers: Tensor, norm: str) -> Tensor:
     """`norm` is l1, l2, or moduli: l1 over complex numbers, their real parts coming first."""
     if norm == "l2":
-        return squared_distance(questions, answers).clamp_min(_TINY).sqrt()
-    if questions.is_cpu:
-        return _Distance.apply(questions.float(), answers.float(), norm == "moduli")
-    return plain_distance(questions, answers, norm)
+        return squared_distance(queries, answers).clamp_min(_TINY).sqrt()
+    if queries.is_cpu:
+        return _Distance.apply(queries.float(), answers.float(), norm == "moduli")
+    return plain_distance(queries, answers, norm)
 
 
-def plain_distance(questions: Tensor, answers: Tensor, norm: str) -> Tensor:
+def plain_distance(queries: Tensor, answers: Tensor, norm: str) -> Tensor:
     """Through a (g, s, k, w) array of differences, which only an accelerator can afford."""
-    difference = questions[:, :, None] - answers[:, None]
+    difference = queries[:, :, None] - answers[:, None]
     if norm == "l1":
         return difference.abs().sum(-1)
     real, imaginary = difference.chunk(2, -1)
@@ -48,8 +48,8 @@ def plain_distance(questions: Tensor, answers: Tensor, norm: str) -> Tensor:
 
 class _Distance(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, questions: Tensor, answers: Tensor, moduli: bool) -> Tensor:
-        left, right = (part.detach().contiguous().numpy() for part in (questions, answers))
+    def forward(context: Any, queries: Tensor, answers: Tensor, moduli: bool) -> Tensor:
+        left, right = (part.detach().contiguous().numpy() for part in (queries, answers))
         context.inputs = left, right, moduli
         out = np.empty((*left.shape[:2], right.shape[1]), np.float32)
 
@@ -94,22 +94,22 @@ def _distances(
 
 
 @inner
-def _absolutes(question: np.ndarray, answers: np.ndarray, out: np.ndarray) -> None:
+def _absolutes(query: np.ndarray, answers: np.ndarray, out: np.ndarray) -> None:
     for k in range(len(answers)):
         answer, total = answers[k], np.float32(0)
-        for i in range(len(question)):
-            total += abs(question[i] - answer[i])
+        for i in range(len(query)):
+            total += abs(query[i] - answer[i])
         out[k] = total
 
 
 @inner
-def _moduli(question: np.ndarray, answers: np.ndarray, out: np.ndarray) -> None:
-    half = len(question) // 2
-    question_im = question[half:]
+def _moduli(query: np.ndarray, answers: np.ndarray, out: np.ndarray) -> None:
+    half = len(query) // 2
+    question_im = query[half:]
     for k in range(len(answers)):
         answer, answer_im, total = answers[k], answers[k, half:], np.float32(0)
         for i in range(half):
-            x, y = question[i] - answer[i], question_im[i] - answer_im[i]
+            x, y = query[i] - answer[i], question_im[i] - answer_im[i]
             total += np.sqrt(x * x + y * y + np.float32(_TINY))
         out[k] = total
 
@@ -135,7 +135,7 @@ def _slopes(
 
 @inner
 def _pull_apart(
-    question: np.ndarray,
+    query: np.ndarray,
     answers: np.ndarray,
     moduli: bool,
     slopes: np.ndarray,
@@ -143,8 +143,8 @@ def _pull_apart(
     by_question: np.ndarray,
     by_answers: np.ndarray,
 ) -> None:
-    half, zero = len(question) // 2, np.float32(0)
-    question_im, pull_im = question[half:], pull[half:]
+    half, zero = len(query) // 2, np.float32(0)
+    question_im, pull_im = query[half:], pull[half:]
     for k in range(len(answers)):
         answer, answer_im, by_answer, slope = (
             answers[k],
@@ -156,12 +156,12 @@ def _pull_apart(
             continue
         if moduli:
             for i in range(half):
-                x, y = question[i] - answer[i], question_im[i] - answer_im[i]
+                x, y = query[i] - answer[i], question_im[i] - answer_im[i]
                 size = slope / np.sqrt(x * x + y * y + np.float32(_TINY))
                 pull[i], pull_im[i] = size * x, size * y
         else:
             for i in range(len(pull)):
-                x = question[i] - answer[i]
+                x = query[i] - answer[i]
                 pull[i] = (slope if x > 0 else zero) - (slope if x < 0 else zero)
         for i in range(len(pull)):
             by_question[i] += pull[i]

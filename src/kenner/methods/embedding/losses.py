@@ -27,23 +27,25 @@ def batch_loss(model: "Embedding", batch: Batch) -> Tensor:
         part.view(*own.shape, -1)
         for part, own in zip(vectors.split([own.numel() for own in ids]), ids, strict=True)
     )
-    step = torch.from_numpy(runs.step).to(device)
-    questions = model.question(asked, step)
+    directed = torch.from_numpy(runs.directed).to(device)
+    queries = model.query(asked, directed)
     if model.projects:  # one product for both
-        answers, rivals = model.answer(torch.cat([answer, negatives], 1), step).tensor_split([s], 1)
+        answers, rivals = model.answer(torch.cat([answer, negatives], 1), directed).tensor_split(
+            [s], 1
+        )
     else:
-        answers, rivals = model.answer(answer, step), model.answer(negatives, step)
+        answers, rivals = model.answer(answer, directed), model.answer(negatives, directed)
 
     groups = len(rivals)  # 1 if the runs share their negatives
-    wrong = model.compare(questions.reshape(groups, -1, questions.shape[-1]), rivals)
+    wrong = model.compare(queries.reshape(groups, -1, queries.shape[-1]), rivals)
     if model.settings.loss == "one-to-all":
         losses = _one_to_all(model, batch, wrong.view(g * s, -1))
     else:
-        true = model.compare(*(part.reshape(g * s, 1, -1) for part in (questions, answers)))
+        true = model.compare(*(part.reshape(g * s, 1, -1) for part in (queries, answers)))
         is_answer = ids[1].reshape(groups, -1, 1) == ids[2][:, None]
         log_count = torch.from_numpy(batch.log_count).to(wrong)[:, None]
         losses = edge_losses(model.settings, true.view(groups, -1), wrong, is_answer, log_count)
-    losses = losses.view(g, s) + model.extra_loss(asked, step, answer)
+    losses = losses.view(g, s) + model.extra_loss(asked, directed, answer)
     return (losses * torch.from_numpy(runs.real).to(device)).sum()
 
 
@@ -95,9 +97,9 @@ class _Softmax(torch.autograd.Function):
 def _one_to_all(model: "Embedding", batch: Batch, scores: Tensor) -> Tensor:
     """Binary cross-entropy against all of a question's stored answers, once a question."""
     runs = batch.runs
-    questions = np.column_stack([runs.asked.ravel(), np.repeat(runs.step, runs.asked.shape[1])])
+    queries = np.column_stack([runs.asked.ravel(), np.repeat(runs.directed, runs.asked.shape[1])])
     marks = np.zeros(scores.shape, bool)
-    model.graph.index.mark_answers(questions, marks)
+    model.graph.index.mark_answers(queries, marks)
     labels, smoothing = torch.from_numpy(marks).to(scores), model.settings.smoothing
     smoothed = (1 - smoothing) * labels + smoothing / scores.shape[1]
     # Without the offset, a short training is spent on learning that most entities are no answer.

@@ -15,7 +15,7 @@ _DOMAIN_RATE = 0.001  # λ of Xie et al.
 
 
 class Runs(NamedTuple):
-    step: np.ndarray  # (g,)
+    directed: np.ndarray  # (g,)
     asked: np.ndarray  # (g, s)
     answer: np.ndarray  # (g, s)
     real: np.ndarray  # (g, s) bool: False where a step's last run is filled up
@@ -38,34 +38,34 @@ class Sampler:
         index = self.index
         self._frequency = index.degrees / len(self.edges)
         # A step's domain is the entities that answer it: those that have the opposite step.
-        self._first, order = group_by(index.group_step ^ 1, index.n_steps)
+        self._first, order = group_by(index.group_relation ^ 1, index.n_directed)
         self._domains, self._size = index.group_source[order], np.diff(self._first)
-        pairs = self._size * self._size[np.arange(index.n_steps) ^ 1].astype(float)
-        facts = np.maximum(np.bincount(index.edge_step, minlength=index.n_steps), 1)
+        pairs = self._size * self._size[np.arange(index.n_directed) ^ 1].astype(float)
+        facts = np.maximum(np.bincount(index.edge_relation, minlength=index.n_directed), 1)
         self._from_domain = np.minimum(_DOMAIN_RATE * pairs / facts, 0.5)
 
     def epoch(self, rng: np.random.Generator) -> tuple[int, Iterator[Batch]]:
         """How many batches a pass over the facts has, and those batches."""
         runs = self.runs(self._asked_once(rng) if self.settings.bernoulli else self.edges, rng)
-        order = rng.permutation(len(runs.step))
+        order = rng.permutation(len(runs.directed))
         parts = slices(len(order), self.settings.batch // self.run)
         return len(parts), (self.batch(runs.select(order[part]), rng) for part in parts)
 
     def runs(self, edges: np.ndarray, rng: np.random.Generator) -> Runs:
         """All of `edges` in random order, sorted by step."""
         edges = edges[rng.permutation(len(edges))]
-        first, order = group_by(edges[:, 1], self.index.n_steps)
+        first, order = group_by(edges[:, 1], self.index.n_directed)
         sizes = np.diff(first)
         counts = -(-sizes // self.run)
-        step = np.repeat(np.arange(len(sizes)), counts)
-        nth = np.arange(len(step)) - np.repeat(np.cumsum(counts) - counts, counts)
+        directed = np.repeat(np.arange(len(sizes)), counts)
+        nth = np.arange(len(directed)) - np.repeat(np.cumsum(counts) - counts, counts)
         place = nth[:, None] * self.run + np.arange(self.run)  # (runs, s) among the step's edges
-        chosen = edges[order[first[step, None] + place % sizes[step, None]]]
-        return Runs(step, chosen[..., 0], chosen[..., 2], place < sizes[step, None])
+        chosen = edges[order[first[directed, None] + place % sizes[directed, None]]]
+        return Runs(directed, chosen[..., 0], chosen[..., 2], place < sizes[directed, None])
 
     def batch(self, runs: Runs, rng: np.random.Generator) -> Batch:
         n_entities, k = self.index.n_entities, self.settings.negatives
-        rows = len(runs.step) if self.own_negatives else 1
+        rows = len(runs.directed) if self.own_negatives else 1
         if n_entities <= k or self.settings.loss == "one-to-all":
             everyone = np.tile(np.arange(n_entities), (rows, 1))
             return Batch(runs, everyone, np.zeros(everyone.shape))
@@ -76,11 +76,13 @@ class Sampler:
             chance += k // 2 / k * (self._frequency[negatives] - chance)
         elif self.settings.sampling == "domain":
             # Left uncorrected: the point is that plausible answers are pushed down harder.
-            step = runs.step[:, None]
+            directed = runs.directed[:, None]
             inside = self._domains[
-                self._first[step] + rng.integers(self._size[step], size=(rows, k))
+                self._first[directed] + rng.integers(self._size[directed], size=(rows, k))
             ]
-            negatives = np.where(rng.random((rows, k)) < self._from_domain[step], inside, negatives)
+            negatives = np.where(
+                rng.random((rows, k)) < self._from_domain[directed], inside, negatives
+            )
         return Batch(runs, negatives, np.log(k * chance))
 
     def _asked_once(self, rng: np.random.Generator) -> np.ndarray:

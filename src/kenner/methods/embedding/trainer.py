@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 
 import torch
 
-from kenner.methods.checkpoint import Checkpoint
+from kenner.core.contract import FitRequest
+from kenner.learn.checkpoint import Checkpoint
+from kenner.learn.neural import check_finite, fast_products, seeded
 from kenner.methods.embedding.adagrad import Adagrad
 from kenner.methods.embedding.losses import batch_loss
 from kenner.methods.embedding.sampling import Sampler
-from kenner.model.contract import FitRequest
-from kenner.support.neural import check_finite, fast_products, seeded
 from kenner.support.progress import log, notify, task
 
 if TYPE_CHECKING:

@@ -4,19 +4,19 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kenner.evidence.rules.book import LONGEST
-from kenner.support.neural import check_finite
+from kenner.learn.neural import check_finite
+from kenner.rules.book import LONGEST
 
 _BATCH = 256
 
 
 class Generator(nn.Module):
-    def __init__(self, n_steps: int, width: int, longest: int) -> None:
+    def __init__(self, n_directed: int, width: int, longest: int) -> None:
         super().__init__()
-        self.stop, self.longest = n_steps, longest  # the token after a body's last step
-        self.token, self.head = nn.Embedding(n_steps + 1, width), nn.Embedding(n_steps, width)
+        self.stop, self.longest = n_directed, longest  # the token after a body's last step
+        self.token, self.head = nn.Embedding(n_directed + 1, width), nn.Embedding(n_directed, width)
         self.lstm = nn.LSTM(2 * width, 2 * width, batch_first=True)
-        self.out = nn.Linear(2 * width, n_steps + 1)
+        self.out = nn.Linear(2 * width, n_directed + 1)
 
     def forward(self, head: Tensor, tokens: Tensor, state: object = None) -> tuple[Tensor, object]:
         """(n, length, tokens): the log chances of what follows each of `tokens`."""
@@ -41,7 +41,7 @@ class Generator(nn.Module):
         heads: np.ndarray,
         bodies: np.ndarray,
         merit: np.ndarray,
-        steps: int,
+        directed_relations: int,
         rate: float,
         rng: np.random.Generator,
     ) -> None:
@@ -50,7 +50,7 @@ class Generator(nn.Module):
             return
         share = merit / np.maximum(np.bincount(heads, merit), 1e-30)[heads]
         optimiser = torch.optim.Adam(self.parameters(), rate, fused=True)
-        for chosen in rng.choice(len(heads), (steps, _BATCH), p=share / share.sum()):
+        for chosen in rng.choice(len(heads), (directed_relations, _BATCH), p=share / share.sum()):
             loss = -self.log_prior(heads[chosen], bodies[chosen]).mean()
             check_finite(loss)
             optimiser.zero_grad()
@@ -58,10 +58,10 @@ class Generator(nn.Module):
             optimiser.step()
 
     @torch.no_grad()
-    def sample(self, step: int, count: int) -> np.ndarray:
+    def sample(self, directed: int, count: int) -> np.ndarray:
         """(at most `count`, LONGEST): the commonest distinct bodies among thrice as many draws."""
         device = self.out.weight.device
-        head = torch.full((3 * count,), step, device=device)
+        head = torch.full((3 * count,), directed, device=device)
         token, state = torch.full((3 * count, 1), self.stop, device=device), None
         bodies = np.full((3 * count, LONGEST), -1, np.int32)
         for place in range(self.longest):
@@ -70,6 +70,6 @@ class Generator(nn.Module):
             bodies[:, place] = token[:, 0].cpu()
         bodies[np.logical_or.accumulate(bodies == self.stop, axis=1)] = -1
         # The rule r <- r would read a training answer off the graph.
-        useful = (bodies[:, 0] >= 0) & ((bodies[:, 0] != step) | (bodies[:, 1] >= 0))
+        useful = (bodies[:, 0] >= 0) & ((bodies[:, 0] != directed) | (bodies[:, 1] >= 0))
         bodies, counts = np.unique(bodies[useful], axis=0, return_counts=True)
         return np.asarray(bodies[np.argsort(-counts, kind="stable")[:count]])

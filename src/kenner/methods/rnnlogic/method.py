@@ -7,16 +7,16 @@ from typing import Annotated, Any, Self
 import numpy as np
 import torch
 
-from kenner.evidence.rules.book import LONGEST, RuleBook
-from kenner.evidence.rules.mining import longest_body, mine_rules
+from kenner.core.contract import FitRequest
 from kenner.graph.graph import Graph
+from kenner.learn.neural import device_named, fast_products, seeded
 from kenner.methods.rnnlogic.generator import Generator
 from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
 from kenner.methods.rotate import RotatE, RotatESettings
 from kenner.methods.weighted_rules import WeightedRules
-from kenner.model.contract import FitRequest
+from kenner.rules.book import LONGEST, RuleBook
+from kenner.rules.mining import longest_body, mine_rules
 from kenner.support.caching import cached_property
-from kenner.support.neural import device_named, fast_products, seeded
 from kenner.support.parallel import parallel_map
 from kenner.support.progress import track
 from kenner.support.settings import Amount, Between, Count, Rate, Width
@@ -61,7 +61,9 @@ class RNNLogic(WeightedRules):
         # A pass over the mined rules takes this many steps, within limits.
         lessons = int(np.clip(len(mined) // 20, 60, 600))
         with seeded(request.seed) as rng, fast_products():
-            generator = Generator(graph.index.n_steps, settings.width, settings.length).to(device)
+            generator = Generator(graph.index.n_directed, settings.width, settings.length).to(
+                device
+            )
             merit = mined.confidence * np.sqrt(mined.support)
             generator.learn(mined.head, mined.body, merit, lessons, settings.rate, rng)
             rounds = request.deadline.share(0.6).limit(range(settings.rounds))
@@ -73,12 +75,12 @@ class RNNLogic(WeightedRules):
             method.adopt(*method._fit_predictor(generator, rng)[:2])
         return method
 
-    def scores(self, questions: np.ndarray) -> np.ndarray:
-        table = np.zeros((len(questions), len(self.graph.entities)), np.float32)
-        for (entity, step), row in zip(questions[:, :2].tolist(), table, strict=True):
+    def scores(self, queries: np.ndarray) -> np.ndarray:
+        table = np.zeros((len(queries), len(self.graph.entities)), np.float32)
+        for (entity, directed), row in zip(queries[:, :2].tolist(), table, strict=True):
             asked = np.array([entity], np.int32)
             pairs, rows, rules, values = groundings(
-                self.graph.index, self.trie, asked, step, self._own_rotations
+                self.graph.index, self.trie, asked, directed, self._own_rotations
             )
             row[pairs[1:, 1]] = np.bincount(rows, values * self.weights[rules], len(pairs))[1:]
         return table
@@ -97,12 +99,15 @@ class RNNLogic(WeightedRules):
     def _embed(self, request: FitRequest) -> None:
         index = self.graph.index
         self.entity = np.empty((index.n_entities, 0), np.float32)
-        self.phases, self.delta = np.empty((index.n_steps, 0), np.float32), np.zeros(1, np.float32)
+        self.phases, self.delta = (
+            np.empty((index.n_directed, 0), np.float32),
+            np.zeros(1, np.float32),
+        )
         if self.settings.embedding:
             own = RotatESettings(self.settings.dimensions, **RotatE.defaults(self.graph))
             model = RotatE.learn(self.graph, own, request, lambda _: np.nan)
             self.entity = model.entity.weight.data.numpy()
-            self.phases = model.phases(torch.arange(index.n_steps))[:, 0].detach().numpy()
+            self.phases = model.phases(torch.arange(index.n_directed))[:, 0].detach().numpy()
             # A softmax fixes no margin, so δ is the distance that nine facts in ten stay within.
             facts = self.graph.facts[:: len(self.graph.facts) // 200 + 1]
             rows = model.scores(facts[:, :2] * [1, 2])
@@ -122,20 +127,22 @@ class RNNLogic(WeightedRules):
     ) -> tuple[list[RuleBook], list[np.ndarray], list[np.ndarray]]:
         """For each step: newly sampled rules, their weights, and their merits."""
         index, settings = self.graph.index, self.settings
-        steps, jobs = np.unique(index.group_step).tolist(), []
-        for step in steps:
-            book = RuleBook.uncounted(step, generator.sample(step, settings.rules))
+        directed_relations, jobs = np.unique(index.group_relation).tolist(), []
+        for directed in directed_relations:
+            book = RuleBook.uncounted(directed, generator.sample(directed, settings.rules))
             with torch.no_grad():
                 log_prior = generator.log_prior(book.head, book.body).cpu().numpy()
-            questions = rng.permutation(index.questions[index.group_step == step])
-            jobs.append((book, log_prior, questions[: max(_QUESTION_BUDGET // len(steps), 100)]))
+            queries = rng.permutation(index.queries[index.group_relation == directed])
+            jobs.append(
+                (book, log_prior, queries[: max(_QUESTION_BUDGET // len(directed_relations), 100)])
+            )
 
         def fit(job: tuple[RuleBook, np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-            book, log_prior, questions = job
+            book, log_prior, queries = job
             if not len(book):
                 return np.empty(0), np.empty(0)
-            trie = book.trie(index.n_steps)
-            examples = Examples(index, trie, len(book), questions, self._rotations(book))
+            trie = book.trie(index.n_directed)
+            examples = Examples(index, trie, len(book), queries, self._rotations(book))
             weights = examples.fit_weights(settings.decay)
             return weights, examples.merits(weights, settings.prior * log_prior, settings.kept)
 

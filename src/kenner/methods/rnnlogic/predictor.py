@@ -6,10 +6,10 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from kenner.evidence.rules.book import Trie
-from kenner.evidence.rules.walk import WIDEST, new_paths, next_rule, start_at
 from kenner.graph.index import Index
-from kenner.ranking.losses import Contests
+from kenner.learn.losses import RankingExamples
+from kenner.rules.book import Trie
+from kenner.rules.walk import WIDEST, new_paths, next_rule, start_at
 from kenner.support.parallel import kernel
 
 _ITERATIONS = 30
@@ -25,7 +25,7 @@ class Rotations(NamedTuple):
 
 @kernel
 def groundings(
-    index: Index, trie: Trie, entities: np.ndarray, step: int, rotations: Rotations
+    index: Index, trie: Trie, entities: np.ndarray, directed: int, rotations: Rotations
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """The sums of φ, a row for each question and each entity that it reaches.
 
@@ -33,18 +33,18 @@ def groundings(
     first row is empty and has entity -1: it stands for all the entities that are not reached.
     """
     paths, half = new_paths(), rotations.entity.shape[1] // 2
-    row_of = np.full(len(index.step_bits), -1, np.int64)
-    entry_of = np.full(len(index.step_bits), -1, np.int64)
+    row_of = np.full(len(index.relation_bits), -1, np.int64)
+    entry_of = np.full(len(index.relation_bits), -1, np.int64)
     pairs, entries = np.empty((4 * WIDEST, 2), np.int32), np.empty((4 * WIDEST, 2), np.int32)
     values, turned = np.empty(4 * WIDEST, np.float32), np.empty((2, half), np.float32)
     n_rows = n_entries = 0
-    last_node = trie.first_node[step + 1]
+    last_node = trie.first_node[directed + 1]
     for q, asked in enumerate(entities):
         first_row = n_rows
         pairs[n_rows, 0], pairs[n_rows, 1] = q, -1
         n_rows += 1
         start_at(paths, asked)
-        node = next_rule(index, trie, paths, trie.first_node[step], last_node)
+        node = next_rule(index, trie, paths, trie.first_node[directed], last_node)
         while True:
             if n_rows + WIDEST + 1 >= len(pairs):
                 pairs = np.concatenate((pairs, pairs))
@@ -90,19 +90,21 @@ class Examples:
     """
 
     def __init__(
-        self, index: Index, trie: Trie, n_rules: int, questions: np.ndarray, rotations: Rotations
+        self, index: Index, trie: Trie, n_rules: int, queries: np.ndarray, rotations: Rotations
     ) -> None:
-        asked, step = questions[:, 0].copy(), int(questions[0, 1])
-        pairs, rows, rules, values = groundings(index, trie, asked, step, rotations)
+        asked, directed = queries[:, 0].copy(), int(queries[0, 1])
+        pairs, rows, rules, values = groundings(index, trie, asked, directed, rotations)
         self.paths = sparse.csr_array((values, (rows, rules)), (len(pairs), n_rules))
-        self.question, rest = pairs[:, 0], pairs[:, 1] < 0
-        self.hit = index.holds(np.column_stack([questions[self.question], pairs[:, 1]]))
+        self.query, rest = pairs[:, 0], pairs[:, 1] < 0
+        self.hit = index.holds(np.column_stack([queries[self.query], pairs[:, 1]]))
         self.reached = ~rest
-        unreached = np.maximum(index.n_entities - np.bincount(self.question, self.reached), 1)
-        missed = index.answer_counts(questions) - np.bincount(self.question, self.hit)
-        wanted = np.where(rest, missed[self.question], self.hit).astype(np.float32)
-        offset = np.where(rest, np.log(unreached)[self.question], 0)
-        self.contests = Contests(np.empty((len(pairs), 0)), offset, rest, wanted, rest, 0 * offset)
+        unreached = np.maximum(index.n_entities - np.bincount(self.query, self.reached), 1)
+        missed = index.answer_counts(queries) - np.bincount(self.query, self.hit)
+        wanted = np.where(rest, missed[self.query], self.hit).astype(np.float32)
+        offset = np.where(rest, np.log(unreached)[self.query], 0)
+        self.contests = RankingExamples(
+            np.empty((len(pairs), 0)), offset, rest, wanted, rest, 0 * offset
+        )
 
     def fit_weights(self, decay: float) -> np.ndarray:
         """(rules,) that make each answer likely in a softmax against its question's rivals."""
@@ -127,10 +129,10 @@ class Examples:
 
         H is its contribution to the true answers, less its mean contribution, plus the prior.
         """
-        question, n = self.question, len(self.question)
-        hits, reached = (np.bincount(question, part)[question] for part in (self.hit, self.reached))
+        query, n = self.query, len(self.query)
+        hits, reached = (np.bincount(query, part)[query] for part in (self.hit, self.reached))
         lead = self.hit / np.maximum(hits, 1) - self.reached / np.maximum(reached, 1)
-        by_question = sparse.csr_array((lead * (hits > 0), (question, np.arange(n))))
+        by_question = sparse.csr_array((lead * (hits > 0), (query, np.arange(n))))
         gain = (by_question @ self.paths).toarray() * weights  # (questions, rules)
         best = np.argsort(-(gain + log_prior), axis=1, kind="stable")[:, :kept]
         return np.bincount(best[np.take_along_axis(gain, best, 1) > 0], minlength=len(weights))

@@ -6,25 +6,20 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 
-from kenner.evidence.history.past import Past, cite_events, event_text
-from kenner.evidence.source import Reason
-from kenner.evidence.wording import listing
+from kenner.core.contract import FitRequest
+from kenner.evaluation import temporal_splits
+from kenner.evaluation.ranks import relation_ranks
+from kenner.evaluation.temporal_splits import Snapshot
 from kenner.graph.graph import Graph
-from kenner.methods.checkpoint import Checkpoint
-from kenner.methods.dated import PublishedForecaster, PublishedMoment
+from kenner.graph.past import Past, cite_events, event_text
+from kenner.graph.wording import Reason, listing
+from kenner.learn.checkpoint import Checkpoint
+from kenner.learn.neural import arrays_of, load_into, seeded
+from kenner.methods.forecasting.published import PublishedForecaster, PublishedMoment
 from kenner.methods.xerte.network import Network, Subgraph, XERTESettings
 from kenner.methods.xerte.sampling import LOOP
 from kenner.methods.xerte.training import train
-from kenner.model.contract import FitRequest
-from kenner.model.forecast import holding_out
-from kenner.model.forecast.holding_out import Step
-from kenner.model.ranks import step_ranks
 from kenner.support.caching import cached_property, fresh_copy
-from kenner.support.neural import (
-    arrays_of,
-    load_into,
-    seeded,
-)
 
 _UNREACHED = 1e-30
 _CHECKED_QUESTIONS = 2000
@@ -35,25 +30,25 @@ class XERTE(PublishedForecaster):
     Settings = XERTESettings
     network: Network
 
-    def learn(self, start: int, latest: list[Step], request: FitRequest) -> None:
+    def learn(self, start: int, latest: list[Snapshot], request: FitRequest) -> None:
         graph = self.graph
         with seeded(request.seed):
             self.network = Network(len(graph.entities), 2 * len(graph.relations), self.settings)
-        earlier = holding_out.steps(graph, -np.inf, start) or latest
-        lessons = [(self.past(step.time), step.truth) for step in earlier]
+        earlier = temporal_splits.snapshots(graph, -np.inf, start) or latest
+        lessons = [(self.past(snapshot.time), snapshot.truth) for snapshot in earlier]
         checkpoint = Checkpoint.of(request.checkpoint, self, graph.history, request.seed)
         # A fresh copy has no float64 network yet, so each measure takes the weights of the moment.
         train(self.network, lessons, request, checkpoint, lambda: fresh_copy(self)._measure(latest))
 
-    def scores(self, past: Past, questions: np.ndarray) -> np.ndarray:
-        found = self.subgraph(past, questions)
-        table = np.full((len(questions), len(self.graph.entities)), _UNREACHED, np.float32)
+    def scores(self, past: Past, queries: np.ndarray) -> np.ndarray:
+        found = self.subgraph(past, queries)
+        table = np.full((len(queries), len(self.graph.entities)), _UNREACHED, np.float32)
         table[tuple(found.reached.T)] = found.scores.clamp_min(2 * _UNREACHED).numpy()
         return np.log(table)
 
     @torch.no_grad()
-    def subgraph(self, past: Past, questions: np.ndarray) -> Subgraph:
-        return self._precise(past, questions)
+    def subgraph(self, past: Past, queries: np.ndarray) -> Subgraph:
+        return self._precise(past, queries)
 
     def reasons(self, graph: Graph, past: Past, edge: np.ndarray) -> list[Reason]:
         """The routes along which the most attention reached the answer."""
@@ -102,8 +97,10 @@ class XERTE(PublishedForecaster):
         """Rounded to float32, a float64 score does not depend on the rest of its batch."""
         return copy.deepcopy(self.network).cpu().double()
 
-    def _measure(self, latest: list[Step]) -> float:
-        ranks = step_ranks(holding_out.rankings(self, latest, _CHECKED_QUESTIONS, reserved=False))
+    def _measure(self, latest: list[Snapshot]) -> float:
+        ranks = relation_ranks(
+            temporal_splits.rankings(self, latest, _CHECKED_QUESTIONS, reserved=False)
+        )
         return float(np.mean(1 / ranks[:, 1])) if len(ranks) else np.nan
 
 

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
-from kenner.evidence.history.past import Past
+from kenner.graph.past import Past
 from kenner.methods.xerte.sampling import LOOP, sample_edges
 from kenner.support.settings import Between, Count, Rate, Share, Width
 
@@ -49,13 +49,13 @@ class Subgraph(NamedTuple):
 
 
 class Network(nn.Module):
-    def __init__(self, n_entities: int, n_steps: int, settings: XERTESettings) -> None:
+    def __init__(self, n_entities: int, n_directed: int, settings: XERTESettings) -> None:
         super().__init__()
         self.settings, width = settings, settings.width
         widths = [width >> hop for hop in range(settings.hops)]
         # The last rows are for entities that no training has met, and for the loop.
         self.static = nn.Embedding(n_entities + 1, width - width // 3, sparse=True)
-        self.relation = nn.Embedding(n_steps + 1, width)
+        self.relation = nn.Embedding(n_directed + 1, width)
         nn.init.normal_(self.static.weight, std=0.02)
         nn.init.normal_(self.relation.weight, std=0.3)
         self.frequency = nn.Parameter(10 ** -torch.linspace(0, 4, width // 3))
@@ -67,11 +67,11 @@ class Network(nn.Module):
         self.of_question = nn.ModuleList(nn.Linear(2 * w, 2 * w) for w in widths)
         self.onward = nn.ModuleList(nn.Linear(a, b) for a, b in pairwise(widths))
 
-    def forward(self, past: Past, questions: np.ndarray, seed: int = 0) -> Subgraph:
-        settings, line, n = self.settings, past.timeline, len(questions)
-        nodes = np.column_stack([np.arange(n), questions[:, 0], np.full(n, past.now)])
+    def forward(self, past: Past, queries: np.ndarray, seed: int = 0) -> Subgraph:
+        settings, line, n = self.settings, past.timeline, len(queries)
+        nodes = np.column_stack([np.arange(n), queries[:, 0], np.full(n, past.now)])
         states, relations = self._embedded(past, nodes[:, 1:], 0), self.relation.weight
-        asked_steps = self._index(np.minimum(questions[:, 1], len(relations) - 1))
+        asked_steps = self._index(np.minimum(queries[:, 1], len(relations) - 1))
         frontier, attention, hops = np.arange(n), states.new_ones(n), []
         for hop in range(settings.hops):
             # Sample earlier edges, and number their far ends after the nodes that there are.
@@ -89,12 +89,12 @@ class Network(nn.Module):
             table = torch.cat([states, self._embedded(past, pairs, hop)])
 
             # e = W1 [h_v; p; q] · W2 [h_u; p; q], and α is its softmax over v's edges.
-            step = np.where(
-                is_loop, len(relations) - 1, np.minimum(line.step[edge], len(relations) - 1)
+            directed = np.where(
+                is_loop, len(relations) - 1, np.minimum(line.directed[edge], len(relations) - 1)
             )
             query = self.of_question[hop](torch.cat([states[:n], relations[asked_steps]], 1))
             w1, w2 = self.of_node[hop].weight.chunk(2)  # type: ignore[operator]
-            shared = self._rows(self.of_relation[hop](relations), step) + self._rows(
+            shared = self._rows(self.of_relation[hop](relations), directed) + self._rows(
                 query, ends[:, 0]
             )
             left, right = shared.chunk(2, 1)
@@ -197,9 +197,9 @@ def _places(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.where(own[found] == wanted, found, -1)
 
 
-def _strongest(question: np.ndarray, flow: np.ndarray, count: int) -> np.ndarray:
+def _strongest(query: np.ndarray, flow: np.ndarray, count: int) -> np.ndarray:
     """The places of each question's `count` largest flows. Of equal ones, the first."""
     # Positive floats sort as their bits do.
-    order = np.argsort(question << 32 | (2**31 - 1 - flow.view(np.int32)), kind="stable")
-    ranks = np.arange(len(order)) - np.searchsorted(question[order], question[order])
+    order = np.argsort(query << 32 | (2**31 - 1 - flow.view(np.int32)), kind="stable")
+    ranks = np.arange(len(order)) - np.searchsorted(query[order], query[order])
     return np.sort(order[ranks < count])

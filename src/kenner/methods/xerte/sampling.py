@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kenner.evidence.history.past import Past
+from kenner.graph.past import Past
 from kenner.graph.timeline import earlier
 from kenner.support.parallel import inner, kernel
 

@@ -8,13 +8,13 @@ from dataclasses import asdict, dataclass
 import numpy as np
 import torch
 
-from kenner.evidence.history.past import Past
+from kenner.core.contract import FitRequest
 from kenner.graph.index import Index
-from kenner.methods.checkpoint import Checkpoint, Tensors
+from kenner.graph.past import Past
+from kenner.learn.checkpoint import Checkpoint, Tensors
+from kenner.learn.neural import check_finite, device_named, fast_products
 from kenner.methods.embedding.adagrad import descend_anywhere
 from kenner.methods.xerte.network import Network
-from kenner.model.contract import FitRequest
-from kenner.support.neural import check_finite, device_named, fast_products
 from kenner.support.parallel import slices
 from kenner.support.progress import log, notify, task
 
@@ -54,9 +54,9 @@ def train(
             rng = np.random.default_rng([request.seed, epoch])
             batches = _batches(lessons, settings.batch, rng)
             for place, number in enumerate(deadline.limit(rng.permutation(len(batches)))):
-                lesson, questions = batches[number]
+                lesson, queries = batches[number]
                 with fast_products():
-                    _loss(network, lesson, questions, int(rng.integers(2**62))).backward()
+                    _loss(network, lesson, queries, int(rng.integers(2**62))).backward()
                 by_epochs = (epoch + place / len(batches)) / settings.epochs
                 done = max(by_epochs, (time.monotonic() - began) / seconds)
                 optimiser.step(settings.rate * max(1 - done, 0.01))
@@ -73,14 +73,14 @@ def train(
 def _batches(
     lessons: list[Lesson], size: int, rng: np.random.Generator
 ) -> list[tuple[Lesson, np.ndarray]]:
-    shuffled = ((lesson, rng.permutation(lesson[1].questions)) for lesson in lessons)
+    shuffled = ((lesson, rng.permutation(lesson[1].queries)) for lesson in lessons)
     return [(lesson, own[part]) for lesson, own in shuffled for part in slices(len(own), size)]
 
 
-def _loss(network: Network, lesson: Lesson, questions: np.ndarray, seed: int) -> torch.Tensor:
+def _loss(network: Network, lesson: Lesson, queries: np.ndarray, seed: int) -> torch.Tensor:
     """Binary cross-entropy over the entities that each subgraph reached."""
-    found = network(lesson[0], questions, seed)
-    true = lesson[1].holds(np.column_stack([questions[found.reached[:, 0]], found.reached[:, 1]]))
+    found = network(lesson[0], queries, seed)
+    true = lesson[1].holds(np.column_stack([queries[found.reached[:, 0]], found.reached[:, 1]]))
     chances = found.scores * 0.999 + 0.0009
     loss = -torch.where(torch.from_numpy(true).to(chances.device), chances, 1 - chances).log().sum()
     check_finite(loss)

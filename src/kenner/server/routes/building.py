@@ -8,10 +8,10 @@ from typing import Any
 from fastapi import APIRouter, UploadFile
 from fastapi.responses import FileResponse
 
-from kenner.graph.readers import ReadOptions
-from kenner.graph.readers.formats import format_of
-from kenner.model import dated
-from kenner.model.contract import Audits, HasRules, Suggests, Updates, capable
+from kenner.api import dated
+from kenner.core.contract import Audits, HasRules, Suggests, Updates, capable
+from kenner.io.readers import ReadOptions
+from kenner.io.readers.formats import format_of
 from kenner.server import limits, schemas
 from kenner.server.limits import Refusal
 from kenner.server.routes import Space

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query
 
-from kenner.model import dated
-from kenner.model.explaining import labels_of
+from kenner.api import dated
+from kenner.api.explaining import labels_of
+from kenner.curation.decisions import key
 from kenner.server import findings, questions, schemas
-from kenner.server.decisions import key
 from kenner.server.notices import collecting
 from kenner.server.routes import Space
 from kenner.server.schemas import Name, Time, Top

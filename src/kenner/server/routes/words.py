@@ -5,7 +5,7 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from kenner.model.explaining import labels_of
+from kenner.api.explaining import labels_of
 from kenner.server import schemas
 from kenner.server.notices import collecting
 from kenner.server.routes import Space

@@ -19,8 +19,8 @@ from kenner.language.writing.graphwriter.network import Network
 from kenner.language.writing.graphwriter.search import search
 from kenner.language.writing.graphwriter.settings import Settings
 from kenner.language.writing.graphwriter.vocabulary import Input, Vocabulary
+from kenner.learn.neural import arrays_of, fast_products, load_into, seeded
 from kenner.support.errors import InputError
-from kenner.support.neural import arrays_of, fast_products, load_into, seeded
 from kenner.support.progress import Deadline, task
 from kenner.support.settings import parse_settings
 

@@ -1,0 +1,1 @@
+"""The facade: `Model`, `fit`, `load`, `update` and `compare`, with their results."""

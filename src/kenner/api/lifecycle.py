@@ -1,0 +1,180 @@
+"""Making, loading and changing models."""
+
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from kenner.api import storage
+from kenner.api.methods import FORECASTERS, method_class
+from kenner.api.model import FitReport, Model
+from kenner.core.contract import FitRequest
+from kenner.encoders import DEFAULT_ENCODER
+from kenner.graph.graph import Graph
+from kenner.io import changes
+from kenner.io.readers import ReadOptions, Source, read_tables
+from kenner.io.readers.options import DETECT
+from kenner.support.errors import InputError
+from kenner.support.extras import require
+from kenner.support.files import PathLike, check_writable
+from kenner.support.progress import Deadline, notify, progress_bars
+
+
+def fit(
+    *sources: Source | Graph,
+    valid: Source | None = None,
+    false: Source | None = None,
+    entities: Source | None = None,
+    start: Model | PathLike | None = None,
+    text: bool = False,
+    encoder: str | None = None,
+    method: str = "default",
+    minutes: float | None = None,
+    seed: int = 0,
+    settings: Mapping[str, Any] | None = None,
+    device: str = "cpu",
+    checkpoint: PathLike | None = None,
+    distributed: bool = False,
+    options: ReadOptions = DETECT,
+    progress: bool = True,
+) -> Model:
+    """Learn a model from files, folders, frames, tuples or a `Graph`.
+
+    `valid` facts fit the ranker and count as known, but are never evidence. `false` facts teach
+    `score` what wrong looks like. With `start`, the sources are added to that model's graph and
+    its training continues. With `text`, names and descriptions are evidence too, read by `encoder`:
+    a hub model's name or a folder. A fit that was stopped goes on from its `checkpoint`. With
+    `distributed`, the processes that `torchrun` started share the fit, and each gets the model.
+    """
+    began = time.monotonic()
+    if not 0 <= seed < 2**31:
+        raise InputError(f"--seed must be between 0 and {2**31 - 1}, not {seed}.")
+    deadline = Deadline.in_minutes(minutes)
+    method_class(method)
+    earlier = start if start is None or isinstance(start, Model) else _open(start, mapped=False)
+
+    graph = Graph() if earlier is None else earlier.graph
+    uses_times = method in ("default", *FORECASTERS) and options.time is not False
+    if not uses_times or (len(graph.facts) and not graph.time_kind):
+        graph, options = graph.undated(), replace(options, time=False)
+    files = [source for source in sources if not isinstance(source, Graph)]
+    for given in sources:
+        if isinstance(given, Graph):
+            graph = graph.merged(given.undated() if options.time is False else given)
+    if files or valid is not None or entities is not None:
+        tables = read_tables(
+            *files, valid=valid, entities=entities, options=options, need_facts=not len(graph.facts)
+        )
+        graph = changes.add(graph, tables)
+        del tables  # on a large graph, gigabytes
+    method, graph = _matched(method, graph)
+    if (text or encoder) and graph.time_kind:
+        raise InputError("--text is for undated graphs. Leave it out, or add --no-time.")
+    if false is not None:
+        graph = changes.deny(graph, changes.read_rows(graph, false, options))
+    if not len(graph.facts):
+        raise InputError("there are no facts to learn from. Give a file or folder of facts.")
+
+    changes.check_size(graph)
+    request = FitRequest(
+        seed,
+        deadline,
+        start=None if earlier is None else earlier.method,
+        settings=dict(settings or {}),
+        device=device,
+        checkpoint=None if checkpoint is None else Path(checkpoint),
+        encoder=encoder or (DEFAULT_ENCODER if text else None),
+        minutes=minutes or math.inf,
+    )
+    with progress_bars(progress), _group(method) if distributed else nullcontext():
+        fitted, ranks = method_class(method).fit(graph, request)
+    return Model(method, fitted, _report(time.monotonic() - began, seed, ranks))
+
+
+def load(path: PathLike) -> Model:
+    """Open a model file."""
+    return _open(path, mapped=True)
+
+
+def update(
+    path: PathLike,
+    *sources: Source,
+    entities: Source | None = None,
+    retract: Source | None = None,
+    false: Source | None = None,
+    output: PathLike | None = None,
+    options: ReadOptions = DETECT,
+) -> Model:
+    """`Model.update` on a model file. Updates of one file take turns, so none is lost."""
+    target = path if output is None else output
+    with locked(target):
+        model = _open(path, mapped=False)
+        model.update(*sources, entities=entities, retract=retract, false=false, options=options)
+        model.save(target)
+    return model
+
+
+@contextmanager
+def locked(path: PathLike) -> Iterator[None]:
+    """Hold the right to rewrite a model file. The system frees it if the process dies."""
+    from filelock import FileLock, Timeout
+
+    check_writable(path)
+    target = Path(path).resolve()
+    lock = FileLock(target.with_name(f".{target.name}.lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        notify(f"Waiting for another process to finish writing {path}.")
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _group(method: str) -> AbstractContextManager[None]:
+    if method != "default":
+        raise InputError("only the default method, on undated facts, can be distributed.")
+    require("neural", "a distributed fit")
+    from kenner.learn.torch_group import launched
+
+    return launched()
+
+
+def _matched(method: str, graph: Graph) -> tuple[str, Graph]:
+    """The method that the default stands for, and the graph as that method needs it."""
+    times = graph.history[:, 3]
+    if len(times) and times[0] < times[-1]:
+        return "history" if method == "default" else method, graph
+    if method in FORECASTERS:
+        raise InputError(
+            f"the method {method} needs facts from at least two times. See with `kenner inspect` "
+            "whether their time column was read, and name it with --time-column."
+        )
+    if len(times):
+        notify("All facts have the same time, so there is nothing to forecast from. It is ignored.")
+    return method, graph.undated()
+
+
+def _open(path: PathLike, *, mapped: bool) -> Model:
+    saved = storage.load(path, mapped=mapped)
+    return Model(saved.name, saved.method, FitReport(**saved.report))
+
+
+def _report(seconds: float, seed: int, relation_ranks: np.ndarray) -> FitReport:
+    if not len(relation_ranks):
+        return FitReport(seconds, seed)
+    relations, ranks = relation_ranks[:, 0] // 2, relation_ranks[:, 1]
+    parts = ((int(relation), ranks[relations == relation]) for relation in np.unique(relations))
+    by_relation = [
+        [relation, len(own), float(np.mean(1 / own)), float(np.mean(own <= 10))]
+        for relation, own in parts
+    ]
+    mrr, first, top_ten = (float(np.mean(x)) for x in (1 / ranks, ranks <= 1, ranks <= 10))
+    return FitReport(seconds, seed, mrr, first, top_ten, len(ranks), by_relation)

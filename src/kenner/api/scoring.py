@@ -1,0 +1,31 @@
+"""Probabilities of single facts: given ones, likely missing ones, and suspect stored ones."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from kenner.core.contract import Answerer
+from kenner.core.probabilities import assess
+from kenner.core.records import complaints, fact_table, with_reasons
+from kenner.support.progress import notify
+
+_ROWS_AT_ONCE = 8192
+
+
+def score(
+    method: Answerer, rows: pl.DataFrame, missing: float, why: bool
+) -> Iterator[pl.DataFrame]:
+    """A row out for each named row in, a few thousand at a time."""
+    graph = method.graph
+    numbers = graph.number(rows, labels=True)
+    if failed := np.count_nonzero((numbers < 0).any(axis=1)):
+        notify(f"Rows with an unknown or ambiguous name get no probability: {failed:,}.")
+    for start in range(0, max(rows.height, 1), _ROWS_AT_ONCE):
+        part, facts = rows.slice(start, _ROWS_AT_ONCE), numbers[start : start + _ROWS_AT_ONCE]
+        judged, known = assess(method, facts, missing)
+        # A row keeps the names that it came with.
+        table = fact_table(graph, facts, *judged, known).with_columns(
+            *part, complaints(graph, part, facts < 0)
+        )
+        yield with_reasons(table, method, facts) if why else table

@@ -1,0 +1,237 @@
+"""What a method must do to sit behind `Model`, and what it may do besides.
+
+Methods work on numbers. Names, files and presentation are the `Model`'s business.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
+
+import numpy as np
+
+from kenner.graph.graph import Graph
+from kenner.graph.wording import Reason
+from kenner.rules.book import RuleBook
+from kenner.support.errors import InputError, UnsupportedError
+from kenner.support.progress import Deadline
+
+
+class State(NamedTuple):
+    """A method as data, for the model file."""
+
+    settings: Mapping[str, Any]  # JSON
+    arrays: Mapping[str, np.ndarray]
+
+
+class Assessment(NamedTuple):
+    """One value a fact."""
+
+    score: np.ndarray  # higher is likelier
+    probability: np.ndarray  # NaN if the method is not calibrated
+
+
+@dataclass(frozen=True)
+class FitRequest:
+    seed: int = 0
+    deadline: Deadline = field(default_factory=Deadline)
+    start: "Method | None" = None  # continue from this; its graph's numbers are a prefix of ours
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    device: str = "cpu"
+    checkpoint: Path | None = None
+    encoder: str | None = None  # given if the method is to read text
+    minutes: float = math.inf  # the budget that `deadline` began with
+
+    def refuse(self, *parts: str) -> None:
+        """Raise if one of these fields, which the method cannot honour, was given."""
+        for part in parts:
+            if getattr(self, part) != getattr(FitRequest(), part):
+                flag = {"start": "from", "settings": "set", "encoder": "text"}.get(part, part)
+                raise InputError(f"this method does not take --{flag}. Leave it out.")
+
+
+class Answerer(Protocol):
+    @property
+    def graph(self) -> Graph: ...
+
+    def rank(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+        """(q, entities) scores for (q, 2) questions; only those of unknown facts are used.
+
+        A row must not depend on the other questions. `allowed` marks the entities of interest.
+        """
+
+    def probabilities(
+        self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
+    ) -> np.ndarray:
+        """That each of `answers` is missing, if the question lacks one. `scores` is its row."""
+
+    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
+        """That each unknown fact is true, if the graph lacks `n_missing` facts."""
+
+
+class Method(Answerer, Protocol):
+    @classmethod
+    def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
+        """The method, and (n, 2): step and rank of held-out answers that it did not learn from."""
+
+    @classmethod
+    def restore(cls, graph: Graph, state: State) -> Self: ...
+
+    def state(self) -> State: ...
+
+
+@runtime_checkable
+class Forecasts(Protocol):
+    """forecast"""
+
+    learned_until: int  # the time of the last fact that its weights have met
+
+    @property
+    def graph(self) -> Graph: ...
+
+    @property
+    def next_time(self) -> int: ...
+
+    def at(self, time: int, end: int | None = None) -> Answerer:
+        """What answers for `time`, from the facts before it and before `end`."""
+
+    def updated(self, graph: Graph) -> Self: ...
+
+
+@runtime_checkable
+class Explains(Protocol):
+    """give reasons"""
+
+    def edges(self, facts: np.ndarray) -> np.ndarray:
+        """Each fact as the (entity, step, answer) by which `assess` judges it."""
+
+    def reasons(self, edge: np.ndarray) -> list[Reason]: ...
+
+    def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
+        """For each edge, each evidence source's signed share of its score, if it has sources."""
+
+
+@runtime_checkable
+class HasSubgraph(Protocol):
+    """show the subgraph that it reasoned over"""
+
+    def subgraph(self, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(n, 4) source, step, target and time of the edges that it kept, and their weights."""
+
+
+@runtime_checkable
+class HasRules(Protocol):
+    """list rules"""
+
+    @property
+    def rules(self) -> RuleBook: ...
+
+
+@runtime_checkable
+class HasVectors(Protocol):
+    """give vectors"""
+
+    def entity_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """The entities that have a vector, and those vectors."""
+
+    def likeness(self, entity: int) -> np.ndarray:
+        """(entities,) how alike each is to `entity`: at most 1, and NaN where unknown."""
+
+
+@runtime_checkable
+class HasLogits(Protocol):
+    """answer complex queries"""
+
+    def logits(self, queries: np.ndarray) -> np.ndarray:
+        """(q, entities) float32, cheaply: a softmax over a row gives each answer its share."""
+
+    def without_validation(self) -> Method:
+        """The same, not knowing the validation facts."""
+
+
+@runtime_checkable
+class HasComplexVectors(Protocol):
+    """run CQD, which needs the default method or complex"""
+
+    def complex_vectors(self) -> tuple[np.ndarray, np.ndarray]:
+        """ComplEx's complex64 vectors: (entities, d) and (steps, d)."""
+
+
+class Geometry(NamedTuple):
+    """One relation in an embedding. None where the embedding has no such part."""
+
+    symmetry: float | None = None  # of its matrix: from -1 (antisymmetric) to 1
+    translation: float | None = None  # the length of its offset
+    eigenvalues: np.ndarray | None = None  # of its matrix, in any order
+
+    @classmethod
+    def of_matrix(cls, matrix: np.ndarray) -> "Geometry":
+        """Its symmetry is the correlation of the entries off the diagonal with their mirrors."""
+        off = ~np.eye(len(matrix), dtype=bool)
+        varies = off.any() and matrix[off].std() > 0
+        symmetry = float(np.corrcoef(matrix[off], matrix.T[off])[0, 1]) if varies else None
+        return cls(symmetry, None, np.linalg.eigvals(matrix))
+
+    @classmethod
+    def of_complex(cls, diagonal: np.ndarray) -> "Geometry":
+        """The real parts are the symmetric part of the matrix, the others its antisymmetric."""
+        symmetry = (diagonal**2).real.sum() / max((np.abs(diagonal) ** 2).sum(), 1e-30)
+        return cls(float(symmetry), None, diagonal)
+
+
+@runtime_checkable
+class HasGeometry(Protocol):
+    """describe its relations"""
+
+    def geometry(self, relation: int) -> Geometry: ...
+
+
+@runtime_checkable
+class HasAttention(Protocol):
+    """show attention over concepts; only itransf has it"""
+
+    def attention_table(self) -> np.ndarray:
+        """(relations, 2, concepts): for the head, then the tail."""
+
+
+@runtime_checkable
+class Suggests(Protocol):
+    """suggest facts"""
+
+    def suggest(
+        self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
+    ) -> tuple[np.ndarray, Assessment]:
+        """At least the `count` likeliest unknown facts that it can find, in any order."""
+
+
+@runtime_checkable
+class Audits(Protocol):
+    """audit stored facts"""
+
+    def audit(self, facts: np.ndarray, n_missing: float, seed: int) -> Assessment:
+        """What each known fact would get if it were not stored."""
+
+
+@runtime_checkable
+class Updates(Protocol):
+    """be updated without a new fit"""
+
+    def updated(self, graph: Graph) -> Method:
+        """This method over a changed graph in which all old numbers still hold."""
+
+
+@runtime_checkable
+class ReadsText(Updates, Protocol):
+    """read descriptions"""
+
+    @property
+    def reads_text(self) -> bool: ...
+
+
+def capable(method: Answerer, capability: Any) -> Any:
+    """`method`, if it has the capability. A capability's docstring completes the message."""
+    if not isinstance(method, capability):
+        hint = " It is dated; `fit --no-time` ignores times." * bool(method.graph.time_kind)
+        raise UnsupportedError(f"this model cannot {capability.__doc__}.{hint}")
+    return method

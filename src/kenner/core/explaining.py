@@ -1,0 +1,46 @@
+"""Reasons for facts and answers, from any method that gives them."""
+
+import numpy as np
+
+from kenner.core.contract import Answerer, Explains, capable
+from kenner.graph.facts import as_facts
+from kenner.graph.wording import Reason, cite, clause
+
+
+def explain_edges(
+    method: Answerer, edges: np.ndarray
+) -> list[tuple[list[Reason], dict[str, float]]]:
+    """For each (asked entity, step, answer): its reasons, and the sources' shares."""
+    graph = method.graph
+    explainer: Explains = capable(method, Explains)
+    true, false = graph.status(as_facts(edges))
+    open_shares = iter(explainer.shares(edges[~true & ~false]))
+    explained = []
+    for edge, is_true, is_false in zip(edges, true, false, strict=True):
+        statement, shares = clause(graph, *edge), {}
+        if is_false:
+            reasons = [Reason("false", f'"{statement}" is known to be false.')]
+        elif is_true:
+            stored = Reason("stored", f'"{statement}" is in the graph.', cite(graph, [edge]))
+            reasons = [stored, *counted(explainer.reasons(edge))]
+        else:
+            shares = dict(sorted(next(open_shares).items(), key=lambda item: -item[1]))
+            reasons = explainer.reasons(edge) + [_shares_reason(shares)] * bool(shares)
+        explained.append((reasons, shares))
+    return explained
+
+
+def explain_facts(
+    method: Answerer, facts: np.ndarray
+) -> list[tuple[list[Reason], dict[str, float]]]:
+    return explain_edges(method, capable(method, Explains).edges(facts))
+
+
+def counted(reasons: list[Reason]) -> list[Reason]:
+    """For a stored fact only counted patterns mean anything: vectors have memorised it."""
+    return [reason for reason in reasons if reason.confidence is not None]
+
+
+def _shares_reason(shares: dict[str, float]) -> Reason:
+    parts = [f"{source} {share:+.0%}" for source, share in shares.items() if abs(share) >= 0.005]
+    return Reason("shares", f"Shares of the score: {', '.join(parts) or 'none stands out'}.")

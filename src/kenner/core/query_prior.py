@@ -1,0 +1,123 @@
+"""Which questions are worth asking of a graph, when nobody says that they lack an answer."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from kenner.graph.cooccurrence import Cooccurrence
+from kenner.graph.facts import forward_edges, reverse
+from kenner.graph.index import Index, group_by
+from kenner.support.caching import cached_property
+from kenner.support.parallel import slices
+
+# A random question is: that of a stored fact; one that the entity's habits suggest; any at all.
+_MIX = np.array([0.38, 0.54, 0.08])
+_CELLS = 2**22  # entities times relations weighed at once
+
+
+def choose_directions(index: Index) -> np.ndarray:
+    """(relations,) bool: ask backwards where that clearly gives fewer answers to a question.
+
+    "What is her nationality?" is a better question than "Who is French?".
+    """
+    forward, backward = index.relation_sizes[0].reshape(-1, 2).T
+    return np.asarray(backward > 1.2 * forward)
+
+
+@dataclass(frozen=True, eq=False)
+class QueryPrior:
+    """Every fact belongs to one question: its relation, asked in a fixed direction."""
+
+    index: Index
+    cooccurrence: Cooccurrence
+    backwards: np.ndarray  # relations past its end are asked forwards
+
+    @cached_property
+    def directed_relations(self) -> np.ndarray:
+        """(relations,) the step by which each relation is asked."""
+        directed_relations = np.arange(0, self.index.n_directed, 2, dtype=np.int32)
+        directed_relations[: len(self.backwards)] += self.backwards
+        return directed_relations
+
+    def edges(self, facts: np.ndarray) -> np.ndarray:
+        """Each fact as (asked entity, step, answer)."""
+        forward = forward_edges(facts)
+        return np.where(self.directed_relations[facts[:, 1:2]] & 1, reverse(forward), forward)
+
+    def chance(self, queries: np.ndarray) -> np.ndarray:
+        """The probability that one `draw` gives each question."""
+        entities, relations = queries[:, 0], queries[:, 1] // 2
+        habit = self.cooccurrence.having[entities].multiply(self._given[relations]).sum(axis=1)
+        parts = (
+            self.index.answer_counts(queries) / max(len(self.index.target) // 2, 1),
+            habit / self._habit_total,
+            1 / (self.index.n_entities * len(self.directed_relations)),
+        )
+        return np.asarray(sum(weight * part for weight, part in zip(_MIX, parts, strict=True)))
+
+    def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """(count, 2) independent questions."""
+        index = self.index
+        n_stored, n_habit, n_any = rng.multinomial(count, _MIX)
+        asked = np.flatnonzero(
+            self.directed_relations[index.edge_relation // 2] == index.edge_relation
+        )
+        edges = rng.choice(asked, n_stored)
+        drawn = [
+            (index.sources(edges), index.edge_relation[edges]),
+            (
+                rng.integers(index.n_entities, size=n_any),
+                rng.choice(self.directed_relations, n_any),
+            ),
+        ]
+        joint = self._joint.tocoo()
+        if joint.data.any():
+            picks = rng.choice(joint.nnz, n_habit, p=joint.data / joint.data.sum())
+            first, order = group_by(index.group_relation, index.n_directed)
+            groups = order[rng.integers(first[joint.col[picks]], first[joint.col[picks] + 1])]
+            drawn.append((index.group_source[groups], self.directed_relations[joint.row[picks]]))
+        return rng.permutation(np.hstack(drawn).T.astype(np.int32, order="C"))
+
+    def promising(
+        self, count: int, relation: int | None, tails: np.ndarray | None
+    ) -> tuple[np.ndarray, int]:
+        """The `count` questions that habits suggest most strongly, and how many they suggest.
+
+        A backward question names the tail, which must then be in the mask `tails`.
+        """
+        relations = (
+            np.arange(len(self.directed_relations)) if relation is None else np.array([relation])
+        )
+        # A sum of fourth powers is nearly the strongest habit, and still one sparse product.
+        strength = self._given[relations].power(4).T.tocsr()
+        queries, merits, total = np.empty((0, 2), np.int32), np.empty(0, np.float32), 0
+        for part in slices(self.index.n_entities, max(1, _CELLS // len(relations))):
+            merit = self.cooccurrence.having[part] @ strength
+            # Where there is room for every question, those that no habit suggests are asked too.
+            roomy = self.index.n_entities * len(relations) <= count
+            merit = sparse.coo_array(merit.toarray() + 1e-9 if roomy else merit)
+            more = np.column_stack(
+                [merit.row + part.start, self.directed_relations[relations[merit.col]]]
+            )
+            kept = slice(None) if tails is None else tails[more[:, 0]] | (more[:, 1] % 2 == 0)
+            queries = np.concatenate([queries, more[kept]])
+            merits = np.append(merits, merit.data[kept])
+            total += len(more[kept])
+            if len(merits) > count:
+                best = np.sort(np.argpartition(-merits, count)[:count])
+                queries, merits = queries[best], merits[best]
+        return queries.astype(np.int32), total
+
+    @cached_property
+    def _given(self) -> sparse.csr_array:
+        return self.cooccurrence.given[self.directed_relations]
+
+    @cached_property
+    def _joint(self) -> sparse.csr_array:
+        """(relations, steps): a habit's strength times how many entities it applies to."""
+        return self._given.astype(np.float64).multiply(self.cooccurrence.having.sum(axis=0)).tocsr()
+
+    @cached_property
+    def _habit_total(self) -> float:
+        return max(float(self._joint.sum()), 1e-9)

@@ -1,0 +1,108 @@
+"""Going through the score rows of many questions without holding them all."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeVar
+
+import numpy as np
+
+from kenner.core.contract import Answerer, Assessment
+from kenner.graph.facts import as_facts
+from kenner.graph.graph import Graph
+from kenner.support.errors import KennerError
+from kenner.support.parallel import parallel_map, slices
+from kenner.support.sizes import batch_size
+
+_BLOCK = 1024
+
+Result = TypeVar("Result")
+Scores = Callable[[np.ndarray], np.ndarray]  # (q, 2) questions to (q, entities)
+Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], Assessment]  # question, its row, answers
+
+
+def map_rows(
+    scores: Scores,
+    queries: np.ndarray,
+    n_entities: int,
+    use: Callable[[np.ndarray, np.ndarray], Result],
+) -> list[Result]:
+    """`use(query, row)` for each question, in order."""
+    order = by_relation(queries)
+
+    def work(part: slice) -> list[Result]:
+        own = queries[order[part]].astype(np.int32)
+        return list(map(use, own, scores(own)))
+
+    parts = slices(len(order), batch_size(n_entities))
+    results = [result for batch in parallel_map(work, parts) for result in batch]
+    return [results[place] for place in np.argsort(order)]
+
+
+def assess_edges(scores: Scores, edges: np.ndarray, n_entities: int, judge: Judge) -> Assessment:
+    """With one row for all the edges of a question."""
+    places: dict[tuple[int, int], list[int]] = {}
+    for place, (entity, directed) in enumerate(edges[:, :2].tolist()):
+        places.setdefault((entity, directed), []).append(place)
+    judged = Assessment(np.empty(len(edges)), np.empty(len(edges)))
+
+    def use(query: np.ndarray, row: np.ndarray) -> None:
+        own = places[query[0], query[1]]
+        judged.score[own], judged.probability[own] = judge(query, row, edges[own, 2])
+
+    map_rows(scores, np.array([*places], np.int32).reshape(-1, 2), n_entities, use)
+    return judged
+
+
+def best_facts(
+    scores: Scores,
+    queries: np.ndarray,
+    graph: Graph,
+    count: int,
+    tails: np.ndarray | None,
+    judge: Judge,
+) -> tuple[np.ndarray, Assessment]:
+    """Each question's best unsettled answers, as facts: enough to hold the `count` likeliest."""
+    depth = 3 + 20 * count // max(len(queries), 1)
+
+    def use(query: np.ndarray, row: np.ndarray) -> np.ndarray:
+        barred = graph.settled(query[None])[0]
+        if tails is not None and query[1] % 2 == 0:
+            barred |= ~tails
+        answers = best_first(np.where(barred, -np.inf, row), depth)
+        judged = judge(query, row, answers)
+        return np.column_stack([np.tile(query, (len(answers), 1)), answers, *judged])
+
+    rows = np.vstack([np.empty((0, 5)), *map_rows(scores, queries, len(graph.entities), use)])
+    return as_facts(rows[:, :3].astype(np.int32)), Assessment(rows[:, 3], rows[:, 4])
+
+
+def best_first(scores: np.ndarray, count: int) -> np.ndarray:
+    """Places of the `count` highest scores above -inf. Equal scores keep their order."""
+    count = min(count, len(scores))
+    if count < 1:
+        return np.empty(0, np.int64)
+    # In a long row, the tops of its blocks give a low enough bar in one quick pass.
+    blocks = len(scores) // _BLOCK
+    tops = (
+        scores[: blocks * _BLOCK].reshape(blocks, _BLOCK).max(axis=1)
+        if blocks > 4 * count
+        else scores
+    )
+    bar = np.partition(tops, -count)[-count]
+    places = np.flatnonzero((scores >= bar) & (scores > -np.inf))
+    return places[np.argsort(-scores[places], kind="stable")[:count]]
+
+
+def open_scores(
+    method: Answerer, queries: np.ndarray, allowed: np.ndarray | None
+) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """For each question: its scores, and a copy with -inf for all that `predict` leaves out."""
+    scores = method.rank(queries, allowed)
+    if np.isnan(scores).any():
+        raise KennerError("the model gave NaN as a score, so it cannot rank. Fit it again.")
+    for row, barred in zip(scores, method.graph.settled(queries), strict=True):
+        yield row, np.where(barred if allowed is None else barred | ~allowed, -np.inf, row)
+
+
+def by_relation(queries: np.ndarray) -> np.ndarray:
+    """An order that keeps each step's questions together: some methods prepare for each step."""
+    return np.argsort(queries[:, 1], kind="stable")

@@ -1,0 +1,1 @@
+"""What a curator works through: suggestions, audits and decisions."""

@@ -1,0 +1,221 @@
+"""Measuring a model on test facts: filtered ranks in both directions, and calibration."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from kenner.api.plots import plot_reliability
+from kenner.core.contract import Answerer
+from kenner.core.probabilities import assess
+from kenner.core.rows import by_relation
+from kenner.evaluation.protocols import TargetFiltered, rank_in_batches
+from kenner.evaluation.ranks import Ranked, rank_answers
+from kenner.graph.facts import distinct, fully_named, without
+from kenner.graph.graph import Graph
+from kenner.support.errors import InputError
+from kenner.support.files import PathLike
+from kenner.support.progress import notify
+
+_BINS = 10
+_HITS = (1, 3, 10)
+
+
+class Protocol(NamedTuple):
+    """Departures from ranking both ends of every test fact against all entities."""
+
+    tails_only: bool = False
+    target_filtering: bool = False  # offer only entities that already answer the relation
+    in_batch: int | None = None  # offer only the answers of so many test facts
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    mrr: float
+    mr: float
+    hits: dict[int, float]
+    questions: int  # rankings: two for each test fact that the model does not already know
+    facts: int  # distinct test facts whose names the model knows, and that it does not hold
+    unseen: int  # test facts with an unknown name, counted as misses
+    already_known: int  # test facts that the model holds, left out
+    by_relation: pl.DataFrame
+    # Of each distinct question's first answer, in bins of equal count; empty if uncalibrated.
+    reliability: pl.DataFrame
+    # With false facts: `accuracy`, `precision`, `recall` and `f1` at probability 0.5.
+    classification: dict[str, float] | None = None
+
+    @property
+    def calibration_error(self) -> float | None:
+        bins = self.reliability
+        if bins.is_empty():
+            return None
+        gaps = (bins["probability"] - bins["share_true"]).abs()
+        return float(np.average(gaps, weights=bins["count"]))
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "mrr": self.mrr,
+            "mr": self.mr,
+            **{f"hits@{k}": share for k, share in self.hits.items()},
+            "questions": self.questions,
+            "facts": self.facts,
+            "unseen": self.unseen,
+            "already_known": self.already_known,
+            "calibration_error": self.calibration_error,
+            **(self.classification or {}),
+            "reliability": self.reliability.to_dicts(),
+            "by_relation": self.by_relation.to_dicts(),
+        }
+
+    def plot(self, path: PathLike) -> None:
+        """Draw the reliability plot as PNG, SVG or PDF."""
+        plot_reliability(self.reliability, self.calibration_error, path)
+
+    def _repr_html_(self) -> str:
+        from kenner.api.notebook import evaluation_html
+
+        return evaluation_html(self)
+
+
+def evaluate(
+    method: Answerer,
+    rows: pl.DataFrame,
+    *,
+    allowed: np.ndarray | None,
+    ignored: pl.DataFrame | None,
+    false: pl.DataFrame | None,
+    missing: float,
+    protocol: Protocol,
+) -> Evaluation:
+    graph = method.graph
+    named, unseen = _number(graph, rows)
+    facts = without(named, graph.known)
+    truth = graph.index_of(facts)
+    filtered = None if ignored is None else graph.index_of(_number(graph, ignored)[0])
+    queries = truth.queries[by_relation(truth.queries)]
+    ranker = TargetFiltered(method) if protocol.target_filtering else method
+    if protocol.in_batch is None:
+        queries = queries[queries[:, 1] % 2 == 0] if protocol.tails_only else queries
+        outcomes = list(rank_answers(ranker, truth, queries, allowed, filtered))
+    elif protocol.in_batch < 2 or allowed is not None or ignored is not None:
+        raise InputError("--in-batch must be at least 2, and takes no --among, --type or --ignore.")
+    else:
+        size, tails_only = protocol.in_batch, protocol.tails_only
+        outcomes = list(rank_in_batches(ranker, facts, truth, size, tails_only))
+    counts = len(facts), len(named) - len(facts)
+    result = summarise(graph, outcomes, unseen, *counts, allowed, 1 if protocol.tails_only else 2)
+    if false is None:
+        return result
+    return replace(result, classification=_classify(method, facts, unseen.height, false, missing))
+
+
+def summarise(
+    graph: Graph,
+    outcomes: Sequence[Ranked],
+    unseen: pl.DataFrame,
+    n_facts: int,
+    already_known: int,
+    allowed: np.ndarray | None,
+    ends: int = 2,
+) -> Evaluation:
+    """From the rankings of `n_facts` test facts, and the test rows that have an unknown name."""
+    if already_known:
+        notify(f"Test facts that the model already holds are left out: {already_known:,}.")
+    if unseen.height:
+        notify(
+            f"Test facts with a name that the model does not know count as misses: "
+            f"{unseen.height:,}. Test facts with known names only: {n_facts:,}."
+        )
+    if not n_facts + unseen.height:
+        raise InputError("the model already holds every test fact. Test on facts kept from `fit`.")
+    ranks = _rank_table(graph, outcomes, pl.concat([unseen] * ends))
+    worst = (len(graph.entities) if allowed is None else int(allowed.sum())) + 1
+    totals = ranks.select(_metrics(worst)).row(0, named=True)
+    return Evaluation(
+        mrr=totals["mrr"],
+        mr=totals["mr"],
+        hits={k: totals[f"hits@{k}"] for k in _HITS},
+        questions=totals["questions"],
+        facts=n_facts,
+        unseen=unseen.height,
+        already_known=already_known,
+        by_relation=ranks.group_by("relation", "label")
+        .agg(_metrics(worst))
+        .sort("questions", "relation", descending=[True, False]),
+        reliability=reliability(
+            np.array([outcome.first_probability for outcome in outcomes]),
+            np.array([outcome.first_is_true for outcome in outcomes]),
+        ),
+    )
+
+
+def reliability(probability: np.ndarray, true: np.ndarray) -> pl.DataFrame:
+    given = np.flatnonzero(~np.isnan(probability))
+    order = given[np.argsort(probability[given], kind="stable")]
+    bins = [part for part in np.array_split(order, _BINS) if len(part)]
+    return pl.DataFrame(
+        [(probability[part].mean(), true[part].mean(), len(part)) for part in bins],
+        schema={"probability": pl.Float64, "share_true": pl.Float64, "count": pl.Int64},
+        orient="row",
+    )
+
+
+def _number(graph: Graph, rows: pl.DataFrame) -> tuple[np.ndarray, pl.DataFrame]:
+    """The distinct facts with known names, and the distinct rows with an unknown one."""
+    numbers = graph.number(rows, labels=True)
+    named = fully_named(numbers)
+    return distinct(numbers[named]), rows.filter(~named).unique()
+
+
+def _rank_table(graph: Graph, outcomes: Sequence[Ranked], unseen: pl.DataFrame) -> pl.DataFrame:
+    """A row a ranking. A miss, as each row of `unseen` is, has an infinite rank."""
+    sizes = [len(outcome.ranks) for outcome in outcomes]
+    relations = np.repeat(np.array([outcome.directed // 2 for outcome in outcomes], int), sizes)
+    numbers = np.concatenate([relations, graph.relations.match(unseen["relation"])])
+    ranks = np.concatenate([*(o.ranks for o in outcomes), np.full(unseen.height, np.inf)])
+    as_given = pl.concat([graph.relations.ids.gather(relations), unseen["relation"]])
+    return pl.DataFrame(
+        {
+            "relation": graph.relations.at(numbers).fill_null(as_given),
+            "label": graph.relations.at(numbers, labels=True).fill_null(as_given),
+            "rank": ranks,
+        }
+    )
+
+
+def _metrics(worst: int) -> list[pl.Expr]:
+    rank = pl.col("rank")
+    return [
+        pl.len().alias("questions"),
+        (1 / rank).mean().alias("mrr"),
+        rank.clip(upper_bound=worst).mean().alias("mr"),
+        *((rank <= k).mean().alias(f"hits@{k}") for k in _HITS),
+    ]
+
+
+def _classify(
+    method: Answerer, true: np.ndarray, n_unseen: int, false_rows: pl.DataFrame, missing: float
+) -> dict[str, float]:
+    """A fact with an unknown name counts as called false."""
+    graph = method.graph
+    named, unseen = _number(graph, false_rows)
+    false = without(named, graph.false)
+    if seen := len(named) - len(false):
+        notify(f"False facts that the model was given are left out: {seen:,}.")
+    if not len(false) + unseen.height:
+        raise InputError("the model was given every false fact. Test on others than `fit` had.")
+    chances = [assess(method, facts, missing)[0].probability for facts in (true, false)]
+    if any(np.isnan(part).any() for part in chances):
+        raise InputError(
+            "this model had too little data to give probabilities, so --false cannot be used."
+        )
+    found, mistaken = (int((part >= 0.5).sum()) for part in chances)
+    n_true, n_false = len(true) + n_unseen, len(false) + unseen.height
+    return {
+        "accuracy": (found + n_false - mistaken) / (n_true + n_false),
+        "precision": found / max(found + mistaken, 1),
+        "recall": found / n_true,
+        "f1": 2 * found / (found + mistaken + n_true),
+    }

@@ -1,0 +1,76 @@
+"""Filtered ranks of true answers: the one computation behind every accuracy figure."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from kenner.core.contract import Answerer
+from kenner.core.rows import open_scores
+from kenner.graph.index import Index
+from kenner.support.parallel import parallel_map, slices
+from kenner.support.progress import notify, track
+from kenner.support.sizes import batch_size
+
+FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is claimed
+
+
+class Ranked(NamedTuple):
+    """One question's outcome."""
+
+    directed: int
+    ranks: np.ndarray  # one a true answer; infinite if it could not be offered
+    first_probability: float
+    first_is_true: bool
+
+
+def rank_answers(
+    method: Answerer,
+    truth: Index,
+    queries: np.ndarray,
+    allowed: np.ndarray | None = None,
+    ignored: Index | None = None,
+) -> Iterator[Ranked]:
+    """Rank each question's answers in `truth`, each with the others and `ignored` taken out."""
+
+    def work(part: slice) -> list[Ranked]:
+        outcomes = []
+        table = open_scores(method, queries[part], allowed)
+        for query, (scores, rivals) in zip(queries[part], table, strict=True):
+            answers = truth.answers(*query)
+            own = rivals[answers]
+            if ignored is not None:
+                rivals[ignored.answers(*query)] = -np.inf
+            first = rivals.argmax(axis=0, keepdims=True)
+            offered = np.isfinite(rivals[first[0]])
+            chance = method.probabilities(query, scores, first)[0] if offered else np.nan
+            rivals[answers] = -np.inf
+            ranks = fair_ranks(own, rivals)
+            outcomes.append(Ranked(int(query[1]), ranks, chance, first[0] in answers))
+        return outcomes
+
+    parts = slices(len(queries), batch_size(truth.n_entities))
+    for outcomes in track(parallel_map(work, parts), "Ranking", len(parts)):
+        yield from outcomes
+
+
+def relation_ranks(outcomes: Iterable[Ranked]) -> np.ndarray:
+    """(n, 2): each true answer's step and rank."""
+    rows = [(outcome.directed, rank) for outcome in outcomes for rank in outcome.ranks]
+    return np.array(rows, float).reshape(-1, 2)
+
+
+def notify_too_few(held_out: int) -> None:
+    notify(
+        f"There is too little to judge by: {held_out} facts could be held out, and "
+        f"{FEWEST_HELD_OUT} are needed. The model still ranks answers, but gives no accuracy and "
+        "no probabilities."
+    )
+
+
+def fair_ranks(scores: np.ndarray, rivals: np.ndarray) -> np.ndarray:
+    """The mean of each score's best and worst rank among `rivals`."""
+    contenders = np.sort(rivals[rivals >= scores.min()])
+    below, not_above = (np.searchsorted(contenders, scores, side) for side in ("left", "right"))
+    ranks = 1 + len(contenders) - (below + not_above) / 2
+    return np.where(scores == -np.inf, np.inf, ranks)

@@ -1,0 +1,1 @@
+"""Readers, writers, and one checked file format for everything that is saved."""

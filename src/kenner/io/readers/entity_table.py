@@ -1,0 +1,105 @@
+"""Tables of entities: ids with labels, descriptions, types and attributes."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from kenner.graph.tables import ATTRIBUTE_SCHEMA, TYPE_SCHEMA
+from kenner.io.readers.grid import LIST_MARK, PLACE, Grid, cell
+from kenner.io.readers.part import Part, counted, listed
+from kenner.io.readers.rows import complete_rows, entity_ids
+from kenner.io.readers.vocabulary import ENTITY_ROLES, Column, candidates, parse_column, recognise
+from kenner.support.errors import InputError
+
+_ARRAY_MARK = ";"  # in Neo4j and Gremlin files
+_TYPE_MARKS = {":label": _ARRAY_MARK, "~label": _ARRAY_MARK, "_labels": ":"}
+_UNNAMED_COLUMNS = ("id", "label", "description", "types")
+
+
+class NoIdColumnError(InputError):
+    """A table that does not say which of its columns holds the ids."""
+
+
+def read_entity_table(grid: Grid, *, skip_bad_rows: bool) -> Part:
+    if grid.rows.is_empty():
+        return Part(notices=[*grid.notices, f"{grid.name} has no rows."])
+    header = _with_type_labels(grid, grid.header or _assumed_header(grid))
+    columns = [parse_column(title) for title in header]
+    roles = recognise(header, ENTITY_ROLES)
+    first_named = next((i for i, title in enumerate(header) if title), 0)
+    id_column = roles.pop("id", first_named)
+    roles = {"id": id_column} | {role: i for role, i in roles.items() if i != id_column}
+    grid = complete_rows(grid, {"id": id_column}, skip=skip_bad_rows)
+    ids = entity_ids(grid, id_column)
+
+    def first_filled(role: str) -> pl.Expr:
+        # Nodes of several types share a table: a film has a `title` where a person has a `name`.
+        choices = [cell(i) for i in candidates(header, ENTITY_ROLES[role]) if i != id_column]
+        if role == "label" and columns[id_column].id_space:
+            choices.append(cell(id_column))
+        return pl.coalesce(*choices, pl.lit(None, pl.String)).str.strip_chars()
+
+    entities = grid.rows.select(
+        id=ids,
+        label=first_filled("label").str.replace_all(r"\s+", " "),
+        description=first_filled("description"),
+    )
+    types = TYPE_SCHEMA.to_frame()
+    if "types" in roles:
+        mark = _TYPE_MARKS.get(columns[roles["types"]].word, LIST_MARK)
+        types = _items(grid.rows.select(entity=ids, type=cell(roles["types"])), "type", mark)
+
+    others = [i for i in grid.filled_columns() if i not in roles.values()]
+    kept = [i for i in others if columns[i].name and columns[i].word != ":ignore"]
+    attributes = [_attribute(grid.rows.select(entity=ids, value=cell(i)), columns[i]) for i in kept]
+    notices = list(grid.notices)
+    if aside := [grid.title(i) for i in others if i not in kept]:
+        notices.append(f"{grid.name}: {counted(len(aside), 'column')} set aside: {listed(aside)}.")
+    used = [f"{role} = {grid.title(i)}" for role, i in roles.items()]
+    used += [counted(len(kept), "attribute")] if kept else []
+    return Part(
+        entities=entities,
+        types=types,
+        attributes=pl.concat([ATTRIBUTE_SCHEMA.to_frame(), *attributes]),
+        understood=[f"{grid.name}: {grid.how}; {', '.join(used)}; {counted(len(entities), 'row')}"],
+        notices=notices,
+    )
+
+
+def _assumed_header(grid: Grid) -> list[str]:
+    if grid.is_positional:
+        return [*_UNNAMED_COLUMNS, *[""] * grid.width][: grid.width]
+    columns = grid.filled_columns()
+    if len(columns) > 1:
+        raise NoIdColumnError(
+            f"{grid.at(grid.rows[PLACE][0])}: a table of names needs a header. Call its columns "
+            "id, label, description and types; any other is an attribute."
+        )
+    return ["id" if i in columns else "" for i in range(grid.width)]
+
+
+def _with_type_labels(grid: Grid, header: Sequence[str]) -> Sequence[str]:
+    """Beside `name`, a `label` with few values is the node's type, as in graph databases."""
+    roles = recognise(header, {"label": "label", "name": "name", "types": ENTITY_ROLES["types"]})
+    if set(roles) != {"label", "name"}:
+        return header
+    labels, names = (grid.rows[str(i)].drop_nulls().n_unique() for i in roles.values())
+    are_types = 2 * labels <= names
+    return ["types" if are_types and i == roles["label"] else t for i, t in enumerate(header)]
+
+
+def _attribute(values: pl.DataFrame, column: Column) -> pl.DataFrame:
+    values = _items(values, "value", _ARRAY_MARK if column.is_list else LIST_MARK)
+    return values.select(
+        "entity",
+        attribute=pl.lit(column.name),
+        kind=pl.lit(column.kind, pl.String),
+        value="value",
+        number=pl.lit(None, pl.Float64),
+    )
+
+
+def _items(rows: pl.DataFrame, column: str, mark: str) -> pl.DataFrame:
+    """A row for each item of the lists in `column`."""
+    items = rows.with_columns(pl.col(column).str.split(mark)).explode(column)
+    return items.with_columns(pl.col(column).str.strip_chars()).filter(pl.col(column) != "")

@@ -1,0 +1,91 @@
+"""The form in which every kind of table arrives: cells of text, in numbered rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import polars as pl
+
+from kenner.io.readers.part import counted, listed
+from kenner.support.errors import InputError
+
+PLACE = "place"
+LIST_MARK = "|"  # between the items of a list in one cell
+
+Row = Sequence[str | None]
+
+
+@dataclass(frozen=True)
+class Grid:
+    name: str  # the file or object, for messages
+    how: str  # its format and dialect, in words
+    rows: pl.DataFrame  # PLACE, counted from 1; then the cells, named "0", "1", ...; null if empty
+    unit: str = "row"  # what PLACE counts
+    header: tuple[str, ...] | None = None
+    may_hold_header: bool = False  # whether a header may be among the rows, as in a CSV file
+    is_positional: bool = False  # made by a program, so that a header would be a surprise
+    # The number of fields, empty ones included, in the first rows of a text file, by place.
+    widths: dict[int, int] = field(default_factory=dict)
+    notices: tuple[str, ...] = ()
+
+    @property
+    def width(self) -> int:
+        return self.rows.width - 1
+
+    def at(self, place: int) -> str:
+        return f"{self.name}, {self.unit} {place}"
+
+    def title(self, column: int) -> str:
+        """What to call a column in a message."""
+        named = self.header is not None and self.header[column]
+        return repr(named) if named else f"column {column + 1}"
+
+    def noting(self, notice: str) -> "Grid":
+        return replace(self, notices=(*self.notices, notice))
+
+    def filled_columns(self) -> list[int]:
+        return [i for i in range(self.width) if self.rows[str(i)].count()]
+
+    def without_bad_rows(self, bad: pl.Expr, fault: str, *, skip: bool) -> "Grid":
+        """Skip the rows where `bad` holds, or raise with `fault`, which describes the first."""
+        places = self.rows.filter(bad)[PLACE]
+        if not skip:
+            others = f" ({counted(len(places), 'row')} are bad in all)" if len(places) > 1 else ""
+            raise InputError(
+                f"{self.at(places[0])}: {fault}{others}. "
+                "Mend the row, or leave such rows out with --skip-bad-rows."
+            )
+        return replace(self, rows=self.rows.filter(~bad)).noting(
+            f"{self.name}: {counted(len(places), 'bad row')} skipped "
+            f"({self.unit} {listed(places)})."
+        )
+
+
+def cell(column: int) -> pl.Expr:
+    return pl.col(str(column))
+
+
+def numbered_rows(cells: pl.DataFrame, places: pl.Series | None = None) -> pl.DataFrame:
+    """Columns of text as `Grid.rows`. Blank cells become null, and blank rows go."""
+    if not cells.width:
+        return pl.DataFrame(schema={PLACE: pl.UInt32})
+    cells = cells.rename({name: str(i) for i, name in enumerate(cells.columns)})
+    place = pl.int_range(1, pl.len() + 1) if places is None else pl.lit(places)
+    rows = cells.select(
+        place.cast(pl.UInt32).alias(PLACE),
+        *(pl.when(cell(i).str.strip_chars() != "").then(cell(i)) for i in range(cells.width)),
+    )
+    return rows.filter(pl.any_horizontal(pl.exclude(PLACE).is_not_null()))
+
+
+def spread(rows: pl.Series, width: int) -> pl.DataFrame:
+    """A series of lists as `width` columns."""
+    return pl.DataFrame({str(i): rows.list.get(i, null_on_oob=True) for i in range(width)})
+
+
+def extent(row: Row) -> int:
+    """The number of cells up to the last filled one."""
+    return max((i + 1 for i, text in enumerate(row) if text), default=0)
+
+
+def filled(row: Row) -> int:
+    return sum(map(bool, row))

@@ -1,0 +1,141 @@
+"""Finding the header among a table's first rows, and the title above it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import polars as pl
+
+from kenner.io.readers.grid import PLACE, Grid, Row, cell, extent, filled
+from kenner.io.readers.options import ReadOptions
+from kenner.io.readers.part import counted, listed
+from kenner.io.readers.vocabulary import (
+    ENTITY_ROLES,
+    FACT_ROLES,
+    candidates,
+    names_entities,
+    names_facts,
+    names_list,
+    recognise,
+)
+from kenner.support.errors import InputError
+
+_SEARCHED_ROWS = 30
+# Unlike `type` or `subject`, these are never the relation of a fact.
+_SURE_RELATION_WORDS = "relation predicate relationship relationtype"
+
+
+def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
+    """Split off the header of a table that holds facts or, if its header says so, entities."""
+    chosen = {
+        name.strip().lower()
+        for name in options.columns.values()
+        if isinstance(name, str) and not name.isdecimal()
+    }
+
+    def is_sure(row: Row) -> bool:
+        if chosen and chosen <= {(text or "").strip().lower() for text in row}:
+            return True
+        roles = recognise(row, FACT_ROLES)
+        if len(roles) < 3:
+            return False
+        # In toy data, `s r t` is a fact.
+        return len(row[roles["relation"]] or "") > 1 or not (grid.is_positional or recurs(row))
+
+    def recurs(row: Row) -> bool:
+        """The second cell of a fact is its relation, which tends to come again."""
+        return row[1] is not None and (grid.rows["1"] == row[1]).sum() > _copies(grid, row)
+
+    def is_likely(row: Row) -> bool:
+        relation_between = filled(row) == 3 and candidates(row, _SURE_RELATION_WORDS) == [1]
+        named = len(recognise(row, FACT_ROLES)) > 1 or names_entities(row) or relation_between
+        return named and filled(row) > 1 and not recurs(row)
+
+    if not grid.may_hold_header or grid.rows.is_empty():
+        return grid
+    if options.header is False:
+        return _split(grid, 0, has_header=False)
+    if grid.is_positional:
+        return _split(grid, 0, has_header=options.header or is_sure(grid.rows.row(0)[1:]))
+    start, found = _find(grid, is_sure, is_likely)
+    split = _split(grid, start, has_header=found or bool(options.header or chosen))
+    if options.header or not split.header or is_sure(split.header) or names_entities(split.header):
+        return split
+    if names_facts(split.header[:2]):  # as in `source, target, weight`
+        return split
+    return split.noting(
+        f"{grid.at(grid.rows[PLACE][start])} ({listed(split.header)}) was taken for a header. "
+        "If it is a fact, pass --no-header."
+    )
+
+
+def with_entity_header(grid: Grid) -> Grid:
+    """Split off the header of a table that is known to list entities."""
+
+    def is_sure(row: Row) -> bool:
+        roles = recognise(row, ENTITY_ROLES)
+        return "id" in roles and len(roles) > 1
+
+    def is_likely(row: Row) -> bool:
+        return bool({"id", "label"} & set(recognise(row, ENTITY_ROLES)))
+
+    if not grid.may_hold_header or grid.rows.is_empty():
+        return grid
+    if grid.is_positional:
+        return _split(grid, 0, has_header=is_sure(grid.rows.row(0)[1:]))
+    if len(grid.filled_columns()) == 1:
+        return _split(grid, 0, has_header=names_list(grid.rows.row(0)[1:]))
+    start, found = _find(grid, is_sure, is_likely)
+    return _split(grid, start, has_header=found)
+
+
+def _find(
+    grid: Grid, is_sure: Callable[[Row], bool], is_likely: Callable[[Row], bool]
+) -> tuple[int, bool]:
+    """The index of the table's first row, and whether that row is a header."""
+    rows = grid.rows.head(_SEARCHED_ROWS).drop(PLACE).rows()
+    for i, row in enumerate(rows):
+        above = [other for other in rows[:i] if not _is_title(other)]
+        narrower = all(filled(other) < filled(row) for other in above)
+        if is_sure(row) and not narrower and not is_likely(above[0]):
+            raise InputError(
+                f"{grid.at(grid.rows[PLACE][i])} looks like a header, but full rows stand above "
+                "it. Move it to the top or, if it is data, pass --no-header."
+            )
+        if narrower and (is_sure(row) or (all(filled(r) < 3 for r in above) and is_likely(row))):
+            return i, True
+    return next((i for i, row in enumerate(rows) if filled(row) > 1), 0), False
+
+
+def _is_title(row: Row) -> bool:
+    return filled(row) == 1 or (row[0] or "").startswith("# ")
+
+
+def _split(grid: Grid, start: int, *, has_header: bool) -> Grid:
+    place, *first = grid.rows.row(start)
+    if start:
+        titles = grid.rows.head(start)[PLACE]
+        grid = grid.noting(
+            f"{grid.name}: text above the table was set aside ({grid.unit} {listed(titles)})."
+        )
+    if not has_header:
+        return replace(grid, rows=grid.rows.slice(start), how=f"{grid.how}, no header")
+    rows = grid.rows.slice(start + 1)
+    if repeats := rows.select(_equals(first).sum()).item():
+        rows = rows.filter(~_equals(first))
+        grid = grid.noting(f"{grid.name}: {counted(repeats, 'repeat')} of the header set aside.")
+    return replace(
+        grid,
+        rows=rows,
+        how=f"{grid.how}, header in {grid.unit} {place}",
+        header=tuple((text or "").strip() for text in first),
+        may_hold_header=False,
+        widths={place: grid.widths.get(place, extent(first))} if grid.widths else {},
+    )
+
+
+def _equals(row: Row) -> pl.Expr:
+    return pl.all_horizontal(cell(i).eq_missing(text) for i, text in enumerate(row))
+
+
+def _copies(grid: Grid, row: Row) -> int:
+    return grid.rows.select(_equals(row).sum()).item()

@@ -1,0 +1,34 @@
+"""Telling whether a table holds facts, entities or both."""
+
+from dataclasses import replace
+
+from kenner.io.readers.entity_table import read_entity_table
+from kenner.io.readers.fact_table import read_fact_table
+from kenner.io.readers.grid import Grid, cell
+from kenner.io.readers.header import with_entity_header, with_fact_header
+from kenner.io.readers.options import ReadOptions
+from kenner.io.readers.part import Part, joined
+from kenner.io.readers.vocabulary import names_entities
+
+
+def read_table(grid: Grid, options: ReadOptions) -> Part:
+    """Facts, unless the header says otherwise."""
+    grid = with_fact_header(grid, options)
+    header = grid.header or ()
+    if {"_id", "_start", "_end"} <= set(header):  # APOC puts nodes and edges in one file
+        is_edge = cell(header.index("_start")).is_not_null()
+        nodes = replace(grid, rows=grid.rows.filter(~is_edge), notices=())
+        edges = replace(grid, rows=grid.rows.filter(is_edge))
+        return joined([read_names_table(nodes, options), read_fact_table(edges, options)])
+    titles = {title.lower() for title in header}
+    chosen_here = any(str(column).lower() in titles for column in options.columns.values())
+    if names_entities(header) and not chosen_here:
+        return read_entity_table(grid, skip_bad_rows=options.skip_bad_rows)
+    return read_fact_table(grid, options)
+
+
+def read_names_table(grid: Grid, options: ReadOptions) -> Part:
+    """A table that is known to describe entities, relations or types."""
+    if grid.header is None:
+        grid = with_entity_header(grid)
+    return read_entity_table(grid, skip_bad_rows=options.skip_bad_rows)

@@ -1,0 +1,69 @@
+"""Excel workbooks."""
+
+import io
+import zipfile
+from collections.abc import Iterator
+
+import fastexcel
+import polars as pl
+
+from kenner.io.readers.content import damaged
+from kenner.io.readers.grid import PLACE, Grid, numbered_rows
+from kenner.io.readers.limits import check_unpacked_size
+from kenner.io.readers.part import listed
+from kenner.io.readers.vocabulary import names_entities, names_facts
+from kenner.support.errors import InputError
+
+_ENTITY_SHEETS = ("entities", "nodes", "vertices")
+_SEARCHED_ROWS = 10
+_MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"  # how a date cell arrives as text
+
+
+def workbook_grids(
+    data: bytes, name: str, sheet: str | int | None, *, of_facts: bool
+) -> list[Grid]:
+    """The sheet asked for, or else the likeliest; with facts, also a sheet of entities."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_unpacked_size(sum(m.file_size for m in archive.infolist()), len(data), name)
+        book = fastexcel.read_excel(data)
+        titles = book.sheet_names if sheet is None else [_chosen(book.sheet_names, sheet, name)]
+        grids = dict(_sheets(book, titles, name, hidden_too=sheet is not None))
+    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        raise damaged(name, "an xlsx workbook", error) from None
+    if not grids:
+        return []
+    of_entities = [t for t in grids if t.lower() in _ENTITY_SHEETS and _has_header(grids[t], False)]
+    headed = [title for title in grids if _has_header(grids[title], of_facts)]
+    wide = [t for t in grids if len(grids[t].filled_columns()) > 2 and t not in of_entities]
+    main = [*([] if of_facts else of_entities), *headed, *wide, *grids][0]
+    used = dict.fromkeys([main, *(of_entities if of_facts else [])])
+    if unread := [repr(title) for title in grids if title not in used]:
+        notice = f"{name}: sheets not read: {listed(unread)}. Choose one with --sheet."
+        grids[main] = grids[main].noting(notice)
+    return [grids[title] for title in used]
+
+
+def _sheets(
+    book: fastexcel.ExcelReader, titles: list[str], name: str, *, hidden_too: bool
+) -> Iterator[tuple[str, Grid]]:
+    for title in titles:
+        # Without `skip_rows=0`, blank rows at the top would shift the row numbers.
+        sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+        if sheet.width and (hidden_too or sheet.visible == "visible"):
+            rows = numbered_rows(sheet.to_polars().select(pl.all().str.replace(_MIDNIGHT, "$1")))
+            yield title, Grid(f"{name}, sheet {title!r}", "xlsx", rows, may_hold_header=True)
+
+
+def _has_header(grid: Grid, of_facts: bool) -> bool:
+    rows = grid.rows.head(_SEARCHED_ROWS).drop(PLACE).iter_rows()
+    return any(map(names_facts if of_facts else names_entities, rows))
+
+
+def _chosen(titles: list[str], sheet: str | int, name: str) -> str:
+    for title in titles:
+        if isinstance(sheet, str) and title.lower() == sheet.lower():
+            return title
+    if str(sheet).isdecimal() and 1 <= int(sheet) <= len(titles):
+        return titles[int(sheet) - 1]
+    raise InputError(f"{name} has no sheet {sheet!r}. Give --sheet one of: {listed(titles)}.")

@@ -1,0 +1,1 @@
+"""What all learning shares: the PyTorch loop, linear fits, calibration, checkpoints, processes."""

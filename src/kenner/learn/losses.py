@@ -1,0 +1,90 @@
+"""The two kinds of training rows: rivals under a softmax, and facts that are true or not."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+import numpy as np
+from scipy.special import expit
+
+from kenner.support.parallel import kernel
+
+MOST_LIKELY = 0.999  # a probability of 1 is kept for known facts
+
+
+@dataclass(frozen=True)
+class _Rows:
+    features: np.ndarray  # (rows, features)
+    offset: np.ndarray  # (rows,) added to each score, to undo uneven sampling
+
+    @classmethod
+    def joined(cls, parts: list[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+    def select(self, rows: np.ndarray | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def __len__(self) -> int:
+        return len(self.offset)
+
+
+@dataclass(frozen=True)
+class RankingExamples(_Rows):
+    """Each held-out answer competes with its question's rivals, as in a filtered ranking."""
+
+    opens: np.ndarray  # (rows,) bool: the first row of a question
+    # (rows,): 0 for a rival, 1 for an answer; for REST, how many answers were not candidates.
+    wanted: np.ndarray
+    is_rest: np.ndarray  # (rows,) bool
+    crowd: np.ndarray  # (rows,) the question's known answers times the share of facts held out
+
+    @property
+    def first(self) -> np.ndarray:
+        return np.append(np.flatnonzero(self.opens), len(self))
+
+    def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        weights = np.exp(np.clip(scores + self.offset, -80, 80))
+        return _softmax_loss(weights, self.first, self.wanted, self.is_rest)
+
+
+@dataclass(frozen=True)
+class BinaryExamples(_Rows):
+    true: np.ndarray  # (rows,) bool
+
+    def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        return logistic_loss(scores + self.offset, self.true)
+
+
+def logistic_loss(logits: np.ndarray, true: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+    """`true` is 0 or 1, or a share between."""
+    chance = expit(logits)
+    total = (np.logaddexp(0, logits) - true * logits).sum()
+    gradient = chance - true
+    # A row that is confidently wrong has no curvature, and trees would never split it off.
+    return total, gradient, np.maximum(chance * (1 - chance), np.abs(gradient) / 4)
+
+
+@kernel
+def _softmax_loss(
+    weights: np.ndarray, first: np.ndarray, wanted: np.ndarray, is_rest: np.ndarray
+) -> tuple[float, np.ndarray, np.ndarray]:
+    gradient, hessian = np.empty(len(weights), np.float32), np.empty(len(weights), np.float32)
+    total = 0.0
+    for q in range(len(first) - 1):
+        rivals = 0.0
+        for row in range(first[q], first[q + 1]):
+            if wanted[row] == 0 or is_rest[row]:
+                rivals += weights[row]
+        pull = pull_squared = 0.0
+        for row in range(first[q], first[q + 1]):
+            if wanted[row] > 0:
+                field = rivals if is_rest[row] else rivals + weights[row]
+                share = weights[row] / field
+                total -= wanted[row] * np.log(share)
+                pull += wanted[row] / field
+                pull_squared += wanted[row] / field**2
+                gradient[row], hessian[row] = share - 1, share * (1 - share)
+        for row in range(first[q], first[q + 1]):
+            if wanted[row] == 0 or is_rest[row]:
+                gradient[row] = weights[row] * pull - wanted[row]
+                hessian[row] = max(weights[row] * pull - weights[row] ** 2 * pull_squared, 0.0)
+    return total, gradient, hessian

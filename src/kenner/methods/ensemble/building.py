@@ -1,0 +1,64 @@
+"""Building the evidence about one graph."""
+
+import math
+from dataclasses import dataclass, replace
+
+from kenner.graph.graph import Graph
+from kenner.learn.stages import Stages
+from kenner.methods.ensemble.evidence import Evidence
+from kenner.methods.ensemble.sources.ease.weights import find_kin
+from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer
+from kenner.methods.ensemble.sources.path_network.networks import Networks
+from kenner.methods.ensemble.sources.path_network.training import train_networks
+from kenner.rules.mining import mine_rules
+from kenner.support.progress import Deadline
+
+CONTINUATION = 0.25  # of the first training's epochs
+EMBEDDING_SHARE = 0.4  # of the time for building
+
+
+@dataclass(frozen=True)
+class Builder:
+    seed: int
+    device: str = "cpu"
+    stages: Stages = Stages()  # noqa: RUF009 - frozen
+    detail: int = 1
+    with_kin: bool = True
+
+    def like(self, evidence: Evidence) -> "Builder":
+        """For evidence with the features that were learned on this one."""
+        return replace(self, detail=evidence.detail, with_kin=evidence.kinship is not None)
+
+    def trainer(self, graph: Graph, settings: EmbeddingSettings, deadline: Deadline) -> Trainer:
+        trainer = Trainer(graph.index, settings, self.seed, self.device)
+        trainer.run(graph.index, settings.epochs, deadline.share(EMBEDDING_SHARE), self.stages)
+        return trainer
+
+    def evidence(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
+        def build() -> Evidence:
+            counted = self._counted(graph, trainer, deadline.share(0.5))
+            networks = train_networks(
+                graph.index, counted.vectors, self.detail, self.seed, deadline
+            )
+            return replace(counted, networks=networks)
+
+        arrays = self.stages.once("evidence", lambda: build().arrays())
+        evidence = Evidence.from_arrays(graph, arrays)
+        return replace(evidence, vectors=evidence.vectors.on(self.device))
+
+    def taking_in(
+        self, graph: Graph, trainer: Trainer, networks: Networks | None, deadline: Deadline
+    ) -> Evidence:
+        """From all the facts, continuing an embedding that has seen only some of them.
+
+        The networks know nothing of any one entity, and are kept.
+        """
+        epochs = math.ceil(CONTINUATION * trainer.settings.epochs)
+        trainer.run(graph.index, epochs, deadline.share(0.45), self.stages)
+        return replace(self._counted(graph, trainer, deadline.share(0.7)), networks=networks)
+
+    def _counted(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
+        index, vectors = graph.index, trainer.vectors(graph.index)
+        kinship = find_kin(index, self.seed, deadline.share(0.5)) if self.with_kin else None
+        book = mine_rules(index, self.seed, deadline)
+        return Evidence(graph, vectors, book, kinship=kinship, detail=self.detail)

@@ -1,0 +1,69 @@
+"""Learning from facts known to be false, on top of the judge's density."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from kenner.learn.losses import BinaryExamples
+from kenner.methods.ensemble.ranking.examples import Fold
+from kenner.methods.ensemble.ranking.scorer import TreeSettings
+from kenner.methods.ensemble.ranking.triple_scorer import (
+    BIAS,
+    DENSITY,
+    Judge,
+    feature_names,
+    map_edges,
+    with_density,
+)
+from kenner.methods.ensemble.ranking.triple_scorer_training import learn_verdicts
+from kenner.support.progress import Deadline, notify
+
+_FEWEST_FALSE, _MOST_FALSE = 20, 40_000
+_TRUE_A_FALSE = 5  # at most
+_FACTS_A_BATCH = 2000
+
+
+def add_verdict(
+    judge: Judge,
+    rounds: list[Fold],
+    backwards: np.ndarray,
+    warm: bool,
+    false: np.ndarray,
+    seed: int,
+    deadline: Deadline,
+) -> Judge:
+    """Learn to tell held-out facts from `false` ones, as if both were equally common."""
+    if len(false) < _FEWEST_FALSE:
+        if warm:
+            notify(f"Fewer than {_FEWEST_FALSE} false facts are too few to calibrate on.")
+        return judge
+    rng = np.random.default_rng(seed)
+    names = feature_names(rounds[0].evidence.panel(warm))
+
+    def rows_of(round_: Fold, facts: np.ndarray, true: bool) -> BinaryExamples:
+        asking, panel = round_.asking(backwards), round_.evidence.panel(warm)
+        edges = round_.heard_by(warm, asking.edges(facts))
+        features = map_edges(panel, asking, edges, lambda rows: rows)
+        features, _ = with_density(features, names, judge.log_densities(features, names))
+        return BinaryExamples(features, np.zeros(len(edges)), np.full(len(edges), true))
+
+    # Each false fact is heard in one round only, so that it is never on both sides of a split.
+    false_shares = np.array_split(rng.permutation(false)[:_MOST_FALSE], len(rounds))
+    batches: list[tuple[Fold, np.ndarray, np.ndarray]] = []
+    for round_, false_share in zip(rounds, false_shares, strict=True):
+        true_share = rng.permutation(round_.held_out)[: _TRUE_A_FALSE * len(false_share)]
+        count = 1 + (len(true_share) + len(false_share)) // _FACTS_A_BATCH
+        both = (np.array_split(share, count) for share in (true_share, false_share))
+        batches += [(round_, true, untrue) for true, untrue in zip(*both, strict=True)]
+    parts = []
+    for round_, true, untrue in deadline.share(0.6).limit(batches):
+        parts += [rows_of(round_, true, True), rows_of(round_, untrue, False)]
+    rows = BinaryExamples.joined(parts)
+    if rows.true.all() or not rows.true.any():
+        return judge
+    rows.offset[:] = np.log(rows.true.sum() / (~rows.true).sum())
+    prior = {DENSITY: 0.5, BIAS: -0.5 * float(np.median(rows.features[:, -1]))}
+    settings = TreeSettings(most=400, leaves=15, rate=0.04, seed=seed)
+    description = "Learning from false facts"
+    scorer, _ = learn_verdicts(prior, (*names, DENSITY), rows, settings, deadline, description)
+    return replace(judge, verdict=scorer)

@@ -1,0 +1,103 @@
+"""How likely a single fact is, assuming nothing about its question.
+
+The judge's score is a log *density*: the chance that a fact which the graph lacks, picked at
+random, is this one. If the graph lacks m facts, this one is true with m times its density.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from kenner.core.query_prior import QueryPrior
+from kenner.learn.losses import MOST_LIKELY
+from kenner.methods.ensemble.feature_set import CandidateBatch, FeatureSet
+from kenner.methods.ensemble.ranking.scorer import Scorer
+from kenner.methods.ensemble.sources.base import Pairs
+from kenner.support.parallel import parallel_map, slices
+from kenner.support.progress import track
+
+QUESTION_CHANCE, ANSWERED = "judge.log_question_chance", "judge.answered"
+DENSITY, BIAS = "judge.density", "judge.bias"
+_ANSWERS_A_HEARING = 500  # a question with more is heard again, to bound the memory of a batch
+
+
+@dataclass(frozen=True, eq=False)
+class Judge:
+    density: Scorer
+    # A rising broken line from the scorer's output to the log density: its corners' x, then y.
+    # None if there was too little data.
+    calibration: tuple[list[float], list[float]] | None = None
+    # Log odds of true against false, if facts known to be false were given.
+    verdict: Scorer | None = None
+
+    def log_densities(self, features: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
+        scores = self.density(features, names)
+        return scores if self.calibration is None else np.interp(scores, *self.calibration)
+
+    def probabilities(self, log_densities: np.ndarray, n_missing: float) -> np.ndarray:
+        if self.calibration is None:
+            return np.full(len(log_densities), np.nan)
+        return np.minimum(n_missing * np.exp(np.minimum(log_densities, 0)), MOST_LIKELY)
+
+    def assess(self, features: np.ndarray, names: tuple[str, ...], n_missing: float) -> np.ndarray:
+        """(facts, 2): a score to order them by, and the probability that each is true."""
+        log_densities = self.log_densities(features, names)
+        if self.verdict is None:
+            return np.column_stack([log_densities, self.probabilities(log_densities, n_missing)])
+        odds = self.verdict(*with_density(features, names, log_densities))
+        return np.column_stack([odds, np.minimum(expit(odds), MOST_LIKELY)])
+
+
+def feature_names(panel: FeatureSet) -> tuple[str, ...]:
+    return (*panel.features, QUESTION_CHANCE, ANSWERED, BIAS)
+
+
+def fact_features(hearing: CandidateBatch, pairs: Pairs, asking: QueryPrior) -> np.ndarray:
+    queries = hearing.batch.queries
+    answered = asking.index.answer_counts(queries) > 0
+    columns = [np.log(asking.chance(queries)), answered, np.ones(len(queries))]
+    own = np.stack(columns, axis=1, dtype=np.float32)[pairs.query]
+    return np.hstack([hearing.features(pairs), own])
+
+
+def with_density(
+    features: np.ndarray, names: tuple[str, ...], log_densities: np.ndarray
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    return np.column_stack([features, log_densities.astype(np.float32)]), (*names, DENSITY)
+
+
+def map_edges(
+    panel: FeatureSet,
+    asking: QueryPrior,
+    edges: np.ndarray,
+    use: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
+    """Pass the features of `edges` to `use`, batch by batch, and return its rows in order."""
+
+    def work(batch: tuple[np.ndarray, np.ndarray, Pairs]) -> tuple[np.ndarray, np.ndarray]:
+        places, queries, pairs = batch
+        return places, use(fact_features(panel.hear(queries), pairs, asking))
+
+    nothing = use(np.empty((0, len(feature_names(panel))), np.float32))
+    result = np.empty((len(edges), nothing.shape[1]), nothing.dtype)
+    batches = _batches(edges, panel.batch_size)
+    for places, rows in track(parallel_map(work, batches), "Judging facts", len(batches)):
+        result[places] = rows
+    return result
+
+
+def _batches(edges: np.ndarray, size: int) -> list[tuple[np.ndarray, np.ndarray, Pairs]]:
+    """Edges grouped so that each question is heard once: their places, questions and answers."""
+    order = np.lexsort((edges[:, 1], edges[:, 0]))
+    opens = np.count_nonzero(np.diff(edges[order, :2], axis=0, prepend=-1), axis=1) > 0
+    opens[::_ANSWERS_A_HEARING] = True
+    first = np.append(np.flatnonzero(opens), len(order))
+    batches = []
+    for part in slices(len(first) - 1, size):
+        own = first[part.start : part.stop + 1]
+        places = order[own[0] : own[-1]]
+        pairs = Pairs(own - own[0], edges[places, 2].astype(np.int32))
+        batches.append((places, edges[order[own[:-1]], :2], pairs))
+    return batches

@@ -1,0 +1,134 @@
+"""Choosing the embedding's settings, from the graph and from held-out facts."""
+
+import math
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from kenner.graph.facts import both_ways, distinct
+from kenner.graph.graph import Graph
+from kenner.graph.index import Index
+from kenner.methods.ensemble.sources.embedding.batches import count_bundles
+from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer
+from kenner.methods.ensemble.sources.embedding.vectors import Vectors
+from kenner.support.parallel import slices
+from kenner.support.progress import Deadline
+from kenner.support.sizes import batch_size, is_large
+
+_MOST_NUMBERS = 2**27  # in the entity table: 512 MB
+FEWEST_DIMENSIONS = 32
+# Work is counted as bundles * negatives * dimensions: 12 floating-point operations each.
+_WORK, _TRIAL_WORK = 6e11, 4.5e10
+_FEWEST_EPOCHS, _MOST_EPOCHS = 4, 20
+# From so many bundles on: the batch and its negatives. Where the work allows too few epochs anyway,
+# larger steps learn as much from it, and spend less of it on moving rows.
+_STEP_SIZES = (120_000, (2000, 1536)), (50_000, (1000, 1024)), (0, (500, 1024))
+_FEWEST_STEPS = 200  # Adagrad needs about this many to leave its random start
+_N3_WEIGHTS = (0.003, 0.01, 0.04, 0.1, 0.2)
+_FEWEST_TO_TUNE, _FEWEST_TRIAL_EPOCHS, _CLEAR_GAIN = 100, 5, 0.003
+_TRIAL_DIMENSIONS, _TRIAL_BATCH, _TRIAL_NEGATIVES = (64, 128), 1000, 512
+_PROBE_EDGES = 3000
+
+
+def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
+    """Settings from the graph's size alone."""
+    n_edges, n_entities, n_bundles = len(index.target), index.n_entities, count_bundles(index)
+    large, most_work = is_large(n_entities), min(most_work, _WORK)
+    batch, negatives = next(directed for fewest, directed in _STEP_SIZES if n_bundles >= fewest)
+    settings = EmbeddingSettings(
+        dimensions=256 if n_edges > 40_000 and n_entities > 1000 else 128,
+        batch=int(np.clip(n_bundles // 20, 16, 4000 if large else batch)),
+        negatives=512 if large else negatives,
+        n3_weight=0.1 if n_edges < 8 * n_entities else 0.04,
+        epochs=_MOST_EPOCHS,
+    )
+    while settings.dimensions > FEWEST_DIMENSIONS and (
+        2 * settings.dimensions * n_entities > _MOST_NUMBERS
+        or epoch_work(index, settings) * _FEWEST_EPOCHS > most_work
+    ):
+        settings = replace(settings, dimensions=settings.dimensions // 2)
+    epochs = round(np.clip(most_work / epoch_work(index, settings), _FEWEST_EPOCHS, _MOST_EPOCHS))
+    return replace(
+        settings, epochs=max(epochs, math.ceil(_FEWEST_STEPS * settings.batch / n_bundles))
+    )
+
+
+def epoch_work(index: Index, settings: EmbeddingSettings) -> int:
+    # With few negatives, gathering and updating rows takes longer than the products.
+    negatives = max(min(settings.negatives, index.n_entities), 512)
+    return count_bundles(index) * negatives * settings.dimensions
+
+
+def resumed(
+    index: Index, old: Vectors, settings: EmbeddingSettings, seed: int, device: str
+) -> Trainer:
+    """A trainer that starts from `old`, whose entities and steps are the graph's first."""
+    trainer = Trainer(index, settings, seed, device)
+    entities, directed_relations = (
+        np.flatnonzero(old.scale),
+        np.flatnonzero(old.relation.any(axis=1)),
+    )
+    trainer.adopt(entities, old.rows(entities), 1 + index.degrees[entities])
+    trainer.adopt(
+        index.n_entities + directed_relations,
+        old.relation[directed_relations],
+        1 + index.relation_sizes[1, directed_relations],
+    )
+    return trainer
+
+
+def trial_settings(index: Index, settings: EmbeddingSettings) -> EmbeddingSettings | None:
+    """For a narrower training, cut short if need be; None where even that is dear.
+
+    The shorter and narrower it is, the less the weights differ, and the more luck decides.
+    """
+    width = int(np.clip(settings.dimensions // 2, *_TRIAL_DIMENSIONS))
+    batch = min(settings.batch, _TRIAL_BATCH)
+    trial = replace(settings, dimensions=width, batch=batch, negatives=_TRIAL_NEGATIVES)
+    if epoch_work(index, trial) * trial.epochs > _TRIAL_WORK:
+        trial = replace(trial, dimensions=_TRIAL_DIMENSIONS[0])
+    epochs = min(int(_TRIAL_WORK / epoch_work(index, trial)), settings.epochs)
+    affordable = epochs >= _FEWEST_TRIAL_EPOCHS and not is_large(index.n_entities)
+    return replace(trial, epochs=epochs) if affordable else None
+
+
+def best_weight(
+    graph: Graph,
+    held_out: np.ndarray,
+    settings: EmbeddingSettings,
+    seed: int,
+    deadline: Deadline,
+) -> float:
+    """Walk up or down the N3 weights by trials."""
+    index, trial = graph.index, trial_settings(graph.index, settings)
+    if trial is None or len(held_out) < _FEWEST_TO_TUNE:
+        return settings.n3_weight
+    knowing = replace(graph, valid=distinct(graph.valid, held_out))
+    edges = np.random.default_rng(seed).permutation(both_ways(held_out))[:_PROBE_EDGES]
+
+    @cache
+    def merit(place: int) -> float:
+        if not 0 <= place < len(_N3_WEIGHTS) or deadline.passed:
+            return -1.0
+        trainer = Trainer(index, replace(trial, n3_weight=_N3_WEIGHTS[place]), seed)
+        trainer.run(index, trial.epochs, deadline)
+        return -1.0 if deadline.passed else own_mrr(trainer.vectors(index), knowing, edges)
+
+    place = _N3_WEIGHTS.index(settings.n3_weight)
+    for direction in (-1, 1):
+        while merit(place) + _CLEAR_GAIN < merit(place + direction):
+            place += direction
+    return _N3_WEIGHTS[place]
+
+
+def own_mrr(vectors: Vectors, knowing: Graph, edges: np.ndarray) -> float:
+    """The embedding's own filtered MRR on held-out edges."""
+    total = 0.0
+    for part in slices(len(edges), 4 * batch_size(len(vectors.scale))):
+        queries = np.ascontiguousarray(edges[part, :2])
+        scores = vectors.scores(queries)
+        truth = np.take_along_axis(scores, edges[part, 2:], axis=1)
+        ahead = (scores >= truth) & ~knowing.settled(queries)
+        total += (1 / (1 + np.count_nonzero(ahead, axis=1))).sum()
+    return total / len(edges)

@@ -1,0 +1,122 @@
+"""What a step's network learns from: a few stored answers, hidden, against plausible rivals."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from kenner.graph.index import Index, answer_range, edge_range, members, search
+from kenner.learn.algebra import dot, times
+from kenner.methods.ensemble.sources.embedding.vectors import Vectors
+from kenner.support.parallel import inner, kernel
+
+_MOST_HIDDEN, _ANSWERS_A_HIDDEN = 6, 6
+_RIVALS, _POOL = 24, 192
+_TEMPERATURE = 0.85
+
+
+class Examples(NamedTuple):
+    asked: np.ndarray  # (n,)
+    candidates: np.ndarray  # (n, k): the hidden answers, then the rivals, then -1
+    hidden: np.ndarray  # (n,) how many answers
+
+
+def draw_examples(
+    index: Index,
+    vectors: Vectors,
+    groups: np.ndarray,
+    count: int,
+    depth: int,
+    rng: np.random.Generator,
+) -> Examples:
+    """From all the `groups` of one step. Every stored answer is hidden equally often."""
+    sizes = index.first_edge[groups + 1] - index.first_edge[groups]
+    hidden = np.minimum(_MOST_HIDDEN, -(-sizes // _ANSWERS_A_HIDDEN))
+    turns = np.cumsum(sizes / hidden)
+    chosen = rng.permutation(
+        np.searchsorted(turns, (np.arange(count) + rng.random()) * turns[-1] / count)
+    )
+    answers = index.target[members(index.first_edge, groups)]
+    embedding = vectors.codes, vectors.scale, vectors.relation[index.group_relation[groups[0]]]
+    seed = int(rng.integers(2**31))
+    found = _draw(index, *embedding, groups[chosen], hidden[chosen], answers, depth, seed)
+    return Examples(index.group_source[groups[chosen]], *found)
+
+
+@kernel
+def _draw(
+    index: Index,
+    codes: np.ndarray,
+    scale: np.ndarray,
+    relation: np.ndarray,
+    groups: np.ndarray,
+    most_hidden: np.ndarray,
+    answers: np.ndarray,
+    depth: int,
+    seed: int,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Rivals are picked from a pool of nearby and usual entities, by the embedding's score."""
+    np.random.seed(seed)  # noqa: NPY002 - Numba's own state, one a thread
+    candidates = np.full((len(groups), _MOST_HIDDEN + _RIVALS), -1, np.int32)
+    hidden = np.zeros(len(groups), np.int32)
+    pool, merit = np.empty(_POOL, np.int32), np.empty(_POOL, np.float32)
+    wanted, seen = np.empty(len(relation), np.float32), np.full(len(scale), -1, np.int32)
+    for n, group in enumerate(groups):
+        asked, directed = index.group_source[group], index.group_relation[group]
+        first, last = index.first_edge[group], index.first_edge[group + 1]
+        start, seen[asked], pooled = _below(last - first), n, 0
+        for i in range(most_hidden[n]):
+            answer = index.target[
+                first + (start + i * (last - first) // most_hidden[n]) % (last - first)
+            ]
+            if answer != asked:
+                candidates[n, hidden[n]] = answer
+                hidden[n] += 1
+        for i in range(_POOL):
+            rival = _nearby(index, asked, directed, answers, depth, i % 8)
+            if seen[rival] != n and search(index.target, first, last, rival) < 0:
+                seen[rival], pool[pooled], pooled = n, rival, pooled + 1
+        times(codes[asked], relation, wanted)
+        for i in range(pooled):
+            merit[i] = dot(wanted, codes[pool[i]]) * scale[asked] * scale[pool[i]] * _TEMPERATURE
+        for i in range(pooled):  # Gumbel noise makes the best a sample from the softmax
+            merit[i] -= np.log(-np.log(np.random.random() + 1e-12))  # noqa: NPY002
+        best = np.argsort(-merit[:pooled])[:_RIVALS]
+        candidates[n, hidden[n] : hidden[n] + len(best)] = pool[best]
+    return candidates, hidden
+
+
+@inner
+def _nearby(
+    index: Index, asked: int, directed: int, answers: np.ndarray, depth: int, way: int
+) -> int:
+    if way == 0:
+        return _below(len(index.relation_bits))
+    if way <= 2:
+        return answers[_below(len(answers))]
+    if way <= 4:  # an answer of an entity that shares a fact with this one
+        first, last = answer_range(index, _sibling(index, asked), directed)
+        return index.target[first + _below(last - first)] if last > first else asked
+    if way == 5:  # an entity that shares a fact with a known answer
+        first, last = answer_range(index, asked, directed)
+        return _sibling(index, index.target[first + _below(last - first)])
+    for _ in range(2 if way == 6 else 2 + _below(depth - 1)):
+        asked = index.target[_any_edge(index, asked)]
+    return asked
+
+
+@inner
+def _sibling(index: Index, entity: int) -> int:
+    group = index.mirror[_any_edge(index, entity)]
+    first, last = index.first_edge[group], index.first_edge[group + 1]
+    return index.target[first + _below(last - first)]
+
+
+@inner
+def _any_edge(index: Index, entity: int) -> int:
+    first, last = edge_range(index, entity)
+    return first + _below(last - first)
+
+
+@inner
+def _below(count: int) -> int:
+    return int(np.random.random() * count)  # noqa: NPY002

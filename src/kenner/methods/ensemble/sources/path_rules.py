@@ -1,0 +1,146 @@
+"""Evidence from path rules: which rules reach a candidate, and how trustworthy they are."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kenner.graph.graph import Graph
+from kenner.graph.index import Index, answer_range
+from kenner.graph.wording import Reason
+from kenner.methods.ensemble.sources.base import FAINTEST_REASON, Batch
+from kenner.methods.ensemble.sources.sparse import (
+    Reached,
+    SparseFindings,
+    feature_names,
+    row_of,
+    start_question,
+)
+from kenner.rules.book import RuleBook, Trie
+from kenner.rules.reasons import rule_reason
+from kenner.rules.walk import WIDEST, ground, new_paths, next_rule, start_at
+from kenner.support.caching import cached_property
+from kenner.support.parallel import kernel
+
+_COLUMNS = (
+    "best",  # confidence of the best rule
+    "second",
+    "third",
+    "summed",
+    "walked",  # confidence times the chance that a random walk along the rule ends here
+    "rules",
+    "paths",
+    "best_direct",  # of one step
+    "best_short",  # of two steps
+    "best_local",  # confidence adjusted by the rule's record on the asked entity
+    "summed_local",
+    "best_sharp",  # support among the rule's predictions for this question
+    "summed_sharp",
+)
+(
+    _BEST,
+    _SECOND,
+    _THIRD,
+    _SUMMED,
+    _WALKED,
+    _RULES,
+    _PATHS,
+    _DIRECT,
+    _SHORT,
+    _LOCAL,
+    _SUMMED_LOCAL,
+    _SHARP,
+    _SUMMED_SHARP,
+) = range(len(_COLUMNS))
+_COMPARED = (_BEST, _SUMMED, _WALKED, _PATHS, _SUMMED_LOCAL, _SUMMED_SHARP)
+_REASONS = 3
+_LOCAL_DOUBT = 8  # predictions' worth of trust in a rule's overall confidence
+
+
+@dataclass(frozen=True, eq=False)
+class PathRules:
+    book: RuleBook
+    index: Index
+
+    name = "rules"
+    features = feature_names(_COLUMNS, _COMPARED)
+
+    @property
+    def prior_weights(self) -> Mapping[str, float]:
+        return {"best": 3.0, "best_log": 0.3, "walked_over_best": 0.7, "summed_over_best": 0.7}
+
+    def look(self, batch: Batch) -> SparseFindings:
+        reached = Reached.room_for(batch, len(_COLUMNS))
+        _apply(self.index, self._trie, self.book.confidence, batch.queries, reached)
+        return SparseFindings(
+            batch, reached, _COMPARED, ((_BEST, 25), (_WALKED, 50), (_SUMMED_LOCAL, 30))
+        )
+
+    def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
+        book = self.book
+        found = ground(self.index, self._trie, entity, directed, answer)
+        # Of two rules that are about as reliable, the shorter is easier to check.
+        merit = book.confidence[found[:, 0]] * 0.9 ** book.length[found[:, 0]]
+        found = found[np.argsort(-merit, kind="stable")]
+        # A route through the same entities is told once, whichever relations it takes.
+        routes = np.sort(np.unique(found[:, 1:], axis=0, return_index=True)[1])
+        return [
+            rule_reason(graph, book, rule, visited)
+            for rule, *visited in found[routes[:_REASONS]].tolist()
+            if book.confidence[rule] >= FAINTEST_REASON
+        ]
+
+    @cached_property
+    def _trie(self) -> Trie:
+        return self.book.trie(self.index.n_directed)
+
+
+@kernel
+def _apply(
+    index: Index, trie: Trie, confidence: np.ndarray, queries: np.ndarray, reached: Reached
+) -> None:
+    first, listed, values, slot = reached
+    paths = new_paths()
+    seen_in = np.zeros(len(slot), np.int32)
+    answer_to = np.full(len(slot), -1, np.int32)
+    rows = np.empty(WIDEST, np.int64)
+    visit = 0
+    for q in range(len(queries)):
+        asked, directed = queries[q, 0], queries[q, 1]
+        start_question(first, q)
+        first_edge, last_edge = answer_range(index, asked, directed)
+        for edge in range(first_edge, last_edge):
+            answer_to[index.target[edge]] = q
+        start_at(paths, asked)
+        last_node = trie.first_node[directed + 1]
+        node = next_rule(index, trie, paths, trie.first_node[directed], last_node)
+        while node < last_node:
+            depth, trust = trie.depth[node], confidence[trie.rule[node]]
+            visit += 1
+            distinct, stored = 0, 0
+            for path in range(paths.size[depth]):
+                entity = paths.end[depth, path]
+                row = row_of(first, listed, values, slot, q, entity)
+                values[row, _WALKED] += trust * paths.chance[depth, path]
+                values[row, _PATHS] += trust
+                if seen_in[entity] != visit:
+                    seen_in[entity], rows[distinct] = visit, row
+                    distinct += 1
+                    stored += answer_to[entity] == q
+
+            local = (stored + _LOCAL_DOUBT * trust) / (distinct + _LOCAL_DOUBT)
+            sharp = (stored + 1) * trust / max(distinct - stored, 1)
+            for row in rows[:distinct]:
+                values[row, _THIRD] = max(values[row, _THIRD], min(values[row, _SECOND], trust))
+                values[row, _SECOND] = max(values[row, _SECOND], min(values[row, _BEST], trust))
+                values[row, _BEST] = max(values[row, _BEST], trust)
+                values[row, _SUMMED] += trust
+                values[row, _RULES] += 1
+                if depth <= 2:
+                    column = _DIRECT if depth == 1 else _SHORT
+                    values[row, column] = max(values[row, column], trust)
+                values[row, _LOCAL] = max(values[row, _LOCAL], local)
+                values[row, _SUMMED_LOCAL] += local * local
+                values[row, _SHARP] = max(values[row, _SHARP], sharp)
+                values[row, _SUMMED_SHARP] += sharp
+            node = next_rule(index, trie, paths, node + 1, last_node)

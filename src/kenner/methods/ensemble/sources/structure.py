@@ -1,0 +1,166 @@
+"""Evidence from the graph's shape: nearness, degrees, and whether each end suits the relation."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from kenner.graph.cooccurrence import Cooccurrence
+from kenner.graph.graph import Graph
+from kenner.graph.index import Index, answer_range, edge_range, spread
+from kenner.graph.wording import Reason
+from kenner.methods.ensemble.sources.base import REST, Batch, Pairs
+from kenner.methods.ensemble.sources.sparse import (
+    Reached,
+    SparseFindings,
+    feature_names,
+    row_of,
+    start_question,
+)
+from kenner.support.caching import cached_property
+from kenner.support.parallel import inner, kernel
+
+_COLUMNS = ("nearness", "direct_links", "two_step_chance", "closeness")
+_NEARNESS, _DIRECT, _TWO_STEP, _CLOSENESS = range(len(_COLUMNS))
+_COMPARED = (_NEARNESS, _TWO_STEP)
+_END_FEATURES = ("degree", "answers", "best_fit", "mean_fit", "worst_fit")
+_STEP_FEATURES = ("step", "step_fan_out", "step_fan_in")
+
+_WALK_STEPS = 6
+_FAINTEST = 1e-4  # a walk stops where it would pass less than this along each edge
+_FIRST_EDGES = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Structure:
+    index: Index
+    cooccurrence: Cooccurrence
+
+    name = "structure"
+    features = (
+        *feature_names(_COLUMNS, _COMPARED),
+        *(f"asked_{name}" for name in _END_FEATURES),
+        *(f"candidate_{name}" for name in _END_FEATURES),
+        "is_asked",
+        "log_fit",
+        *_STEP_FEATURES,
+    )
+
+    @property
+    def prior_weights(self) -> Mapping[str, float]:
+        return {"nearness_log": 0.2, "log_fit": 0.3, "is_asked": -3.0}
+
+    def look(self, batch: Batch) -> "_StructureFindings":
+        reached = Reached.room_for(batch, len(_COLUMNS))
+        _walk_randomly(self.index, batch.queries, reached)
+        return _StructureFindings(batch, reached, _COMPARED, ((_NEARNESS, 15),), self)
+
+    def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
+        return []
+
+    @cached_property
+    def step_table(self) -> np.ndarray:
+        """(steps, 3): the step itself, as a category, and its answers a question each way."""
+        directed_relations, (groups, edges) = (
+            np.arange(self.index.n_directed),
+            self.index.relation_sizes,
+        )
+        fan_out = edges / np.maximum(groups, 1)
+        # Coarse, or trees would recognise a relation by a figure that every update moves.
+        fan_out = np.rint(np.log2(fan_out + 0.1))
+        return np.stack(
+            [directed_relations, fan_out, fan_out[directed_relations ^ 1]], axis=1, dtype=np.float32
+        )
+
+
+@dataclass(frozen=True)
+class _StructureFindings(SparseFindings):
+    source: Structure
+
+    def features(self, pairs: Pairs) -> np.ndarray:
+        given, queries = self.source.cooccurrence.given, self.batch.queries
+        ends = _describe_ends(
+            self.source.index, given.indptr, given.indices, given.data, queries, pairs
+        )
+        directed_relations = self.source.step_table[queries[pairs.query, 1]]
+        return np.hstack([super().features(pairs), ends, directed_relations])
+
+
+@kernel
+def _walk_randomly(index: Index, queries: np.ndarray, reached: Reached) -> None:
+    """Spread a random walk from the asked entity. Each step costs at most 1 / _FAINTEST."""
+    first, listed, values, slot = reached
+    room = int(1.01 / _FAINTEST) + _FIRST_EDGES
+    front, front_chance = np.empty(room, np.int32), np.empty(room, np.float32)
+    met, arriving = np.empty(room, np.int32), np.zeros(len(slot), np.float32)
+    for q in range(len(queries)):
+        start_question(first, q)
+        front[0], front_chance[0], n_front = queries[q, 0], 1.0, 1
+        for depth in range(1, _WALK_STEPS + 1):
+            n_met = 0
+            for f in range(n_front):
+                first_edge, last_edge = edge_range(index, front[f])
+                degree = last_edge - first_edge
+                taken = min(degree, _FIRST_EDGES)
+                if degree == 0 or (depth > 1 and front_chance[f] < _FAINTEST * degree):
+                    continue
+                for i in range(taken):
+                    entity = index.target[first_edge + spread(i, taken, degree, 0)]
+                    if arriving[entity] == 0:
+                        met[n_met], n_met = entity, n_met + 1
+                    arriving[entity] += front_chance[f] / degree
+            for m in range(n_met):
+                entity = met[m]
+                chance, arriving[entity] = arriving[entity], 0
+                front[m], front_chance[m] = entity, chance
+                row = row_of(first, listed, values, slot, q, entity)
+                values[row, _CLOSENESS] = max(values[row, _CLOSENESS], 1 / depth)
+                values[row, _NEARNESS] += chance * 0.8**depth
+                if depth == 1:
+                    values[row, _DIRECT] = np.rint(chance * degree)
+                elif depth == 2:
+                    values[row, _TWO_STEP] = chance
+            n_front = n_met
+
+
+@kernel
+def _describe_ends(
+    index: Index,
+    first_given: np.ndarray,
+    given_step: np.ndarray,
+    given_share: np.ndarray,
+    queries: np.ndarray,
+    pairs: Pairs,
+) -> np.ndarray:
+    width = len(_END_FEATURES)
+    out = np.full((len(pairs.entity), 2 * width + 2), np.nan, np.float32)
+    fit = np.zeros((2, index.n_directed), np.float32)
+    asked_row = np.empty(width, np.float32)
+    for q in range(len(queries)):
+        asked, directed = queries[q, 0], queries[q, 1]
+        fit[:] = 0
+        for side in range(2):
+            for entry in range(first_given[directed ^ side], first_given[(directed ^ side) + 1]):
+                fit[side, given_step[entry]] = given_share[entry]
+        _describe(index, asked, directed, fit[0], asked_row)
+        for pair in range(pairs.first[q], pairs.first[q + 1]):
+            row, entity = out[pair], pairs.entity[pair]
+            for column in range(width):
+                row[column] = asked_row[column]
+            if entity != REST:
+                _describe(index, entity, directed ^ 1, fit[1], row[width:])
+                row[-2], row[-1] = entity == asked, np.log(row[width + 3] + 0.01)
+    return out
+
+
+@inner
+def _describe(index: Index, entity: int, directed: int, fit: np.ndarray, out: np.ndarray) -> None:
+    first_edge, last_edge = edge_range(index, entity)
+    first_answer, last_answer = answer_range(index, entity, directed)
+    first, last = index.first_group[entity], index.first_group[entity + 1]
+    best, total, worst = 0.0, 0.0, 1.0
+    for group in range(first, last):
+        share = fit[index.group_relation[group]]
+        best, total, worst = max(best, share), total + share, min(worst, share)
+    out[0], out[1] = last_edge - first_edge, last_answer - first_answer
+    out[2], out[3], out[4] = best, total / max(last - first, 1), worst

@@ -1,0 +1,1 @@
+"""What all methods for dated graphs share."""

@@ -1,0 +1,148 @@
+"""A forecaster answers through a `Moment`: itself at one time, knowing only what came before."""
+
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from kenner.core.contract import Assessment
+from kenner.core.rows import assess_edges, best_facts
+from kenner.graph.facts import forward_edges
+from kenner.graph.graph import Graph
+from kenner.graph.past import Past
+from kenner.graph.timeline import Timeline, Upcoming
+from kenner.graph.times import next_time
+from kenner.learn.losses import MOST_LIKELY
+from kenner.methods.forecasting.activity import Activity
+from kenner.methods.forecasting.occurrence import Occurrence
+from kenner.support.caching import cached_property, fresh_copy
+
+_RECENT_EDGES, _SUGGESTION_QUESTIONS = 400_000, 10_000
+
+
+class Forecaster:
+    """As a `Method` it speaks of the next time step."""
+
+    def __init__(self, graph: Graph, unit: float, learned_until: int) -> None:
+        self.graph, self.unit, self.learned_until = graph, unit, learned_until
+        self.occurrence: Occurrence | None = None  # None if there was too little data
+
+    def at(self, time: int, end: int | None = None) -> "Moment":
+        raise NotImplementedError
+
+    def past(self, time: int, end: int | None = None) -> Past:
+        return Past(self.timeline, time if end is None else min(time, end), time, self.unit)
+
+    def upcoming(self, end: int) -> Upcoming:
+        return replace(self._upcoming, unborn=self._first_times >= end)
+
+    def updated(self, graph: Graph) -> Self:
+        """All that was learned, over another history."""
+        other = fresh_copy(self)
+        other.graph = graph
+        return other
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self.graph)
+
+    @cached_property
+    def next_time(self) -> int:
+        return next_time(np.unique(self.graph.history[:, 3]), self.graph.time_kind or "")
+
+    @cached_property
+    def _upcoming(self) -> Upcoming:
+        return Upcoming.of(self.graph)
+
+    @cached_property
+    def _first_times(self) -> np.ndarray:
+        return self.timeline.first_times()
+
+    def rank(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+        return self.at(self.next_time).rank(queries, allowed)
+
+    def probabilities(
+        self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
+    ) -> np.ndarray:
+        return self.at(self.next_time).probabilities(query, scores, answers)
+
+    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
+        return self.at(self.next_time).assess(facts, n_missing)
+
+    def common_state(self) -> dict[str, Any]:
+        weights = self.occurrence and list(self.occurrence.weights)
+        return {"unit": self.unit, "learned_until": self.learned_until, "occurrence": weights}
+
+    @classmethod
+    def from_common_state(cls, graph: Graph, saved: Any) -> Self:
+        if not len(graph.history):
+            raise ValueError("its graph has no dated facts")
+        method = cls(graph, float(saved["unit"]), int(saved["learned_until"]))
+        method.occurrence = saved["occurrence"] and Occurrence(saved["occurrence"])
+        return method
+
+
+class Moment:
+    """A method supplies `scores`, `probabilities` and `reasons`."""
+
+    def __init__(self, forecaster: Forecaster, time: int, end: int | None) -> None:
+        self.past, self.occurrence = forecaster.past(time, end), forecaster.occurrence
+        self.graph, self.activity = forecaster.upcoming(self.past.end), Activity(self.past)
+
+    def scores(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+        raise NotImplementedError
+
+    def probabilities(
+        self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
+    ) -> np.ndarray:
+        raise NotImplementedError
+
+    def rank(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
+        if self.graph.unborn.all():
+            return np.full((len(queries), len(self.graph.entities)), -np.inf)
+        return np.where(self.graph.unborn, -np.inf, self.scores(queries, allowed))
+
+    def edges(self, facts: np.ndarray) -> np.ndarray:
+        return forward_edges(facts)
+
+    def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
+        return [{} for _ in edges]
+
+    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
+        """That each fact happens at this time, which does not depend on how much is missing."""
+        scores = partial(self.rank, allowed=None)
+        return assess_edges(scores, self.edges(facts), len(self.graph.entities), self._assess)
+
+    def suggest(
+        self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
+    ) -> tuple[np.ndarray, Assessment]:
+        """From the questions that have been asked lately and are the likeliest to come again."""
+        line = self.past.timeline
+        last = int(np.searchsorted(line.time, self.past.end))
+        edges = (
+            np.arange(last) if relation is None else line.of_relation(2 * relation, self.past.end)
+        )
+        queries = np.unique(line.events(edges[-_RECENT_EDGES:])[:, :2], axis=0).astype(np.int32)
+        queries = queries[queries[:, 1] % 2 == 0]
+        best = np.argsort(-np.nan_to_num(self._asked(queries)), kind="stable")
+        scores, queries = (
+            partial(self.rank, allowed=allowed),
+            queries[best[:_SUGGESTION_QUESTIONS]],
+        )
+        return best_facts(scores, queries, self.graph, count, allowed, self._assess)
+
+    def _asked(self, queries: np.ndarray) -> np.ndarray:
+        """That each question has any answer at this time."""
+        if self.occurrence is None:
+            return np.full(len(queries), np.nan)
+        return self.occurrence.chances(self.activity, queries)
+
+    def _assess(self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray) -> Assessment:
+        if np.isnan(asked := self._asked(query[None])[0]):
+            return Assessment(scores[answers], np.full(len(answers), np.nan))
+        # An entity that has yet to appear is not impossible, only beyond telling.
+        chances, born = np.full(len(answers), 1e-12), np.isfinite(scores[answers])
+        if born.any():
+            chances[born] += asked * self.probabilities(query, scores, answers[born])
+        return Assessment(np.log(chances), np.minimum(chances, MOST_LIKELY))

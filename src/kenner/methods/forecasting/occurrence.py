@@ -1,0 +1,63 @@
+"""How likely a question is to have any answer at a time: what `score` adds to `predict`."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from kenner.graph.index import Index
+from kenner.learn.linear import fit_weights
+from kenner.learn.losses import logistic_loss
+from kenner.methods.forecasting.activity import QUERY_FEATURES, Activity
+
+_DRAWN = 20_000  # questions, over all moments
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """A logistic regression on how busy the question, its entity and its relation have been."""
+
+    weights: Sequence[float]
+
+    def chances(self, activity: Activity, queries: np.ndarray) -> np.ndarray:
+        return np.asarray(expit((_columns(activity, queries) * self.weights).sum(axis=1)))
+
+
+def fit_occurrence(
+    moments: Sequence[tuple[Activity, Index]], rng: np.random.Generator
+) -> Occurrence:
+    """Questions are drawn without a look at their answers, so no rate has to be corrected for."""
+    columns, true = [np.empty((0, 2 * len(QUERY_FEATURES) + 1))], [np.empty(0, bool)]
+    for activity, truth in moments:
+        queries = np.concatenate(list(_drawn(activity, _DRAWN // len(moments) // 3 + 1, rng)))
+        columns.append(_columns(activity, queries))
+        true.append(truth.answer_counts(queries) > 0)
+    rows, labels = np.vstack(columns), np.concatenate(true)
+    weights = fit_weights(rows, lambda z: logistic_loss(z, labels), np.zeros(rows.shape[1]), 0.3)
+    return Occurrence(weights.tolist())
+
+
+def _drawn(activity: Activity, count: int, rng: np.random.Generator) -> Iterable[np.ndarray]:
+    """Forward questions: of recent facts, of any earlier facts, and with their parts mixed."""
+    line = activity.past.timeline
+    last = int(np.searchsorted(line.time, activity.past.end))
+    for edges in (
+        last - np.ceil(last ** rng.random(count)).astype(int),
+        rng.integers(last, size=count),
+    ):
+        backward = line.directed[edges] % 2
+        yield np.column_stack(
+            [
+                np.where(backward, line.target[edges], line.source[edges]),
+                line.directed[edges] - backward,
+            ]
+        )
+    yield np.column_stack(
+        [line.source[rng.integers(last, size=count)], line.directed[edges] // 2 * 2]
+    )
+
+
+def _columns(activity: Activity, queries: np.ndarray) -> np.ndarray:
+    counts = activity.of_queries(queries).astype(float)
+    return np.column_stack([np.log(counts + 0.01), counts / (counts + 0.5), np.ones(len(counts))])

@@ -1,1 +1,0 @@
-"""The model: its contract, its file, its evaluator and the default method."""

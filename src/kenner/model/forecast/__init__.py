@@ -1,1 +1,0 @@
-"""Forecasting: what all methods for dated graphs share, and the default one."""

@@ -1,0 +1,100 @@
+"""Mining path rules: discover bodies from sampled facts, then count how often each is right."""
+
+import numpy as np
+import polars as pl
+
+from kenner.graph.index import Index, group_by
+from kenner.learn.process_group import distributed_map
+from kenner.rules.book import LONGEST, RuleBook
+from kenner.rules.discovery import find_bodies
+from kenner.rules.walk import count_predictions
+from kenner.support.progress import Deadline, track
+
+_TRIED = 900  # bodies counted for each step
+_KEPT = 300
+# Samples are shared out among the steps by the square root of their size.
+_FACTS_SAMPLED = 60_000
+_ENTITIES_SAMPLED = 40_000
+_MOST_A_STEP = 3_000
+_PATH_BUDGET = 30_000  # roughly how many paths of the longest length may leave an entity
+
+
+def longest_body(index: Index) -> int:
+    """Long rules where the graph is sparse, short ones where paths multiply."""
+    # The geometric mean over edges: what a walk typically meets, not swayed by one hub.
+    degrees = index.degrees
+    branching = max(np.exp(np.average(np.log(degrees.clip(min=1)), weights=degrees)), 2.0)
+    return int(np.clip(np.log(_PATH_BUDGET) / np.log(branching), 3, LONGEST))
+
+
+def mine_rules(
+    index: Index, seed: int, deadline: Deadline, directed_relations: np.ndarray | None = None
+) -> RuleBook:
+    """Rules for `directed_relations` (default: all). Steps left when the deadline passes get small samples."""
+    first, groups = group_by(index.group_relation, index.n_directed)
+    first_edge, edges = group_by(index.edge_relation, index.n_directed)
+    sizes = np.diff(first_edge)
+    share = np.sqrt(sizes) / np.sqrt(sizes).sum()
+    longest = longest_body(index)
+
+    def mine_step(directed: int) -> RuleBook:
+        rng = np.random.default_rng([seed, directed])
+        effort = share[directed] * (0.05 if deadline.passed else 1)
+
+        def sample(population: np.ndarray, budget: int) -> np.ndarray:
+            count = int(np.clip(budget * effort, 10, _MOST_A_STEP))
+            return rng.choice(population, min(count, len(population)), replace=False)
+
+        chosen = sample(edges[first_edge[directed] : first_edge[directed + 1]], _FACTS_SAMPLED)
+        facts = np.column_stack(
+            [index.sources(chosen), index.edge_relation[chosen], index.target[chosen]]
+        )
+        bodies = promising_bodies(*find_bodies(index, facts, longest))
+        entities = index.group_source[
+            sample(groups[first[directed] : first[directed + 1]], _ENTITIES_SAMPLED)
+        ]
+        return _best_of(index, directed, bodies, entities)
+
+    wanted = np.arange(index.n_directed) if directed_relations is None else directed_relations
+    largest_first = wanted[np.argsort(-sizes[wanted], kind="stable")].tolist()
+    books = track(distributed_map(mine_step, largest_first, RuleBook), "Mining rules", len(wanted))
+    return RuleBook.joined(list(books))
+
+
+def promising_bodies(found: np.ndarray, chances: np.ndarray) -> np.ndarray:
+    """The bodies that explain the most facts, a path counting less the more it forks."""
+    directed_relations = [f"step{position}" for position in range(LONGEST)]
+    paths = pl.DataFrame(found, schema=["fact", *directed_relations], orient="row")
+    # Whole numbers add up the same in any order, which keeps a seeded run repeatable.
+    worth = pl.Series("worth", np.ceil(1000 * chances**0.5).astype(np.int64))
+    bodies = (
+        paths.lazy()
+        .with_columns(worth)
+        .group_by("fact", *directed_relations)
+        .agg(pl.max("worth"))
+        .group_by(directed_relations)
+        .agg(pl.sum("worth"), facts=pl.len())
+        .with_columns(length=pl.sum_horizontal(pl.col(directed_relations) >= 0))
+        .filter((pl.col("facts") > 1) | (pl.col("length") <= 2))
+        .with_columns(merit=pl.col("worth") / pl.col("length"))
+        .sort("merit", *directed_relations, descending=True)
+        .head(_TRIED)
+    )
+    return bodies.select(directed_relations).collect().to_numpy().reshape(-1, LONGEST)
+
+
+def count_rules(index: Index, book: RuleBook, entities: np.ndarray) -> RuleBook:
+    """The rules of one step, in their order, with their record on `entities` that have the step."""
+    if not len(book):
+        return book
+    counts = count_predictions(
+        index, book.trie(index.n_directed), int(book.head[0]), entities, len(book)
+    )
+    return RuleBook.of(book.head, book.body, *counts)
+
+
+def _best_of(index: Index, directed: int, bodies: np.ndarray, entities: np.ndarray) -> RuleBook:
+    counted = count_rules(index, RuleBook.uncounted(directed, bodies), entities)
+    merit = counted.confidence * np.sqrt(counted.support) / counted.length
+    best = np.argsort(-merit, kind="stable")[:_KEPT]
+    return counted.select(best[counted.support[best] > 0])
