@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from kenner.api.comparing import compare as compare
+    from kenner.api.evaluating import Evaluation as Evaluation
     from kenner.api.explaining import Explanation as Explanation
     from kenner.api.lifecycle import fit as fit
     from kenner.api.lifecycle import load as load
     from kenner.api.lifecycle import update as update
     from kenner.api.model import Model as Model
     from kenner.api.predicting import Prediction as Prediction
-    from kenner.evaluation.link_prediction import Evaluation as Evaluation
     from kenner.graph.graph import Graph as Graph
     from kenner.graph.wording import Reason as Reason
     from kenner.io.readers import ReadOptions as ReadOptions
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `kenner --help` does not wait for Polars and Numba.
 _HOMES = {
-    "Evaluation": "evaluation.link_prediction",
+    "Evaluation": "api.evaluating",
     "Explanation": "api.explaining",
     "Graph": "graph.graph",
     "KennerError": "support.errors",

@@ -9,6 +9,7 @@ import polars as pl
 
 from kenner.api import dated, scoring, storage
 from kenner.api.dated import Time
+from kenner.api.evaluating import Evaluation
 from kenner.api.explaining import Explanation
 from kenner.api.predicting import Prediction, Predictor
 from kenner.api.relations import describe_relations
@@ -27,7 +28,6 @@ from kenner.core.records import allowed_entities, check_top
 from kenner.core.rows import best_first
 from kenner.curation import audits, suggestions
 from kenner.evaluation import forecasting, link_prediction
-from kenner.evaluation.link_prediction import Evaluation
 from kenner.graph.graph import Graph
 from kenner.graph.wording import rule_text
 from kenner.io import changes
@@ -302,17 +302,18 @@ class Model:
         protocol = link_prediction.Protocol(tails_only, target_filtering, in_batch)
         with progress_bars():
             if not multi_step and not self.graph.time_kind:
-                return link_prediction.evaluate(
+                found = link_prediction.evaluate(
                     self.method, rows, **how, false=false_rows, missing=missing, protocol=protocol
                 )
-            if false is not None or protocol != link_prediction.Protocol():
+            elif false is not None or protocol != link_prediction.Protocol():
                 raise InputError(
                     "--false, --tails-only, --target-filtering and --in-batch are for undated "
                     "models."
                 )
-            return forecasting.evaluate(
-                capable(self.method, Forecasts), rows, **how, multi_step=multi_step
-            )
+            else:
+                forecaster = capable(self.method, Forecasts)
+                found = forecasting.evaluate(forecaster, rows, **how, multi_step=multi_step)
+        return Evaluation(**vars(found))
 
     def update(
         self,

@@ -6,11 +6,11 @@ from html import escape
 from importlib.util import find_spec
 from io import BytesIO
 
+from kenner.api.evaluating import Evaluation
 from kenner.api.explaining import Explanation
 from kenner.api.plots import plot_reliability
 from kenner.api.predicting import Prediction
 from kenner.api.reason_plot import draw_explanation
-from kenner.evaluation.link_prediction import Evaluation
 
 
 def explanation_html(found: Explanation) -> str:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from kenner.core.contract import Forecasts
-from kenner.evaluation.link_prediction import Evaluation, summarise
+from kenner.evaluation.link_prediction import Figures, summarise
 from kenner.evaluation.ranks import Ranked, rank_answers
 from kenner.graph.facts import fully_named
 from kenner.graph.tables import Tables
@@ -27,7 +27,7 @@ def evaluate(
     allowed: np.ndarray | None,
     ignored: pl.DataFrame | None,
     multi_step: bool,
-) -> Evaluation:
+) -> Figures:
     """With the time-aware filter. Unless `multi_step`, earlier test facts become history."""
     for table in (rows, ignored):
         if table is not None and "time" not in table.columns:

@@ -7,20 +7,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from kenner.api.plots import plot_reliability
 from kenner.core.contract import Answerer
 from kenner.core.probabilities import assess
 from kenner.core.rows import by_relation
+from kenner.evaluation.metrics import (
+    HITS,
+    calibration_error,
+    classification_metrics,
+    rank_metrics,
+    reliability,
+)
 from kenner.evaluation.protocols import TargetFiltered, rank_in_batches
 from kenner.evaluation.ranks import Ranked, rank_answers
 from kenner.graph.facts import distinct, fully_named, without
 from kenner.graph.graph import Graph
 from kenner.support.errors import InputError
-from kenner.support.files import PathLike
 from kenner.support.progress import notify
-
-_BINS = 10
-_HITS = (1, 3, 10)
 
 
 class Protocol(NamedTuple):
@@ -32,7 +34,7 @@ class Protocol(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Figures:
     mrr: float
     mr: float
     hits: dict[int, float]
@@ -48,11 +50,7 @@ class Evaluation:
 
     @property
     def calibration_error(self) -> float | None:
-        bins = self.reliability
-        if bins.is_empty():
-            return None
-        gaps = (bins["probability"] - bins["share_true"]).abs()
-        return float(np.average(gaps, weights=bins["count"]))
+        return calibration_error(self.reliability)
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -69,15 +67,6 @@ class Evaluation:
             "by_relation": self.by_relation.to_dicts(),
         }
 
-    def plot(self, path: PathLike) -> None:
-        """Draw the reliability plot as PNG, SVG or PDF."""
-        plot_reliability(self.reliability, self.calibration_error, path)
-
-    def _repr_html_(self) -> str:
-        from kenner.api.notebook import evaluation_html
-
-        return evaluation_html(self)
-
 
 def evaluate(
     method: Answerer,
@@ -88,7 +77,7 @@ def evaluate(
     false: pl.DataFrame | None,
     missing: float,
     protocol: Protocol,
-) -> Evaluation:
+) -> Figures:
     graph = method.graph
     named, unseen = _number(graph, rows)
     facts = without(named, graph.known)
@@ -119,7 +108,7 @@ def summarise(
     already_known: int,
     allowed: np.ndarray | None,
     ends: int = 2,
-) -> Evaluation:
+) -> Figures:
     """From the rankings of `n_facts` test facts, and the test rows that have an unknown name."""
     if already_known:
         notify(f"Test facts that the model already holds are left out: {already_known:,}.")
@@ -132,33 +121,27 @@ def summarise(
         raise InputError("the model already holds every test fact. Test on facts kept from `fit`.")
     ranks = _rank_table(graph, outcomes, pl.concat([unseen] * ends))
     worst = (len(graph.entities) if allowed is None else int(allowed.sum())) + 1
-    totals = ranks.select(_metrics(worst)).row(0, named=True)
-    return Evaluation(
+    totals = rank_metrics(ranks["rank"].to_numpy(), worst)
+    by_relation = [
+        {"relation": relation, "label": label, "questions": own.height}
+        | rank_metrics(own["rank"].to_numpy(), worst)
+        for (relation, label), own in ranks.group_by("relation", "label")
+    ]
+    return Figures(
         mrr=totals["mrr"],
         mr=totals["mr"],
-        hits={k: totals[f"hits@{k}"] for k in _HITS},
-        questions=totals["questions"],
+        hits={k: totals[f"hits@{k}"] for k in HITS},
+        questions=ranks.height,
         facts=n_facts,
         unseen=unseen.height,
         already_known=already_known,
-        by_relation=ranks.group_by("relation", "label")
-        .agg(_metrics(worst))
-        .sort("questions", "relation", descending=[True, False]),
+        by_relation=pl.DataFrame(by_relation).sort(
+            "questions", "relation", descending=[True, False]
+        ),
         reliability=reliability(
             np.array([outcome.first_probability for outcome in outcomes]),
             np.array([outcome.first_is_true for outcome in outcomes]),
         ),
-    )
-
-
-def reliability(probability: np.ndarray, true: np.ndarray) -> pl.DataFrame:
-    given = np.flatnonzero(~np.isnan(probability))
-    order = given[np.argsort(probability[given], kind="stable")]
-    bins = [part for part in np.array_split(order, _BINS) if len(part)]
-    return pl.DataFrame(
-        [(probability[part].mean(), true[part].mean(), len(part)) for part in bins],
-        schema={"probability": pl.Float64, "share_true": pl.Float64, "count": pl.Int64},
-        orient="row",
     )
 
 
@@ -185,16 +168,6 @@ def _rank_table(graph: Graph, outcomes: Sequence[Ranked], unseen: pl.DataFrame) 
     )
 
 
-def _metrics(worst: int) -> list[pl.Expr]:
-    rank = pl.col("rank")
-    return [
-        pl.len().alias("questions"),
-        (1 / rank).mean().alias("mrr"),
-        rank.clip(upper_bound=worst).mean().alias("mr"),
-        *((rank <= k).mean().alias(f"hits@{k}") for k in _HITS),
-    ]
-
-
 def _classify(
     method: Answerer, true: np.ndarray, n_unseen: int, false_rows: pl.DataFrame, missing: float
 ) -> dict[str, float]:
@@ -213,9 +186,5 @@ def _classify(
         )
     found, mistaken = (int((part >= 0.5).sum()) for part in chances)
     n_true, n_false = len(true) + n_unseen, len(false) + unseen.height
-    return {
-        "accuracy": (found + n_false - mistaken) / (n_true + n_false),
-        "precision": found / max(found + mistaken, 1),
-        "recall": found / n_true,
-        "f1": 2 * found / (found + mistaken + n_true),
-    }
+    accuracy = (found + n_false - mistaken) / (n_true + n_false)
+    return {"accuracy": accuracy, **classification_metrics(found, mistaken, n_true)}

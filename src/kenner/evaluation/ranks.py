@@ -9,10 +9,8 @@ from kenner.core.contract import Answerer
 from kenner.core.rows import open_scores
 from kenner.graph.index import Index
 from kenner.support.parallel import parallel_map, slices
-from kenner.support.progress import notify, track
+from kenner.support.progress import track
 from kenner.support.sizes import batch_size
-
-FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is claimed
 
 
 class Ranked(NamedTuple):
@@ -58,14 +56,6 @@ def relation_ranks(outcomes: Iterable[Ranked]) -> np.ndarray:
     """(n, 2): each true answer's step and rank."""
     rows = [(outcome.directed, rank) for outcome in outcomes for rank in outcome.ranks]
     return np.array(rows, float).reshape(-1, 2)
-
-
-def notify_too_few(held_out: int) -> None:
-    notify(
-        f"There is too little to judge by: {held_out} facts could be held out, and "
-        f"{FEWEST_HELD_OUT} are needed. The model still ranks answers, but gives no accuracy and "
-        "no probabilities."
-    )
 
 
 def fair_ranks(scores: np.ndarray, rivals: np.ndarray) -> np.ndarray:

@@ -10,6 +10,11 @@ import polars as pl
 from kenner.graph.facts import both_ways, distinct, no_facts, without
 from kenner.graph.graph import Graph
 from kenner.support.parallel import thread_count
+from kenner.support.progress import notify
+
+_MOST_VALIDATED = 5000
+
+FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is claimed
 
 AMPLE_VALID = 1000  # a validation set this large needs no help from the training facts
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 20_000  # of one round
@@ -121,3 +126,22 @@ def hold_out(graph: Graph, rng: np.random.Generator, seconds: float = math.inf) 
             split(replace(plain, facts=graph.facts[~held]), graph.facts[held], needs_help)
         )
     return splits or [Split(plain, no_facts(), no_facts())]
+
+
+def notify_too_few(held_out: int) -> None:
+    notify(
+        f"There is too little to judge by: {held_out} facts could be held out, and "
+        f"{FEWEST_HELD_OUT} are needed. The model still ranks answers, but gives no accuracy and "
+        "no probabilities."
+    )
+
+
+def validation_split(graph: Graph, rng: np.random.Generator) -> tuple[Graph, np.ndarray]:
+    """The graph to learn from, and held-out facts in random order: `valid`, if it is enough."""
+    rest, held_out = replace(graph, valid=no_facts()), graph.valid
+    size = int(np.clip(len(graph.facts) / 10, 1.5 * FEWEST_HELD_OUT, _MOST_VALIDATED))
+    if len(held_out) < FEWEST_HELD_OUT and size <= len(graph.facts) / 4:
+        for held in folds(graph.facts, size, 1, rng):
+            rest = replace(rest, facts=graph.facts[~held])
+            held_out = np.concatenate([held_out, graph.facts[held]])
+    return rest, rng.permutation(held_out)

@@ -14,8 +14,9 @@ import numpy as np
 from kenner.core.contract import Assessment, FitRequest, State
 from kenner.core.query_prior import QueryPrior, choose_directions
 from kenner.core.rows import assess_edges, best_facts, by_relation
-from kenner.evaluation.ranks import FEWEST_HELD_OUT, notify_too_few, rank_answers, relation_ranks
-from kenner.evaluation.splits import folds
+from kenner.evaluation.metrics import mean_reciprocal_rank
+from kenner.evaluation.ranks import rank_answers, relation_ranks
+from kenner.evaluation.splits import FEWEST_HELD_OUT, notify_too_few, validation_split
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
@@ -23,7 +24,7 @@ from kenner.methods.calibration import Calibration, calibrate
 from kenner.support.caching import cached_property
 from kenner.support.settings import parse_settings
 
-_MOST_HELD_OUT, _MOST_USED = 5000, 1000  # in all; and to stop on, or to report on
+_MOST_USED = 1000  # held-out facts to stop on, and to report on
 _SUGGESTION_CELLS = 1e9  # questions times entities
 
 
@@ -72,7 +73,7 @@ class Published:
         request.refuse("start", *["encoder"] * (not cls.reads_text))
         settings: Any = parse_settings(cls.Settings, request.settings, **cls.defaults(graph))
         rng = np.random.default_rng(request.seed)
-        rest, held_out = _hold_out(graph, rng)
+        rest, held_out = validation_split(graph, rng)
         continues = len(rest.facts) < len(graph.facts)
         learning = replace(request, deadline=request.deadline.share(0.7 if continues else 0.88))
 
@@ -85,8 +86,7 @@ class Published:
             return relation_ranks(rank_answers(method, truth, queries, ignored=all_held_out))
 
         def measure(method: Published) -> float:
-            found = ranks(method, 0)
-            return float(np.mean(1 / found[:, 1])) if len(found) else np.nan
+            return mean_reciprocal_rank(ranks(method, 0)[:, 1])
 
         all_held_out = graph.index_of(held_out)
         method = cls.learn(rest, settings, learning, measure)
@@ -169,14 +169,3 @@ class Published:
 
 def _asking(graph: Graph, backwards: np.ndarray) -> QueryPrior:
     return QueryPrior(graph.index, Cooccurrence.of(graph.index), backwards)
-
-
-def _hold_out(graph: Graph, rng: np.random.Generator) -> tuple[Graph, np.ndarray]:
-    """The graph to learn from, and held-out facts in random order: `valid`, if it is enough."""
-    rest, held_out = replace(graph, valid=no_facts()), graph.valid
-    size = int(np.clip(len(graph.facts) / 10, 1.5 * FEWEST_HELD_OUT, _MOST_HELD_OUT))
-    if len(held_out) < FEWEST_HELD_OUT and size <= len(graph.facts) / 4:
-        for held in folds(graph.facts, size, 1, rng):
-            rest = replace(rest, facts=graph.facts[~held])
-            held_out = np.concatenate([held_out, graph.facts[held]])
-    return rest, rng.permutation(held_out)

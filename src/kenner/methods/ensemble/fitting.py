@@ -11,8 +11,8 @@ import numpy as np
 from kenner.core.contract import FitRequest
 from kenner.core.query_prior import choose_directions
 from kenner.encoders.entities import Reader
-from kenner.evaluation.ranks import Ranked, notify_too_few, rank_answers, relation_ranks
-from kenner.evaluation.splits import Split, hold_out
+from kenner.evaluation.ranks import Ranked, rank_answers, relation_ranks
+from kenner.evaluation.splits import Split, hold_out, notify_too_few
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.learn.process_group import process_group

@@ -4,8 +4,7 @@ from dataclasses import asdict, dataclass, replace
 
 import numpy as np
 
-from kenner.evaluation.ranks import FEWEST_HELD_OUT
-from kenner.evaluation.splits import AMPLE_VALID
+from kenner.evaluation.splits import AMPLE_VALID, FEWEST_HELD_OUT
 from kenner.graph.graph import Graph
 from kenner.learn.process_group import process_group
 from kenner.methods.ensemble import unseen

@@ -9,7 +9,8 @@ import numpy as np
 from kenner.core.contract import FitRequest, State
 from kenner.core.rows import map_rows
 from kenner.evaluation import temporal_splits
-from kenner.evaluation.ranks import FEWEST_HELD_OUT, notify_too_few, relation_ranks
+from kenner.evaluation.ranks import relation_ranks
+from kenner.evaluation.splits import FEWEST_HELD_OUT, notify_too_few
 from kenner.evaluation.temporal_splits import Snapshot
 from kenner.graph.graph import Graph
 from kenner.graph.past import Past
