@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -51,36 +51,19 @@ def fit(
     a hub model's name or a folder. A fit that was stopped goes on from its `checkpoint`. With
     `distributed`, the processes that `torchrun` started share the fit, and each gets the model.
     """
-    began = time.monotonic()
-    if not 0 <= seed < 2**31:
-        raise InputError(f"--seed must be between 0 and {2**31 - 1}, not {seed}.")
-    deadline = Deadline.in_minutes(minutes)
-    method_class(method)
+    began, deadline = time.monotonic(), Deadline.in_minutes(minutes)
+    check_seed(seed)
+    method_class(method)  # a slip in its name should not wait for the files
     earlier = start if start is None or isinstance(start, Model) else _open(start, mapped=False)
 
-    graph = Graph() if earlier is None else earlier.graph
-    uses_times = method in ("default", *FORECASTERS) and options.time is not False
-    if not uses_times or (len(graph.facts) and not graph.time_kind):
-        graph, options = graph.undated(), replace(options, time=False)
-    files = [source for source in sources if not isinstance(source, Graph)]
-    for given in sources:
-        if isinstance(given, Graph):
-            graph = graph.merged(given.undated() if options.time is False else given)
-    if files or valid is not None or entities is not None:
-        tables = read_tables(
-            *files, valid=valid, entities=entities, options=options, need_facts=not len(graph.facts)
-        )
-        graph = changes.add(graph, tables)
-        del tables  # on a large graph, gigabytes
+    graph, options = _starting_graph(earlier, method, options)
+    graph = _with_sources(graph, sources, valid, entities, options)
     method, graph = _matched(method, graph)
     if (text or encoder) and graph.time_kind:
         raise InputError("--text is for undated graphs. Leave it out, or add --no-time.")
     if false is not None:
         graph = changes.deny(graph, changes.read_rows(graph, false, options))
-    if not len(graph.facts):
-        raise InputError("there are no facts to learn from. Give a file or folder of facts.")
 
-    changes.check_size(graph)
     request = FitRequest(
         seed,
         deadline,
@@ -92,8 +75,23 @@ def fit(
         minutes=minutes or math.inf,
     )
     with progress_bars(progress), _group(method) if distributed else nullcontext():
-        fitted, ranks = method_class(method).fit(graph, request)
-    return Model(method, fitted, _report(time.monotonic() - began, seed, ranks))
+        return fit_graph(method, graph, request, began)
+
+
+def fit_graph(method: str, graph: Graph, request: FitRequest, began: float | None = None) -> Model:
+    """Fit a method, by its name, on a graph that is already read. `began` is a monotonic time."""
+    began = time.monotonic() if began is None else began
+    method, graph = _matched(method, graph)
+    if not len(graph.facts):
+        raise InputError("there are no facts to learn from. Give a file or folder of facts.")
+    changes.check_size(graph)
+    fitted, ranks = method_class(method).fit(graph, request)
+    return Model(method, fitted, _report(time.monotonic() - began, request.seed, ranks))
+
+
+def check_seed(seed: int) -> None:
+    if not 0 <= seed < 2**31:
+        raise InputError(f"--seed must be between 0 and {2**31 - 1}, not {seed}.")
 
 
 def load(path: PathLike) -> Model:
@@ -136,6 +134,36 @@ def locked(path: PathLike) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def _starting_graph(
+    earlier: Model | None, method: str, options: ReadOptions
+) -> tuple[Graph, ReadOptions]:
+    """The graph to add to, and how to read: both without times, if the fit cannot use them."""
+    graph = Graph() if earlier is None else earlier.graph
+    uses_times = method in ("default", *FORECASTERS) and options.time is not False
+    if uses_times and (graph.time_kind or not len(graph.facts)):
+        return graph, options
+    return graph.undated(), replace(options, time=False)
+
+
+def _with_sources(
+    graph: Graph,
+    sources: Sequence[Source | Graph],
+    valid: Source | None,
+    entities: Source | None,
+    options: ReadOptions,
+) -> Graph:
+    files = [source for source in sources if not isinstance(source, Graph)]
+    for given in sources:
+        if isinstance(given, Graph):
+            graph = graph.merged(given.undated() if options.time is False else given)
+    if not files and valid is None and entities is None:
+        return graph
+    tables = read_tables(
+        *files, valid=valid, entities=entities, options=options, need_facts=not len(graph.facts)
+    )
+    return changes.add(graph, tables)
 
 
 def _group(method: str) -> AbstractContextManager[None]:
