@@ -4,7 +4,13 @@ from importlib.util import find_spec
 
 from kenner.support.errors import UnsupportedError
 
-_PACKAGES = {"plot": "matplotlib", "neural": "torch", "text": "transformers", "serve": "fastapi"}
+_PACKAGES = {
+    "logic": "pysat",
+    "neural": "torch",
+    "plot": "matplotlib",
+    "serve": "fastapi",
+    "text": "transformers",
+}
 
 
 def require(extra: str, subject: str, *more: str) -> None:

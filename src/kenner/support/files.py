@@ -48,3 +48,12 @@ def replacing(path: PathLike) -> Iterator[Path]:
         with draft.open("r+b") as written:
             os.fsync(written.fileno())
         draft.replace(target)
+
+
+def stamp(file: PathLike | int) -> tuple[int, int, int] | None:
+    """What changes when a file, by path or descriptor, is written or replaced. None if missing."""
+    try:
+        status = os.stat(file)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_ino, status.st_size, status.st_mtime_ns
