@@ -8,6 +8,7 @@ from kenner.api.model import FitReport
 from kenner.core.contract import Assessment
 from kenner.core.rows import best_first
 from kenner.evaluation.link_prediction import reliability
+from kenner.evaluation.metrics import mean_interval
 
 
 @dataclass
@@ -116,3 +117,13 @@ def test_the_best_of_a_row_are_those_of_a_stable_sort(length):
     scores = np.random.default_rng(0).integers(length // 3, size=length).astype(float)
     scores[::2], scores[-1] = -np.inf, length
     assert best_first(scores, 3).tolist() == np.argsort(-scores, kind="stable")[:3].tolist()
+
+
+def test_the_interval_covers_the_mean_as_often_as_it_says_when_answers_share_queries():
+    rng, covered = np.random.default_rng(0), 0
+    for _ in range(400):
+        queries = np.repeat(np.arange(150), rng.integers(1, 9, 150))
+        low, high = mean_interval(rng.random(150)[queries], queries)
+        covered += low < 0.5 < high
+    assert 0.92 < covered / 400 < 0.98
+    assert mean_interval(np.ones(30), np.arange(30)) == (0.9, 1)

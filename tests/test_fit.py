@@ -6,8 +6,8 @@ import pytest
 from planted import company, hide
 
 import kenner
-from kenner.evaluation.splits import hold_out
-from kenner.graph.facts import without
+from kenner.methods.ensemble import fitting, scorer_training
+from kenner.methods.ensemble.ranking import ranker_training
 
 
 def test_reports_held_out_accuracy_and_takes_every_fact_in(model, kept):
@@ -74,12 +74,39 @@ def test_validation_facts_may_use_labels():
     assert graph.name(graph.valid).rows() == [("q2", "near", "q1")]
 
 
-def test_reported_facts_are_neither_evidence_nor_learned_from(kept):
-    splits = hold_out(kenner.read(kept), np.random.default_rng(0))
-    learned_from = np.concatenate([split.held_out for split in splits])
-    for graph, _, reported in splits:
-        assert len(reported)
-        assert len(without(reported, np.concatenate([learned_from, graph.facts]))) == len(reported)
+def test_accuracy_is_reported_on_queries_that_the_ranker_never_saw(kept, monkeypatch):
+    learned, reported = set(), set()
+    gather, rank = ranker_training.ranking_examples, fitting.rank_answers
+
+    def gathering(fold, warm, queries, thin):
+        learned.update(map(tuple, queries[:, :2].tolist()))
+        return gather(fold, warm, queries, thin)
+
+    def ranking(method, truth, queries):
+        reported.update(map(tuple, queries.tolist()))
+        return rank(method, truth, queries)
+
+    monkeypatch.setattr(ranker_training, "ranking_examples", gathering)
+    monkeypatch.setattr(fitting, "rank_answers", ranking)
+    report = kenner.fit(kept).report
+    assert len(learned) > 5 * len(reported) > 0
+    assert not learned & reported
+    assert report.mrr_low < report.mrr < report.mrr_high
+
+
+def test_compare_fits_no_ranker_on_the_validation_facts(kept, hidden, monkeypatch):
+    held_out, fit_ranker = [], scorer_training.fit_ranker
+
+    def fitting_on(folds, *more):
+        held_out.extend(
+            row for own in folds for row in own.evidence.graph.name(own.held_out).rows()
+        )
+        return fit_ranker(folds, *more)
+
+    monkeypatch.setattr(scorer_training, "fit_ranker", fitting_on)
+    kenner.compare(kept, methods=[], valid=hidden[::2], test=hidden[1::2], minutes=0.05)
+    assert held_out
+    assert set(held_out) <= set(kept)
 
 
 def test_what_updates_brought_is_learned_by_the_next_continuation(model, hidden, caplog):

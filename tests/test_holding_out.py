@@ -6,24 +6,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import random_graph
 
+from kenner.evaluation import splits
 from kenner.evaluation.splits import hold_out
 from kenner.graph.facts import distinct, without
-from kenner.methods.ensemble import folds
-from kenner.methods.ensemble.folds import with_parts
 from kenner.methods.ensemble.ranking import ranker_training, triple_classifier
 from kenner.methods.ensemble.ranking.examples import LEARN, STOP, Fold
+from kenner.methods.ensemble.scorer_training import with_parts
 from kenner.methods.ensemble.sources.base import affordable_detail
 from kenner.support.progress import Deadline
 
 
 @pytest.fixture
 def fold(model, monkeypatch):
-    """A tenth of the facts, and all those of one stranger."""
-    monkeypatch.setattr(folds, "_SMALLEST_PART", 10)
-    monkeypatch.setattr(folds, "_CROWDED", 1)
-    graph, stranger = model.graph, model.graph.entities.find("p7")
+    """A tenth of the facts, and all those of one unseen entity."""
+    monkeypatch.setattr(splits, "_SMALLEST_PART", 10)
+    monkeypatch.setattr(splits, "_CROWDED", 1)
+    graph, unseen = model.graph, model.graph.entities.find("p7")
     held = np.random.default_rng(0).random(len(graph.facts)) < 0.1
-    held |= (graph.facts[:, [0, 2]] == stranger).any(axis=1)
+    held |= (graph.facts[:, [0, 2]] == unseen).any(axis=1)
     evidence = replace(model.method.evidence, graph=replace(graph, facts=graph.facts[~held]))
     return with_parts(Fold(evidence, graph.facts[held], 0), graph)
 
@@ -40,30 +40,30 @@ def test_parts_share_out_a_fold_and_know_every_fact_but_their_own(fold, model):
 
 
 def test_validation_facts_are_not_put_back(fold):
-    round_ = replace(fold, parts=())
-    assert not with_parts(round_, replace(fold.evidence.graph, valid=fold.held_out)).parts
+    whole = replace(fold, parts=())
+    assert not with_parts(whole, replace(fold.evidence.graph, valid=fold.held_out)).parts
 
 
-def test_questions_with_one_answer_each_are_left_whole(fold, model, monkeypatch):
-    monkeypatch.setattr(folds, "_CROWDED", 4)
+def test_queries_with_one_answer_each_are_left_whole(fold, model, monkeypatch):
+    monkeypatch.setattr(splits, "_CROWDED", 4)
     assert not with_parts(replace(fold, parts=()), model.graph).parts
 
 
 def test_each_answer_is_learned_from_or_stops_the_learning_but_not_both(fold):
     rows = ranker_training.gather([fold], False, 10**6, 0, Deadline())
     for use in (LEARN, STOP):
-        own = fold.questions[fold.questions[:, 2] == use]
+        own = fold.queries[fold.queries[:, 2] == use]
         assert rows[use].wanted.sum() == fold.answers.answer_counts(own).sum()
 
 
 @given(st.lists(st.integers(0, 50), min_size=1, max_size=6), st.integers(0, 200))
-def test_rounds_share_the_questions_without_waste(sizes, total):
+def test_folds_share_the_queries_without_waste(sizes, total):
     quota = ranker_training._fair_quota(sizes, total)
     taken = sum(min(size, quota) for size in sizes)
     assert min(total, sum(sizes)) - len(sizes) < taken <= total
 
 
-def test_a_short_budget_plans_fewer_rounds():
+def test_a_short_budget_plans_fewer_folds():
     graph = random_graph(0, n_entities=2000, n_facts=33_000)
     counts = [len(hold_out(graph, np.random.default_rng(0), own)) for own in (1, np.inf)]
     assert counts == [3, 7]
@@ -74,13 +74,16 @@ def test_samples_shrink_as_the_graph_grows():
     assert list(map(affordable_detail, sizes)) == [8, 8, 4, 2, 1, 1]
 
 
-def test_false_facts_are_heard_only_while_there_is_time(fold, model, monkeypatch):
-    heard, hear = [], triple_classifier.map_edges
+def test_false_facts_are_examined_only_while_there_is_time(fold, model, monkeypatch):
+    examined, examine = [], triple_classifier.map_edges
     monkeypatch.setattr(triple_classifier, "_FACTS_A_BATCH", 50)
     monkeypatch.setattr(
-        triple_classifier, "map_edges", lambda *own: heard.append(own[2]) or hear(*own)
+        triple_classifier, "map_edges", lambda *own: examined.append(own[2]) or examine(*own)
     )
     learned, false = model.method.learned, model.graph.facts[:400, ::-1]
     arguments = [fold], learned.backwards, False, false, 0, Deadline.after(0)
-    assert triple_classifier.add_verdict(learned.cold.judge, *arguments).verdict is not None
-    assert 0 < sum(map(len, heard)) <= 52
+    assert (
+        triple_classifier.add_classifier(learned.cold.triple_scorer, *arguments).classifier
+        is not None
+    )
+    assert 0 < sum(map(len, examined)) <= 52

@@ -9,14 +9,14 @@ from kenner.core.query_prior import QueryPrior, choose_directions
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.learn.losses import BinaryExamples, RankingExamples
 from kenner.methods.ensemble.ranking.noise import draw_answers
-from kenner.methods.ensemble.ranking.perceptron import Perceptrons, fit_perceptrons, slopes
+from kenner.methods.ensemble.ranking.perceptron import PERCEPTRONS, fit_perceptrons, gradients
 from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost
 from kenner.support.progress import Deadline
 
 
-def test_the_softmax_loss_is_the_filtered_one_and_has_that_slope():
-    # Two questions. The first has REST with two missed answers, two answers and a rival.
-    contests = RankingExamples(
+def test_the_softmax_loss_is_the_filtered_one_and_has_that_gradient():
+    # Two queries. The first has REST with two missed answers, two answers and a rival.
+    examples = RankingExamples(
         features=np.zeros((6, 0)),
         offset=np.array([0, 0, 0, 0.5, 0, 0], np.float32),
         opens=np.array([1, 0, 0, 0, 1, 0], bool),
@@ -25,29 +25,31 @@ def test_the_softmax_loss_is_the_filtered_one_and_has_that_slope():
         crowd=np.zeros(6),
     )
     scores = np.random.default_rng(0).normal(size=6)
-    rest, a, b, rival, c, d = np.exp(scores + contests.offset)
+    rest, a, b, rival, c, d = np.exp(scores + examples.offset)
     shares = [rest / (rest + rival)] * 2 + [x / (x + rest + rival) for x in (a, b)] + [d / (c + d)]
-    total, slope, curve = contests.loss(scores)
+    total, gradient, hessian = examples.loss(scores)
     assert total == pytest.approx(-np.log(shares).sum())
     for row, nudge in enumerate(np.eye(6) * 1e-3):
-        up, down = contests.loss(scores + nudge)[0], contests.loss(scores - nudge)[0]
-        assert slope[row] == pytest.approx((up - down) / 2e-3, abs=1e-4)
-        assert curve[row] == pytest.approx((up + down - 2 * total) / 1e-6, abs=1e-3)
+        up, down = examples.loss(scores + nudge)[0], examples.loss(scores - nudge)[0]
+        assert gradient[row] == pytest.approx((up - down) / 2e-3, abs=1e-4)
+        assert hessian[row] == pytest.approx((up + down - 2 * total) / 1e-6, abs=1e-3)
 
 
-def test_questions_are_drawn_at_the_rates_that_are_claimed():
+def test_queries_are_drawn_at_the_rates_that_are_claimed():
     graph = random_graph(0, n_facts=25)
-    asking = QueryPrior(graph.index, Cooccurrence.of(graph.index), np.array([True, False, False]))
-    every = np.array([(e, s) for e in range(len(graph.entities)) for s in asking.steps], np.int32)
-    drawn = asking.draw(200_000, np.random.default_rng(0))
-    seen = [(drawn == question).all(axis=1).mean() for question in every]
+    prior = QueryPrior(graph.index, Cooccurrence.of(graph.index), np.array([True, False, False]))
+    every = np.array(
+        [(e, s) for e in range(len(graph.entities)) for s in prior.directed_relations], np.int32
+    )
+    drawn = prior.draw(200_000, np.random.default_rng(0))
+    seen = [(drawn == query).all(axis=1).mean() for query in every]
     assert sum(seen) == pytest.approx(1)
-    np.testing.assert_allclose(asking.chance(every), seen, atol=0.002)
+    np.testing.assert_allclose(prior.chance(every), seen, atol=0.002)
 
 
 def test_answers_are_drawn_at_the_rates_that_are_claimed(model):
-    hearing = model.method.evidence.warm.hear(np.array([[70, 2]]))
-    answers, chances = draw_answers(hearing, np.empty(0), 200_000, np.random.default_rng(0))
+    found = model.method.evidence.warm.examine(np.array([[70, 2]]))
+    answers, chances = draw_answers(found, np.empty(0), 200_000, np.random.default_rng(0))
     np.testing.assert_allclose(
         chances[0], np.bincount(answers[0])[answers[0]] / 200_000, atol=0.004
     )
@@ -77,8 +79,8 @@ def test_trees_learn_what_weights_cannot_and_find_features_by_name():
     assert parts["left"].std() > 5 * parts["noise"].std()
 
 
-def contests_of(features, scores):
-    """Five rivals a question, won by the highest score."""
+def examples_of(features, scores):
+    """Five rivals a query, won by the highest score."""
     wanted = scores.reshape(-1, 5) == scores.reshape(-1, 5).max(axis=1, keepdims=True)
     zeros, opens = np.zeros(len(scores), np.float32), np.arange(len(scores)) % 5 == 0
     return RankingExamples(
@@ -86,28 +88,34 @@ def contests_of(features, scores):
     )
 
 
-def test_a_perceptrons_gradient_is_the_slope_of_its_loss():
+def test_a_perceptrons_gradient_is_the_gradient_of_its_loss():
     rng = np.random.default_rng(0)
-    rows, steps = contests_of(rng.normal(size=(20, 3)), rng.random(20)), np.arange(20) // 10
+    rows, directed_relations = (
+        examples_of(rng.normal(size=(20, 3)), rng.random(20)),
+        np.arange(20) // 10,
+    )
     weights = [rng.normal(size=shape) for shape in [(3, 4), 4, (2, 4), (4, 3), 3, 3]]
 
     def loss():
-        wide = np.maximum(rows.features @ weights[0] + weights[1] + weights[2][steps], 0)
+        wide = np.maximum(
+            rows.features @ weights[0] + weights[1] + weights[2][directed_relations], 0
+        )
         return rows.loss(np.maximum(wide @ weights[3] + weights[4], 0) @ weights[5])[0]
 
-    for part, fast in zip(weights, slopes(weights, rows, steps), strict=True):
+    for part, fast in zip(weights, gradients(weights, rows, directed_relations), strict=True):
         for place in np.ndindex(part.shape):
             before, part[place] = loss(), part[place] + 1e-7
             assert fast[place] == pytest.approx((loss() - before) / 1e-7, abs=1e-3)
 
 
-def test_perceptrons_learn_each_steps_own_pattern_and_survive_json():
+def test_perceptrons_learn_each_relations_own_pattern_and_survive_json():
     rng, names = np.random.default_rng(0), ("left.x", "noise.z", "structure.step")
     features = rng.normal(size=(25_000, 3)).astype(np.float32)
     features[:, 2], features[::3, 1] = np.arange(25_000) // 5 % 2, np.nan
-    rows = contests_of(features, features[:, 0] * (1 - 2 * features[:, 2]))
+    rows = examples_of(features, features[:, 0] * (1 - 2 * features[:, 2]))
     fitted = fit_perceptrons(rows, names, rows.offset, 0, Deadline())
-    scorer = Scorer({}, names, (), json.loads(json.dumps(fitted.to_json())))
+    saved = PERCEPTRONS.dump(fitted).contents
+    scorer = Scorer({}, names, (), PERCEPTRONS.load(json.loads(json.dumps(saved))))
     scores = scorer(features, names)
     assert rows.wanted.reshape(-1, 5)[np.arange(5000), scores.reshape(-1, 5).argmax(1)].mean() > 0.8
     np.testing.assert_allclose(scores, fitted(features), atol=0.02)
@@ -115,4 +123,4 @@ def test_perceptrons_learn_each_steps_own_pattern_and_survive_json():
     parts = scorer.parts(features[:100:10], names)
     assert np.ptp(sum(parts.values()) - scores[:100:10]) < 1e-5
     with pytest.raises(ValueError, match="do not fit"):
-        Perceptrons.from_json(fitted.to_json() | {"flagged": []})
+        PERCEPTRONS.load(saved | {"flagged": []})

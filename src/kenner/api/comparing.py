@@ -1,25 +1,24 @@
 """Several methods on one split, under one evaluator."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import polars as pl
 
-from kenner.api.lifecycle import fit
+from kenner.api.lifecycle import check_seed, fit_graph
 from kenner.api.methods import FORECASTERS, method_class
-from kenner.evaluation.splits import folds
+from kenner.core.contract import FitRequest
+from kenner.evaluation.splits import comparison_split
 from kenner.graph.graph import Graph
-from kenner.graph.times import during
 from kenner.io import changes
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.folders import sort_folder
 from kenner.io.readers.options import DETECT
 from kenner.support.errors import InputError
-from kenner.support.progress import notify
+from kenner.support.progress import Deadline, notify, progress_bars
 
-_TEST_SHARE, _MOST_TESTED = 0.1, 10_000
 _FIGURES = ("mrr", "hits@1", "hits@3", "hits@10", "mr", "calibration_error", "questions")
 
 
@@ -36,9 +35,10 @@ def compare(
     """A row for the default model and each of `methods`, the most accurate first.
 
     The test facts are `test`, else a folder's test file, else a tenth of the facts. `minutes` is
-    for each method.
+    for each method. All learn from the same facts: `valid` ones only stop and tune them.
     """
     names = list(dict.fromkeys(["default", *([methods] if isinstance(methods, str) else methods)]))
+    check_seed(seed)
     for name in names:
         method_class(name)  # a slip in the last name should not wait for the first fit
     if not set(names) <= {"default", *FORECASTERS}:
@@ -49,7 +49,7 @@ def compare(
     graph = changes.add(Graph(), tables)
     test = _folder_with_test(sources, options) if test is None else test
     if test is None:
-        graph, rows = _split(graph, seed)
+        graph, rows = comparison_split(graph, seed)
     else:
         rows = changes.read_rows(graph, test, options, split="test")
         if graph.time_kind and "time" in rows.columns:
@@ -57,7 +57,10 @@ def compare(
 
     results = []
     for name in names:
-        model = fit(graph, method=name, minutes=minutes, seed=seed)
+        budget = Deadline.in_minutes(minutes)
+        request = FitRequest(seed, budget, minutes=minutes or math.inf, valid_only_tunes=True)
+        with progress_bars():
+            model = fit_graph(name, graph, request)
         figures = model.evaluate(rows).to_dict()
         results.append(
             {"method": name, "seconds": model.report.seconds} | {k: figures[k] for k in _FIGURES}
@@ -71,17 +74,3 @@ def _folder_with_test(sources: Sequence[Source], options: ReadOptions) -> Path |
     folders = (Path(s) for s in sources if isinstance(s, str | Path) and Path(s).is_dir())
     any_ending = options.format is not None
     return next((f for f in folders if sort_folder(f, any_ending=any_ending)["test"]), None)
-
-
-def _split(graph: Graph, seed: int) -> tuple[Graph, pl.DataFrame]:
-    size = int(np.clip(_TEST_SHARE * max(len(graph.facts), len(graph.history)), 1, _MOST_TESTED))
-    if graph.time_kind:
-        start = graph.history[-size, 3]
-        tested = replace(graph, events=during(graph.history, start, np.inf))
-        earlier = (during(part, -np.inf, start) for part in (graph.events, graph.valid_events))
-        notify(f"The latest facts are held out for the test: {len(tested.events):,}.")
-        return graph.with_history(*earlier), tested.to_frame()
-    for held in folds(graph.facts, size, 1, np.random.default_rng(seed)):
-        notify(f"Facts held out for the test: {held.sum():,}.")
-        return replace(graph, facts=graph.facts[~held]), graph.name(graph.facts[held])
-    raise InputError("no fact can be held out without cutting an entity off. Give --test FILE.")

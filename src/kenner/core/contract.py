@@ -42,6 +42,7 @@ class FitRequest:
     checkpoint: Path | None = None
     encoder: str | None = None  # given if the method is to read text
     minutes: float = math.inf  # the budget that `deadline` began with
+    valid_only_tunes: bool = False  # the validation facts may stop and choose, but teach nothing
 
     def refuse(self, *parts: str) -> None:
         """Raise if one of these fields, which the method cannot honour, was given."""
@@ -56,15 +57,15 @@ class Answerer(Protocol):
     def graph(self) -> Graph: ...
 
     def rank(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
-        """(q, entities) scores for (q, 2) questions; only those of unknown facts are used.
+        """(q, entities) scores for (q, 2) queries; only those of unknown facts are used.
 
-        A row must not depend on the other questions. `allowed` marks the entities of interest.
+        A row must not depend on the other queries. `allowed` marks the entities of interest.
         """
 
     def probabilities(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
-        """That each of `answers` is missing, if the question lacks one. `scores` is its row."""
+        """That each of `answers` is missing, if the query lacks one. `scores` is its row."""
 
     def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
         """That each unknown fact is true, if the graph lacks `n_missing` facts."""
@@ -73,7 +74,7 @@ class Answerer(Protocol):
 class Method(Answerer, Protocol):
     @classmethod
     def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
-        """The method, and (n, 2): step and rank of held-out answers that it did not learn from."""
+        """The method, and the `relation_ranks` of held-out queries that it never learned from."""
 
     @classmethod
     def restore(cls, graph: Graph, state: State) -> Self: ...
@@ -104,7 +105,7 @@ class Explains(Protocol):
     """give reasons"""
 
     def edges(self, facts: np.ndarray) -> np.ndarray:
-        """Each fact as the (entity, step, answer) by which `assess` judges it."""
+        """Each fact as the edge by which `assess` scores it."""
 
     def reasons(self, edge: np.ndarray) -> list[Reason]: ...
 
@@ -117,7 +118,7 @@ class HasSubgraph(Protocol):
     """show the subgraph that it reasoned over"""
 
     def subgraph(self, edge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(n, 4) source, step, target and time of the edges that it kept, and their weights."""
+        """(n, 4) events, as edges, that it kept, and their weights."""
 
 
 @runtime_checkable
@@ -155,7 +156,7 @@ class HasComplexVectors(Protocol):
     """run CQD, which needs the default method or complex"""
 
     def complex_vectors(self) -> tuple[np.ndarray, np.ndarray]:
-        """ComplEx's complex64 vectors: (entities, d) and (steps, d)."""
+        """ComplEx's complex64 vectors: (entities, d) and (directed relations, d)."""
 
 
 class Geometry(NamedTuple):

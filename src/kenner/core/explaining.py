@@ -10,7 +10,7 @@ from kenner.graph.wording import Reason, cite, clause
 def explain_edges(
     method: Answerer, edges: np.ndarray
 ) -> list[tuple[list[Reason], dict[str, float]]]:
-    """For each (asked entity, step, answer): its reasons, and the sources' shares."""
+    """For each (asked entity, directed relation, answer): its reasons, and the sources' shares."""
     graph = method.graph
     explainer: Explains = capable(method, Explains)
     true, false = graph.status(as_facts(edges))

@@ -1,4 +1,4 @@
-"""Which questions are worth asking of a graph, when nobody says that they lack an answer."""
+"""Which queries are worth asking of a graph, when nobody says that they lack an answer."""
 
 from dataclasses import dataclass
 
@@ -11,15 +11,15 @@ from kenner.graph.index import Index, group_by
 from kenner.support.caching import cached_property
 from kenner.support.parallel import slices
 
-# A random question is: that of a stored fact; one that the entity's habits suggest; any at all.
+# A random query is: that of a stored fact; one that the entity's relations suggest; any at all.
 _MIX = np.array([0.38, 0.54, 0.08])
 _CELLS = 2**22  # entities times relations weighed at once
 
 
 def choose_directions(index: Index) -> np.ndarray:
-    """(relations,) bool: ask backwards where that clearly gives fewer answers to a question.
+    """(relations,) bool: ask backwards where that clearly gives fewer answers to a query.
 
-    "What is her nationality?" is a better question than "Who is French?".
+    "What is her nationality?" is a better query than "Who is French?".
     """
     forward, backward = index.relation_sizes[0].reshape(-1, 2).T
     return np.asarray(backward > 1.2 * forward)
@@ -27,7 +27,7 @@ def choose_directions(index: Index) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class QueryPrior:
-    """Every fact belongs to one question: its relation, asked in a fixed direction."""
+    """Every fact belongs to one query: its relation, asked in a fixed direction."""
 
     index: Index
     cooccurrence: Cooccurrence
@@ -35,31 +35,31 @@ class QueryPrior:
 
     @cached_property
     def directed_relations(self) -> np.ndarray:
-        """(relations,) the step by which each relation is asked."""
+        """(relations,) the direction in which each relation is asked."""
         directed_relations = np.arange(0, self.index.n_directed, 2, dtype=np.int32)
         directed_relations[: len(self.backwards)] += self.backwards
         return directed_relations
 
     def edges(self, facts: np.ndarray) -> np.ndarray:
-        """Each fact as (asked entity, step, answer)."""
+        """Each fact as (asked entity, directed relation, answer)."""
         forward = forward_edges(facts)
         return np.where(self.directed_relations[facts[:, 1:2]] & 1, reverse(forward), forward)
 
     def chance(self, queries: np.ndarray) -> np.ndarray:
-        """The probability that one `draw` gives each question."""
+        """The probability that one `draw` gives each query."""
         entities, relations = queries[:, 0], queries[:, 1] // 2
-        habit = self.cooccurrence.having[entities].multiply(self._given[relations]).sum(axis=1)
+        related = self.cooccurrence.having[entities].multiply(self._given[relations]).sum(axis=1)
         parts = (
             self.index.answer_counts(queries) / max(len(self.index.target) // 2, 1),
-            habit / self._habit_total,
+            related / self._related_total,
             1 / (self.index.n_entities * len(self.directed_relations)),
         )
         return np.asarray(sum(weight * part for weight, part in zip(_MIX, parts, strict=True)))
 
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """(count, 2) independent questions."""
+        """(count, 2) independent queries."""
         index = self.index
-        n_stored, n_habit, n_any = rng.multinomial(count, _MIX)
+        n_stored, n_related, n_any = rng.multinomial(count, _MIX)
         asked = np.flatnonzero(
             self.directed_relations[index.edge_relation // 2] == index.edge_relation
         )
@@ -73,7 +73,7 @@ class QueryPrior:
         ]
         joint = self._joint.tocoo()
         if joint.data.any():
-            picks = rng.choice(joint.nnz, n_habit, p=joint.data / joint.data.sum())
+            picks = rng.choice(joint.nnz, n_related, p=joint.data / joint.data.sum())
             first, order = group_by(index.group_relation, index.n_directed)
             groups = order[rng.integers(first[joint.col[picks]], first[joint.col[picks] + 1])]
             drawn.append((index.group_source[groups], self.directed_relations[joint.row[picks]]))
@@ -82,19 +82,19 @@ class QueryPrior:
     def promising(
         self, count: int, relation: int | None, tails: np.ndarray | None
     ) -> tuple[np.ndarray, int]:
-        """The `count` questions that habits suggest most strongly, and how many they suggest.
+        """The `count` queries that co-occurrence suggests most strongly, and how many they suggest.
 
-        A backward question names the tail, which must then be in the mask `tails`.
+        A backward query names the tail, which must then be in the mask `tails`.
         """
         relations = (
             np.arange(len(self.directed_relations)) if relation is None else np.array([relation])
         )
-        # A sum of fourth powers is nearly the strongest habit, and still one sparse product.
+        # A sum of fourth powers is nearly the greatest strength, and still one sparse product.
         strength = self._given[relations].power(4).T.tocsr()
         queries, merits, total = np.empty((0, 2), np.int32), np.empty(0, np.float32), 0
         for part in slices(self.index.n_entities, max(1, _CELLS // len(relations))):
             merit = self.cooccurrence.having[part] @ strength
-            # Where there is room for every question, those that no habit suggests are asked too.
+            # Where there is room for every query, those that nothing suggests are asked too.
             roomy = self.index.n_entities * len(relations) <= count
             merit = sparse.coo_array(merit.toarray() + 1e-9 if roomy else merit)
             more = np.column_stack(
@@ -115,9 +115,9 @@ class QueryPrior:
 
     @cached_property
     def _joint(self) -> sparse.csr_array:
-        """(relations, steps): a habit's strength times how many entities it applies to."""
+        """(relations, directed): each strength times how many entities it applies to."""
         return self._given.astype(np.float64).multiply(self.cooccurrence.having.sum(axis=0)).tocsr()
 
     @cached_property
-    def _habit_total(self) -> float:
+    def _related_total(self) -> float:
         return max(float(self._joint.sum()), 1e-9)

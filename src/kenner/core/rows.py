@@ -1,4 +1,4 @@
-"""Going through the score rows of many questions without holding them all."""
+"""Going through the score rows of many queries without holding them all."""
 
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -15,8 +15,8 @@ from kenner.support.sizes import batch_size
 _BLOCK = 1024
 
 Result = TypeVar("Result")
-Scores = Callable[[np.ndarray], np.ndarray]  # (q, 2) questions to (q, entities)
-Judge = Callable[[np.ndarray, np.ndarray, np.ndarray], Assessment]  # question, its row, answers
+Scores = Callable[[np.ndarray], np.ndarray]  # (q, 2) queries to (q, entities)
+Assess = Callable[[np.ndarray, np.ndarray, np.ndarray], Assessment]  # query, its row, answers
 
 
 def map_rows(
@@ -25,7 +25,7 @@ def map_rows(
     n_entities: int,
     use: Callable[[np.ndarray, np.ndarray], Result],
 ) -> list[Result]:
-    """`use(query, row)` for each question, in order."""
+    """`use(query, row)` for each query, in order."""
     order = by_relation(queries)
 
     def work(part: slice) -> list[Result]:
@@ -37,19 +37,19 @@ def map_rows(
     return [results[place] for place in np.argsort(order)]
 
 
-def assess_edges(scores: Scores, edges: np.ndarray, n_entities: int, judge: Judge) -> Assessment:
-    """With one row for all the edges of a question."""
+def assess_edges(scores: Scores, edges: np.ndarray, n_entities: int, assess: Assess) -> Assessment:
+    """With one row for all the edges of a query."""
     places: dict[tuple[int, int], list[int]] = {}
     for place, (entity, directed) in enumerate(edges[:, :2].tolist()):
         places.setdefault((entity, directed), []).append(place)
-    judged = Assessment(np.empty(len(edges)), np.empty(len(edges)))
+    assessed = Assessment(np.empty(len(edges)), np.empty(len(edges)))
 
     def use(query: np.ndarray, row: np.ndarray) -> None:
         own = places[query[0], query[1]]
-        judged.score[own], judged.probability[own] = judge(query, row, edges[own, 2])
+        assessed.score[own], assessed.probability[own] = assess(query, row, edges[own, 2])
 
     map_rows(scores, np.array([*places], np.int32).reshape(-1, 2), n_entities, use)
-    return judged
+    return assessed
 
 
 def best_facts(
@@ -58,9 +58,9 @@ def best_facts(
     graph: Graph,
     count: int,
     tails: np.ndarray | None,
-    judge: Judge,
+    assess: Assess,
 ) -> tuple[np.ndarray, Assessment]:
-    """Each question's best unsettled answers, as facts: enough to hold the `count` likeliest."""
+    """Each query's best unsettled answers, as facts: enough to hold the `count` likeliest."""
     depth = 3 + 20 * count // max(len(queries), 1)
 
     def use(query: np.ndarray, row: np.ndarray) -> np.ndarray:
@@ -68,8 +68,8 @@ def best_facts(
         if tails is not None and query[1] % 2 == 0:
             barred |= ~tails
         answers = best_first(np.where(barred, -np.inf, row), depth)
-        judged = judge(query, row, answers)
-        return np.column_stack([np.tile(query, (len(answers), 1)), answers, *judged])
+        assessed = assess(query, row, answers)
+        return np.column_stack([np.tile(query, (len(answers), 1)), answers, *assessed])
 
     rows = np.vstack([np.empty((0, 5)), *map_rows(scores, queries, len(graph.entities), use)])
     return as_facts(rows[:, :3].astype(np.int32)), Assessment(rows[:, 3], rows[:, 4])
@@ -95,7 +95,7 @@ def best_first(scores: np.ndarray, count: int) -> np.ndarray:
 def open_scores(
     method: Answerer, queries: np.ndarray, allowed: np.ndarray | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """For each question: its scores, and a copy with -inf for all that `predict` leaves out."""
+    """For each query: its scores, and a copy with -inf for all that `predict` leaves out."""
     scores = method.rank(queries, allowed)
     if np.isnan(scores).any():
         raise KennerError("the model gave NaN as a score, so it cannot rank. Fit it again.")
@@ -104,5 +104,5 @@ def open_scores(
 
 
 def by_relation(queries: np.ndarray) -> np.ndarray:
-    """An order that keeps each step's questions together: some methods prepare for each step."""
+    """An order that keeps each relation's queries together: some methods prepare for each."""
     return np.argsort(queries[:, 1], kind="stable")

@@ -26,11 +26,11 @@ def audit(
     lone = (mentions[facts[:, 0]] == 1) | (mentions[facts[:, 2]] == 1)
     if relation is not None:
         facts, lone = (column[facts[:, 1] == relation] for column in (facts, lone))
-    judged = auditor.audit(facts, count_missing(graph, missing), seed)
+    assessed = auditor.audit(facts, count_missing(graph, missing), seed)
     if lone.any():
         notify(f"Facts listed last, as they are all that is known of an entity: {lone.sum():,}.")
-    worst = np.lexsort((judged.score, lone))[:top]
-    columns = judged.score[worst], judged.probability[worst], np.ones(len(worst), bool)
+    worst = np.lexsort((assessed.score, lone))[:top]
+    columns = assessed.score[worst], assessed.probability[worst], np.ones(len(worst), bool)
     table = fact_table(graph, facts[worst], *columns)
     if not why:
         return table

@@ -18,8 +18,10 @@ def suggest(
     why: bool,
 ) -> pl.DataFrame:
     suggester: Suggests = capable(method, Suggests)
-    facts, judged = suggester.suggest(top, relation, allowed, count_missing(method.graph, missing))
-    best = best_first(judged.score, top)
-    columns = judged.score[best], judged.probability[best], np.zeros(len(best), bool)
+    facts, assessed = suggester.suggest(
+        top, relation, allowed, count_missing(method.graph, missing)
+    )
+    best = best_first(assessed.score, top)
+    columns = assessed.score[best], assessed.probability[best], np.zeros(len(best), bool)
     table = fact_table(method.graph, facts[best], *columns)
     return with_reasons(table, method, facts[best]) if why else table

@@ -43,7 +43,7 @@ class Figures:
     unseen: int  # test facts with an unknown name, counted as misses
     already_known: int  # test facts that the model holds, left out
     by_relation: pl.DataFrame
-    # Of each distinct question's first answer, in bins of equal count; empty if uncalibrated.
+    # Of each distinct query's first answer, in bins of equal count; empty if uncalibrated.
     reliability: pl.DataFrame
     # With false facts: `accuracy`, `precision`, `recall` and `f1` at probability 0.5.
     classification: dict[str, float] | None = None

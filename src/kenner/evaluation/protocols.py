@@ -61,4 +61,4 @@ def rank_in_batches(
                     graph.known_answers(entity, directed), truth.answers(entity, directed)
                 )
                 ranks = fair_ranks(row[offered == answer], row[~np.isin(offered, true)])
-                yield Ranked(directed, ranks, np.nan, False)
+                yield Ranked(entity, directed, ranks, np.nan, False)

@@ -14,8 +14,9 @@ from kenner.support.sizes import batch_size
 
 
 class Ranked(NamedTuple):
-    """One question's outcome."""
+    """One query's outcome."""
 
+    entity: int
     directed: int
     ranks: np.ndarray  # one a true answer; infinite if it could not be offered
     first_probability: float
@@ -29,7 +30,7 @@ def rank_answers(
     allowed: np.ndarray | None = None,
     ignored: Index | None = None,
 ) -> Iterator[Ranked]:
-    """Rank each question's answers in `truth`, each with the others and `ignored` taken out."""
+    """Rank each query's answers in `truth`, each with the others and `ignored` taken out."""
 
     def work(part: slice) -> list[Ranked]:
         outcomes = []
@@ -44,7 +45,9 @@ def rank_answers(
             chance = method.probabilities(query, scores, first)[0] if offered else np.nan
             rivals[answers] = -np.inf
             ranks = fair_ranks(own, rivals)
-            outcomes.append(Ranked(int(query[1]), ranks, chance, first[0] in answers))
+            outcomes.append(
+                Ranked(int(query[0]), int(query[1]), ranks, chance, first[0] in answers)
+            )
         return outcomes
 
     parts = slices(len(queries), batch_size(truth.n_entities))
@@ -53,9 +56,9 @@ def rank_answers(
 
 
 def relation_ranks(outcomes: Iterable[Ranked]) -> np.ndarray:
-    """(n, 2): each true answer's step and rank."""
-    rows = [(outcome.directed, rank) for outcome in outcomes for rank in outcome.ranks]
-    return np.array(rows, float).reshape(-1, 2)
+    """(n, 3): each true answer's directed relation, its rank, and the entity asked about."""
+    rows = [(one.directed, rank, one.entity) for one in outcomes for rank in one.ranks]
+    return np.array(rows, float).reshape(-1, 3)
 
 
 def fair_ranks(scores: np.ndarray, rivals: np.ndarray) -> np.ndarray:

@@ -7,22 +7,23 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from kenner.graph.facts import both_ways, distinct, no_facts, without
+from kenner.graph.facts import both_ways, distinct, no_facts, places_in
 from kenner.graph.graph import Graph
+from kenner.graph.times import during
+from kenner.support.errors import InputError
 from kenner.support.parallel import thread_count
 from kenner.support.progress import notify
 
-_MOST_VALIDATED = 5000
-
 FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is claimed
-
 AMPLE_VALID = 1000  # a validation set this large needs no help from the training facts
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 20_000  # of one round
-_ENOUGH_HELD_OUT, _MOST_ROUNDS = 25_000, 10
-# Further rounds are added while all of them together train on no more facts than time allows.
-_ROUND_FACTS, _FACTS_A_CORE_SECOND = (100_000, 250_000), 1100
-_REPORTED_SHARE, _MOST_REPORTED = 0.1, 1000  # of one round's held-out facts
-
+_MOST_VALIDATED, _MOST_TESTED = 5000, 10_000
+_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 20_000  # of one fold
+_ENOUGH_HELD_OUT, _MOST_FOLDS = 25_000, 10
+# Further folds are added while all of them together train on no more facts than time allows.
+_FOLD_FACTS, _FACTS_A_CORE_SECOND = (100_000, 250_000), 1100
+_SHARE_A_PART, _SMALLEST_PART = 0.025, 500
+_CROWDED = 1.25  # held-out answers a query; with fewer, parts ask nothing new
+_RESERVED, _GOLDEN = 10, 0x9E3779B97F4A7C15  # one query in so many, by Fibonacci hashing
 _TWIN_SHARE, _FEWEST_TWINS = 0.98, 10
 # Of twinned facts, the share held out alone all the same, so that a missing twin is learned too.
 _PARTED = 0.1
@@ -90,42 +91,85 @@ def _last_mentions(names: np.ndarray, held: np.ndarray) -> np.ndarray:
 
 
 class Split(NamedTuple):
-    """One round. Its graph counts the reported facts as known, so nothing learns from them."""
+    """One fold: a graph, and the true facts that it lacks."""
 
     graph: Graph
     held_out: np.ndarray
-    reported: np.ndarray
+    is_reported: bool = False  # whether the fit's accuracy is measured on it
 
-    @property
-    def reporting_graph(self) -> Graph:
-        """With the parts swapped: the held-out facts are known, and the reported ones are not."""
-        valid = distinct(without(self.graph.valid, self.reported), self.held_out)
-        return replace(self.graph, valid=valid)
+
+def is_reserved(queries: np.ndarray) -> np.ndarray:
+    """A tenth of all queries, the same in every fold. They are reported on, and never learned."""
+    keys = queries[:, 0].astype(np.uint64) << np.uint64(32) | queries[:, 1].astype(np.uint64)
+    mixed = keys * np.uint64(_GOLDEN)
+    mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(_GOLDEN)
+    return np.asarray((mixed >> np.uint64(40)) % np.uint64(_RESERVED) == 0)
 
 
 def hold_out(graph: Graph, rng: np.random.Generator, seconds: float = math.inf) -> list[Split]:
     """The validation facts, if any, then folds of the others. Small graphs get several."""
-    # The false facts are set aside too, so that they can be judged as unknown ones are.
+    # The false facts are set aside too, so that they can be scored as unknown ones are.
     plain = replace(graph, false=no_facts())
-
-    def split(rest: Graph, unknown: np.ndarray, report: bool) -> Split:
-        count = min(round(_REPORTED_SHARE * len(unknown)), _MOST_REPORTED) if report else 0
-        reported, held_out = np.split(rng.permutation(unknown), [count])
-        return Split(replace(rest, valid=distinct(rest.valid, reported)), held_out, reported)
-
-    by_user = split(replace(plain, valid=no_facts()), graph.valid, True)
-    splits = [by_user] if len(graph.valid) else []
-    # An ample validation set is the user's word on what to be judged by.
+    splits = [Split(replace(plain, valid=no_facts()), graph.valid, True)] * bool(len(graph.valid))
+    # An ample validation set is the user's word on what to be measured by.
     needs_help = len(graph.valid) < AMPLE_VALID
     size = int(np.clip(_HELD_OUT_SHARE * len(graph.facts), 1, _MOST_HELD_OUT))
     wanted = math.ceil((_ENOUGH_HELD_OUT - len(graph.valid)) / size)
-    facts = int(np.clip(seconds * thread_count() * _FACTS_A_CORE_SECOND, *_ROUND_FACTS))
-    affordable = min(_MOST_ROUNDS, facts // len(graph.facts) - len(splits))
+    facts = int(np.clip(seconds * thread_count() * _FACTS_A_CORE_SECOND, *_FOLD_FACTS))
+    affordable = min(_MOST_FOLDS, facts // len(graph.facts) - len(splits))
     for held in folds(graph.facts, size, max(min(wanted, affordable), needs_help), rng):
-        splits.append(
-            split(replace(plain, facts=graph.facts[~held]), graph.facts[held], needs_help)
-        )
-    return splits or [Split(plain, no_facts(), no_facts())]
+        rest = replace(plain, facts=graph.facts[~held])
+        splits.append(Split(rest, graph.facts[held], needs_help))
+    return splits or [Split(plain, no_facts())]
+
+
+def small_parts(split: Split, whole: Graph, seed: int) -> list[Split]:
+    """A fold cut into parts, each with the others' facts put back, so nearly as `whole` is.
+
+    Validation facts are never evidence, so they are not cut.
+    """
+    rest, held_out, _ = split
+    wanted = round(len(held_out) / len(whole.facts) / _SHARE_A_PART)
+    count = min(wanted, len(held_out) // _SMALLEST_PART)
+    if count < 2 or (places_in(whole.facts, held_out) < 0).any():
+        return []
+    if (sizes := rest.index_of(held_out).group_sizes).sum() < _CROWDED * len(sizes):
+        return []
+    ends = np.sort(held_out[:, [0, 2]], axis=1)  # twins share them, and so their part
+    pair = np.unique(ends, axis=0, return_inverse=True)[1].ravel()
+    place = np.random.default_rng(seed).permutation(pair.max() + 1)[pair] % count
+    of_unseen = (rest.index.degrees[ends] == 0).any(axis=1)  # who must stay without facts
+
+    def part(own: np.ndarray) -> Split:
+        facts = distinct(rest.facts, held_out[~own & ~of_unseen])
+        valid = distinct(rest.valid, held_out[~own & of_unseen])
+        return Split(replace(rest, facts=facts, valid=valid), held_out[own])
+
+    return [part(place == number) for number in range(count)]
+
+
+def audit_folds(graph: Graph, count: int, seed: int) -> np.ndarray:
+    """A fold for each stored fact: one for twins, and several for a little-known entity's facts."""
+    first, statement = np.unique(statements(graph.facts), return_inverse=True)
+    (head, _, tail), degrees = graph.facts[first].T, graph.index.degrees
+    poorer = np.where(degrees[head] <= degrees[tail], head, tail)
+    order = np.lexsort((np.random.default_rng(seed).random(len(first)), poorer))
+    return np.argsort(order)[statement] % count
+
+
+def comparison_split(graph: Graph, seed: int) -> tuple[Graph, pl.DataFrame]:
+    """The graph without a tenth of its facts, and those by name: the latest, if it is dated."""
+    size = int(np.clip(max(len(graph.facts), len(graph.history)) / 10, 1, _MOST_TESTED))
+    if graph.time_kind:
+        start = graph.history[-size, 3]
+        tested = replace(graph, events=during(graph.history, start, np.inf))
+        earlier = (during(part, -np.inf, start) for part in (graph.events, graph.valid_events))
+        notify(f"The latest facts are held out for the test: {len(tested.events):,}.")
+        return graph.with_history(*earlier), tested.to_frame()
+    for held in folds(graph.facts, size, 1, np.random.default_rng(seed)):
+        notify(f"Facts held out for the test: {held.sum():,}.")
+        return replace(graph, facts=graph.facts[~held]), graph.name(graph.facts[held])
+    raise InputError("no fact can be held out without cutting an entity off. Give --test FILE.")
 
 
 def notify_too_few(held_out: int) -> None:

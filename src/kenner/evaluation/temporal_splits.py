@@ -26,12 +26,11 @@ class Snapshot(NamedTuple):
 
     def queries(self, *, reserved: bool) -> np.ndarray:
         queries = self.truth.queries
-        return queries[is_reserved(queries, self.time) == reserved]
+        return queries[self.is_reserved(queries) == reserved]
 
-
-def is_reserved(queries: np.ndarray, time: int) -> np.ndarray:
-    turn = np.random.default_rng(time % 2**32).integers(_RESERVED)
-    return np.asarray(queries[:, 0] % _RESERVED == turn)
+    def is_reserved(self, queries: np.ndarray) -> np.ndarray:
+        turn = np.random.default_rng(self.time % 2**32).integers(_RESERVED)
+        return np.asarray(queries[:, 0] % _RESERVED == turn)
 
 
 def held_out_from(graph: Graph) -> int:
@@ -44,10 +43,11 @@ def held_out_from(graph: Graph) -> int:
     )
 
 
-def latest_from(graph: Graph, count: int) -> int:
-    """When the latest `count` events start, or the later half. The first time is never in them."""
+def latest_from(graph: Graph, count: int, end: float = np.inf) -> int:
+    """When the last `count` events before `end` start, or their later half, but never the first."""
     times = graph.history[:, 3]
     second = times[np.searchsorted(times, times[0], "right")]
+    times = times[times < end]
     return int(max(times[-min(count, len(times) // 2)], second))
 
 
@@ -63,7 +63,7 @@ def snapshots(graph: Graph, first: float, end: float = np.inf) -> list[Snapshot]
 def sampled_queries(
     spans: list[Snapshot], most: int, *, reserved: bool, seed: int = 0
 ) -> Iterator[tuple[Snapshot, np.ndarray]]:
-    """About `most` questions in all, by time."""
+    """About `most` queries in all, by time."""
     rng, asked = (
         np.random.default_rng(seed),
         [snapshot.queries(reserved=reserved) for snapshot in spans],

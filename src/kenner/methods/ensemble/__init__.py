@@ -1,1 +1,1 @@
-"""The default method: evidence sources under one ranker and one judge."""
+"""The default method: evidence sources under one ranker and one triple scorer."""

@@ -156,7 +156,7 @@ class Evidence:
             )
         return FeatureSet(self.graph, Text(self.texts, self.graph), (*self._others, popularity))
 
-    def panel(self, warm: bool) -> FeatureSet:
+    def feature_set(self, warm: bool) -> FeatureSet:
         return self.warm if warm else self.cold
 
     def covers(self, queries: np.ndarray) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Several sources heard together: their candidates merged, their features side by side."""
+"""Several sources together: their candidates merged, their features side by side."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -28,7 +28,7 @@ class FeatureSet:
 
     @property
     def batch_size(self) -> int:
-        """For hearings whose entities are not all ranked."""
+        """For batches whose entities are not all ranked."""
         return _LISTED_BATCH if self.listed else batch_size(len(self.graph.entities))
 
     @property
@@ -66,14 +66,14 @@ class FeatureSet:
         )
         return [*dense, Reason(self.dense.name, text)]
 
-    def hear(
+    def examine(
         self,
         queries: np.ndarray,
         allowed: np.ndarray | None = None,
         masked: np.ndarray | None = None,
         bare: np.ndarray | None = None,
     ) -> "CandidateBatch":
-        """Put (q, 2) questions to every source.
+        """Put (q, 2) queries to every source.
 
         An `allowed` mask over the entities brings candidates of its own. The usual ones still
         compete, so that a short list does not make its best member look certain.
@@ -84,11 +84,11 @@ class FeatureSet:
 
 
 class CandidateBatch:
-    def __init__(self, panel: FeatureSet, batch: Batch, allowed: np.ndarray | None) -> None:
-        self.batch, self.names, self._allowed = batch, panel.features, allowed
-        self.shares = panel.dense.look(batch)
+    def __init__(self, feature_set: FeatureSet, batch: Batch, allowed: np.ndarray | None) -> None:
+        self.batch, self.names, self._allowed = batch, feature_set.features, allowed
+        self.shares = feature_set.dense.look(batch)
         led = batch._replace(leaders=self.shares.propose(batch.closed)[0][:, :_LEADERS])
-        self._findings = [self.shares, *(source.look(led) for source in panel.sparse)]
+        self._findings = [self.shares, *(source.look(led) for source in feature_set.sparse)]
 
     @cached_property
     def proposals(self) -> list[np.ndarray]:
@@ -97,7 +97,7 @@ class CandidateBatch:
         return self._propose(closed if self._allowed is None else closed | ~self._allowed)
 
     def candidates(self) -> Pairs:
-        """Each question's distinct proposals, after REST if any open entity is left over."""
+        """Each query's distinct proposals, after REST if any open entity is left over."""
         usual = [] if self._allowed is None else self._propose(self.batch.closed)
         chosen, wanted = distinct_rows(np.hstack([*self.proposals, *usual]))
         n_open = self.batch.closed.shape[1] - np.array([*map(np.count_nonzero, self.batch.closed)])

@@ -10,18 +10,19 @@ import numpy as np
 
 from kenner.core.contract import FitRequest
 from kenner.core.query_prior import choose_directions
-from kenner.encoders.entities import Reader
+from kenner.encoders.entities import PinnedEncoder
+from kenner.evaluation.entity_splits import choose_unseen, without_entities
 from kenner.evaluation.ranks import Ranked, rank_answers, relation_ranks
-from kenner.evaluation.splits import Split, hold_out, notify_too_few
+from kenner.evaluation.splits import Split, hold_out, is_reserved, notify_too_few
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.learn.process_group import process_group
-from kenner.methods.ensemble import planning, unseen
+from kenner.methods.ensemble import planning
 from kenner.methods.ensemble.building import CONTINUATION, EMBEDDING_SHARE, Builder
+from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.learned import Learned
-from kenner.methods.ensemble.method import DefaultMethod
 from kenner.methods.ensemble.ranking.examples import Fold
-from kenner.methods.ensemble.scorer_training import Teacher
+from kenner.methods.ensemble.scorer_training import ScorerTrainer
 from kenner.methods.ensemble.sources.base import affordable_detail
 from kenner.methods.ensemble.sources.embedding import training
 from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer
@@ -29,26 +30,28 @@ from kenner.methods.ensemble.sources.text.texts import Texts
 from kenner.support.progress import Deadline, notify, track
 from kenner.support.sizes import is_large
 
-_FEWEST_REPORTED = 200  # questions ranked even when time is up: fewer would give a wild figure
-_REPORTED_CELLS = 5 * 10**8  # questions times entities
+_FEWEST_REPORTED = 200  # queries ranked even when time is up: fewer would give a wild figure
+_MOST_REPORTED = 2000  # queries of one fold
+_REPORTED_CELLS = 5 * 10**8  # queries times entities
 _BUILDING = 0.55  # the evidence's share of the time for learning
 
 
-def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
+def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     planning.check(graph, request)
     seed, deadline, encoder = request.seed, request.deadline, request.encoder
     detail, with_kin = affordable_detail(2 * len(graph.facts)), not is_large(len(graph.entities))
     builder = Builder(seed, request.device, planning.stages_of(graph, request), detail, with_kin)
-    if isinstance(request.start, DefaultMethod):
+    if isinstance(request.start, Ensemble):
         if (obstacle := _why_not_continue(request.start, graph, request)) is None:
             return _continue(request.start, graph, builder, request), relation_ranks([])
         notify(f"Fitting from the start, because {obstacle}.")
         if earlier := request.start.evidence.texts:
             encoder = encoder or earlier.reader.name
 
-    splits = hold_out(graph, np.random.default_rng(seed), 60 * request.minutes)
+    taught = replace(graph, valid=no_facts()) if request.valid_only_tunes else graph
+    splits = hold_out(taught, np.random.default_rng(seed), 60 * request.minutes)
     # Without a validation set the final evidence is built last, so time is kept back for it.
-    kept_back = (0.07 if len(graph.valid) else 0.17) + 0.05 * bool(encoder)
+    kept_back = (0.07 if len(taught.valid) else 0.17) + 0.05 * bool(encoder)
     seconds = deadline.left * (1 - kept_back) * _BUILDING * EMBEDDING_SHARE / len(splits)
     settings = planning.chosen_settings(splits[0].graph.index, request, seconds)
     planning.announce(graph, splits, settings, request)
@@ -57,33 +60,36 @@ def fit(graph: Graph, request: FitRequest) -> tuple[DefaultMethod, np.ndarray]:
         notify(f"Descriptions that are not read: {described:,}. --text learns from them too.")
     learning = deadline.share(1 - kept_back)
     building = learning.share(_BUILDING)
-    settings = _tuned(splits[0], settings, request, builder, building.share(0.15))
-    trainer, rounds = _build_rounds(splits, settings, texts, builder, building)
+    trial = splits[0]
+    if len(graph.valid) > len(taught.valid):
+        trial = trial._replace(held_out=graph.valid)
+    settings = _tuned(trial, settings, request, builder, building.share(0.15))
+    trainer, folds = _build_folds(splits, settings, texts, builder, building)
 
-    first, backwards = rounds[0], choose_directions(splits[0].graph.index)
-    teacher = Teacher.of(graph, backwards, builder, rounds)
-    warm = teacher.bench(True, learning.share(0.6 if texts else 0.8))
-    cold, enough = teacher.bench(False, learning), teacher.has_enough
-    sizes = len(rounds), len(graph.facts), len(graph.false), graph.is_described
+    first, backwards = folds[0], choose_directions(splits[0].graph.index)
+    scorers = ScorerTrainer.of(taught, backwards, builder, folds)
+    warm = scorers.fit(True, learning.share(0.6 if texts else 0.8))
+    cold, enough = scorers.fit(False, learning), scorers.has_enough
+    sizes = len(folds), len(graph.facts), len(graph.false), graph.is_described
     learned = Learned(warm, cold, backwards, trainer.settings, *sizes)
-    reported = rounds if enough and process_group().leads else []
+    reported = folds if enough and process_group().leads else []
     ranks = process_group().broadcast(
         {"ranks": _report_ranks(reported, splits, learned, deadline.share(0.3))}
     )
-    if not enough and len(rounds) < len(splits):
+    if not enough and len(folds) < len(splits):
         notify("Time ran out before accuracy and probabilities were learned. Allow more --minutes.")
     elif not enough:
-        notify_too_few(teacher.n_held_out)
+        notify_too_few(scorers.n_held_out)
 
     final = replace(first.evidence, vectors=first.evidence.vectors.on("cpu"))
     whole, networks = len(final.graph.facts) == len(graph.facts), final.networks
     if texts := final.texts:
         texts = texts.trained(graph, seed, deadline.share(0.8 if whole else 0.3), CONTINUATION)
     if not whole:
-        del first, rounds, teacher, reported, splits, final  # their indexes
+        del first, folds, scorers, reported, splits, final  # their indexes
         last = replace(builder, stages=builder.stages.within("all"))
         final = last.taking_in(graph, trainer, networks, deadline)
-    return DefaultMethod(replace(final, graph=graph, texts=texts), learned), ranks["ranks"]
+    return Ensemble(replace(final, graph=graph, texts=texts), learned), ranks["ranks"]
 
 
 def _tuned(
@@ -104,7 +110,7 @@ def _tuned(
     return EmbeddingSettings(**builder.stages.once_json("settings", choose))
 
 
-def _build_rounds(
+def _build_folds(
     splits: list[Split],
     settings: EmbeddingSettings,
     texts: Texts | None,
@@ -112,32 +118,32 @@ def _build_rounds(
     deadline: Deadline,
 ) -> tuple[Trainer, list[Fold]]:
     """As many as there is time for, and the first one's trainer."""
-    rounds: list[Fold] = []
-    planned = track(splits, "Rounds of held-out facts", len(splits)) if splits[1:] else splits
+    folds: list[Fold] = []
+    planned = track(splits, "Folds of held-out facts", len(splits)) if splits[1:] else splits
     for number, (rest, held_out, _) in enumerate(deadline.limit(planned)):
         time, seed = deadline.share(1 / (len(splits) - number)), builder.seed + number
         own = replace(builder, seed=seed, stages=builder.stages.within(f"round{number}"))
         if texts:
-            known = unseen.without(rest, unseen.choose_strangers(rest, seed))
+            known = without_entities(rest, choose_unseen(rest, seed))
             taught = texts.trained(known, seed, time.share(0.4))
         trainer = own.trainer(rest, settings, time)
         evidence = own.evidence(rest, trainer, time)
-        rounds.append(Fold(replace(evidence, texts=taught) if texts else evidence, held_out, seed))
+        folds.append(Fold(replace(evidence, texts=taught) if texts else evidence, held_out, seed))
         if number == 0:
             first = trainer
-    return first, rounds
+    return first, folds
 
 
 def _report_ranks(
-    rounds: list[Fold], splits: list[Split], learned: Learned, deadline: Deadline
+    folds: list[Fold], splits: list[Split], learned: Learned, deadline: Deadline
 ) -> np.ndarray:
     def rankings() -> Iterator[Ranked]:
-        for round_, split in zip(rounds, splits, strict=False):
-            if len(split.reported):
-                evidence = replace(round_.evidence, graph=split.reporting_graph)
-                truth = split.graph.index_of(split.reported)
-                queries = np.random.default_rng(round_.seed).permutation(truth.queries)
-                yield from rank_answers(DefaultMethod(evidence, learned), truth, queries)
+        for fold, split in zip(folds, splits, strict=False):
+            if split.is_reported:
+                truth = fold.answers
+                queries = truth.queries[is_reserved(truth.queries)]
+                queries = np.random.default_rng(fold.seed).permutation(queries)[:_MOST_REPORTED]
+                yield from rank_answers(Ensemble(fold.evidence, learned), truth, queries)
 
     remaining = islice(
         rankings(), max(_FEWEST_REPORTED, _REPORTED_CELLS // len(splits[0].graph.entities))
@@ -145,7 +151,7 @@ def _report_ranks(
     return relation_ranks([*islice(remaining, _FEWEST_REPORTED), *deadline.limit(remaining)])
 
 
-def _why_not_continue(start: DefaultMethod, graph: Graph, request: FitRequest) -> str | None:
+def _why_not_continue(start: Ensemble, graph: Graph, request: FitRequest) -> str | None:
     """The ranker is kept: it cannot be refitted on facts that the vectors have memorised."""
     old, encoder = start.learned, request.encoder
     if request.settings:
@@ -159,23 +165,23 @@ def _why_not_continue(start: DefaultMethod, graph: Graph, request: FitRequest) -
     if graph.is_described and not old.was_described:
         return "the earlier model had no types or attributes"
     texts = start.evidence.texts
-    if encoder and (texts is None or texts.reader.fingerprint != Reader.named(encoder).fingerprint):
+    if encoder and (
+        texts is None or texts.reader.fingerprint != PinnedEncoder.named(encoder).fingerprint
+    ):
         return "the earlier model did not read text with this encoder"
     if len(graph.false) > old.n_false:
         return "there are new false facts to learn from"
     return None
 
 
-def _continue(
-    start: DefaultMethod, graph: Graph, builder: Builder, request: FitRequest
-) -> DefaultMethod:
+def _continue(start: Ensemble, graph: Graph, builder: Builder, request: FitRequest) -> Ensemble:
     old, settings = start.evidence, start.learned.embedding
     seed, deadline = request.seed, request.deadline
     shortened = replace(settings, epochs=math.ceil(CONTINUATION * settings.epochs))
-    planning.announce(graph, [Split(graph, no_facts(), no_facts())], shortened, request)
+    planning.announce(graph, [Split(graph, no_facts())], shortened, request)
     trainer = training.resumed(graph.index, old.vectors, settings, seed, builder.device)
     notify("The ranker and its calibration are kept, so no new accuracy is measured.")
     if texts := old.texts:
         texts = texts.updated(graph).trained(graph, seed, deadline.share(0.3), CONTINUATION)
     evidence = builder.like(old).taking_in(graph, trainer, old.networks, deadline)
-    return DefaultMethod(replace(evidence, texts=texts), start.learned)
+    return Ensemble(replace(evidence, texts=texts), start.learned)

@@ -1,6 +1,5 @@
 """The default method on a dated graph: the same ranker, over evidence from history."""
 
-from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
@@ -14,7 +13,7 @@ from kenner.graph.times import time_unit
 from kenner.graph.wording import Reason
 from kenner.methods.ensemble.feature_set import FeatureSet
 from kenner.methods.ensemble.ranking.examples import Fold
-from kenner.methods.ensemble.ranking.ranker import Ranker
+from kenner.methods.ensemble.ranking.ranker import RANKER, Ranker
 from kenner.methods.ensemble.ranking.ranker_training import fit_ranker
 from kenner.methods.ensemble.ranking.scorer import Scorer
 from kenner.methods.ensemble.sources.history.activity import ActivitySource
@@ -26,10 +25,10 @@ from kenner.rules.book import RuleBook
 from kenner.support.caching import cached_property
 
 _RANKER_FACTS = 35_000
-_RULE_QUESTIONS, _RANKER_QUESTIONS, _REPORTED_QUESTIONS = 50_000, 60_000, 2000
+_RULE_QUERIES, _RANKER_QUERIES, _REPORTED_QUERIES = 50_000, 60_000, 2000
 
 
-class DefaultForecaster(Forecaster):
+class EnsembleForecaster(Forecaster):
     rules: RuleBook
     ranker: Ranker
 
@@ -41,69 +40,81 @@ class DefaultForecaster(Forecaster):
         start = min(
             temporal_splits.held_out_from(graph), temporal_splits.latest_from(graph, _RANKER_FACTS)
         )
+        end = np.inf
+        if request.valid_only_tunes and len(graph.valid_events):
+            end = temporal_splits.held_out_from(graph)
+            start = temporal_splits.latest_from(graph, _RANKER_FACTS, end)
         method = cls(graph, time_unit(times), int(times[-1]))
         # The rules stay as the ranker met them: mined before the facts that it learns from.
         earlier = temporal_splits.snapshots(graph, -np.inf, start)
         asked = temporal_splits.sampled_queries(
-            earlier, _RULE_QUESTIONS, reserved=False, seed=request.seed
+            earlier, _RULE_QUERIES, reserved=False, seed=request.seed
         )
         moments = (
             (method.past(snapshot.time), snapshot.truth, queries) for snapshot, queries in asked
         )
         method.rules = mine_temporal_rules(request.deadline.share(0.2).limit(moments))
 
-        latest = temporal_splits.snapshots(graph, start)
-        method.ranker = Ranker(Scorer(DefaultMoment(method, start, None).panel.prior_weights))
+        latest = temporal_splits.snapshots(graph, start, end)
+        method.ranker = Ranker(Scorer(EnsembleMoment(method, start, None).sources.prior_weights))
         held_out = sum(len(snapshot.facts) for snapshot in latest)
         if held_out < FEWEST_HELD_OUT:
             notify_too_few(held_out)
             return method, relation_ranks([])
         views = [method.at(snapshot.time) for snapshot in latest]
-        rounds = [
-            Fold(_Lessons(view), snapshot.facts, request.seed)
+        folds = [
+            Fold(view, snapshot.facts, request.seed, reserved=snapshot.is_reserved)
             for view, snapshot in zip(views, latest, strict=True)
         ]
         method.ranker = fit_ranker(
-            rounds, True, _RANKER_QUESTIONS, 0, request.seed, request.deadline.share(0.85)
+            folds, True, _RANKER_QUERIES, 0, request.seed, request.deadline.share(0.85)
         )
         asked_of = [
             (view.activity, snapshot.truth) for view, snapshot in zip(views, latest, strict=True)
         ]
         method.occurrence = fit_occurrence(asked_of, np.random.default_rng(request.seed))
         return method, relation_ranks(
-            temporal_splits.rankings(method, latest, _REPORTED_QUESTIONS, reserved=True)
+            temporal_splits.rankings(method, latest, _REPORTED_QUERIES, reserved=True)
         )
 
     @classmethod
     def restore(cls, graph: Graph, state: State) -> Self:
         method, saved = cls.from_common_state(graph, state.settings), state.settings["ranker"]
-        method.ranker = Ranker(Scorer(**saved["scorer"]), saved["calibration"])
+        method.ranker = RANKER.load(saved)
         method.rules = RuleBook.from_arrays(state.arrays, 2 * len(graph.relations))
         return method
 
     def state(self) -> State:
-        return State(self.common_state() | {"ranker": asdict(self.ranker)}, self.rules.arrays())
+        return State(
+            self.common_state() | {"ranker": RANKER.dump(self.ranker).contents}, self.rules.arrays()
+        )
 
-    def at(self, time: int, end: int | None = None) -> "DefaultMoment":
-        return DefaultMoment(self, time, end)
+    def at(self, time: int, end: int | None = None) -> "EnsembleMoment":
+        return EnsembleMoment(self, time, end)
 
     @cached_property
     def lookup(self) -> Rules:
         return Rules.of(self.rules, 2 * len(self.graph.relations))
 
 
-class DefaultMoment(Moment):
-    def __init__(self, method: DefaultForecaster, time: int, end: int | None) -> None:
+class EnsembleMoment(Moment):
+    def __init__(self, method: EnsembleForecaster, time: int, end: int | None) -> None:
         super().__init__(method, time, end)
         self.method = method
-        self.panel = FeatureSet(
+        self.sources = FeatureSet(
             self.graph,
             ActivitySource(self.activity),
             (History(self.past, method.rules, method.lookup),),
         )
 
+    def feature_set(self, warm: bool) -> FeatureSet:
+        return self.sources
+
+    def covers(self, queries: np.ndarray) -> np.ndarray:
+        return np.ones(len(queries), bool)
+
     def scores(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
-        return self.method.ranker.log_shares(self.panel.hear(queries, allowed))
+        return self.method.ranker.log_shares(self.sources.examine(queries, allowed))
 
     def probabilities(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
@@ -111,28 +122,12 @@ class DefaultMoment(Moment):
         return self.method.ranker.probabilities(scores[answers], scores, 0)
 
     def reasons(self, edge: np.ndarray) -> list[Reason]:
-        found = self.panel.sparse[0].reasons(self.graph, *edge.tolist())
+        found = self.sources.sparse[0].reasons(self.graph, *edge.tolist())
         text = "No earlier event links the two: only the answer's recent activity speaks for it."
         return found or [Reason("activity", text)]
 
     def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
         return [
-            self.method.ranker.shares(self.panel.hear(edge), edge[0, 2]) for edge in edges[:, None]
+            self.method.ranker.shares(self.sources.examine(edge), edge[0, 2])
+            for edge in edges[:, None]
         ]
-
-
-@dataclass(frozen=True)
-class _Lessons:
-    """A moment as the ranker learns from it, without the questions that are kept to report on."""
-
-    moment: DefaultMoment
-
-    @property
-    def graph(self) -> Graph:
-        return self.moment.graph
-
-    def panel(self, warm: bool) -> FeatureSet:
-        return self.moment.panel
-
-    def covers(self, queries: np.ndarray) -> np.ndarray:
-        return ~temporal_splits.is_reserved(queries, self.moment.past.now)

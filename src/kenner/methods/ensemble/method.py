@@ -1,153 +1,38 @@
 """The default method behind the `Method` contract."""
 
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 
-from kenner.core.contract import Assessment, FitRequest, Geometry, State
-from kenner.core.query_prior import QueryPrior
-from kenner.graph.facts import no_facts
+from kenner.core.contract import FitRequest, State
 from kenner.graph.graph import Graph
-from kenner.graph.wording import Reason
-from kenner.learn.algebra import as_complex
+from kenner.methods.ensemble import auditing, fitting, suggesting
+from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.evidence import Evidence
-from kenner.methods.ensemble.learned import Learned
-from kenner.methods.ensemble.ranking.triple_scorer import feature_names, map_edges
+from kenner.methods.ensemble.learned import LEARNED
 from kenner.methods.ensemble.sources.text.texts import Texts
-from kenner.rules.book import RuleBook
-from kenner.support.caching import cached_property
-from kenner.support.progress import notify
-
-# Past this share of entities without a vector, continuing the embedding is worth its time.
-_STALE_SHARE = 0.2
 
 
-@dataclass(frozen=True, eq=False)
-class DefaultMethod:
-    evidence: Evidence
-    learned: Learned
+class EnsembleMethod(Ensemble):
+    suggest = suggesting.suggest
+    audit = auditing.audit
 
     @classmethod
-    def fit(cls, graph: Graph, request: FitRequest) -> tuple["DefaultMethod", np.ndarray]:
-        from kenner.methods.ensemble.fitting import fit
-
-        return fit(graph, request)
+    def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
+        fitted, ranks = fitting.fit(graph, request)
+        return cls(fitted.evidence, fitted.learned), ranks
 
     @classmethod
     def restore(cls, graph: Graph, state: State) -> Self:
         evidence = Evidence.from_arrays(graph, state.arrays)
         if reader := state.settings.get("encoder"):
             evidence = replace(evidence, texts=Texts.restore(graph, reader, state.arrays))
-        return cls(evidence, Learned.from_json(dict(state.settings)))
+        return cls(evidence, LEARNED.load(state.settings))
 
     def state(self) -> State:
-        settings, arrays = self.learned.to_json(), self.evidence.arrays()
+        settings, arrays = LEARNED.dump(self.learned).contents, self.evidence.arrays()
         if texts := self.evidence.texts:
             settings["encoder"] = texts.reader
             arrays |= texts.arrays()
         return State(settings, arrays)
-
-    @property
-    def reads_text(self) -> bool:
-        return self.evidence.texts is not None
-
-    @property
-    def graph(self) -> Graph:
-        return self.evidence.graph
-
-    @property
-    def rules(self) -> RuleBook:
-        return self.evidence.book
-
-    @cached_property
-    def asking(self) -> QueryPrior:
-        return QueryPrior(self.graph.index, self.evidence.cooccurrence, self.learned.backwards)
-
-    def rank(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
-        table = np.empty((len(queries), len(self.graph.entities)))
-        for warm, places in self.evidence.route(queries):
-            hearing = self.evidence.panel(warm).hear(queries[places], allowed)
-            table[places] = self.learned.bench(warm).ranker.log_shares(hearing)
-        return table
-
-    def probabilities(
-        self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
-    ) -> np.ndarray:
-        ranker = self.learned.bench(self.evidence.vectors.covers(query[None])[0]).ranker
-        known = len(self.graph.index.answers(*query))
-        return ranker.probabilities(scores[answers], scores, known)
-
-    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
-        edges = self.edges(facts)
-        judged = np.empty((len(facts), 2))
-        for warm, places in self.evidence.route(edges):
-            panel, judge = self.evidence.panel(warm), self.learned.bench(warm).judge
-            use = partial(judge.assess, names=feature_names(panel), n_missing=n_missing)
-            judged[places] = map_edges(panel, self.asking, edges[places], use)
-        return Assessment(*judged.T)
-
-    def edges(self, facts: np.ndarray) -> np.ndarray:
-        return self.asking.edges(facts)
-
-    def reasons(self, edge: np.ndarray) -> list[Reason]:
-        panel = self.evidence.panel(self.evidence.vectors.covers(edge[None])[0])
-        return panel.reasons(*edge.tolist())
-
-    def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
-        result = []
-        for edge in edges[:, None]:
-            warm = self.evidence.covers(edge)[0]
-            hearing = self.evidence.panel(warm).hear(edge)
-            result.append(self.learned.bench(warm).ranker.shares(hearing, edge[0, 2]))
-        return result
-
-    def entity_vectors(self) -> tuple[np.ndarray, np.ndarray]:
-        entities = np.flatnonzero(self.evidence.vectors.scale)
-        return entities, self.evidence.vectors.rows(entities)
-
-    def likeness(self, entity: int) -> np.ndarray:
-        vectors, texts = self.evidence.vectors, self.evidence.texts
-        if vectors.scale[entity] == 0 and texts:
-            return texts.vectors.products(texts.vectors.rows(np.array([entity])))[0].clip(max=1)
-        if vectors.scale[entity] == 0:
-            return self.evidence.shared_traits(entity)
-        return np.where(vectors.scale > 0, vectors.cosines(entity), np.nan)
-
-    def logits(self, queries: np.ndarray) -> np.ndarray:
-        return self.evidence.vectors.scores(queries)
-
-    def without_validation(self) -> "DefaultMethod":
-        blind = replace(self.graph, valid=no_facts())
-        return DefaultMethod(replace(self.evidence, graph=blind), self.learned)
-
-    def complex_vectors(self) -> tuple[np.ndarray, np.ndarray]:
-        vectors = self.evidence.vectors
-        return as_complex(vectors.rows(np.arange(len(vectors.scale)))), as_complex(vectors.relation)
-
-    def geometry(self, relation: int) -> Geometry:
-        diagonal = as_complex(self.evidence.vectors.relation[2 * relation])
-        return Geometry.of_complex(diagonal) if diagonal.any() else Geometry()
-
-    def suggest(
-        self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
-    ) -> tuple[np.ndarray, Assessment]:
-        from kenner.methods.ensemble.suggesting import suggest
-
-        return suggest(self, count, relation, allowed, n_missing)
-
-    def audit(self, facts: np.ndarray, n_missing: float, seed: int) -> Assessment:
-        from kenner.methods.ensemble.auditing import audit
-
-        return audit(self, facts, n_missing, seed)
-
-    def updated(self, graph: Graph) -> "DefaultMethod":
-        evidence = self.evidence.updated(graph)
-        new = np.count_nonzero((evidence.vectors.scale == 0) & (graph.index.degrees > 0))
-        if new > _STALE_SHARE * len(graph.entities):
-            notify(
-                f"{new:,} entities have no vector, so only the other evidence speaks for them. "
-                "`kenner fit --from MODEL` gives them one."
-            )
-        return DefaultMethod(evidence, self.learned)

@@ -13,7 +13,7 @@ from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 from kenner.learn.process_group import process_group
 from kenner.learn.stages import Stages
-from kenner.methods.ensemble.method import DefaultMethod
+from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.sources.embedding import training
 from kenner.methods.ensemble.sources.embedding.batches import count_bundles
 from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings
@@ -142,7 +142,7 @@ def _identity(graph: Graph, request: FitRequest) -> str:
     tables = graph.entities.table, graph.relations.table, graph.attributes
     arrays = [graph.facts, graph.valid, graph.false, graph.retracted, graph.typed]
     arrays += [table.hash_rows().to_numpy() for table in tables]
-    if isinstance(request.start, DefaultMethod):
+    if isinstance(request.start, Ensemble):
         arrays.append(request.start.evidence.vectors.scale)
     parts = [
         [zlib.crc32(array.reshape(-1).data) for array in arrays],

@@ -1,75 +1,91 @@
-"""Fitting a panel's ranker and judge on the rounds of held-out facts."""
+"""Fitting a feature set's ranker and triple scorer on the folds of held-out facts."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from kenner.evaluation.splits import AMPLE_VALID, FEWEST_HELD_OUT
+from kenner.evaluation.entity_splits import choose_unseen
+from kenner.evaluation.splits import AMPLE_VALID, FEWEST_HELD_OUT, Split, small_parts
 from kenner.graph.graph import Graph
 from kenner.learn.process_group import process_group
 from kenner.methods.ensemble import unseen
 from kenner.methods.ensemble.building import Builder
-from kenner.methods.ensemble.folds import with_parts
-from kenner.methods.ensemble.learned import Bench
+from kenner.methods.ensemble.learned import SCORERS, Scorers
 from kenner.methods.ensemble.ranking.examples import Fold
 from kenner.methods.ensemble.ranking.ranker_training import fit_ranker
-from kenner.methods.ensemble.ranking.triple_classifier import add_verdict
-from kenner.methods.ensemble.ranking.triple_scorer_training import fit_judge
+from kenner.methods.ensemble.ranking.triple_classifier import add_classifier
+from kenner.methods.ensemble.ranking.triple_scorer_training import fit_triple_scorer
 from kenner.support.progress import Deadline
 
-_QUESTION_CELLS = 4e9  # questions times entities that the ranker's evidence may cost
-_WARM_QUESTIONS, _COLD_QUESTIONS = 40_000, 7_000
+_QUERY_CELLS = 4e9  # queries times entities that the ranker's evidence may cost
+_WARM_QUERIES, _COLD_QUERIES = 40_000, 7_000
 _RATE = 0.05  # further missing answers for each known one, unless a validation set says
 
 
 @dataclass(frozen=True)
-class Teacher:
+class ScorerTrainer:
     graph: Graph
     backwards: np.ndarray
     builder: Builder
     n_held_out: int
-    rounds: list[Fold]
-    introductions: list[Fold]  # for the cold ranker alone
+    folds: list[Fold]
+    about_unseen: list[Fold]  # for the cold ranker alone
 
     @classmethod
     def of(
-        cls, graph: Graph, backwards: np.ndarray, builder: Builder, rounds: list[Fold]
-    ) -> "Teacher":
-        """With text, a few entities are strangers in each round, and introductions ask of them."""
-        n_held_out, introductions = sum(len(round_.held_out) for round_ in rounds), []
-        if rounds[0].evidence.texts:
-            unknown = [unseen.choose_strangers(own.evidence.graph, own.seed) for own in rounds]
-            introductions = list(map(unseen.asked_of_all, rounds, unknown))
-            rounds = list(map(unseen.with_a_few, rounds, unknown))
-        rounds = [with_parts(round_, graph) for round_ in rounds]
-        return cls(graph, backwards, builder, n_held_out, rounds, introductions)
+        cls, graph: Graph, backwards: np.ndarray, builder: Builder, folds: list[Fold]
+    ) -> "ScorerTrainer":
+        """With text, a few entities are unseen in each fold, and further folds ask of them."""
+        n_held_out, about_unseen = sum(len(fold.held_out) for fold in folds), []
+        if folds[0].evidence.texts:
+            unknown = [choose_unseen(own.evidence.graph, own.seed) for own in folds]
+            about_unseen = list(map(unseen.asked_of_all, folds, unknown))
+            folds = list(map(unseen.with_a_few, folds, unknown))
+        folds = [with_parts(fold, graph) for fold in folds]
+        return cls(graph, backwards, builder, n_held_out, folds, about_unseen)
 
     @property
     def has_enough(self) -> bool:
         return self.n_held_out >= FEWEST_HELD_OUT
 
-    def bench(self, warm: bool, deadline: Deadline) -> Bench:
+    def fit(self, warm: bool, deadline: Deadline) -> Scorers:
         name = "warm" if warm else "cold"
-        saved = self.builder.stages.once_json(name, lambda: asdict(self._fit(warm, deadline)))
-        return Bench.from_json(saved)
+        saved = self.builder.stages.once_json(
+            name, lambda: SCORERS.dump(self._fit(warm, deadline)).contents
+        )
+        return SCORERS.load(saved)
 
-    def _fit(self, warm: bool, deadline: Deadline) -> Bench:
-        graph, seed, most = self.graph, self.builder.seed, self._most_questions(warm)
+    def _fit(self, warm: bool, deadline: Deadline) -> Scorers:
+        graph, seed, most = self.graph, self.builder.seed, self._most_queries(warm)
         rate = len(graph.valid) / len(graph.facts) if len(graph.valid) >= AMPLE_VALID else _RATE
-        lessons = self.rounds if warm else self.rounds + self.introductions
+        asked = self.folds if warm else self.folds + self.about_unseen
         common = deadline.share(0.8) if len(graph.false) else deadline
-        ranker = fit_ranker(lessons, warm, most, rate, seed, common.share(0.8), warm)
-        judge = fit_judge(self.rounds, self.backwards, warm, most * 3 // 8, seed, common)
+        ranker = fit_ranker(asked, warm, most, rate, seed, common.share(0.8), warm)
+        triple_scorer = fit_triple_scorer(
+            self.folds, self.backwards, warm, most * 3 // 8, seed, common
+        )
         if not self.has_enough:
-            return Bench(replace(ranker, calibration=None), replace(judge, calibration=None))
-        if len(graph.false) and process_group().leads:
-            judge = add_verdict(
-                judge, self.rounds, self.backwards, warm, graph.false, seed, deadline
+            return Scorers(
+                replace(ranker, calibration=None), replace(triple_scorer, calibration=None)
             )
-        return Bench(ranker, judge)
+        if len(graph.false) and process_group().leads:
+            triple_scorer = add_classifier(
+                triple_scorer, self.folds, self.backwards, warm, graph.false, seed, deadline
+            )
+        return Scorers(ranker, triple_scorer)
 
-    def _most_questions(self, warm: bool) -> int:
-        most = _WARM_QUESTIONS if warm else _COLD_QUESTIONS * (3 if self.introductions else 1)
-        least = 0.4 if self.rounds[0].evidence.panel(warm).listed else 0.15
-        affordable = _QUESTION_CELLS / len(self.graph.entities) / _WARM_QUESTIONS
+    def _most_queries(self, warm: bool) -> int:
+        most = _WARM_QUERIES if warm else _COLD_QUERIES * (3 if self.about_unseen else 1)
+        least = 0.4 if self.folds[0].evidence.feature_set(warm).listed else 0.15
+        affordable = _QUERY_CELLS / len(self.graph.entities) / _WARM_QUERIES
         return int(most * np.clip(affordable, least, 1))
+
+
+def with_parts(fold: Fold, graph: Graph) -> Fold:
+    """The costly evidence is still trained once; what is counted when asked sees each part."""
+    rest = Split(fold.evidence.graph, fold.held_out)
+    parts = (
+        replace(fold, evidence=replace(fold.evidence, graph=own.graph), held_out=own.held_out)
+        for own in small_parts(rest, graph, fold.seed)
+    )
+    return replace(fold, parts=tuple(parts))

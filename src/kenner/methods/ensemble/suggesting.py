@@ -6,19 +6,19 @@ import numpy as np
 
 from kenner.core.contract import Assessment
 from kenner.graph.facts import as_facts, no_facts
+from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.feature_set import distinct_rows
-from kenner.methods.ensemble.method import DefaultMethod
 from kenner.methods.ensemble.ranking.triple_scorer import fact_features, feature_names
 from kenner.methods.ensemble.sources.base import Pairs
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import notify, track
 
-_MOST_QUESTIONS, _QUESTION_CELLS = 120_000, 3e10
-_FEWEST_ANSWERS, _ANSWERS_A_RESULT = 3, 20  # judged from the head of each source's list
+_MOST_QUERIES, _QUERY_CELLS = 120_000, 3e10
+_FEWEST_ANSWERS, _ANSWERS_A_RESULT = 3, 20  # scored from the head of each source's list
 
 
 def suggest(
-    method: DefaultMethod,
+    method: Ensemble,
     count: int,
     relation: int | None,
     allowed: np.ndarray | None,
@@ -27,36 +27,43 @@ def suggest(
     """With `allowed`, only facts whose tail is among those entities."""
     graph = method.graph
     searched = method.evidence.warm.listed and allowed is None
-    budget = int(min(_MOST_QUESTIONS, _QUESTION_CELLS / (1 if searched else len(graph.entities))))
-    queries, plausible = method.asking.promising(budget, relation, allowed)
+    budget = int(min(_MOST_QUERIES, _QUERY_CELLS / (1 if searched else len(graph.entities))))
+    queries, plausible = method.query_prior.promising(budget, relation, allowed)
     if plausible > budget:
         notify(
             f"Looked at the {budget:,} most promising of {plausible:,} questions."
             + (" --relation looks deeper into one relation." if relation is None else "")
         )
-    # With few questions, each has to give more answers.
+    # With few queries, each has to give more answers.
     depth = _FEWEST_ANSWERS + _ANSWERS_A_RESULT * count // max(len(queries), 1)
     retracted = graph.index_of(graph.retracted)
 
     def work(job: tuple[bool, np.ndarray, np.ndarray | None]) -> tuple[np.ndarray, ...]:
         warm, asked, answers_allowed = job
-        panel, judge = method.evidence.panel(warm), method.learned.bench(warm).judge
-        hearing = panel.hear(asked, answers_allowed)
-        pairs = Pairs.of(
-            *distinct_rows(np.hstack([ranked[:, :depth] for ranked in hearing.proposals]))
+        feature_set, triple_scorer = (
+            method.evidence.feature_set(warm),
+            method.learned.scorers(warm).triple_scorer,
         )
-        scores = judge.log_densities(
-            fact_features(hearing, pairs, method.asking), feature_names(panel)
+        found = feature_set.examine(asked, answers_allowed)
+        pairs = Pairs.of(
+            *distinct_rows(np.hstack([ranked[:, :depth] for ranked in found.proposals]))
+        )
+        scores = triple_scorer.log_densities(
+            fact_features(found, pairs, method.query_prior), feature_names(feature_set)
         )
         edges = np.column_stack([asked[pairs.query], pairs.entity])
         fresh = ~retracted.holds(edges)
-        return as_facts(edges[fresh]), scores[fresh], judge.probabilities(scores[fresh], n_missing)
+        return (
+            as_facts(edges[fresh]),
+            scores[fresh],
+            triple_scorer.probabilities(scores[fresh], n_missing),
+        )
 
     def jobs() -> Iterator[tuple[bool, np.ndarray, np.ndarray | None]]:
-        for backwards in (0, 1):  # asked backwards, the tail is already in the question
+        for backwards in (0, 1):  # asked backwards, the tail is already in the query
             own = queries[queries[:, 1] % 2 == backwards]
             for warm, places in method.evidence.route(own):
-                for part in slices(len(places), method.evidence.panel(warm).batch_size):
+                for part in slices(len(places), method.evidence.feature_set(warm).batch_size):
                     yield warm, own[places[part]], None if backwards else allowed
 
     best: tuple[np.ndarray, ...] = (no_facts(), np.empty(0), np.empty(0))

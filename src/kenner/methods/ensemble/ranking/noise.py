@@ -12,23 +12,23 @@ _ANYONE = -2
 
 
 def draw_answers(
-    hearing: CandidateBatch, given: np.ndarray, count: int, rng: np.random.Generator
+    found: CandidateBatch, given: np.ndarray, count: int, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """(q, count) random answers, and the chance that one draw gives each.
 
-    The first questions get the `given` answers in place of their first draw.
+    The first queries get the `given` answers in place of their first draw.
     """
-    shares, proposals = hearing.shares, hearing.proposals
-    n_questions, n_entities = hearing.batch.closed.shape
+    shares, proposals = found.shares, found.proposals
+    n_queries, n_entities = found.batch.closed.shape
     chances = [shares.weights * (_BY_SHARE / shares.total).astype(np.float32)[:, None]]
     for ranked in proposals:
         by_rank = np.arange(1, ranked.shape[1] + 1) ** -_RANK_DECAY
         chances.append((ranked >= 0) * by_rank * (_BY_RANK / len(proposals) / by_rank.sum()))
-    column = np.ones((n_questions, 1), np.int32)
+    column = np.ones((n_queries, 1), np.int32)
     entities = np.hstack([shares.entities, *proposals, _ANYONE * column])  # (q, k), with repeats
     chance = np.hstack([*chances, _UNIFORM * column], dtype=np.float32)
     total = chance.sum(axis=1, keepdims=True)
-    picks = _hit(chance, np.sort(rng.random((n_questions, count))) * total)
+    picks = _hit(chance, np.sort(rng.random((n_queries, count))) * total)
     answers = np.take_along_axis(entities, picks, axis=1)
     anyone = answers < 0
     answers[anyone] = rng.integers(n_entities, size=anyone.sum())
@@ -50,14 +50,14 @@ def _summed(entities: np.ndarray, chance: np.ndarray, answers: np.ndarray) -> np
 
 
 @kernel
-def _hit(chance: np.ndarray, darts: np.ndarray) -> np.ndarray:
+def _hit(chance: np.ndarray, draws: np.ndarray) -> np.ndarray:
     """Where each row's rising darts land in its running sum."""
-    answers = np.empty(darts.shape, np.int32)
+    answers = np.empty(draws.shape, np.int32)
     for q in range(len(chance)):
         row, entity = chance[q], 0
         running = np.float64(row[0])
-        for dart in range(darts.shape[1]):
-            while running < darts[q, dart] and entity < len(row) - 1:
+        for dart in range(draws.shape[1]):
+            while running < draws[q, dart] and entity < len(row) - 1:
                 entity += 1
                 running += row[entity]
             answers[q, dart] = entity

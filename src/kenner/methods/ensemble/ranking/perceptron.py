@@ -1,21 +1,22 @@
 """A small neural scorer. It errs where trees do not, so the ranker takes the mean of both."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from kenner.graph.index import members
+from kenner.io.schema import Record, Via
 from kenner.learn.algebra import dot
 from kenner.learn.losses import RankingExamples
 from kenner.support.parallel import kernel, parallel_map, slices
 from kenner.support.progress import Deadline, task
 
-_STEP = "structure.step"
+_RELATION = "structure.step"
 _WIDE, _NARROW = 96, 32
-_EPOCHS, _QUESTIONS_A_BATCH, _RATE = 6, 96, 4e-3
-_DECAY, _STEP_DECAY = 0.05, 1.0
+_EPOCHS, _QUERIES_A_BATCH, _RATE = 6, 96, 4e-3
+_DECAY, _RELATION_DECAY = 0.05, 1.0
 _MEMBERS = 2
 _ROWS_FOR_THREADS = 100_000
 _FARTHEST = 6  # standard deviations
@@ -39,14 +40,14 @@ class Inputs:
         unit = np.array([np.quantile(own, 0.25) if len(own) else 1 for own in sizes], np.float32)
         squashed = np.ma.masked_array(np.arcsinh(sample / unit), missing)
         mean, spread = squashed.mean(axis=0).filled(0), squashed.std(axis=0).filled(0)
-        # What never varied while learning must not count later, and a step's number means nothing.
-        spread = np.where((spread > 0) & (np.array(names) != _STEP), spread + 1e-3, 1e30)
+        # What never varied while learning must not count later, nor must a relation's number.
+        spread = np.where((spread > 0) & (np.array(names) != _RELATION), spread + 1e-3, 1e30)
         distinct = np.unique(np.packbits(missing, axis=0), axis=1, return_index=True)[1]
         flagged = np.sort(distinct[missing[:, distinct].any(axis=0)])
         return cls(tuple(names), unit, mean.astype("f4"), spread.astype("f4"), flagged)
 
-    def __call__(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(rows, inputs), and each row's step."""
+    def inputs(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(rows, inputs), and each row's directed relation."""
         inputs = np.empty((len(features), len(self.unit) + len(self.flagged)), np.float32)
 
         def fill(part: slice) -> None:
@@ -57,33 +58,21 @@ class Inputs:
 
         each = parallel_map if len(features) > _ROWS_FOR_THREADS else map
         list(each(fill, slices(len(features), 2048)))
-        return inputs, features[:, self.names.index(_STEP)].astype(np.int32)
+        return inputs, features[:, self.names.index(_RELATION)].astype(np.int32)
 
 
 @dataclass(frozen=True, eq=False)
-class Perceptrons:
-    """Each member has two hidden layers. The first is shifted by the question's step."""
+class Perceptrons(Inputs):
+    """Each member has two hidden layers. The first is shifted by the query's directed relation."""
 
-    inputs: Inputs
     members: list[list[np.ndarray]]  # the arrays that `_forward` takes
 
-    @classmethod
-    def from_json(cls, saved: Mapping[str, Any]) -> "Perceptrons":
-        scales = (np.array(saved[name], np.float32) for name in ("unit", "mean", "spread"))
-        inputs = Inputs(tuple(saved["names"]), *scales, np.array(saved["flagged"], int))  # type: ignore[call-arg]
-        members = [[np.array(part, np.float32) for part in own] for own in saved["members"]]
-        width = len(inputs.unit) + len(inputs.flagged)
-        for own in members:
-            if [part.shape for part in own] != _shapes(
-                width, len(own[2]), len(own[1]), len(own[4])
-            ):
+    def __post_init__(self) -> None:
+        width = len(self.unit) + len(self.flagged)
+        for own in self.members:
+            wanted = _shapes(width, len(own[2]), len(own[1]), len(own[4]))
+            if [part.shape for part in own] != wanted:
                 raise ValueError("the ranker's layers do not fit together")
-        return cls(inputs, members)
-
-    def to_json(self) -> dict[str, Any]:
-        members = [[part.astype(float).round(4).tolist() for part in own] for own in self.members]
-        scales = {name: np.asarray(part).tolist() for name, part in vars(self.inputs).items()}
-        return scales | {"members": members}
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
         return self._scores(*self.inputs(features))
@@ -91,8 +80,8 @@ class Perceptrons:
     def parts(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """What each source adds as they are switched on in turn, from either end."""
         inputs, directed_relations = self.inputs(features)
-        named = np.array([name.partition(".")[0] for name in self.inputs.names])
-        owners, sources = np.append(named, named[self.inputs.flagged]), list(dict.fromkeys(named))
+        named = np.array([name.partition(".")[0] for name in self.names])
+        owners, sources = np.append(named, named[self.flagged]), list(dict.fromkeys(named))
         parts = {str(source): np.zeros(len(features)) for source in sources}
         for order in (sources, sources[::-1]):
             scores = [
@@ -107,6 +96,19 @@ class Perceptrons:
         return np.asarray(
             sum(_forward(inputs, directed_relations, *own) for own in self.members)
         ) / len(self.members)
+
+
+_SCALES = Via([float], partial(np.array, dtype=np.float32))
+_LAYER = Via(object, _SCALES.read, lambda part: part.astype(float).round(4).tolist())
+PERCEPTRONS = Record(
+    Perceptrons,
+    {
+        "names": [str],
+        **dict.fromkeys(("unit", "mean", "spread"), _SCALES),
+        "flagged": Via([int], partial(np.array, dtype=int)),
+        "members": [[_LAYER]],
+    },
+)
 
 
 def _shapes(width: int, n_directed: int, wide: int, narrow: int) -> list[tuple[int, ...]]:
@@ -145,14 +147,14 @@ def fit_perceptrons(
 ) -> Perceptrons:
     """Learn what to add to the rows' `start` scores."""
     transform = Inputs.fitted(rows.features, names)
-    inputs, directed_relations = transform(rows.features)
+    inputs, directed_relations = transform.inputs(rows.features)
     rows = replace(rows, features=inputs, offset=rows.offset + start)
     with task("Fitting the perceptrons", 1):
         rngs = [np.random.default_rng([seed, member]) for member in range(_MEMBERS)]
         trained = parallel_map(
             lambda rng: _train(rows, directed_relations, rng, deadline), deadline.limit(rngs)
         )
-        return Perceptrons(transform, list(trained))
+        return Perceptrons(**vars(transform), members=list(trained))
 
 
 def gradients(
@@ -169,12 +171,12 @@ def gradients(
     by_narrow = np.outer(by_score, last) * (narrow > 0)
     by_wide = by_narrow @ second.T
     by_wide *= wide > 0
-    by_own_step = np.zeros_like(by_relation)
-    _add_rows(by_wide, directed_relations, by_own_step)
+    by_own_relation = np.zeros_like(by_relation)
+    _add_rows(by_wide, directed_relations, by_own_relation)
     return [
         rows.features.T @ by_wide,
-        by_own_step.sum(axis=0),
-        by_own_step,
+        by_own_relation.sum(axis=0),
+        by_own_relation,
         wide.T @ by_narrow,
         by_narrow.sum(axis=0),
         by_score @ narrow,
@@ -205,13 +207,13 @@ def _train(
     first, seconds = rows.first, deadline.left
     count = len(first) - 1
     order = np.concatenate([rng.permutation(count) for _ in range(_EPOCHS)])
-    batches = slices(len(order), min(_QUESTIONS_A_BATCH, max(16, count // 100)))
+    batches = slices(len(order), min(_QUERIES_A_BATCH, max(16, count // 100)))
     for done, batch in enumerate(deadline.limit(batches), 1):
         own = members(first, order[batch])
         left = min(1 - done / len(batches), deadline.left_of(seconds))
         rate = _RATE * min(10 * (1 - left), left / 0.9)
         for n, gradient in enumerate(gradients(weights, rows.select(own), directed_relations[own])):
-            decay = _STEP_DECAY if n == 2 else _DECAY
+            decay = _RELATION_DECAY if n == 2 else _DECAY
             flat = (part.ravel() for part in (weights[n], means[n], squares[n], gradient))
             _adam(done, rate, decay, *flat)
     return weights

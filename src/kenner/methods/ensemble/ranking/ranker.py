@@ -1,14 +1,15 @@
-"""Ordering every entity for a question, and saying how likely each is to be a missing answer."""
+"""Ordering every entity for a query, and saying how likely each is to be a missing answer."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from kenner.io.schema import Maybe, Record
 from kenner.learn.calibration import calibrated, fit_calibration
 from kenner.learn.losses import RankingExamples
 from kenner.methods.ensemble.feature_set import CandidateBatch
-from kenner.methods.ensemble.ranking.scorer import Scorer
+from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import REST, Pairs
 
 
@@ -17,47 +18,52 @@ class Ranker:
     scorer: Scorer
     # Weights for `calibrated`; None if there was too little data.
     calibration: Sequence[float] | None = None
-    # For each known answer, how many more a question is expected to lack besides its one.
+    # For each known answer, how many more a query is expected to lack besides its one.
     rate: float = 0.0
 
-    def log_shares(self, hearing: CandidateBatch) -> np.ndarray:
+    def log_shares(self, found: CandidateBatch) -> np.ndarray:
         """(q, entities): the log of a softmax over the open entities; -inf for closed ones."""
-        pairs, shares = hearing.candidates(), hearing.shares
-        scores = _log_softmax(self.scorer(hearing.features(pairs), hearing.names), pairs.first)
+        pairs, shares = found.candidates(), found.shares
+        scores = _log_softmax(self.scorer(found.features(pairs), found.names), pairs.first)
         query, rest = pairs.query, pairs.entity == REST
         # Entities that are not candidates divide REST's share by their dense shares.
         log_rest = np.zeros(len(shares.total))
         log_rest[query[rest]] = scores[rest]
         table = shares.divided(pairs, log_rest)
         table[query[~rest], pairs.entity[~rest]] = scores[~rest]
-        table[hearing.batch.closed] = -np.inf
+        table[found.batch.closed] = -np.inf
         return table
 
     def probabilities(self, log_shares: np.ndarray, row: np.ndarray, known: int) -> np.ndarray:
-        """For some answers to a question that has this `row` and this many known answers."""
+        """For some answers to a query that has this `row` and this many known answers."""
         if self.calibration is None:
             return np.full(len(log_shares), np.nan)
         return calibrated(self.calibration, log_shares, row.max(), known * self.rate)
 
-    def shares(self, hearing: CandidateBatch, answer: int) -> dict[str, float]:
-        """How far each source lifts an answer to one question above its average candidate."""
-        rivals = hearing.candidates().entity
+    def shares(self, found: CandidateBatch, answer: int) -> dict[str, float]:
+        """How far each source lifts an answer to one query above its average candidate."""
+        rivals = found.candidates().entity
         rivals = rivals[rivals != REST][::8]  # SHAP values are slow, and a sample will do
         entities = np.append(rivals, answer).astype(np.int32)
-        features = hearing.features(Pairs(np.array([0, len(entities)]), entities))
-        parts = self.scorer.parts(features, hearing.names)
+        features = found.features(Pairs(np.array([0, len(entities)]), entities))
+        parts = self.scorer.parts(features, found.names)
         lifts = {source: float(part[-1] - part.mean()) for source, part in parts.items()}
         total = sum(map(abs, lifts.values())) or 1.0
         return {source: lift / total for source, lift in lifts.items()}
 
 
-def calibrate(scorer: Scorer, names: Sequence[str], contests: RankingExamples) -> list[float]:
-    """Fit on whole questions that the scorer did not learn from, with or without a hit."""
-    first = contests.first
-    log_shares = _log_softmax(scorer(contests.features, names), first)
-    log_shares[contests.is_rest] = -1e3
+RANKER = Record(Ranker, {"scorer": SCORER, "calibration": Maybe([float]), "rate": float})
+
+
+def calibrate(
+    scorer: Scorer, names: Sequence[str], ranking_examples: RankingExamples
+) -> list[float]:
+    """Fit on whole queries that the scorer did not learn from, with or without a hit."""
+    first = ranking_examples.first
+    log_shares = _log_softmax(scorer(ranking_examples.features, names), first)
+    log_shares[ranking_examples.is_rest] = -1e3
     best = np.repeat(np.maximum.reduceat(log_shares, first[:-1]), np.diff(first))
-    return fit_calibration(contests.wanted > 0, log_shares, best, contests.crowd)
+    return fit_calibration(ranking_examples.wanted > 0, log_shares, best, ranking_examples.crowd)
 
 
 def _log_softmax(scores: np.ndarray, first: np.ndarray) -> np.ndarray:

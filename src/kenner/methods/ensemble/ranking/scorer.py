@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from kenner.methods.ensemble.ranking.perceptron import Perceptrons
+from kenner.io.schema import Maybe, Record
+from kenner.methods.ensemble.ranking.perceptron import PERCEPTRONS, Perceptrons
 from kenner.support.caching import cached_property
 from kenner.support.parallel import parallel_map, slices, thread_count
 from kenner.support.progress import Deadline, log, task
@@ -26,8 +27,7 @@ class Scorer:
     weights: Mapping[str, float]
     tree_features: Sequence[str] = ()
     forests: Sequence[str] = ()  # in LightGBM's text format; their outputs are averaged
-    # `Perceptrons` over the trees' features, as JSON. Their output is averaged with the forests'.
-    perceptrons: Mapping[str, Any] | None = None
+    perceptrons: Perceptrons | None = None  # over the trees' features, and averaged with them
 
     def __call__(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
         if len(features) > _ROWS_A_THREAD:
@@ -37,8 +37,8 @@ class Scorer:
         scores = sum(self._terms(features, names).T, np.zeros(len(features)))
         if self.forests and len(features):
             scores += self._trust * self._predict(features, names, raw_score=True)
-        if self._neural and len(features):
-            scores += self._trust * self._neural(_columns(features, names, self.tree_features))
+        if self.perceptrons and len(features):
+            scores += self._trust * self.perceptrons(_columns(features, names, self.tree_features))
         return scores
 
     def parts(self, features: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -47,8 +47,8 @@ class Scorer:
         if self.forests:
             shap = self._predict(features, names, pred_contrib=True)[:, :-1] * self._trust
             columns += zip(self.tree_features, shap.T, strict=True)
-        if self._neural:
-            own = self._neural.parts(_columns(features, names, self.tree_features))
+        if self.perceptrons:
+            own = self.perceptrons.parts(_columns(features, names, self.tree_features))
             columns += [(source, self._trust * part) for source, part in own.items()]
         parts: dict[str, np.ndarray] = {}
         for name, column in columns:
@@ -69,14 +69,21 @@ class Scorer:
         return 0.5 if self.forests and self.perceptrons else 1.0
 
     @cached_property
-    def _neural(self) -> Perceptrons | None:
-        return None if self.perceptrons is None else Perceptrons.from_json(self.perceptrons)
-
-    @cached_property
     def _boosters(self) -> list["lightgbm.Booster"]:
         import lightgbm
 
         return [lightgbm.Booster(model_str=forest) for forest in self.forests]
+
+
+SCORER = Record(
+    Scorer,
+    {
+        "weights": {str: float},
+        "tree_features": [str],
+        "forests": [str],
+        "perceptrons": Maybe(PERCEPTRONS),
+    },
+)
 
 
 class Examples(Protocol):
@@ -86,7 +93,7 @@ class Examples(Protocol):
     def features(self) -> np.ndarray: ...
 
     def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The total, and its slope and curvature by each score."""
+        """The total, and its gradient and Hessian by each score."""
 
 
 def linear_columns(features: np.ndarray, names: Sequence[str], wanted: Iterable[str]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Learning from facts known to be false, on top of the judge's density."""
+"""Learning from facts known to be false, on top of the triple scorer's density."""
 
 from dataclasses import replace
 
@@ -10,12 +10,12 @@ from kenner.methods.ensemble.ranking.scorer import TreeSettings
 from kenner.methods.ensemble.ranking.triple_scorer import (
     BIAS,
     DENSITY,
-    Judge,
+    TripleScorer,
     feature_names,
     map_edges,
     with_density,
 )
-from kenner.methods.ensemble.ranking.triple_scorer_training import learn_verdicts
+from kenner.methods.ensemble.ranking.triple_scorer_training import cross_fitted
 from kenner.support.progress import Deadline, notify
 
 _FEWEST_FALSE, _MOST_FALSE = 20, 40_000
@@ -23,47 +23,47 @@ _TRUE_A_FALSE = 5  # at most
 _FACTS_A_BATCH = 2000
 
 
-def add_verdict(
-    judge: Judge,
-    rounds: list[Fold],
+def add_classifier(
+    triple_scorer: TripleScorer,
+    folds: list[Fold],
     backwards: np.ndarray,
     warm: bool,
     false: np.ndarray,
     seed: int,
     deadline: Deadline,
-) -> Judge:
+) -> TripleScorer:
     """Learn to tell held-out facts from `false` ones, as if both were equally common."""
     if len(false) < _FEWEST_FALSE:
         if warm:
             notify(f"Fewer than {_FEWEST_FALSE} false facts are too few to calibrate on.")
-        return judge
+        return triple_scorer
     rng = np.random.default_rng(seed)
-    names = feature_names(rounds[0].evidence.panel(warm))
+    names = feature_names(folds[0].evidence.feature_set(warm))
 
-    def rows_of(round_: Fold, facts: np.ndarray, true: bool) -> BinaryExamples:
-        asking, panel = round_.asking(backwards), round_.evidence.panel(warm)
-        edges = round_.heard_by(warm, asking.edges(facts))
-        features = map_edges(panel, asking, edges, lambda rows: rows)
-        features, _ = with_density(features, names, judge.log_densities(features, names))
+    def rows_of(fold: Fold, facts: np.ndarray, true: bool) -> BinaryExamples:
+        query_prior, feature_set = fold.query_prior(backwards), fold.evidence.feature_set(warm)
+        edges = fold.covered(warm, query_prior.edges(facts))
+        features = map_edges(feature_set, query_prior, edges, lambda rows: rows)
+        features, _ = with_density(features, names, triple_scorer.log_densities(features, names))
         return BinaryExamples(features, np.zeros(len(edges)), np.full(len(edges), true))
 
-    # Each false fact is heard in one round only, so that it is never on both sides of a split.
-    false_shares = np.array_split(rng.permutation(false)[:_MOST_FALSE], len(rounds))
+    # Each false fact is examined in one fold only, so that it is never on both sides of a split.
+    false_shares = np.array_split(rng.permutation(false)[:_MOST_FALSE], len(folds))
     batches: list[tuple[Fold, np.ndarray, np.ndarray]] = []
-    for round_, false_share in zip(rounds, false_shares, strict=True):
-        true_share = rng.permutation(round_.held_out)[: _TRUE_A_FALSE * len(false_share)]
+    for fold, false_share in zip(folds, false_shares, strict=True):
+        true_share = rng.permutation(fold.held_out)[: _TRUE_A_FALSE * len(false_share)]
         count = 1 + (len(true_share) + len(false_share)) // _FACTS_A_BATCH
         both = (np.array_split(share, count) for share in (true_share, false_share))
-        batches += [(round_, true, untrue) for true, untrue in zip(*both, strict=True)]
+        batches += [(fold, true, untrue) for true, untrue in zip(*both, strict=True)]
     parts = []
-    for round_, true, untrue in deadline.share(0.6).limit(batches):
-        parts += [rows_of(round_, true, True), rows_of(round_, untrue, False)]
+    for fold, true, untrue in deadline.share(0.6).limit(batches):
+        parts += [rows_of(fold, true, True), rows_of(fold, untrue, False)]
     rows = BinaryExamples.joined(parts)
     if rows.true.all() or not rows.true.any():
-        return judge
+        return triple_scorer
     rows.offset[:] = np.log(rows.true.sum() / (~rows.true).sum())
     prior = {DENSITY: 0.5, BIAS: -0.5 * float(np.median(rows.features[:, -1]))}
     settings = TreeSettings(most=400, leaves=15, rate=0.04, seed=seed)
     description = "Learning from false facts"
-    scorer, _ = learn_verdicts(prior, (*names, DENSITY), rows, settings, deadline, description)
-    return replace(judge, verdict=scorer)
+    scorer, _ = cross_fitted(prior, (*names, DENSITY), rows, settings, deadline, description)
+    return replace(triple_scorer, classifier=scorer)

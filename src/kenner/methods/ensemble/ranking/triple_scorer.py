@@ -1,6 +1,6 @@
-"""How likely a single fact is, assuming nothing about its question.
+"""How likely a single fact is, assuming nothing about its query.
 
-The judge's score is a log *density*: the chance that a fact which the graph lacks, picked at
+Its score is a log *density*: the chance that a fact which the graph lacks, picked at
 random, is this one. If the graph lacks m facts, this one is true with m times its density.
 """
 
@@ -11,26 +11,28 @@ import numpy as np
 from scipy.special import expit
 
 from kenner.core.query_prior import QueryPrior
+from kenner.io.schema import As, Maybe, Record
 from kenner.learn.losses import MOST_LIKELY
 from kenner.methods.ensemble.feature_set import CandidateBatch, FeatureSet
-from kenner.methods.ensemble.ranking.scorer import Scorer
+from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import Pairs
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import track
 
-QUESTION_CHANCE, ANSWERED = "judge.log_question_chance", "judge.answered"
+# Saved scorers know their features by these names.
+QUERY_CHANCE, ANSWERED = "judge.log_question_chance", "judge.answered"
 DENSITY, BIAS = "judge.density", "judge.bias"
-_ANSWERS_A_HEARING = 500  # a question with more is heard again, to bound the memory of a batch
+_ANSWERS_AT_ONCE = 500  # a query with more is examined again, to bound the memory of a batch
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class TripleScorer:
     density: Scorer
     # A rising broken line from the scorer's output to the log density: its corners' x, then y.
     # None if there was too little data.
     calibration: tuple[list[float], list[float]] | None = None
     # Log odds of true against false, if facts known to be false were given.
-    verdict: Scorer | None = None
+    classifier: Scorer | None = None
 
     def log_densities(self, features: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
         scores = self.density(features, names)
@@ -44,22 +46,32 @@ class Judge:
     def assess(self, features: np.ndarray, names: tuple[str, ...], n_missing: float) -> np.ndarray:
         """(facts, 2): a score to order them by, and the probability that each is true."""
         log_densities = self.log_densities(features, names)
-        if self.verdict is None:
+        if self.classifier is None:
             return np.column_stack([log_densities, self.probabilities(log_densities, n_missing)])
-        odds = self.verdict(*with_density(features, names, log_densities))
+        odds = self.classifier(*with_density(features, names, log_densities))
         return np.column_stack([odds, np.minimum(expit(odds), MOST_LIKELY)])
 
 
-def feature_names(panel: FeatureSet) -> tuple[str, ...]:
-    return (*panel.features, QUESTION_CHANCE, ANSWERED, BIAS)
+TRIPLE_SCORER = Record(
+    TripleScorer,
+    {
+        "density": SCORER,
+        "calibration": Maybe(([float], [float])),
+        "verdict": As("classifier", Maybe(SCORER)),
+    },
+)
 
 
-def fact_features(hearing: CandidateBatch, pairs: Pairs, asking: QueryPrior) -> np.ndarray:
-    queries = hearing.batch.queries
-    answered = asking.index.answer_counts(queries) > 0
-    columns = [np.log(asking.chance(queries)), answered, np.ones(len(queries))]
+def feature_names(feature_set: FeatureSet) -> tuple[str, ...]:
+    return (*feature_set.features, QUERY_CHANCE, ANSWERED, BIAS)
+
+
+def fact_features(found: CandidateBatch, pairs: Pairs, query_prior: QueryPrior) -> np.ndarray:
+    queries = found.batch.queries
+    answered = query_prior.index.answer_counts(queries) > 0
+    columns = [np.log(query_prior.chance(queries)), answered, np.ones(len(queries))]
     own = np.stack(columns, axis=1, dtype=np.float32)[pairs.query]
-    return np.hstack([hearing.features(pairs), own])
+    return np.hstack([found.features(pairs), own])
 
 
 def with_density(
@@ -69,8 +81,8 @@ def with_density(
 
 
 def map_edges(
-    panel: FeatureSet,
-    asking: QueryPrior,
+    feature_set: FeatureSet,
+    query_prior: QueryPrior,
     edges: np.ndarray,
     use: Callable[[np.ndarray], np.ndarray],
 ) -> np.ndarray:
@@ -78,21 +90,21 @@ def map_edges(
 
     def work(batch: tuple[np.ndarray, np.ndarray, Pairs]) -> tuple[np.ndarray, np.ndarray]:
         places, queries, pairs = batch
-        return places, use(fact_features(panel.hear(queries), pairs, asking))
+        return places, use(fact_features(feature_set.examine(queries), pairs, query_prior))
 
-    nothing = use(np.empty((0, len(feature_names(panel))), np.float32))
+    nothing = use(np.empty((0, len(feature_names(feature_set))), np.float32))
     result = np.empty((len(edges), nothing.shape[1]), nothing.dtype)
-    batches = _batches(edges, panel.batch_size)
-    for places, rows in track(parallel_map(work, batches), "Judging facts", len(batches)):
+    batches = _batches(edges, feature_set.batch_size)
+    for places, rows in track(parallel_map(work, batches), "Scoring facts", len(batches)):
         result[places] = rows
     return result
 
 
 def _batches(edges: np.ndarray, size: int) -> list[tuple[np.ndarray, np.ndarray, Pairs]]:
-    """Edges grouped so that each question is heard once: their places, questions and answers."""
+    """Edges grouped so that each query is examined once: their places, queries and answers."""
     order = np.lexsort((edges[:, 1], edges[:, 0]))
     opens = np.count_nonzero(np.diff(edges[order, :2], axis=0, prepend=-1), axis=1) > 0
-    opens[::_ANSWERS_A_HEARING] = True
+    opens[::_ANSWERS_AT_ONCE] = True
     first = np.append(np.flatnonzero(opens), len(order))
     batches = []
     for part in slices(len(first) - 1, size):
