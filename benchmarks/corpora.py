@@ -56,15 +56,15 @@ def indexed(bench, name, files):
 
 def text_set(bench, name, part):
     """The index of a part's own corpus, and its questions."""
-    library = indexed(bench, f"{name}-{part}", {"passages": passages(bench, name, part)})
-    return library, text_questions(bench, name, part)
+    index = indexed(bench, f"{name}-{part}", {"passages": passages(bench, name, part)})
+    return index, text_questions(bench, name, part)
 
 
 def training_set(bench):
     """One index of both training corpora, and the questions of HotpotQA and of 2WikiMultihopQA."""
     names = ("hotpotqa", "2wikimultihopqa")
-    library = indexed(bench, "training", {name: passages(bench, name, "train") for name in names})
-    return library, *(text_questions(bench, name, "train") for name in names)
+    index = indexed(bench, "training", {name: passages(bench, name, "train") for name in names})
+    return index, *(text_questions(bench, name, "train") for name in names)
 
 
 def text_questions(bench, name, part):

@@ -19,14 +19,12 @@ def question_types(bench):
     rows = corpora.lines(bench, "multimodalqa", "dev_questions")
     rows = random.Random(0).sample(rows, len(rows))
     held_out, training = rows[: len(rows) // 5], rows[len(rows) // 5 :]
-    library = corpora.indexed(bench, "one-passage", {"passage": [{"text": "A passage."}]})
+    index = corpora.indexed(bench, "one-passage", {"passage": [{"text": "A passage."}]})
     began = time.process_time()
-    tuning = answering.learn(
-        library, [{k: row[k] for k in ("question", "type")} for row in training]
-    )
+    tuning = answering.learn(index, [{k: row[k] for k in ("question", "type")} for row in training])
     seconds = time.process_time() - began
-    classifier = answering.asker_for(library, "implicit-decomp", tuning).models.classifier
-    right = [classifier.classify(row["question"])[0] == row["type"] for row in held_out]
+    classifier = answering.pipeline_for(index, "implicit-decomp", tuning).models.classifier
+    right = [classifier.classify(row["question"]) == row["type"] for row in held_out]
     sizes = {"examples": len(training), "held out": len(held_out)}
     table("MultiModalQA's types", [sizes | {"accuracy": np.mean(right), "CPU s to learn": seconds}])
 
@@ -34,10 +32,10 @@ def question_types(bench):
 def generated_pixels(bench):
     """The league of seed 0 gives the examples, and that of seed 1 the test, in other words."""
     pixels.write_folder(clubs := pixels.league(1), bench.work / "league", 1)
-    library = kenner.index(bench.work / "league", output=bench.work / "league.index")
+    index = kenner.index(bench.work / "league", output=bench.work / "league.index")
     examples = pixels.questions(pixels.league(0), 0, 20, wording=0)
     typed = [{key: row[key] for key in ("question", "type")} for row in examples]
-    tuning = answering.learn(library, typed)
+    tuning = answering.learn(index, typed)
 
     def rows():
         for wording, title in enumerate(("as in the examples", "other")):
@@ -51,7 +49,7 @@ def generated_pixels(bench):
                 },
             }
             for name, (method, how) in runs.items():
-                figures = evaluated(library, questions, method, **how)
+                figures = evaluated(index, questions, method, **how)
                 shown = ("questions", "answered", "exact_match", "f1", "type_accuracy", "CPU s")
                 yield {"wording": title, "run": name, **{key: figures[key] for key in shown}}
 
@@ -73,12 +71,12 @@ def mmlongbench_doc(bench):
     def results():
         for name in sorted({row["document"] for row in rows}):
             path = bench.text / "mmlongbench_doc" / name
-            library = kenner.index(path, output=bench.work / f"{name}.index")
+            index = kenner.index(path, output=bench.work / f"{name}.index")
             own = [example(row) for row in rows if row["document"] == name]
             answerable = [one for one in own if one["answers"]]
             others = [one["question"] for one in own if not one["answers"]]
-            refused = sum(found.answer is None for found in answering.ask_many(library, others))
-            figures = evaluated(library, answerable, "default")
+            refused = sum(found.answer is None for found in answering.ask_many(index, others))
+            figures = evaluated(index, answerable, "default")
             yield {"paper": name, **figures, "unanswerable": len(others), "refused": refused}
 
     table("MMLongBench-Doc", results())

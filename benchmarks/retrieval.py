@@ -32,40 +32,40 @@ def mdr(bench):
     began = time.process_time()
     tuning = answering.learn(training, hotpot + templated[:150], settings={"rankers": False})
     seconds = time.process_time() - began
-    library, questions = corpora.text_set(bench, "hotpotqa", "dev")
+    index, questions = corpora.text_set(bench, "hotpotqa", "dev")
     questions = random.Random(0).sample(questions, 150)
 
     def rows():
         for method, own in (("dense", None), ("mdr", None), ("mdr", tuning)):
-            figures = _recalls(library, questions, method, own)
+            figures = _recalls(index, questions, method, own)
             yield {"method": method, "CPU s to learn": seconds if own else 0, **figures}
 
     table("MDR on HotpotQA", rows())
 
 
 def ottqa(bench):
-    library, questions = corpora.table_set(bench, "dev")
+    index, questions = corpora.table_set(bench, "dev")
     questions = random.Random(0).sample(questions, _TABLE_SAMPLE)
     methods = ("fusion", "iterative")
-    table("OTT-QA", (evaluated(library, questions, method) for method in methods))
+    table("OTT-QA", (evaluated(index, questions, method) for method in methods))
 
 
 def ottqa_default(bench):
     """The default method must also choose between tables and passages."""
-    library, questions = corpora.table_set(bench, "dev")
+    index, questions = corpora.table_set(bench, "dev")
     questions = random.Random(0).sample(questions, _TABLE_SAMPLE)
-    table("OTT-QA", [evaluated(library, questions, "default")])
+    table("OTT-QA", [evaluated(index, questions, "default")])
 
 
 def question_time(bench):
     """On the tenfold index too, if `index_scale` has left it in the work folder."""
-    library, questions = corpora.text_set(bench, "hotpotqa", "dev")
-    libraries = {"HotpotQA": library}
+    index, questions = corpora.text_set(bench, "hotpotqa", "dev")
+    indexes = {"HotpotQA": index}
     if (bench.work / "tenfold.index").exists():
-        libraries["tenfold"] = kenner.open_index(bench.work / "tenfold.index")
+        indexes["tenfold"] = kenner.open_index(bench.work / "tenfold.index")
 
     def rows():
-        for name, own in libraries.items():
+        for name, own in indexes.items():
             spent = []
             for asked in random.Random(0).sample(questions, _TIMED + 1):
                 began = time.process_time()
@@ -77,28 +77,30 @@ def question_time(bench):
     table("CPU seconds a question", rows())
 
 
-def evaluated(library, questions, method, **how):
+def evaluated(index, questions, method, **how):
     began = time.process_time()
-    figures = answering.evaluate(library, questions, method=method, **how).to_dict()
+    figures = answering.evaluate(index, questions, method=method, **how).to_dict()
     return {"method": method, **figures, "CPU s": time.process_time() - began}
 
 
 def _passage_set(bench, name):
-    library, questions = corpora.text_set(bench, name, "dev")
+    index, questions = corpora.text_set(bench, name, "dev")
     methods = ("bm25", "dense")
-    table(f"{name}: one hop", ({"method": m, **_recalls(library, questions, m)} for m in methods))
-    table(name, [evaluated(library, questions, "default")])
+    table(f"{name}: one hop", ({"method": m, **_recalls(index, questions, m)} for m in methods))
+    table(name, [evaluated(index, questions, "default")])
 
 
-def _recalls(library, questions, method, tuning=None):
+def _recalls(index, questions, method, tuning=None):
     """As `evaluate` gives them, without the cost of reading."""
-    from kenner.language.answering.scoring import recall
-    from kenner.language.answering.searching import SEARCHES
+    from kenner.language.answering.evaluation import recall
+    from kenner.language.answering.query import chunks_in
+    from kenner.language.answering.retrieval import RETRIEVERS
 
-    asker, figures = answering.asker_for(library, method, tuning), []
+    pipeline, figures = answering.pipeline_for(index, method, tuning), []
     for example in read_examples(questions):
-        units = [library[n] for n in SEARCHES[method](asker.probe(example.question)).units]
-        figures.append([recall(units, example.evidence, count) for count in (2, 5)])
+        chains = RETRIEVERS[method](pipeline.query(example.question))
+        chunks = [index[n] for n in chunks_in(chains)]
+        figures.append([recall(chunks, example.evidence, count) for count in (2, 5)])
     return dict(zip(("recall@2", "recall@5"), np.mean(figures, axis=0).tolist(), strict=True))
 
 

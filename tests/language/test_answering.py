@@ -14,15 +14,18 @@ import kenner
 from kenner.encoders import DEFAULT_VISUAL_READER
 from kenner.encoders.images import VisualReader
 from kenner.encoders.reader import shared_reader
+from kenner.evaluation.answers import exact_and_f1
 from kenner.language import answering
-from kenner.language.answering import contrastive, cues, image_module, scoring
-from kenner.language.answering.hops import beam_search
-from kenner.language.answering.learning import gold_chain
-from kenner.language.answering.reading import located
-from kenner.language.answering.searching import SEARCHES
-from kenner.language.answering.tuned import Tuning
+from kenner.language.answering import contrastive, image_module
+from kenner.language.answering.evaluation import recall
+from kenner.language.answering.keywords import visual_phrase
+from kenner.language.answering.multi_hop import beam_search
+from kenner.language.answering.reading import answer_span
+from kenner.language.answering.retrieval import RETRIEVERS
+from kenner.language.answering.training import gold_chain
+from kenner.language.answering.tuning import Tuning
 from kenner.language.asking.examples import Example
-from kenner.language.library.units import Unit
+from kenner.language.indexing.chunks import Chunk
 from kenner.support.errors import InputError, ModelFileError
 
 SMALL = {"reader": "google/flan-t5-small"}
@@ -65,16 +68,14 @@ def path(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def library(path):
+def index(path):
     return kenner.open_index(path)
 
 
 @pytest.fixture
-def ask(library):
+def ask(index):
     def asked(question, method="default", tuning=None, **settings):
-        return kenner.ask(
-            library, question, method=method, tuning=tuning, settings=SMALL | settings
-        )
+        return kenner.ask(index, question, method=method, tuning=tuning, settings=SMALL | settings)
 
     return asked
 
@@ -118,20 +119,20 @@ def test_a_row_leads_to_its_passage(ask, method):
     assert [one["kind"] for one in found.evidence] == ["row", "passage"]
 
 
-def test_the_iterative_search_goes_between_rows_and_passages(library):
-    probe = answering.asker_for(library, "iterative").probe("Who started the club with 61 points?")
-    chains = [[library[n] for n in chain] for chain in SEARCHES["iterative"](probe).chains]
-    assert all([unit.kind for unit in chain] == ["row", "passage"] for chain in chains)
+def test_the_iterative_search_goes_between_rows_and_passages(index):
+    query = answering.pipeline_for(index, "iterative").query("Who started the club with 61 points?")
+    chains = [[index[n] for n in chain] for chain in RETRIEVERS["iterative"](query)]
+    assert all([chunk.kind for chunk in chain] == ["row", "passage"] for chain in chains)
     assert ("61", "Belford United") in [(row.cells[3], text.title) for row, text in chains[:3]]
 
 
-def test_a_mark_picks_out_the_row_of_a_superlative(library):
-    asker = answering.asker_for(library, "fusion", settings=SMALL)
+def test_a_mark_picks_out_the_row_of_a_superlative(index):
+    pipeline = answering.pipeline_for(index, "fusion", settings=SMALL)
     for word, club in (("most", "Belford United"), ("fewest", "Wooler Athletic")):
-        row, _ = SEARCHES["fusion"](
-            asker.probe(f"Who started the club with the {word} points?")
-        ).chains[0]
-        assert library[row].cells[0] == club
+        row, _ = RETRIEVERS["fusion"](
+            pipeline.query(f"Who started the club with the {word} points?")
+        )[0]
+        assert index[row].cells[0] == club
 
 
 @pytest.mark.parametrize(
@@ -281,7 +282,7 @@ def test_a_visual_reader_loads_from_a_folder_and_depends_on_the_pixels(tmp_path)
     ],
 )
 def test_the_words_for_the_image_are_picked_out(question, phrase):
-    assert cues.visual_phrase(question) == phrase
+    assert visual_phrase(question) == phrase
 
 
 @given(st.integers(0, 1000), st.integers(1, 3))
@@ -292,7 +293,7 @@ def test_a_wide_beam_finds_what_trying_every_chain_finds(seed, hops):
         return [(np.arange(5), table[min(chain, default=5)]) for chain in chains]
 
     def plain(chain):
-        return sum(table[min(chain[:n], default=5), unit] for n, unit in enumerate(chain))
+        return sum(table[min(chain[:n], default=5), chunk] for n, chunk in enumerate(chain))
 
     found = beam_search(step, hops, 100)
     assert plain(found[0]) == pytest.approx(max(map(plain, permutations(range(5), hops))))
@@ -310,25 +311,25 @@ def test_the_contrastive_loss_leaves_other_right_passages_out():
     assert float(loss) == pytest.approx(np.log1p(np.exp(-2)))
 
 
-def test_a_training_chain_ends_with_the_answer(library):
-    titled = {library[n].title: [n] for n in library.numbers["passage"]}
-    chain = gold_chain(library, Example(BIRTHPLACE, ("Győr",), ("Pál Varga", "Night Tide")), titled)
-    first, second = contrastive.hops_of(library, BIRTHPLACE, chain)
-    assert (first.query, library[second.passage].title) == (BIRTHPLACE, "Pál Varga")
+def test_a_training_chain_ends_with_the_answer(index):
+    titled = {index[n].title: [n] for n in index.numbers["passage"]}
+    chain = gold_chain(index, Example(BIRTHPLACE, ("Győr",), ("Pál Varga", "Night Tide")), titled)
+    first, second = contrastive.hops_of(index, BIRTHPLACE, chain)
+    assert (first.query, index[second.passage].title) == (BIRTHPLACE, "Pál Varga")
     assert second.query == f"{BIRTHPLACE} Night Tide: {PASSAGES['Night Tide']}"
 
 
 @pytest.mark.parametrize("shared", [0, 6])
-def test_training_teaches_a_hop_that_words_do_not_give(library, tmp_path, shared):
+def test_training_teaches_a_hop_that_words_do_not_give(index, tmp_path, shared):
     wanted = {"zork?": ["Day Break", "Wooler Athletic"], "blip?": ["Pál Varga", "Belford United"]}
     examples = [{"question": question, "evidence": titles} for question, titles in wanted.items()]
     settings = SMALL | {"shared_passes": shared, "query_passes": 10, "rate": 2e-4}
-    answering.learn(library, examples, settings=settings).save(tmp_path / "tuning")
+    answering.learn(index, examples, settings=settings).save(tmp_path / "tuning")
 
     def found(tuning):
-        asker = answering.asker_for(library, "mdr", tuning, SMALL | {"chains": 1})
-        chains = (SEARCHES["mdr"](asker.probe(question)).chains[0] for question in wanted)
-        return [{library[unit].title for unit in chain} for chain in chains]
+        pipeline = answering.pipeline_for(index, "mdr", tuning, SMALL | {"chains": 1})
+        chains = (RETRIEVERS["mdr"](pipeline.query(question))[0] for question in wanted)
+        return [{index[chunk].title for chunk in chain} for chain in chains]
 
     assert found(None) != found(tmp_path / "tuning") == list(map(set, wanted.values()))
 
@@ -344,15 +345,15 @@ def test_types_are_learned_from_the_command_line(path, tmp_path, cli):
         assert cli("ask", path, f"{word} 9?", *how).lines[0]["type"] == kind
 
 
-def test_the_reader_and_the_rankers_learn_from_answers(library, ask):
+def test_the_reader_and_the_rankers_learn_from_answers(index, ask):
     question, wanted = "Who directed Day Break?", "Danish director"
     settings = SMALL | {"reader_passes": 25, "tokens": 64}
-    tuning = answering.learn(library, [(question, [wanted])], settings=settings)
+    tuning = answering.learn(index, [(question, [wanted])], settings=settings)
     assert {"reader", "passages reranked"} <= set(tuning.parts)
     assert ask(question, tuning=tuning, tokens=64, threshold=0).answer == wanted
     assert ask(question, tokens=64).answer == "Ann Lund"
     with pytest.raises(InputError, match="tuning is of the reader"):
-        kenner.ask(library, question, tuning=tuning)
+        kenner.ask(index, question, tuning=tuning)
 
 
 def test_evaluate_reports_recall_exact_match_and_f1(path, tmp_path, cli):
@@ -385,12 +386,12 @@ def test_evaluate_reports_recall_exact_match_and_f1(path, tmp_path, cli):
     ],
 )
 def test_answers_are_normalised_and_aligned(given, right, figures):
-    assert scoring.exact_and_f1(given, right) == pytest.approx(figures)
+    assert exact_and_f1(given, right) == pytest.approx(figures)
 
 
 def test_the_parts_of_one_text_count_once_in_recall():
-    ranking = [Unit("passage", title) for title in "AABC"]
-    assert scoring.recall(ranking, ["B", "C"], 2) == 0.5
+    ranking = [Chunk("passage", title) for title in "AABC"]
+    assert recall(ranking, ["B", "C"], 2) == 0.5
 
 
 @pytest.mark.parametrize(
@@ -404,7 +405,7 @@ def test_the_parts_of_one_text_count_once_in_recall():
     ],
 )
 def test_an_answer_must_stand_in_the_text(written, quoted):
-    assert located(written, "Mieczysław Gábor ran 1.5 km of 1 , 062.") == quoted
+    assert answer_span(written, "Mieczysław Gábor ran 1.5 km of 1 , 062.") == quoted
 
 
 def test_a_text_cannot_end_the_readers_input():

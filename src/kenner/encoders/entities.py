@@ -11,14 +11,14 @@ from kenner.graph.names import Names
 from kenner.support.errors import InputError
 
 
-class Reader(NamedTuple):
+class PinnedEncoder(NamedTuple):
     """An encoder as a model file names it."""
 
     name: str
     fingerprint: str
 
     @classmethod
-    def named(cls, name: str) -> "Reader":
+    def named(cls, name: str) -> "PinnedEncoder":
         name = lasting(name)
         return cls(name, shared_encoder(name).fingerprint)
 

@@ -1,6 +1,8 @@
 """Loading a pretrained model safely: no remote code, no pickle, and one message if it fails."""
 
 import os
+import sys
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +17,7 @@ def pretrained(
 ) -> tuple[Any, Any]:
     """The tokenizer or processor, and the network, as those classes of Transformers load them."""
     require("text", "reading text")
+    _settle_compiler_cache()
     import transformers
 
     try:
@@ -38,6 +41,17 @@ def lasting(name: str) -> str:
     """A folder must still be found from another working directory."""
     # Unlike Path.is_dir, this does not raise on a name that is too long for a path.
     return str(Path(name).resolve()) if os.path.isdir(name) else name  # noqa: PTH112
+
+
+def _settle_compiler_cache() -> None:
+    """Importing a model makes a folder for PyTorch's compiler, and fails if none can be made.
+
+    Nothing is compiled, so any folder that exists will do.
+    """
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", sys.prefix)
 
 
 @contextmanager

@@ -20,7 +20,7 @@ _QUESTION_TOKENS = 40
 _ANSWER_TOKENS = 10
 
 
-class Matcher:
+class ImageTextEncoder:
     """An image-text model such as SigLIP or CLIP. Both kinds of vector have length 1."""
 
     def __init__(self, name: str) -> None:
@@ -74,12 +74,12 @@ class VisualReader:
         written = self.network.generate(
             **given, max_new_tokens=_ANSWER_TOKENS, output_logits=True, return_dict_in_generate=True
         )
-        chance = torch.cat(written.logits).float().log_softmax(1).amax(1).mean().exp()
+        probability = torch.cat(written.logits).float().log_softmax(1).amax(1).mean().exp()
         answer = self.processor.decode(written.sequences[0], skip_special_tokens=True)
-        return answer.strip(), float(chance)
+        return answer.strip(), float(probability)
 
 
-shared_matcher = lru_cache(maxsize=1)(Matcher)
+shared_image_encoder = lru_cache(maxsize=1)(ImageTextEncoder)
 shared_visual_reader = lru_cache(maxsize=1)(VisualReader)
 
 

@@ -1,7 +1,6 @@
 """An instruction-tuned text-to-text model, which reads texts and writes an answer."""
 
 import re
-import unicodedata
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from threading import Lock
@@ -11,6 +10,7 @@ import numpy as np
 import torch
 
 from kenner.encoders.frozen import frozen
+from kenner.encoders.text import unaccented
 
 KIND = "AutoModelForSeq2SeqLM"
 REFUSAL = "unanswerable"
@@ -23,13 +23,13 @@ _MARKS = str.maketrans("“”‘’–—", "\"\"''--")  # noqa: RUF001
 
 class Reading(NamedTuple):
     answer: str
-    chance: float  # the model's probability of these words
+    probability: float  # the model's probability of these words
     refusal: float  # and of saying that there is no answer
 
 
 class Reader:
-    def __init__(self, tokenizer: Any, network: Any) -> None:
-        self.tokenizer, self.network = tokenizer, network
+    def __init__(self, name: str) -> None:
+        self.tokenizer, self.network = frozen(name, KIND)
         self._turn = Lock()  # as in `Encoder`
 
     def prompt(self, question: str, texts: Sequence[str], budget: int) -> tuple[list[int], int]:
@@ -45,8 +45,7 @@ class Reader:
 
     def tokens(self, text: str) -> list[int]:
         """Without accents, most of which the vocabulary lacks. A written "</s>" stays text."""
-        plain = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text.translate(_MARKS)))
-        plain = re.sub(r"<(?=/?\w+>)", "< ", plain)
+        plain = re.sub(r"<(?=/?\w+>)", "< ", unaccented(text.translate(_MARKS)))
         with self._turn:
             return self.tokenizer.encode(plain, add_special_tokens=False, verbose=False)
 
@@ -65,12 +64,12 @@ class Reader:
         opening = self.tokens(REFUSAL)[0]
         # The refusal's first token may also start a word of the texts, such as "uninhabited".
         is_needed = list(prompt).count(opening) > _ASKING.count(f" {REFUSAL}")
-        answer, chance, refusal = self._write(states, opening, [] if is_needed else [opening])
+        answer, probability, refusal = self._write(states, opening, [] if is_needed else [opening])
         if answer == REFUSAL:
-            answer, chance, _ = self._write(states, opening, [opening])
+            answer, probability, _ = self._write(states, opening, [opening])
         elif self.tokens(answer)[:1] == [opening]:
             refusal = 0.0
-        return Reading(answer, min(chance / max(1 - refusal, 1e-6), 1.0), refusal)
+        return Reading(answer, min(probability / max(1 - refusal, 1e-6), 1.0), refusal)
 
     def _write(self, states: Any, opening: int, barred: list[int]) -> tuple[str, float, float]:
         """Greedily. Also gives the probability that the text starts with `opening`."""
@@ -83,12 +82,14 @@ class Reader:
             output_logits=True,
             return_dict_in_generate=True,
         )
-        chances = torch.cat(written.logits).float().softmax(1)  # (tokens, vocabulary)
-        tokens = written.sequences[0, -len(chances) :]
+        probabilities = torch.cat(written.logits).float().softmax(1)  # (tokens, vocabulary)
+        tokens = written.sequences[0, -len(probabilities) :]
         text = self.tokenizer.decode(tokens, skip_special_tokens=True).strip()
-        return text, float(chances.gather(1, tokens[:, None]).prod()), float(chances[0, opening])
+        return (
+            text,
+            float(probabilities.gather(1, tokens[:, None]).prod()),
+            float(probabilities[0, opening]),
+        )
 
 
-@lru_cache(maxsize=1)
-def shared_reader(name: str) -> Reader:
-    return Reader(*frozen(name, KIND))
+shared_reader = lru_cache(maxsize=1)(Reader)

@@ -1,6 +1,8 @@
 """The text encoder that everything shares: texts in, unit vectors out."""
 
 import hashlib
+import re
+import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from threading import Lock
@@ -8,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from kenner.encoders import DEFAULT_ENCODER, cache
+from kenner.encoders import DEFAULT_ENCODER
+from kenner.encoders.cache import read_vectors, write_vectors
 from kenner.encoders.hub import pretrained
 from kenner.support.caching import cached_property
 from kenner.support.parallel import slices
@@ -19,6 +22,7 @@ if TYPE_CHECKING:
 
 _OWNER = "overflow_to_sample_mapping"
 _WINDOW = 256  # tokens; sentence encoders are seldom trained on more
+_QUERY_TOKENS = 160  # a question, and the opening of what was found for it
 _BATCH_TOKENS = 2048  # so that a batch's states stay in the processor's cache
 _CHUNK = 4096  # texts that are tokenised, and then cached, together
 _WORTH_CACHING = 32  # texts; single questions are not written to disk
@@ -70,16 +74,24 @@ class Encoder:
 
         from kenner.learn.neural import half_precision
 
-        windows = self.windows(texts, max_length=min(most + 2, self.window))
-        _, firsts, counts = np.unique(windows[_OWNER], return_index=True, return_counts=True)
-        tokens = [windows["input_ids"][row] for row in firsts]
+        tokens, n_cut = self._truncated(texts, most + 2)
         found: dict[int, Tensor] = {}
         with torch.no_grad(), half_precision(), task("Reading text", len(texts)) as advance:
             for batch in batches_by_length([len(row) for row in tokens]):
                 states = self.states([tokens[row] for row in batch])[0].half()
                 found |= {row: states[n, : len(tokens[row])] for n, row in enumerate(batch)}
                 advance(len(batch))
-        return [found[row] for row in range(len(texts))], int((counts > 1).sum())
+        return [found[row] for row in range(len(texts))], n_cut
+
+    def pooled(self, texts: Sequence[str], most: int = _QUERY_TOKENS) -> "Tensor":
+        """(n, width) unit vectors of the texts' openings, with gradients if those are on."""
+        from torch.nn.functional import normalize
+
+        from kenner.learn.neural import half_precision
+
+        with half_precision():
+            states, real = self.states(self._truncated(texts, most)[0])
+        return normalize((states.float() * real[..., None]).sum(1), dim=1)
 
     def states(self, tokens: Sequence[Sequence[int]]) -> tuple["Tensor", "Tensor"]:
         """(n, longest, width) last states, and (n, longest) which of them are not padding."""
@@ -100,13 +112,19 @@ class Encoder:
                 list(texts), truncation=True, return_overflowing_tokens=True, **options
             )
 
+    def _truncated(self, texts: Sequence[str], most: int) -> tuple[list[list[int]], int]:
+        """The tokens of each text's first window, and how many texts had more."""
+        windows = self.windows(texts, max_length=min(most, self.window))
+        _, firsts, counts = np.unique(windows[_OWNER], return_index=True, return_counts=True)
+        return [windows["input_ids"][row] for row in firsts], int((counts > 1).sum())
+
     def _cached(self, texts: list[str]) -> np.ndarray:
         keys = [hashlib.sha256(f"{self.fingerprint}{text}".encode()).digest() for text in texts]
-        held = cache.recall(keys)
+        held = read_vectors(keys)
         if lacking := [place for place, key in enumerate(keys) if key not in held]:
             fresh = self._encode([texts[place] for place in lacking])
             added = {keys[place]: row.tobytes() for place, row in zip(lacking, fresh, strict=True)}
-            cache.remember(added)
+            write_vectors(added)
             held |= added
         return np.stack([np.frombuffer(held[key], np.float16) for key in keys])
 
@@ -138,3 +156,7 @@ def batches_by_length(lengths: Sequence[int], tokens: int = _BATCH_TOKENS) -> It
         size = max(tokens // max(lengths[order[start]], 1), 1)
         yield order[start : start + size].copy()
         start += size
+
+
+def unaccented(text: str) -> str:
+    return re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text))

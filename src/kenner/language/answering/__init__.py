@@ -1,29 +1,26 @@
 """Questions over an index: multi-hop answers from its passages, tables and images."""
 
-import os
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from kenner.language.answering.settings import Settings
 from kenner.language.asking.examples import Questions, read_examples
-from kenner.language.library import open_index, require_libraries
-from kenner.language.saving import checked_seed
+from kenner.language.indexing import open_index, require_dependencies
+from kenner.language.loading import loaded
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 from kenner.support.progress import Deadline, progress_bars
-from kenner.support.settings import parse_settings
+from kenner.support.settings import checked_seed, parse_settings
 
 if TYPE_CHECKING:
-    from kenner.language.answering.asker import Answer, Asker
     from kenner.language.answering.evaluation import IndexEvaluation
-    from kenner.language.answering.tuned import Tuning
-    from kenner.language.library.contents import Library
+    from kenner.language.answering.pipeline import Answer, Pipeline
+    from kenner.language.answering.tuning import Tuning
+    from kenner.language.indexing.contents import Index
 
 
 def ask(
-    index: "Library | PathLike",
+    index: "Index | PathLike",
     question: str,
     *,
     method: str = "default",
@@ -33,16 +30,16 @@ def ask(
     """The answer to a question in English, with its evidence. `tuning` is what `learn` gave."""
     if not isinstance(question, str) or not question.strip():
         raise InputError('the question is empty. Ask one, such as "Who directed Jaws?"')
-    require_libraries()
-    from kenner.language.answering.asker import TOO_LONG, too_long
+    require_dependencies()
+    from kenner.language.answering.pipeline import TOO_LONG, too_long
 
     if too_long(question):
         raise InputError(f"{TOO_LONG} Shorten it.")
-    return asker_for(index, method, tuning, settings).attempt(question).answer
+    return pipeline_for(index, method, tuning, settings).run(question).answer
 
 
 def ask_many(
-    index: "Library | PathLike",
+    index: "Index | PathLike",
     questions: Questions,
     *,
     method: str = "default",
@@ -51,12 +48,12 @@ def ask_many(
 ) -> Iterator["Answer"]:
     """As `ask`, for a file or a list of questions, in order."""
     examples = read_examples(questions, answered=False)
-    asker = asker_for(index, method, tuning, settings)
-    return (asker.attempt(example.question).answer for example in examples)
+    pipeline = pipeline_for(index, method, tuning, settings)
+    return (pipeline.run(example.question).answer for example in examples)
 
 
 def evaluate(
-    index: "Library | PathLike",
+    index: "Index | PathLike",
     examples: Questions,
     *,
     method: str = "default",
@@ -67,15 +64,15 @@ def evaluate(
     read = read_examples(examples, answered=False)
     if not any(example.answers for example in read):
         raise InputError('no question has "answers". Give them, to compare with.')
-    asker = asker_for(index, method, tuning, settings)
-    from kenner.language.answering import evaluation
+    pipeline = pipeline_for(index, method, tuning, settings)
+    from kenner.language.answering.evaluation import evaluate_pipeline
 
     with progress_bars():
-        return evaluation.evaluate(asker, read)
+        return evaluate_pipeline(pipeline, read)
 
 
 def learn(
-    index: "Library | PathLike",
+    index: "Index | PathLike",
     examples: Questions,
     *,
     settings: Mapping[str, Any] | None = None,
@@ -84,52 +81,23 @@ def learn(
 ) -> "Tuning":
     """Fine-tune on questions with their `answers`, and with `evidence` or `type` where known."""
     read, deadline = read_examples(examples, answered=False), Deadline.in_minutes(minutes)
-    library = _opened(index)
-    from kenner.language.answering import learning
+    opened = loaded(index, open_index)
+    from kenner.language.answering.training import TrainingSettings, train
 
-    own = parse_settings(learning.Learning, settings or {})
+    own = parse_settings(TrainingSettings, settings or {})
     with progress_bars():
-        return learning.learn(library, read, own, deadline, checked_seed(seed))
+        return train(opened, read, own, deadline, checked_seed(seed))
 
 
-def asker_for(
-    index: "Library | PathLike",
+def pipeline_for(
+    index: "Index | PathLike",
     method: str = "default",
     tuning: "Tuning | PathLike | None" = None,
     settings: Mapping[str, Any] | None = None,
-) -> "Asker":
-    own, library = parse_settings(Settings, settings or {}), _opened(index)
-    if isinstance(tuning, str | os.PathLike):
-        tuning = _kept_tuning(*_version(tuning))
-    return _kept_asker(library, method, own, tuning)
+) -> "Pipeline":
+    own, opened = parse_settings(Settings, settings or {}), loaded(index, open_index)
+    from kenner.language.answering.pipeline import shared_pipeline
+    from kenner.language.answering.tuning import UNTUNED, Tuning
 
-
-def _opened(index: "Library | PathLike") -> "Library":
-    return _kept_index(*_version(index)) if isinstance(index, str | os.PathLike) else index
-
-
-def _version(path: PathLike) -> tuple[Path, int]:
-    """A file is read again only once it has changed."""
-    return Path(path).absolute(), Path(path).stat().st_mtime_ns if os.access(path, os.R_OK) else 0
-
-
-@lru_cache(maxsize=1)
-def _kept_index(path: Path, changed: int) -> "Library":
-    return open_index(path)
-
-
-@lru_cache(maxsize=1)
-def _kept_tuning(path: Path, changed: int) -> "Tuning":
-    from kenner.language.answering.tuned import Tuning
-
-    return Tuning.load(path)
-
-
-@lru_cache(maxsize=1)
-def _kept_asker(
-    library: "Library", method: str, settings: Settings, tuning: "Tuning | None"
-) -> "Asker":
-    from kenner.language.answering.asker import Asker
-    from kenner.language.answering.tuned import Tuning
-
-    return Asker(library, method, settings, tuning or Tuning())
+    learned = UNTUNED if tuning is None else loaded(tuning, Tuning.load)
+    return shared_pipeline(opened, method, own, learned)

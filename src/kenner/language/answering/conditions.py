@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from kenner.encoders.text import Encoder
-from kenner.language.answering import cues
-from kenner.language.answering.sheets import Sheet, Values
+from kenner.language.answering.keywords import EXTREMES, ORDINALS
+from kenner.language.answering.tables import Table, Values
 from kenner.language.asking.words import FUNCTION_WORDS
-from kenner.language.describing.phrases import word_set
-from kenner.language.library.lexicon import stems_of
+from kenner.language.indexing.bm25 import stems_of
 from kenner.language.mentions import words_of
+from kenner.language.verbalising.phrases import word_set
 
 _NUMBER = r"(?:[$€£¥] )?(-?\d+(?:\.\d+)?)"
 _COMPARISONS = [
@@ -35,8 +35,8 @@ _NEGATIONS = word_set("except excluding never no not outside t without")
 _DECISIVE = (
     _NEGATIONS
     | _OF_TIME
-    | cues.EXTREMES
-    | set(cues.ORDINALS)
+    | EXTREMES
+    | set(ORDINALS)
     | word_set(
         "above below between difference each median or over per percent percentage ratio same "
         "than under why"
@@ -49,8 +49,8 @@ _ALIKE = 0.38  # the cosine at which a word may stand for a column's name
 class Match:
     """Each step takes words out of `free`, and narrows `kept`."""
 
-    def __init__(self, sheet: Sheet, question: str, encoder: Encoder) -> None:
-        self.sheet, self._encoder = sheet, encoder
+    def __init__(self, table: Table, question: str, encoder: Encoder) -> None:
+        self.table, self._encoder = table, encoder
         found = words_of([question])
         self.written: list[str] = found["word"].to_list()
         self.words: list[str] = found["key"].to_list()
@@ -58,13 +58,13 @@ class Match:
             bool(re.search(r"(^|\s)[-\u2212]$", question[:at])) for at in found["start"]
         ]
         self.free = set(range(len(self.words)))
-        self.kept = np.ones(len(sheet.rows), bool)
+        self.kept = np.ones(len(table.rows), bool)
         self.equal: dict[int, int] = {}  # by column: how many of its cells are quoted
         self.compared: set[int] = set()
         self.subject = self.kept.copy()  # the rows that the question names
         self._stems = [own[0] if own else "" for own in stems_of(self.words)]
-        self._headers = [set(own) - {""} for own in stems_of(map(_spaced, sheet.header))]
-        self._heading = set(stems_of([sheet.heading])[0]) - {""}
+        self._headers = [set(own) - {""} for own in stems_of(map(_spaced, table.header))]
+        self._heading = set(stems_of([table.heading])[0]) - {""}
         self.named = self._named_columns()  # by the place of a word
 
     def narrow(self, given: np.ndarray | None = None) -> None:
@@ -77,9 +77,9 @@ class Match:
             wanted[column, is_negated] = wanted.get((column, is_negated), False) | rows
             self.equal[column] = self.equal.get(column, 0) + 1
         if given is not None:
-            option = (self.sheet.naming, False)
+            option = (self.table.subject_column, False)
             wanted[option] = wanted.get(option, False) | given
-        self.subject = wanted.get((self.sheet.naming, False), self.kept.copy())
+        self.subject = wanted.get((self.table.subject_column, False), self.kept.copy())
         for (_, is_negated), rows in wanted.items():
             self.kept &= ~rows if is_negated else rows
         if given is not None or max(self.equal.values(), default=0) > 1:
@@ -100,7 +100,7 @@ class Match:
         return [place for place in sorted(self.free) if self.words[place] not in plain]
 
     @property
-    def is_beyond(self) -> bool:
+    def is_unsupported(self) -> bool:
         """Whether a name, a number or a decisive word is left over."""
         return any(self._is_name(n) or self.words[n] in _DECISIVE for n in self.unused)
 
@@ -110,22 +110,24 @@ class Match:
         self.free -= set(taken)
         return taken
 
-    def ordered_column(self, places: Sequence[int], *, in_time: bool = False) -> int | None:
+    def ordered_column(self, places: Sequence[int], *, is_temporal: bool = False) -> int | None:
         """The column of numbers or dates that the words at `places` are about."""
-        sheet, said = self.sheet, {self.words[place] for place in places}
+        table, tokens = self.table, {self.words[place] for place in places}
 
         def fits(column: int) -> bool:
-            values = sheet.values(column)
-            return values is not None and (values.years is not None or not in_time)
+            values = table.values(column)
+            return values is not None and (values.years is not None or not is_temporal)
 
-        if said & _OF_AGE and (ages := [n for n, own in enumerate(self._headers) if "age" in own]):
-            return ages[0] if sheet.values(ages[0]) else None
+        if tokens & _OF_AGE and (
+            ages := [n for n, own in enumerate(self._headers) if "age" in own]
+        ):
+            return ages[0] if table.values(ages[0]) else None
         near = sorted(self.named, key=lambda at: min(abs(at - 0.5 - place) for place in places))
         open_columns = (self.named[at] for at in near if self.named[at] not in self.equal)
         if (column := next(filter(fits, open_columns), None)) is not None:
             return column
-        fitting = list(filter(fits, range(len(sheet.header))))
-        if in_time and len(fitting) == 1:
+        fitting = list(filter(fits, range(len(table.header))))
+        if is_temporal and len(fitting) == 1:
             return fitting[0]
         return self.column_like([*places, *self.unused], fitting)
 
@@ -134,11 +136,11 @@ class Match:
         places = [place for place in places if not self._is_name(place)]
         if not places or not columns:
             return None
-        names = [_spaced(self.sheet.header[column]) for column in columns]
+        names = [_spaced(self.table.header[column]) for column in columns]
         vectors = self._encoder.vectors([*(self.words[place] for place in places), *names])
-        likeness = vectors[: len(places)] @ vectors[len(places) :].T  # (words, columns)
-        word, column = np.unravel_index(likeness.argmax(), likeness.shape)
-        if likeness[word, column] < _ALIKE:
+        similarity = vectors[: len(places)] @ vectors[len(places) :].T  # (words, columns)
+        word, column = np.unravel_index(similarity.argmax(), similarity.shape)
+        if similarity[word, column] < _ALIKE:
             return None
         self.free.discard(places[word])
         return columns[column]
@@ -149,8 +151,8 @@ class Match:
 
     def _named_columns(self) -> dict[int, int]:
         """A word of several columns' names means the one that is named most fully."""
-        said = set(self._stems)
-        fullness = [(len(own & said) / max(len(own), 1), len(own)) for own in self._headers]
+        tokens = set(self._stems)
+        fullness = [(len(own & tokens) / max(len(own), 1), len(own)) for own in self._headers]
         return {
             place: max(columns, key=fullness.__getitem__)
             for place, stem in enumerate(self._stems)
@@ -164,12 +166,12 @@ class Match:
             for found in pattern.finditer(line):
                 first = line.count(" ", 0, found.start())
                 places = range(first, first + found[0].count(" ") + 1)
-                in_time = not _OF_TIME.isdisjoint(found[0].split())
+                is_temporal = not _OF_TIME.isdisjoint(found[0].split())
                 if not self.free.issuperset(places):
                     continue
-                if (column := self.ordered_column(places, in_time=in_time)) is None:
+                if (column := self.ordered_column(places, is_temporal=is_temporal)) is None:
                     continue
-                values = self.sheet.values(column)
+                values = self.table.values(column)
                 assert isinstance(values, Values)
                 if values.years is not None and not _OF_AGE.isdisjoint(found[0].split()):
                     continue  # an age is not a year of birth
@@ -186,14 +188,14 @@ class Match:
         spelt = {span: " ".join(self.words[span.start : span.stop]) for span in spans}
         forms = {span: {key, key.removesuffix("s"), key + "s"} for span, key in spelt.items()}
         every = list(set().union(*forms.values()))
-        present = [set(keys.filter(keys.is_in(every))) for keys in self.sheet.keys]
+        present = [set(keys.filter(keys.is_in(every))) for keys in self.table.keys]
         for span in spans:
             columns = [n for n, own in enumerate(present) if own & forms[span]]
             if columns and self._may_be_cell(span):
                 column = self._nearest(span, columns)
                 keys = [spelt[span]] if spelt[span] in present[column] else list(forms[span])
                 self.free -= set(span)
-                yield span, column, self.sheet.keys[column].is_in(keys).to_numpy()
+                yield span, column, self.table.keys[column].is_in(keys).to_numpy()
         heading = set(self.of_heading)
         for span in spans:
             if (
@@ -203,7 +205,7 @@ class Match:
             ):
                 hits = [
                     (" " + keys + " ").str.contains(f" {spelt[span]} ", literal=True).to_numpy()
-                    for keys in self.sheet.keys
+                    for keys in self.table.keys
                 ]
                 is_number = not any(self.words[n][0].isalpha() for n in span)
                 is_year = re.fullmatch(r"(1\d|20)\d\d", spelt[span])
@@ -221,7 +223,7 @@ class Match:
     def _nearest(self, span: range, columns: list[int]) -> int:
         """Of the columns that have such a cell, the one that is named beside it."""
         beside = [self.named.get(at) for at in (span.start - 1, span.stop, span.start - 2)]
-        return next(n for n in (*beside, self.sheet.naming, *columns) if n in columns)
+        return next(n for n in (*beside, self.table.subject_column, *columns) if n in columns)
 
 
 def _spaced(name: str) -> str:

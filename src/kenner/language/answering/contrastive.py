@@ -9,14 +9,12 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from kenner.encoders.text import Encoder
-from kenner.language import tuning
-from kenner.language.answering.probe import Chain, pooled, rebuilt
-from kenner.language.library.contents import Library
-from kenner.language.library.units import PASSAGE
-from kenner.learn.neural import seeded
-from kenner.support.progress import Deadline
+from kenner.language.answering.fine_tuning import FineTuner
+from kenner.language.answering.query import Chain, next_query
+from kenner.language.indexing.chunks import PASSAGE
+from kenner.language.indexing.contents import Index
+from kenner.learn.tuning import tunable
 
-BATCH = 16
 _SCALE = 20.0  # turns a cosine into a logit, as when the encoders were pretrained
 _BANK = 76_800  # stored vectors, as in the paper
 _HARD = 8  # the nearest wrong passages, of which one is drawn
@@ -28,57 +26,53 @@ class Hop(NamedTuple):
     others: Chain  # right too, or found already: never negatives
 
 
-def hops_of(library: Library, question: str, chain: Chain) -> list[Hop]:
+def hops_of(index: Index, question: str, chain: Chain) -> list[Hop]:
     return [
-        Hop(rebuilt(library, question, chain[:n]), passage, (*chain[:n], *chain[n + 1 :]))
+        Hop(next_query(index, question, chain[:n]), passage, (*chain[:n], *chain[n + 1 :]))
         for n, passage in enumerate(chain)
     ]
 
 
 def contrastive_loss(
-    queries: Tensor, vectors: Tensor, units: np.ndarray, hops: Sequence[Hop]
+    queries: Tensor, vectors: Tensor, chunks: np.ndarray, hops: Sequence[Hop]
 ) -> Tensor:
-    """`vectors` are of the distinct, ascending `units`, which include each hop's passage."""
-    barred = torch.from_numpy(np.array([np.isin(units, hop.others) for hop in hops]))
-    right = torch.from_numpy(np.searchsorted(units, [hop.passage for hop in hops]))
+    """`vectors` are of the distinct, ascending `chunks`, which include each hop's passage."""
+    barred = torch.from_numpy(np.array([np.isin(chunks, hop.others) for hop in hops]))
+    right = torch.from_numpy(np.searchsorted(chunks, [hop.passage for hop in hops]))
     return cross_entropy((_SCALE * queries @ vectors.T).masked_fill(barred, -torch.inf), right)
 
 
-def train(
+def train_retriever(
     encoder: Encoder,
-    library: Library,
+    index: Index,
     hops: Sequence[Hop],
+    tuner: FineTuner,
     *,
     shared: bool,
-    steps: int,
     rate: float,
-    deadline: Deadline,
-    seed: int,
 ) -> None:
     """If `shared`, the first stage: passages are encoded too, and a batch's are its negatives,
     with a hard one for each hop. Else the second: the index's stored vectors are the negatives."""
-    count = len(library.numbers[PASSAGE])
+    count = len(index.numbers[PASSAGE])
 
-    def negatives(queries: Tensor, batch: list[Hop]) -> np.ndarray:
+    def negatives(queries: Tensor, batch: list[Hop], rng: np.random.Generator) -> np.ndarray:
         hard = [
-            np.setdiff1d(library.nearest(query, _HARD), [hop.passage, *hop.others])
-            for query, hop in zip(queries.detach().numpy(), batch, strict=True)
+            np.setdiff1d(index.nearest(vector, _HARD), [hop.passage, *hop.others])
+            for vector, hop in zip(queries.detach().numpy(), batch, strict=True)
         ]
         if shared:
             return np.array([rng.choice(own) for own in hard if len(own)], np.int64)
         return np.concatenate([*hard, rng.choice(count, min(count, _BANK), replace=False)])
 
-    def loss() -> Tensor:
-        batch = [hops[row] for row in next(stream)]
-        queries = pooled(encoder, [hop.query for hop in batch])
-        units = np.union1d([hop.passage for hop in batch], negatives(queries, batch))
+    def loss(rows: np.ndarray, rng: np.random.Generator) -> Tensor:
+        batch = [hops[row] for row in rows]
+        queries = encoder.pooled([hop.query for hop in batch])
+        chunks = np.union1d([hop.passage for hop in batch], negatives(queries, batch, rng))
         if shared:
-            vectors = pooled(encoder, library.wordings(units))
+            vectors = encoder.pooled(index.full_texts(chunks))
         else:
-            vectors = torch.from_numpy(library.vectors[units]).float()
-        return contrastive_loss(queries, vectors, units, batch)
+            vectors = torch.from_numpy(index.vectors[chunks]).float()
+        return contrastive_loss(queries, vectors, chunks, batch)
 
-    with seeded(seed) as rng, tuning.plain_attention(encoder.network):
-        stream = tuning.endless_batches([len(hop.query) for hop in hops], BATCH, rng)
-        weights = list(tuning.tunable(encoder.network).values())
-        tuning.tune([{"params": weights, "lr": rate}], loss, steps, deadline, clip=1.0)
+    groups = [{"params": list(tunable(encoder.network).values()), "lr": rate}]
+    tuner.run(encoder.network, groups, loss, [len(hop.query) for hop in hops])

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from kenner.language.answering import cues
-from kenner.language.answering.probe import Probe
-from kenner.language.answering.ranking import Options
-from kenner.language.answering.sheets import sheet_of
-from kenner.language.library.lexicon import stems_of
-from kenner.language.library.units import PASSAGE, ROW, Unit
+from kenner.language.answering.keywords import ORDINALS, direction, tokenise
+from kenner.language.answering.query import Query
+from kenner.language.answering.ranking import Candidates
+from kenner.language.answering.tables import table_of
+from kenner.language.indexing.bm25 import stems_of
+from kenner.language.indexing.chunks import PASSAGE, ROW, Chunk
 
 _BLOCKS = 30  # that each search proposes
 _TABLES = 4  # whose other rows are weighed too: a mark may be all that picks a row out
@@ -26,42 +26,42 @@ _DAY = re.compile(rf"(?:\b(\d\d?) )?\b({_MONTHS.replace(' ', '|')})[a-z]*\b(?: (
 _NUMBER = re.compile(r"\D{0,3}?(-?\d[\d,]*(?:\.\d+)?)")
 
 
-def best_blocks(probe: Probe) -> tuple[np.ndarray, np.ndarray]:
-    """Rows, best first; and (units, terms) matches in which a row has its passages' too."""
-    library, links = probe.library, _passage_links(probe)
-    fused = probe.matches.copy()
+def best_blocks(query: Query) -> tuple[np.ndarray, np.ndarray]:
+    """Rows, best first; and (chunks, terms) matches in which a row has its passages' too."""
+    index, links = query.index, _passage_links(query)
+    fused = query.matches.copy()
     rows, starts = np.unique(links["row"].to_numpy(), return_index=True)
-    if len(rows) and len(probe.terms):
-        linked = np.maximum.reduceat(probe.matches[links["target"].to_numpy()], starts)
+    if len(rows) and len(query.terms):
+        linked = np.maximum.reduceat(query.matches[links["target"].to_numpy()], starts)
         fused[rows] = np.maximum(fused[rows], linked)
-    merit = fused.sum(1) + 0.5 * probe.lexical
-    by_meaning = library.nearest(probe.vector, _BLOCKS, ROW)
-    found = np.union1d(library.best(merit, _BLOCKS, ROW), by_meaning)
-    merit = merit[found] + 0.5 * library.likeness(probe.vector, found)
-    return found[np.argsort(-merit, kind="stable")], fused
+    score = fused.sum(1) + 0.5 * query.bm25_scores
+    by_vector = index.nearest(query.vector, _BLOCKS, ROW)
+    found = np.union1d(index.best(score, _BLOCKS, ROW), by_vector)
+    score = score[found] + 0.5 * index.similarity(query.vector, found)
+    return found[np.argsort(-score, kind="stable")], fused
 
 
-def best_tables(probe: Probe, rows: np.ndarray, count: int) -> list[range]:
-    return list(dict.fromkeys(map(probe.library.rows_beside, rows.tolist())))[:count]
+def best_tables(query: Query, rows: np.ndarray, count: int) -> list[range]:
+    return list(dict.fromkeys(map(query.index.rows_beside, rows.tolist())))[:count]
 
 
-def block_options(probe: Probe) -> Options:
-    library = probe.library
-    found, fused = best_blocks(probe)
+def block_candidates(query: Query) -> Candidates:
+    index = query.index
+    found, fused = best_blocks(query)
     if not len(found):
-        return Options([], {})
+        return Candidates([], {})
     blocks, marks = fused.sum(1), dict[int, set[str]]()
     rows = found[:_BLOCKS].tolist()
-    for table in best_tables(probe, found, _TABLES):
-        own = _marks(probe, table)
-        best = np.argsort(-blocks[table.start : table.stop], kind="stable")[:_ROWS_A_TABLE]
-        rows, marks = [*rows, *(best + table.start).tolist(), *own], marks | own
+    for span in best_tables(query, found, _TABLES):
+        own = _marks(query, span)
+        best = np.argsort(-blocks[span.start : span.stop], kind="stable")[:_ROWS_A_TABLE]
+        rows, marks = [*rows, *(best + span.start).tolist(), *own], marks | own
     rows = sorted(set(rows))
-    units = {row: library[row] for row in rows}
+    chunks = {row: index[row] for row in rows}
     about_rows = pl.DataFrame(
-        [_about_row(probe, row, units[row], fused, marks.get(row, set())) for row in rows]
+        [_about_row(query, row, chunks[row], fused, marks.get(row, set())) for row in rows]
     )
-    links = _passage_links(probe).filter(pl.col("row").is_in(rows)).cast({"row": pl.Int64})
+    links = _passage_links(query).filter(pl.col("row").is_in(rows)).cast({"row": pl.Int64})
     # A link's strength counts only against the row's other links. That a row has links at all
     # says nothing about whether the question is about it.
     links = links.with_columns(
@@ -71,83 +71,83 @@ def block_options(probe: Probe) -> Options:
     pairs = about_rows.join(links, on="row", how="left", maintain_order="left_right")
     is_linked = pairs["target"].is_not_null().to_numpy()
     row, other = pairs["row"].to_numpy(), pairs["target"].fill_null(pairs["row"]).to_numpy()
-    together = np.maximum(probe.matches[row], probe.matches[other])
-    meaning, other_meaning = (library.likeness(probe.vector, own) for own in (row, other))
+    together = np.maximum(query.matches[row], query.matches[other])
+    dense, other_dense = (index.similarity(query.vector, own) for own in (row, other))
     columns = list(zip(row.tolist(), pairs["column"].fill_null(0), strict=True))
-    header_asked = _asked(probe, [units[n].header[column] for n, column in columns])
-    cell_asked = _asked(probe, [units[n].cells[column] for n, column in columns])
+    header_asked = _asked(query, [chunks[n].header[column] for n, column in columns])
+    cell_asked = _asked(query, [chunks[n].cells[column] for n, column in columns])
     features = {name: pairs[name].to_numpy() for name in about_rows.columns[1:]} | {
-        "meaning": meaning,
-        "meaning_gained": (other_meaning - meaning).clip(0),
+        "meaning": dense,
+        "meaning_gained": (other_dense - dense).clip(0),
         "words_together": together.sum(1),
-        "coverage": (together > 0) @ probe.shares,
+        "coverage": (together > 0) @ query.shares,
         "weaker_link": pairs["weaker"].fill_null(0).to_numpy(),
         "rival_link": pairs["rival"].fill_null(0).to_numpy(),
     }
     for name, values in (
         ("header_asked", header_asked),
         ("cell_asked", cell_asked),
-        ("passage_meaning", other_meaning),
-        ("passage_words", probe.lexical[other]),
+        ("passage_meaning", other_dense),
+        ("passage_words", query.bm25_scores[other]),
     ):
         frame = pl.DataFrame({"row": row, "value": values * is_linked})
         centred = frame.select(pl.col("value") - pl.col("value").max().over("row"))  # as above
         features[name] = centred.to_series().to_numpy()
-    pairs_of_units = zip(row.tolist(), other.tolist(), strict=True)
-    return Options([tuple(dict.fromkeys(pair)) for pair in pairs_of_units], features)
+    chunk_pairs = zip(row.tolist(), other.tolist(), strict=True)
+    return Candidates([tuple(dict.fromkeys(pair)) for pair in chunk_pairs], features)
 
 
-def _passage_links(probe: Probe) -> pl.DataFrame:
-    return probe.library.links.filter(pl.col("target") < probe.library.numbers[PASSAGE].stop)
+def _passage_links(query: Query) -> pl.DataFrame:
+    return query.index.links.filter(pl.col("target") < query.index.numbers[PASSAGE].stop)
 
 
 def _about_row(
-    probe: Probe, row: int, unit: Unit, fused: np.ndarray, marks: set[str]
+    query: Query, row: int, chunk: Chunk, fused: np.ndarray, marks: set[str]
 ) -> dict[str, float]:
-    table = probe.library.rows_beside(row)
-    near = slice(max(table.start, row - _ROWS_A_TABLE), min(table.stop, row + _ROWS_A_TABLE))
-    in_rows, in_blocks = probe.matches[near] > 0, fused[near] > 0
-    said = cues.words(probe.question)
-    said += [str(cues.ORDINALS[word]) for word in said if word in cues.ORDINALS]
-    line = f" {' '.join(said)} "
+    span = query.index.rows_beside(row)
+    near = slice(max(span.start, row - _ROWS_A_TABLE), min(span.stop, row + _ROWS_A_TABLE))
+    in_rows, in_blocks = query.matches[near] > 0, fused[near] > 0
+    tokens = tokenise(query.question)
+    tokens += [str(ORDINALS[word]) for word in tokens if word in ORDINALS]
+    line = f" {' '.join(tokens)} "
     cells = [
-        own for cell in unit.cells if (own := " ".join(cues.words(cell))) and f" {own} " in line
+        own for cell in chunk.cells if (own := " ".join(tokenise(cell))) and f" {own} " in line
     ]
-    heading = cues.words(unit.heading)
+    heading = tokenise(chunk.heading)
     return {
         "row": row,
-        "row_words": float(probe.lexical[row]),
-        "row_coverage": float((probe.matches[row] > 0) @ probe.shares),
+        "row_words": float(query.bm25_scores[row]),
+        "row_coverage": float((query.matches[row] > 0) @ query.shares),
         "block_words": float(fused[row].sum()),
-        "heading_coverage": float(in_rows.all(0) @ probe.shares),
-        "heading_asked": sum(word in said for word in heading) / max(len(heading), 1),
-        "table_coverage": float(in_rows.any(0) @ probe.shares),
+        "heading_coverage": float(in_rows.all(0) @ query.shares),
+        "heading_asked": sum(word in tokens for word in heading) / max(len(heading), 1),
+        "table_coverage": float(in_rows.any(0) @ query.shares),
         # Words that this row has and its neighbours lack.
-        "row_stands_out": float((probe.matches[row] > 0) @ (probe.shares / in_rows.sum(0).clip(1))),
-        "block_stands_out": float((fused[row] > 0) @ (probe.shares / in_blocks.sum(0).clip(1))),
+        "row_stands_out": float((query.matches[row] > 0) @ (query.shares / in_rows.sum(0).clip(1))),
+        "block_stands_out": float((fused[row] > 0) @ (query.shares / in_blocks.sum(0).clip(1))),
         "cells_quoted": float(min(len(cells), 3)),
         "longest_quote": float(np.log1p(max(map(len, cells), default=0))),
         **{name: float(name in marks) for name in ("mark_named", "mark_timed", "mark_other")},
     }
 
 
-def _asked(probe: Probe, texts: Sequence[str]) -> np.ndarray:
+def _asked(query: Query, texts: Sequence[str]) -> np.ndarray:
     """The share of each text's words that the question has."""
-    asked, distinct = set(stems_of([probe.question])[0]), list(dict.fromkeys(texts))
+    asked, distinct = set(stems_of([query.question])[0]), list(dict.fromkeys(texts))
     shares = [sum(stem in asked for stem in own) / max(len(own), 1) for own in stems_of(distinct)]
     by_text = dict(zip(distinct, shares, strict=True))
     return np.array([by_text[text] for text in texts])
 
 
-def _marks(probe: Probe, table: range) -> dict[int, set[str]]:
+def _marks(query: Query, span: range) -> dict[int, set[str]]:
     """The rows that hold the greatest or least of a column, where the question asks for such."""
-    said = cues.words(probe.question)
-    sign, timed = cues.direction(said)
-    if not sign or len(table) > _MARKED_ROWS:
+    tokens = tokenise(query.question)
+    sign, timed = direction(tokens)
+    if not sign or len(span) > _MARKED_ROWS:
         return {}
-    nth = max((cues.ORDINALS.get(word, 1) for word in said), default=1)
-    sheet, marks = sheet_of(probe.library, table), dict[int, set[str]]()
-    for cells, asked in zip(sheet.cells, _asked(probe, sheet.header), strict=True):
+    nth = max((ORDINALS.get(word, 1) for word in tokens), default=1)
+    table, marks = table_of(query.index, span), dict[int, set[str]]()
+    for cells, asked in zip(table.cells, _asked(query, table.header), strict=True):
         times = [_time(cell) for cell in cells]
         is_time = 2 * np.isfinite(times).sum() > len(cells)
         values = sign * np.array(times if is_time else [_amount(cell) for cell in cells])
@@ -156,7 +156,7 @@ def _marks(probe: Probe, table: range) -> dict[int, set[str]]:
             fitting = "mark_timed" if is_time else "mark_named"
             name = fitting if is_time == timed and (timed or asked) else "mark_other"
             for place in np.flatnonzero(values == distinct[-nth]).tolist():
-                marks.setdefault(int(sheet.rows[place]), set()).add(name)
+                marks.setdefault(int(table.rows[place]), set()).add(name)
     return marks
 
 

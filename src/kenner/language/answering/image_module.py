@@ -5,39 +5,40 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import softmax
 
-from kenner.encoders.images import shared_matcher, shared_visual_reader
-from kenner.language.answering.probe import Probe
-from kenner.language.answering.reading import Outcome
-from kenner.language.library import pictures
-from kenner.language.library.units import IMAGE
+from kenner.encoders.images import shared_image_encoder, shared_visual_reader
+from kenner.language.answering.query import Query
+from kenner.language.answering.reading import HopAnswer
+from kenner.language.indexing.chunks import IMAGE
+from kenner.language.indexing.images import decode_image
 
 _MARGIN = 4.5  # logits; an image this close to the best one matches too
 _MOST_MATCHES = 20
 _MOST_ASKED = 3  # images; the visual reader takes about a second for each
 
 
-def matching(probe: Probe, phrase: str, among: Sequence[int]) -> Outcome:
+def matching_images(query: Query, phrase: str, among: Sequence[int]) -> HopAnswer:
     """The images that show `phrase`. One must be more like it than like "a picture"."""
-    library, images = probe.library, np.array(among, np.int64)
+    index, images = query.index, np.array(among, np.int64)
     if not len(images):
-        return Outcome()
-    matcher = shared_matcher(library.image_model)
-    wanted = matcher.text_vectors([f"a picture of {phrase}.", "a picture."])
-    looks = library.looks[images - library.numbers[IMAGE].start].astype(np.float32)
-    logits, anything = matcher.scale * wanted @ looks.T  # each (images,)
+        return HopAnswer()
+    encoder = shared_image_encoder(index.image_model)
+    wanted = encoder.text_vectors([f"a picture of {phrase}.", "a picture."])
+    image_vectors = index.image_vectors[images - index.numbers[IMAGE].start].astype(np.float32)
+    logits, anything = encoder.scale * wanted @ image_vectors.T  # each (images,)
     order = np.argsort(-logits, kind="stable")[:_MOST_MATCHES]
     chosen = order[(logits[order] > logits.max() - _MARGIN) & (logits[order] > anything[order])]
-    chance = softmax([*logits, anything[order[0]]])[chosen].sum()
-    units = images[chosen].tolist()
-    return Outcome(list(dict.fromkeys(library[unit].title for unit in units)), float(chance), units)
+    probability = softmax([*logits, anything[order[0]]])[chosen].sum()
+    chunks = images[chosen].tolist()
+    titles = dict.fromkeys(index[chunk].title for chunk in chunks)
+    return HopAnswer(list(titles), float(probability), chunks)
 
 
-def answering(probe: Probe, images: Sequence[int]) -> Outcome:
+def visual_answer(query: Query, images: Sequence[int]) -> HopAnswer:
     """The surest of the answers that the first few images give."""
-    best = Outcome()
-    for unit in images[:_MOST_ASKED]:
-        reader = shared_visual_reader(probe.settings.visual_reader)
-        answer, chance = reader.answer(pictures.opened(probe.library[unit].pixels), probe.question)
-        if answer and chance > best.confidence:
-            best = Outcome([answer], chance, [unit])
+    best = HopAnswer()
+    for chunk in images[:_MOST_ASKED]:
+        reader = shared_visual_reader(query.settings.visual_reader)
+        answer, probability = reader.answer(decode_image(query.index[chunk].pixels), query.question)
+        if answer and probability > best.confidence:
+            best = HopAnswer([answer], probability, [chunk])
     return best

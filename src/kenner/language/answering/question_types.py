@@ -12,12 +12,11 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from kenner.encoders.text import Encoder
-from kenner.language import tuning
-from kenner.language.answering.probe import pooled
-from kenner.learn.neural import arrays_of, load_into, seeded
-from kenner.support.progress import Deadline
+from kenner.language.answering.fine_tuning import FineTuner
+from kenner.learn.neural import arrays_of, load_into
+from kenner.learn.tuning import tunable, tuned_arrays
 
-TEXT, TABLE, IMAGE, IMAGE_LIST = "TextQ", "TableQ", "ImageQ", "ImageListQ"
+TEXT_Q, TABLE_Q, IMAGE_Q, IMAGE_LIST_Q = "TextQ", "TableQ", "ImageQ", "ImageListQ"
 
 
 class Program(NamedTuple):
@@ -28,28 +27,29 @@ class Program(NamedTuple):
 
 
 PROGRAMS = {
-    **{module: Program("", (module,)) for module in (TEXT, TABLE, IMAGE, IMAGE_LIST)},
+    **{module: Program("", (module,)) for module in (TEXT_Q, TABLE_Q, IMAGE_Q, IMAGE_LIST_Q)},
     **{
         f"{operation}({one},{other})": Program(operation, (one, other))
         for operation, one, other in (
-            ("Compose", TEXT, TABLE),
-            ("Compose", TEXT, IMAGE_LIST),
-            ("Compose", TABLE, TEXT),
-            ("Compose", TABLE, IMAGE_LIST),
-            ("Compose", IMAGE, TABLE),
-            ("Compose", IMAGE, TEXT),
-            ("Intersect", TABLE, TEXT),
-            ("Intersect", IMAGE_LIST, TABLE),
-            ("Intersect", IMAGE_LIST, TEXT),
+            ("Compose", TEXT_Q, TABLE_Q),
+            ("Compose", TEXT_Q, IMAGE_LIST_Q),
+            ("Compose", TABLE_Q, TEXT_Q),
+            ("Compose", TABLE_Q, IMAGE_LIST_Q),
+            ("Compose", IMAGE_Q, TABLE_Q),
+            ("Compose", IMAGE_Q, TEXT_Q),
+            ("Intersect", TABLE_Q, TEXT_Q),
+            ("Intersect", IMAGE_LIST_Q, TABLE_Q),
+            ("Intersect", IMAGE_LIST_Q, TEXT_Q),
         )
     },
-    "Compare(Compose(TableQ,ImageQ),TableQ)": Program("Compare", (IMAGE_LIST,)),
-    "Compare(TableQ,Compose(TableQ,TextQ))": Program("Compare", (TEXT,)),
-    "Compare(Compose(TableQ,ImageQ),Compose(TableQ,TextQ))": Program("Compare", (IMAGE_LIST, TEXT)),
+    "Compare(Compose(TableQ,ImageQ),TableQ)": Program("Compare", (IMAGE_LIST_Q,)),
+    "Compare(TableQ,Compose(TableQ,TextQ))": Program("Compare", (TEXT_Q,)),
+    "Compare(Compose(TableQ,ImageQ),Compose(TableQ,TextQ))": Program(
+        "Compare", (IMAGE_LIST_Q, TEXT_Q)
+    ),
 }
 
 _BUCKETS = 1 << 15
-_BATCH = 16
 _SCALE = 20.0  # a unit vector would give logits too small to learn from in a few passes
 _RATES = {"encoder": 1.5e-4, "meaning": 2e-3, "wording": 2e-2}
 
@@ -59,9 +59,9 @@ class Classifier:
 
     def __init__(self, encoder: Encoder, types: Sequence[str]) -> None:
         self.encoder, self.types = encoder, list(types)
-        wording = nn.EmbeddingBag(_BUCKETS, len(types), mode="sum")
+        ngrams = nn.EmbeddingBag(_BUCKETS, len(types), mode="sum")
         self.heads = nn.ModuleDict(
-            {"meaning": nn.Linear(encoder.width, len(types)), "wording": wording}
+            {"meaning": nn.Linear(encoder.width, len(types)), "wording": ngrams}
         )
         for weight in self.heads.parameters():
             nn.init.zeros_(weight)
@@ -69,33 +69,27 @@ class Classifier:
     def logits(self, questions: Sequence[str]) -> Tensor:
         bags = [_buckets(question) for question in questions]
         starts = torch.tensor([0, *accumulate(map(len, bags[:-1]))])
-        wording = self.heads["wording"](torch.tensor(list(chain(*bags))), starts)
-        return self.heads["meaning"](_SCALE * pooled(self.encoder, questions)) + wording / 4
+        ngrams = self.heads["wording"](torch.tensor(list(chain(*bags))), starts)
+        return self.heads["meaning"](_SCALE * self.encoder.pooled(questions)) + ngrams / 4
 
     @torch.no_grad()
-    def classify(self, question: str) -> tuple[str, float]:
-        chance, best = self.logits([question])[0].softmax(0).max(0)
-        return self.types[int(best)], float(chance)
+    def classify(self, question: str) -> str:
+        return self.types[int(self.logits([question]).argmax())]
 
-    def learn(
-        self, examples: Sequence[tuple[str, str]], passes: int, deadline: Deadline, seed: int
-    ) -> None:
+    def learn(self, examples: Sequence[tuple[str, str]], tuner: FineTuner) -> None:
         questions, network = [question for question, _ in examples], self.encoder.network
         labels = torch.tensor([self.types.index(kind) for _, kind in examples])
 
-        def loss() -> Tensor:
-            batch = next(stream)
+        def loss(batch: np.ndarray, _: np.random.Generator) -> Tensor:
             logits = self.logits([questions[row] for row in batch])
             return cross_entropy(logits, labels[batch], label_smoothing=0.1)
 
-        groups = [{"params": list(tuning.tunable(network).values()), "lr": _RATES["encoder"]}]
+        groups = [{"params": list(tunable(network).values()), "lr": _RATES["encoder"]}]
         groups += [{"params": list(h.parameters()), "lr": _RATES[n]} for n, h in self.heads.items()]
-        with seeded(seed) as rng, tuning.plain_attention(network):
-            stream = tuning.endless_batches(list(map(len, questions)), _BATCH, rng)
-            tuning.tune(groups, loss, passes * -(-len(examples) // _BATCH), deadline, clip=1.0)
+        tuner.run(network, groups, loss, list(map(len, questions)))
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return tuning.tuned_arrays(self.encoder.network) | arrays_of(self.heads)
+        return tuned_arrays(self.encoder.network) | arrays_of(self.heads)
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
         """The heads; the encoder comes tuned."""

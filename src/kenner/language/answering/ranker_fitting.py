@@ -5,71 +5,69 @@ from dataclasses import replace
 
 import numpy as np
 
-from kenner.language.answering.probe import Chain, Probe
-from kenner.language.answering.ranking import Options, shortlist
-from kenner.language.answering.scoring import holds, names_of
-from kenner.language.answering.searching import OPTIONS
+from kenner.evaluation.answers import contains_answer
+from kenner.language.answering.query import Chain, Query
+from kenner.language.answering.ranking import Candidates, shortlist
+from kenner.language.answering.retrieval import CANDIDATES
 from kenner.language.asking.examples import Example
-from kenner.language.library.units import tidy
-from kenner.language.linking.choice import Weights, fitted, scores
+from kenner.language.choice import Weights, fitted, scores
+from kenner.language.indexing.chunks import tidy
 from kenner.support.progress import track
 
-_PULL = 1.0  # of the rankers' weights, towards those that they start from
+_L2 = 1.0  # the penalty on moving from the default weights
 _ROUNDS = 3
 _RERANKED = 150  # examples; they are dear, and the second ranker has only three weights
 
-Case = tuple[Options, np.ndarray]  # and which of them are right
+RankingExample = tuple[Candidates, np.ndarray]  # and which of them are right
 
 
-def case_of(probe: Probe, options: Options, example: Example) -> Case:
+def labelled(query: Query, candidates: Candidates, example: Example) -> RankingExample:
     """A chain is right if it is two parts of the evidence, or all of it with the answer."""
-    units = {n: probe.library[n] for chain in options.chains for n in chain}
+    chunks = {n: query.index[n] for chain in candidates.chains for n in chain}
     evidence = set(map(tidy, example.evidence))
-    named = {n: names_of(unit) & evidence for n, unit in units.items()}
-    has_answer = {n: holds(unit.wording, example.answers) for n, unit in units.items()}
+    named = {n: chunk.names & evidence for n, chunk in chunks.items()}
+    answering = {n for n, own in chunks.items() if contains_answer(own.full_text, example.answers)}
 
     def is_right(chain: Chain) -> bool:
         found = set().union(*(named[n] for n in chain))
         if len(evidence) > 1:
             return len(found) > 1
-        return found == evidence and any(has_answer[n] for n in chain)
+        return found == evidence and not answering.isdisjoint(chain)
 
-    return options, np.array(list(map(is_right, options.chains)), bool)
+    return candidates, np.array(list(map(is_right, candidates.chains)), bool)
 
 
-def fitted_ranker(cases: Sequence[Case], prior: Weights, pull: float) -> Weights:
+def fitted_ranker(examples: Sequence[RankingExample], prior: Weights, l2: float) -> Weights:
     """Of several right chains, the one that the weights favour counts, round after round."""
-    if not any(right.any() for _, right in cases):
+    if not any(right.any() for _, right in examples):
         return prior
-    names, sizes = list(cases[0][0].features), [len(right) for _, right in cases]
-    features = {n: np.concatenate([options.features[n] for options, _ in cases]) for n in names}
-    right, group = (
-        np.concatenate([own for _, own in cases]),
-        np.repeat(np.arange(len(cases)), sizes),
-    )
+    names, sizes = list(examples[0][0].features), [len(right) for _, right in examples]
+    features = {n: np.concatenate([own.features[n] for own, _ in examples]) for n in names}
+    right = np.concatenate([own for _, own in examples])
+    group = np.repeat(np.arange(len(examples)), sizes)
     weights = prior
     for _ in range(_ROUNDS):
         order = np.lexsort((-scores(features, weights), ~right, group))
         meant = np.zeros(len(right), bool)
         meant[order[np.cumsum([0, *sizes[:-1]])]] = True
-        weights = fitted(features, group, meant & right, prior, pull)
+        weights = fitted(features, group, meant & right, prior, l2)
     return weights
 
 
 def fitted_rankers(
     kind: str,
-    asked: Iterable[tuple[Probe, Example]],
+    asked: Iterable[tuple[Query, Example]],
     prior: Mapping[str, Weights],
-    pull: float = _PULL,
+    l2: float = _L2,
 ) -> dict[str, Weights]:
     """Both rankers of "passages" or of "blocks"."""
-    cases, probes = [], []
-    for probe, example in asked:
-        if (options := OPTIONS[kind](probe)).chains:
-            cases.append(case_of(probe, options, example))
-            probes.append((replace(probe), example))  # without its matches, which are large
-    first = fitted_ranker(cases, prior[kind], pull)
-    some = list(zip(probes, cases, strict=True))[:_RERANKED]
+    examples, queries = [], []
+    for query, example in asked:
+        if (candidates := CANDIDATES[kind](query)).chains:
+            examples.append(labelled(query, candidates, example))
+            queries.append((replace(query), example))  # without its matches, which are large
+    first = fitted_ranker(examples, prior[kind], l2)
+    some = list(zip(queries, examples, strict=True))[:_RERANKED]
     rows = track(some, "Reranking", len(some))
-    few = [case_of(p, shortlist(p, options, first), e) for (p, e), (options, _) in rows]
-    return {kind: first, f"{kind} reranked": fitted_ranker(few, prior[f"{kind} reranked"], pull)}
+    few = [labelled(q, shortlist(q, candidates, first), e) for (q, e), (candidates, _) in rows]
+    return {kind: first, f"{kind} reranked": fitted_ranker(few, prior[f"{kind} reranked"], l2)}

@@ -4,36 +4,34 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenner.language.answering.probe import Chain, Found, Probe
-from kenner.language.linking.choice import Weights, chances, scores
+from kenner.language.answering.query import Chain, Query
+from kenner.language.choice import Weights, scores
 
 _KEPT = 40  # chains
 
 
-class Options(NamedTuple):
+class Candidates(NamedTuple):
     chains: list[Chain]
     features: dict[str, np.ndarray]  # each (chains,)
 
-    def best(self, weights: Weights, count: int) -> "Options":
+    def best(self, weights: Weights, count: int) -> "Candidates":
         order = np.argsort(-scores(self.features, weights), kind="stable")[:count]
         features = {name: values[order] for name, values in self.features.items()}
-        return Options([self.chains[place] for place in order], features)
+        return Candidates([self.chains[place] for place in order], features)
 
 
-def shortlist(probe: Probe, options: Options, weights: Weights) -> Options:
+def shortlist(query: Query, candidates: Candidates, weights: Weights) -> Candidates:
     """The best few, with the features of the second model."""
-    few = options.best(weights, probe.settings.chains)
+    few = candidates.best(weights, query.settings.chains)
     features = {
         "first_ranking": scores(few.features, weights),
-        "reranker": probe.relevance(few.chains),
+        "reranker": query.relevance(few.chains),
     }
-    return Options(few.chains, features)
+    return Candidates(few.chains, features)
 
 
-def ranked(probe: Probe, options: Options, first: Weights, second: Weights) -> Found:
-    if not options.chains:
-        return Found([])
-    few = shortlist(probe, options, first).best(second, len(options.chains))
-    chance = chances(few.features, second, np.zeros(len(few.chains), np.int64))[0]
-    chains = dict.fromkeys([*few.chains, *options.best(first, _KEPT).chains])
-    return Found(list(chains), float(chance))
+def ranked(query: Query, candidates: Candidates, first: Weights, second: Weights) -> list[Chain]:
+    if not candidates.chains:
+        return []
+    few = shortlist(query, candidates, first).best(second, len(candidates.chains))
+    return list(dict.fromkeys([*few.chains, *candidates.best(first, _KEPT).chains]))

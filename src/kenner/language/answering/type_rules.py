@@ -1,48 +1,54 @@
 """A question's type with no classifier: from its words, and what a table makes of them."""
 
-from kenner.language.answering import cues
-from kenner.language.answering.clues import Clues
-from kenner.language.answering.question_types import IMAGE, IMAGE_LIST, TABLE, TEXT
-from kenner.language.library import units as kinds
+from kenner.language.answering.analysis import QuestionAnalysis
+from kenner.language.answering.keywords import direction
+from kenner.language.answering.question_types import IMAGE_LIST_Q, IMAGE_Q, TABLE_Q, TEXT_Q
+from kenner.language.indexing.chunks import IMAGE, PASSAGE
 
 
-def likely_type(clues: Clues) -> str:
-    table, said = clues.selection, clues.said
-    has_images = bool(clues.library.numbers[kinds.IMAGE])
-    is_visual = has_images and (clues.asks_about_pixels or clues.phrase is not None)
-    has_text = bool(clues.library.numbers[kinds.PASSAGE])
-    needs_text = has_text and (table is None or table.is_beyond or len(table.unused) > 1)
-    conditions = table.conditions if table else 0
-    asks_cell = table is not None and table.column not in (None, table.sheet.naming)
-    if table and "or" in said and cues.direction(said)[0]:
+def likely_type(analysis: QuestionAnalysis) -> str:
+    selection, tokens = analysis.selection, analysis.tokens
+    has_images = bool(analysis.index.numbers[IMAGE])
+    is_visual = has_images and (analysis.asks_about_pixels or analysis.phrase is not None)
+    has_text = bool(analysis.index.numbers[PASSAGE])
+    is_unsupported = selection is None or selection.is_unsupported
+    unused = len(selection.unused) if selection else 0
+    conditions = selection.conditions if selection else 0
+    needs_text = has_text and (is_unsupported or unused > 1)
+    asks_cell = selection and selection.column not in (None, selection.table.subject_column)
+    if selection and "or" in tokens and direction(tokens)[0]:
         image, text = ("Compose(TableQ,ImageQ)", "Compose(TableQ,TextQ)")
-        needs_text = has_text and len(table.unused) > 2
+        needs_text = has_text and unused > 2
         if is_visual:
-            return f"Compare({image},{text if needs_text else TABLE})"
-        return f"Compare({TABLE},{text})" if needs_text else TABLE
-    if is_visual and clues.asks_about_pixels:
-        if clues.pictured or not (conditions or has_text):
-            return IMAGE
-        is_row = table and conditions and not table.is_beyond
-        return f"Compose({IMAGE},{TABLE if is_row else TEXT})"
+            return f"Compare({image},{text if needs_text else TABLE_Q})"
+        return f"Compare({TABLE_Q},{text})" if needs_text else TABLE_Q
+    if is_visual and analysis.asks_about_pixels:
+        if analysis.pictured or not (conditions or has_text):
+            return IMAGE_Q
+        is_row = conditions and not is_unsupported
+        return f"Compose({IMAGE_Q},{TABLE_Q if is_row else TEXT_Q})"
     if is_visual:
-        if table and (asks_cell or table.operation != "cells"):
-            return f"Compose({TABLE},{IMAGE_LIST})"
-        if table and conditions and not table.is_beyond:
-            return f"Intersect({IMAGE_LIST},{TABLE})"
-        if not has_text or not clues.rest:
-            return IMAGE_LIST
-        kind = "Intersect({1},{0})" if said[0] == "which" else "Compose({0},{1})"
-        return kind.format(TEXT, IMAGE_LIST)
-    if table is None or not (conditions or asks_cell or table.operation != "cells"):
-        return TEXT
-    if not needs_text and table.items and (conditions or not table.unused):
-        return TABLE
+        if selection and (asks_cell or selection.operation != "cells"):
+            return f"Compose({TABLE_Q},{IMAGE_LIST_Q})"
+        if conditions and not is_unsupported:
+            return f"Intersect({IMAGE_LIST_Q},{TABLE_Q})"
+        if not has_text or not analysis.rest:
+            return IMAGE_LIST_Q
+        return _through_text(IMAGE_LIST_Q, tokens)
+    if selection is None or not (conditions or asks_cell or selection.operation != "cells"):
+        return TEXT_Q
+    if not needs_text and selection.items and (conditions or not unused):
+        return TABLE_Q
     if not conditions:
-        return f"Compose({TABLE},{TEXT})" if asks_cell else TEXT
-    return f"Intersect({TABLE},{TEXT})" if said[0] == "which" else f"Compose({TEXT},{TABLE})"
+        return f"Compose({TABLE_Q},{TEXT_Q})" if asks_cell else TEXT_Q
+    return _through_text(TABLE_Q, tokens)
 
 
-def single_type(clues: Clues, modality: str) -> str:
-    images = IMAGE if clues.asks_about_pixels else IMAGE_LIST
-    return {"text": TEXT, "table": TABLE, "image": images}[modality]
+def _through_text(module: str, tokens: list[str]) -> str:
+    is_choice = tokens[0] == "which"
+    return f"Intersect({module},{TEXT_Q})" if is_choice else f"Compose({TEXT_Q},{module})"
+
+
+def single_type(analysis: QuestionAnalysis, modality: str) -> str:
+    images = IMAGE_Q if analysis.asks_about_pixels else IMAGE_LIST_Q
+    return {"text": TEXT_Q, "table": TABLE_Q, "image": images}[modality]

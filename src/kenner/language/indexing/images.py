@@ -7,14 +7,14 @@ from pathlib import Path
 
 from PIL import Image, ImageOps
 
-from kenner.language.library.units import IMAGE, Unit
+from kenner.language.indexing.chunks import IMAGE, Chunk
 from kenner.support.errors import InputError
 
 _SIDE = 384  # pixels; the usual image models see no more
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "TIFF", "WEBP")  # others, such as EPS, start programs
 
 
-def read_image(path: Path, name: str) -> Iterator[Unit]:
+def read_image(path: Path, name: str) -> Iterator[Chunk]:
     """Upright as a viewer shows it, and on white where it is transparent."""
     try:
         with (
@@ -33,8 +33,8 @@ def read_image(path: Path, name: str) -> Iterator[Unit]:
     image.thumbnail((_SIDE, _SIDE))
     flat = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image).convert("RGB")
     flat.save(copy := io.BytesIO(), "JPEG", quality=90)
-    yield Unit(IMAGE, name, pixels=copy.getvalue())
+    yield Chunk(IMAGE, name, pixels=copy.getvalue())
 
 
-def opened(pixels: bytes) -> Image.Image:
+def decode_image(pixels: bytes) -> Image.Image:
     return Image.open(io.BytesIO(pixels), formats=["JPEG"])

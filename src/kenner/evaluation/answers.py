@@ -3,20 +3,26 @@
 import re
 import string
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from pathlib import PurePath
+from collections.abc import Sequence, Set
+from typing import Any
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from kenner.language.library.units import Unit, tidy
+_NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
-_NO_MARKS = str.maketrans("", "", string.punctuation)
+
+class Figures:
+    """A dataclass of figures, in which `recall_at_5` is shown as `recall@5`."""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name.replace("_at_", "@"): value for name, value in vars(self).items()}
 
 
 def normalised(answer: str) -> str:
-    """In lower case, without punctuation and articles."""
-    return " ".join(re.sub(r"\b(a|an|the)\b", " ", answer.lower().translate(_NO_MARKS)).split())
+    """In lower case, without punctuation and articles, as in SQuAD."""
+    plain = answer.lower().translate(_NO_PUNCTUATION)
+    return " ".join(re.sub(r"\b(a|an|the)\b", " ", plain).split())
 
 
 def token_f1(given: str, right: str) -> float:
@@ -28,6 +34,10 @@ def token_f1(given: str, right: str) -> float:
     return 2 * shared / (len(given.split()) + len(right.split()))
 
 
+def set_f1(given: Set[Any], right: Set[Any]) -> float:
+    return 2 * len(given & right) / max(len(given) + len(right), 1)
+
+
 def exact_and_f1(given: Sequence[str], right: Sequence[str]) -> tuple[float, float]:
     """Lists are aligned one to one. Two empty ones agree that there is no answer."""
     if not given or not right:
@@ -37,22 +47,12 @@ def exact_and_f1(given: Sequence[str], right: Sequence[str]) -> tuple[float, flo
     return float(sorted(map(normalised, given)) == sorted(map(normalised, right))), float(f1)
 
 
-def names_of(unit: Unit) -> set[str]:
-    """What an example's `evidence` may call a unit."""
-    file = PurePath(unit.file).name
-    return {unit.title, unit.heading, unit.within, file, f"{file}, {unit.place}"} - {""}
-
-
-def recall(ranking: Iterable[Unit], evidence: Sequence[str], count: int) -> float:
-    """The share of `evidence` in the first `count`. A table or a titled text counts once."""
-    groups: dict[tuple[str, str, str], set[str]] = {}
-    for unit in ranking:
-        key = (unit.file, unit.heading, unit.place if unit.place.startswith("page") else "")
-        groups.setdefault(key, set()).update(names_of(unit))
-    found = set().union(*list(groups.values())[:count])
-    return float(np.mean([tidy(name) in found for name in evidence]))
-
-
-def holds(text: str, answers: Sequence[str]) -> bool:
+def contains_answer(text: str, answers: Sequence[str]) -> bool:
     plain = f" {normalised(text)} "
     return any(f" {normalised(answer)} " in plain for answer in answers)
+
+
+def evidence_recall(ranking: Sequence[Set[str]], evidence: Sequence[str], count: int) -> float:
+    """The share of `evidence` that names one of the first `count`. Each has a set of names."""
+    found = set[str]().union(*ranking[:count])
+    return float(np.mean([name in found for name in evidence]))

@@ -13,7 +13,7 @@ from kenner.io.readers.grid import Grid, filled
 from kenner.io.readers.options import DETECT
 from kenner.io.readers.sources import open_source
 from kenner.io.readers.workbook import workbook_grids
-from kenner.language.library.units import ROW, Unit, passages, tidy, titled
+from kenner.language.indexing.chunks import ROW, Chunk, passages, tidy, titled
 from kenner.language.records import Record, records
 from kenner.support.errors import InputError
 
@@ -26,7 +26,7 @@ Lines = Iterable[tuple[str, Sequence[Any]]]  # each row's place and cells
 
 def row_segments(
     header: Sequence[Any], lines: Lines, title: str, within: str = "", table: int = 0
-) -> Iterator[Unit]:
+) -> Iterator[Chunk]:
     rows = [(place, [_cell(cell) for cell in cells]) for place, cells in lines]
     names = [_cell(name) for name in header]
     columns = zip_longest(names, *(cells for _, cells in rows), fillvalue="")
@@ -40,12 +40,12 @@ def row_segments(
     names, titles = kept(names), titled(title, within)
     for place, all_cells in rows:
         if any(cells := kept(all_cells)) and cells != names:
-            said = (f"{n} is {c}" if n else c for n, c in zip(names, cells, strict=True) if c)
-            text = "; ".join(said) + "."
-            yield Unit(ROW, titles["title"], text, titles["within"], place, names, cells, table)
+            clauses = (f"{n} is {c}" if n else c for n, c in zip(names, cells, strict=True) if c)
+            text = "; ".join(clauses) + "."
+            yield Chunk(ROW, titles["title"], text, titles["within"], place, names, cells, table)
 
 
-def headed_table(lines: Lines, title: str, within: str = "", table: int = 0) -> Iterator[Unit]:
+def headed_table(lines: Lines, title: str, within: str = "", table: int = 0) -> Iterator[Chunk]:
     """The header is the first row that is over half as full as the fullest. Above it is a title."""
     rows = [(place, [_cell(cell) for cell in cells]) for place, cells in lines]
     counts = [filled(cells) for _, cells in rows[:_HEADER_ROWS]]
@@ -60,7 +60,7 @@ def headed_table(lines: Lines, title: str, within: str = "", table: int = 0) -> 
     yield from row_segments(rows[at][1], rows[at + 1 :], title, within, table)
 
 
-def read_grid(path: Path, name: str) -> Iterator[Unit]:
+def read_grid(path: Path, name: str) -> Iterator[Chunk]:
     for grid in open_source(path, DETECT, of_facts=False):
         assert isinstance(grid, Grid)
         lines = _lines(grid, "")
@@ -69,7 +69,7 @@ def read_grid(path: Path, name: str) -> Iterator[Unit]:
         )
 
 
-def read_workbook(path: Path, name: str) -> Iterator[Unit]:
+def read_workbook(path: Path, name: str) -> Iterator[Chunk]:
     """Every sheet that is not hidden."""
     data = read_bytes(path)
     workbook_grids(data, str(path), 1, of_facts=False)  # refuses what is damaged or swells
@@ -81,7 +81,7 @@ def read_workbook(path: Path, name: str) -> Iterator[Unit]:
                 yield from headed_table(_lines(grid, f"sheet {sheet!r}, "), title, name, number)
 
 
-def read_objects(path: Path, name: str) -> Iterator[Unit]:
+def read_objects(path: Path, name: str) -> Iterator[Chunk]:
     """An object is a passage if it has `text`, a table if it has `rows`, and else a row."""
     flat: list[tuple[str, Record]] = []
     for number, record in enumerate(records(path), 1):

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kenner.encoders.images import shared_matcher
+from kenner.encoders.images import shared_image_encoder
 from kenner.encoders.text import shared_encoder
-from kenner.language.library import files, pictures
-from kenner.language.library.contents import Library
-from kenner.language.library.lexicon import Lexicon
-from kenner.language.library.links import link_cells
-from kenner.language.library.units import IMAGE, KINDS, Unit
+from kenner.language.indexing.bm25 import BM25Index
+from kenner.language.indexing.chunks import IMAGE, KINDS, Chunk
+from kenner.language.indexing.contents import Index
+from kenner.language.indexing.files import OTHER_KIND, digest_of, read_file
+from kenner.language.indexing.images import decode_image
+from kenner.language.indexing.links import link_cells
 from kenner.language.mentions import valid_text
 from kenner.support.errors import InputError
 from kenner.support.progress import notify, track
 
-MOST_UNITS = 1_000_000
+MOST_CHUNKS = 1_000_000
 _NAMED_SKIPS = 20
 
 
@@ -34,42 +35,44 @@ class Changes:
 
 
 def build(
-    paths: Sequence[Path], earlier: Library | None, encoder: str, image_model: str, changes: Changes
-) -> Library:
-    units, digests = _gather(paths, earlier, changes)
+    paths: Sequence[Path], earlier: Index | None, encoder: str, image_model: str, changes: Changes
+) -> Index:
+    chunks, digests = _gather(paths, earlier, changes)
     text_encoder = shared_encoder(encoder)
-    wordings, pixels = _wordings(units), _pixels(units)
-    known_vectors, known_looks = {}, {}
+    full_texts, pixels = _full_texts(chunks), _pixels(chunks)
+    known_vectors, known_images = {}, {}
     if earlier and earlier.fingerprint == text_encoder.fingerprint:
-        known_vectors = dict(zip(_wordings(earlier.units), earlier.vectors, strict=True))
+        known_vectors = dict(zip(_full_texts(earlier.chunks), earlier.vectors, strict=True))
     if earlier and earlier.image_model == image_model:
-        known_looks = dict(zip(_pixels(earlier.units), earlier.looks, strict=True))
+        known_images = dict(zip(_pixels(earlier.chunks), earlier.image_vectors, strict=True))
 
-    def look_at(images: list[bytes]) -> np.ndarray:
-        return shared_matcher(image_model).image_vectors([pictures.opened(one) for one in images])
+    def encode_images(images: list[bytes]) -> np.ndarray:
+        return shared_image_encoder(image_model).image_vectors(
+            [decode_image(one) for one in images]
+        )
 
-    vectors = _encoded(wordings, known_vectors, text_encoder.vectors)
-    looks = _encoded(pixels, known_looks, look_at)
-    lexicon = Lexicon.of(wordings)
-    links = link_cells(units, vectors, lexicon)
+    vectors = _encoded(full_texts, known_vectors, text_encoder.vectors)
+    image_vectors = _encoded(pixels, known_images, encode_images)
+    bm25 = BM25Index.of(full_texts)
+    links = link_cells(chunks, vectors, bm25)
     fingerprint = text_encoder.fingerprint
-    return Library(
-        units, vectors, looks, lexicon, links, digests, encoder, fingerprint, image_model
+    return Index(
+        chunks, vectors, image_vectors, bm25, links, digests, encoder, fingerprint, image_model
     )
 
 
 def _gather(
-    paths: Sequence[Path], earlier: Library | None, changes: Changes
+    paths: Sequence[Path], earlier: Index | None, changes: Changes
 ) -> tuple[pl.DataFrame, dict[str, str]]:
     before = earlier.digests if earlier else {}
     digests, unchanged, frames, count = {}, [], [], 0
     for path in track(paths, "Reading files", len(paths)):
         name = valid_text(str(path))
         try:
-            if (digest := files.digest_of(path)) == before.get(name):
+            if (digest := digest_of(path)) == before.get(name):
                 unchanged.append(name)
             else:
-                frames.append(files.read_file(path).with_columns(file=pl.lit(name)))
+                frames.append(read_file(path).with_columns(file=pl.lit(name)))
                 count += frames[-1].height
             digests[name] = digest
         except InputError as error:
@@ -81,35 +84,37 @@ def _gather(
     changes.read, changes.unchanged = len(frames), len(unchanged)
     changes.removed = len(before.keys() - digests.keys())
     if earlier:
-        frames.append(earlier.units.filter(pl.col("file").is_in(unchanged)))
-    units = pl.concat(frames).sort(pl.col("kind").cast(pl.Enum(KINDS)), "file", maintain_order=True)
-    _check_size(units.height)
-    return units.rechunk(), digests
+        frames.append(earlier.chunks.filter(pl.col("file").is_in(unchanged)))
+    chunks = pl.concat(frames).sort(
+        pl.col("kind").cast(pl.Enum(KINDS)), "file", maintain_order=True
+    )
+    _check_size(chunks.height)
+    return chunks.rechunk(), digests
 
 
 def _check_size(count: int) -> None:
-    if count > MOST_UNITS:
+    if count > MOST_CHUNKS:
         raise InputError(
-            f"the files hold over {MOST_UNITS:,} passages, rows and images, which is the limit "
+            f"the files hold over {MOST_CHUNKS:,} passages, rows and images, which is the limit "
             "of one index. Index fewer at a time."
         )
 
 
 def _name_skipped(skipped: dict[str, str]) -> None:
     # Damaged files matter more than those of other kinds.
-    ordered = sorted(skipped.items(), key=lambda item: item[1] == files.OTHER_KIND)
+    ordered = sorted(skipped.items(), key=lambda item: item[1] == OTHER_KIND)
     for name, reason in ordered[:_NAMED_SKIPS]:
         notify(f"Skipped {name}: {reason}")
     if len(skipped) > _NAMED_SKIPS:
         notify(f"Further files skipped: {len(skipped) - _NAMED_SKIPS:,}. --json names them all.")
 
 
-def _wordings(units: pl.DataFrame) -> list[str]:
-    return [Unit(*row).wording for row in units.select(Unit._fields[:4]).iter_rows()]
+def _full_texts(chunks: pl.DataFrame) -> list[str]:
+    return [Chunk(*row).full_text for row in chunks.select(Chunk._fields[:4]).iter_rows()]
 
 
-def _pixels(units: pl.DataFrame) -> list[bytes]:
-    return units.filter(pl.col("kind") == IMAGE)["pixels"].to_list()
+def _pixels(chunks: pl.DataFrame) -> list[bytes]:
+    return chunks.filter(pl.col("kind") == IMAGE)["pixels"].to_list()
 
 
 def _encoded(

@@ -4,6 +4,7 @@ import io
 import json
 import math
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -14,10 +15,11 @@ from PIL import Image
 
 import kenner
 from kenner.encoders.text import Encoder
-from kenner.language import saving
-from kenner.language.library import building, files, pictures
-from kenner.language.library.lexicon import Lexicon, stems_of
-from kenner.language.library.units import PASSAGE_LENGTH, Unit, passages
+from kenner.io import store
+from kenner.language.indexing import building, files
+from kenner.language.indexing.bm25 import BM25Index, stems_of
+from kenner.language.indexing.chunks import PASSAGE_LENGTH, Chunk, passages
+from kenner.language.indexing.images import decode_image
 
 STAFF = "Name,Team,Pay\nIda Holm,Sales,100\nOda Berg,Legal,200\n"
 ROWS = [
@@ -26,9 +28,9 @@ ROWS = [
 ]
 
 
-def units_of(folder, name, content):
+def chunks_of(folder, name, content):
     (path := folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    return [Unit(*row) for row in files.read_file(path).iter_rows()]
+    return [Chunk(*row) for row in files.read_file(path).iter_rows()]
 
 
 def pdf(*pages):
@@ -65,7 +67,7 @@ def folder(tmp_path):
     ],
 )
 def test_a_table_is_read_however_it_was_saved(tmp_path, content):
-    assert [unit.text for unit in units_of(tmp_path, "staff.csv", content)] == ROWS
+    assert [chunk.text for chunk in chunks_of(tmp_path, "staff.csv", content)] == ROWS
 
 
 def test_every_visible_sheet_is_read(tmp_path):
@@ -75,9 +77,9 @@ def test_every_visible_sheet_is_read(tmp_path):
             for number, line in enumerate(STAFF.splitlines()):
                 sheet.write_row(number + 1, 0, line.split(","))
             sheet.hidden = name == "Secret"
-    units = units_of(tmp_path, "staff.xlsx", data.getvalue())
-    assert [unit.text for unit in units] == ROWS * 2
-    assert (units[3].heading, units[3].place) == ("staff, South", "sheet 'South', row 4")
+    chunks = chunks_of(tmp_path, "staff.xlsx", data.getvalue())
+    assert [chunk.text for chunk in chunks] == ROWS * 2
+    assert (chunks[3].heading, chunks[3].place) == ("staff, South", "sheet 'South', row 4")
 
 
 def test_json_lines_hold_passages_tables_or_rows(tmp_path):
@@ -86,8 +88,8 @@ def test_json_lines_hold_passages_tables_or_rows(tmp_path):
         {"title": "Pay", "header": ["Name", "Pay"], "rows": [["Ida", 100]]},
         {"first_name": "Oda", "teams": ["Legal", "Sales"]},
     ]
-    units = units_of(tmp_path, "all.jsonl", "\n".join(map(json.dumps, objects)))
-    assert [unit.wording for unit in units] == [
+    chunks = chunks_of(tmp_path, "all.jsonl", "\n".join(map(json.dumps, objects)))
+    assert [chunk.full_text for chunk in chunks] == [
         "Wharfe: A river. length: 104 km.",
         "Pay: Name is Ida; Pay is 100.",
         "all: first name is Oda; teams is Legal, Sales.",
@@ -98,7 +100,7 @@ def test_a_page_keeps_its_headings_and_tables_and_loses_its_scripts(tmp_path):
     page = """<meta charset="windows-1252"><title>Acme</title><nav>Home</nav><script>x()</script>
         <p>A caf\xe9 <b>chain</b>.<p>It is old.<h2>Shops</h2><ul><li>One</li><li>Two</li></ul>
         <table><tr><th>City<th>Shop<tr><td rowspan=2>Oslo<td>East<tr><td>West</table>"""
-    assert {unit.wording for unit in units_of(tmp_path, "a.html", page.encode("cp1252"))} == {
+    assert {chunk.full_text for chunk in chunks_of(tmp_path, "a.html", page.encode("cp1252"))} == {
         "Acme: A café chain. It is old.",
         "Acme, Shops: One Two",
         "Acme, Shops: City is Oslo; Shop is East.",
@@ -109,7 +111,9 @@ def test_a_page_keeps_its_headings_and_tables_and_loses_its_scripts(tmp_path):
 def test_markdown_is_read_as_its_page(tmp_path):
     text = "---\nauthor: Ida\n---\n# Acme\n\nSee [the *shops*](x.md).\n\n"
     text += "| City | Shops |\n|--|--|\n| Oslo | 2 |\n"
-    assert {unit.wording for unit in units_of(tmp_path, "a.md", text.replace("\n", "\r\n"))} == {
+    assert {
+        chunk.full_text for chunk in chunks_of(tmp_path, "a.md", text.replace("\n", "\r\n"))
+    } == {
         "Acme: author: Ida",
         "Acme: See the shops.",
         "Acme: City is Oslo; Shops is 2.",
@@ -117,8 +121,8 @@ def test_markdown_is_read_as_its_page(tmp_path):
 
 
 def test_a_pdf_gives_its_pages(tmp_path):
-    units = units_of(tmp_path, "annual_report.pdf", pdf("Sales rose.", "", "Costs fell."))
-    assert [(u.wording, u.place) for u in units] == [
+    chunks = chunks_of(tmp_path, "annual_report.pdf", pdf("Sales rose.", "", "Costs fell."))
+    assert [(u.full_text, u.place) for u in chunks] == [
         ("annual report: Sales rose.", "page 1"),
         ("annual report: Costs fell.", "page 3"),
     ]
@@ -128,14 +132,14 @@ def test_an_image_is_kept_small_upright_and_on_white(tmp_path):
     image, turned = Image.new("RGBA", (1000, 500), (0, 0, 0, 0)), Image.Exif()
     turned[0x0112] = 6
     image.save(data := io.BytesIO(), "PNG", exif=turned)
-    copy = pictures.opened(units_of(tmp_path, "Blank.PNG", data.getvalue())[0].pixels)
+    copy = decode_image(chunks_of(tmp_path, "Blank.PNG", data.getvalue())[0].pixels)
     assert (copy.size, copy.getpixel((9, 9))) == ((192, 384), (255, 255, 255))
 
 
 @given(st.lists(st.tuples(st.text("ab. \n", max_size=12), st.integers(1, 400)), max_size=5))
 def test_passages_lose_no_letter_and_stay_short(parts):
     paragraphs = [text * times for text, times in parts]
-    texts = [unit.text for unit in passages(paragraphs, "title")]
+    texts = [chunk.text for chunk in passages(paragraphs, "title")]
     assert "".join("".join(texts).split()) == "".join("".join(paragraphs).split())
     assert all(0 < len(text) <= PASSAGE_LENGTH for text in texts)
 
@@ -148,28 +152,41 @@ def test_passages_lose_no_letter_and_stay_short(parts):
 )
 def test_lexical_scores_are_those_of_plain_bm25(documents):
     texts = ["x " + " ".join(words) for words in documents]
-    stems, lexicon = stems_of(texts), Lexicon.of(texts)
+    stems, bm25 = stems_of(texts), BM25Index.of(texts)
     mean = sum(map(len, stems)) / len(stems)
 
     def weight(term, own):
         holders, count = sum(term in other for other in stems), own.count(term)
-        rarity = math.log(1 + (len(stems) - holders + 0.5) / (holders + 0.5))
-        return rarity * count / (count + 0.9 * (0.6 + 0.4 * len(own) / mean))
+        idf = math.log(1 + (len(stems) - holders + 0.5) / (holders + 0.5))
+        return idf * count / (count + 0.9 * (0.6 + 0.4 * len(own) / mean))
 
     plain = [weight("river", own) + weight("cafe", own) for own in stems]
-    assert lexicon.scores(lexicon.terms("the CAFE by a river")) == pytest.approx(plain, rel=1e-4)
+    assert bm25.scores("the CAFE by a river") == pytest.approx(plain, rel=1e-4)
 
 
 def test_an_index_comes_back_from_its_file_and_links_cells(folder, tmp_path):
     made = kenner.index(folder, output=tmp_path / "notes.index")
     opened = kenner.open_index(tmp_path / "notes.index")
     assert opened.sizes == {"files": 3, "passages": 2, "rows": 2, "images": 0}
-    assert opened.units.equals(made.units) and np.array_equal(opened.vectors, made.vectors)
-    assert (opened.lexicon.weights != made.lexicon.weights).nnz == 0
+    assert opened.chunks.equals(made.chunks) and np.array_equal(opened.vectors, made.vectors)
+    assert (opened.bm25.weights != made.bm25.weights).nnz == 0
     ((row, column, target, _),) = opened.links.rows()
     assert (opened[row].cells[column], opened[target].title) == ("Ida Holm", "Ida Holm (manager)")
-    query = opened.vectors[1].astype(np.float32)
-    assert opened.nearest(query, 9).tolist() == np.argsort(-(opened.vectors[:2] @ query)).tolist()
+    vector = opened.vectors[1].astype(np.float32)
+    assert opened.nearest(vector, 9).tolist() == np.argsort(-(opened.vectors[:2] @ vector)).tolist()
+
+
+def test_dense_search_is_exact_within_a_kind_and_gives_ties_in_order(folder):
+    (folder / "many.csv").write_text("Name,Size\n" + "".join(f"Lake,{n}\n" for n in range(20)))
+    index, rng = kenner.index(folder), np.random.default_rng(0)
+    vectors = rng.integers(-3, 4, index.vectors.shape).astype(np.float16)  # so that sums are exact
+    rows = np.array(index.numbers["row"])
+    vectors[rows[[5, 9]]] = vector = vectors[rows[2]]
+    wanted = rows[np.argsort(-(vectors[rows].astype(float) @ vector), kind="stable")]
+    index = replace(index, vectors=vectors)
+    assert index.nearest(vector, 99, "row").tolist() == wanted.tolist()
+    assert index.nearest(vector, 3, "row").tolist() == rows[[2, 5, 9]].tolist()
+    assert index.nearest(vector, 3, "image").size == 0
 
 
 def test_only_what_changed_is_read_and_encoded_again(folder, cli, monkeypatch):
@@ -184,7 +201,7 @@ def test_only_what_changed_is_read_and_encoded_again(folder, cli, monkeypatch):
     (report,) = cli("index", folder, "-o", path, "--json").lines
     assert [report[name] for name in ("read", "unchanged", "removed", "skipped")] == [1, 1, 1, {}]
     assert encoded == ["staff: Name is Una Lund; Team is Legal; Pay is 300."]
-    assert kenner.open_index(path).units.equals(kenner.index(folder).units)
+    assert kenner.open_index(path).chunks.equals(kenner.index(folder).chunks)
 
 
 def test_what_cannot_be_read_is_named_and_skipped(folder, tmp_path, cli, monkeypatch):
@@ -216,7 +233,7 @@ def test_a_mistake_changes_nothing(folder, tmp_path, cli, monkeypatch):
     cli("index", folder, "-o", path)
     before = path.read_bytes()
     (tmp_path / "empty").mkdir()
-    monkeypatch.setattr(building, "MOST_UNITS", 3)
+    monkeypatch.setattr(building, "MOST_CHUNKS", 3)
     for source, output, cause in (
         (folder, folder / "staff.csv", "not a kenner index"),
         (folder, folder, "cannot write"),
@@ -229,14 +246,10 @@ def test_a_mistake_changes_nothing(folder, tmp_path, cli, monkeypatch):
     assert (path.read_bytes(), (folder / "staff.csv").read_text()) == (before, STAFF)
 
 
-def test_a_newer_index_is_left_alone_and_a_damaged_one_is_made_again(
-    folder, tmp_path, cli, monkeypatch
-):
-    with monkeypatch.context() as patch:
-        patch.setattr(saving, "FORMAT", 99)
-        saving.save(tmp_path / "newer", "index", {}, {})
+def test_a_newer_index_is_left_alone_and_a_damaged_one_is_made_again(folder, tmp_path, cli):
+    replace(store.INDEX, format=99).write(tmp_path / "newer", {}, {})
     assert "Upgrade" in cli("index", folder, "-o", tmp_path / "newer").err
-    saving.save(path := tmp_path / "damaged", "index", {}, {"units": np.zeros(9, np.uint8)})
+    store.INDEX.write(path := tmp_path / "damaged", {}, {"units": np.zeros(9, np.uint8)})
     assert "damaged" in cli("ask", path, "Where?").err
     assert cli("index", folder, "-o", path, "--json").lines[0]["read"] == 3
 

@@ -1,8 +1,9 @@
-"""What an index holds: passages, rows of tables and images, each with the place it came from."""
+"""An index's chunks: passages, rows of tables and images, each with the place it came from."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from pathlib import PurePath
 from typing import NamedTuple
 
 import polars as pl
@@ -15,7 +16,7 @@ PASSAGE_LENGTH = 1500  # characters: two or three passages fit a reader's window
 _TITLE_LENGTH = 200
 
 
-class Unit(NamedTuple):
+class Chunk(NamedTuple):
     kind: str
     title: str  # the nearest heading, a table's caption or an image's name
     text: str = ""
@@ -32,7 +33,7 @@ class Unit(NamedTuple):
         return f"{self.within}, {self.title}" if self.within else self.title
 
     @property
-    def wording(self) -> str:
+    def full_text(self) -> str:
         """What is searched and read."""
         return f"{self.heading}: {self.text}" if self.text else self.heading
 
@@ -40,16 +41,23 @@ class Unit(NamedTuple):
     def source(self) -> str:
         return f"{self.file}, {self.place}" if self.place else self.file
 
+    @property
+    def names(self) -> set[str]:
+        """What an example's `evidence` may call it."""
+        file = PurePath(self.file).name
+        return {self.title, self.heading, self.within, file, f"{file}, {self.place}"} - {""}
 
-_WORDS = pl.List(pl.String)
+
+# The columns as they are stored, in the order of a chunk's fields.
 SCHEMA = pl.Schema(
-    dict.fromkeys(Unit._fields, pl.String())
-    | {"header": _WORDS, "cells": _WORDS, "table": pl.Int32(), "pixels": pl.Binary()}
+    dict.fromkeys(("kind", "title", "text", "within", "place"), pl.String())
+    | dict.fromkeys(("header", "cells"), pl.List(pl.String))
+    | {"table": pl.Int32(), "pixels": pl.Binary(), "file": pl.String()}
 )
 
 
-def frame_of(units: Iterable[Unit]) -> pl.DataFrame:
-    return pl.DataFrame([tuple(unit) for unit in units], SCHEMA, orient="row")
+def frame_of(chunks: Iterable[Chunk]) -> pl.DataFrame:
+    return pl.DataFrame([tuple(chunk) for chunk in chunks], SCHEMA, orient="row")
 
 
 def tidy(text: object) -> str:
@@ -64,11 +72,11 @@ def titled(title: str, within: str) -> dict[str, str]:
 
 def passages(
     paragraphs: Iterable[str], title: str, within: str = "", place: str = ""
-) -> Iterator[Unit]:
+) -> Iterator[Chunk]:
     """Short paragraphs are joined, and long ones are cut between sentences."""
     pieces = [piece for paragraph in paragraphs for piece in _pieces(tidy(paragraph))]
     for text in _packed(pieces, PASSAGE_LENGTH // 2):
-        yield Unit(PASSAGE, text=text, place=place, **titled(title, within))  # type: ignore[arg-type]
+        yield Chunk(PASSAGE, text=text, place=place, **titled(title, within))  # type: ignore[arg-type]
 
 
 def _pieces(paragraph: str) -> Iterator[str]:

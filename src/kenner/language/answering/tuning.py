@@ -2,26 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from kenner.encoders.frozen import frozen
-from kenner.encoders.reader import KIND as READER_KIND
 from kenner.encoders.reader import Reader, shared_reader
 from kenner.encoders.text import Encoder, shared_encoder
-from kenner.language import saving
+from kenner.io import store
+from kenner.io.schema import Arrays, As, Maybe, Record, Via
+from kenner.io.weights import read_weights
 from kenner.language.answering.question_types import Classifier
-from kenner.language.answering.weights import WEIGHTS
-from kenner.language.library.contents import Library
-from kenner.language.linking.choice import Weights, restored
-from kenner.language.tuning import restore_tuned
+from kenner.language.choice import Weights, restored
+from kenner.language.indexing.contents import Index
+from kenner.learn.tuning import restore_tuned
 from kenner.support.caching import cached_property
 from kenner.support.errors import InputError, ModelFileError
 from kenner.support.files import PathLike
 
-KIND = "tuning"
-Arrays = Mapping[str, np.ndarray]
+# Before `ask --learn`. `passage_chains`, `fusion` and `reading` make the features.
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+WEIGHTS = read_weights(WEIGHTS_FILE)
+NamedArrays = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Tuning:
     types: tuple[str, ...] = ()  # that the classifier tells apart
     reader: str | None = None
     # By network: "passages", "queries", "types" and "reader", as far as each was tuned.
-    networks: Mapping[str, Arrays] = field(default_factory=dict, repr=False)
+    networks: Mapping[str, NamedArrays] = field(default_factory=dict, repr=False)
 
     @property
     def parts(self) -> list[str]:
@@ -42,44 +44,67 @@ class Tuning:
         return [*self.networks, *changed]
 
     def save(self, path: PathLike) -> None:
-        contents = {name: value for name, value in vars(self).items() if name != "networks"}
-        arrays = {f"{n}/{k}": v for n, own in self.networks.items() for k, v in own.items()}
-        saving.save(path, KIND, contents, arrays)
+        store.TUNING.save(path, _FILE, self)
 
     @classmethod
     def load(cls, path: PathLike) -> "Tuning":
-        with saving.opened(path, KIND) as (contents, arrays):
-            networks: dict[str, dict[str, np.ndarray]] = {}
-            for key, array in arrays.items():
-                network, name = key.split("/")
-                networks.setdefault(network, {})[name] = array
-            weights = {name: restored(contents["weights"][name], w) for name, w in WEIGHTS.items()}
-            contents |= {"weights": weights, "types": tuple(contents["types"])}
-            return cls(**contents, networks=networks)
+        return store.TUNING.load(path, _FILE)
+
+
+UNTUNED = Tuning()
+
+
+def _by_network(arrays: NamedArrays) -> dict[str, NamedArrays]:
+    networks: dict[str, Any] = {}
+    for key, array in arrays.items():
+        network, name = key.split("/")
+        networks.setdefault(network, {})[name] = array
+    return networks
+
+
+def _flat(networks: Mapping[str, NamedArrays]) -> NamedArrays:
+    return {f"{n}/{name}": array for n, own in networks.items() for name, array in own.items()}
+
+
+def _checked(stored: Mapping[str, Weights]) -> dict[str, Weights]:
+    return {name: restored(stored[name], default) for name, default in WEIGHTS.items()}
+
+
+_FILE = Record(
+    Tuning,
+    {
+        "fingerprint": str,
+        "examples": int,
+        "weights": Via({str: {str: float}}, _checked),
+        "types": Via([str], tuple),
+        "reader": Maybe(str),
+        "": As("networks", Via(Arrays(), _by_network, _flat)),
+    },
+)
 
 
 class Models:
     """Each is loaded when it is first needed."""
 
-    def __init__(self, library: Library, tuning: Tuning, reader: str) -> None:
-        self.encoder, self._tuning, self._reader = shared_encoder(library.encoder), tuning, reader
+    def __init__(self, index: Index, tuning: Tuning, reader: str) -> None:
+        self.encoder, self._tuning, self._reader = shared_encoder(index.encoder), tuning, reader
         self.weights = tuning.weights
-        if self.encoder.fingerprint != library.fingerprint:
+        if self.encoder.fingerprint != index.fingerprint:
             raise InputError(
-                f"the encoder {library.encoder} has changed since the index was made. "
+                f"the encoder {index.encoder} has changed since the index was made. "
                 "Run `kenner index` again."
             )
-        if tuning.fingerprint not in ("", library.fingerprint):
+        if tuning.fingerprint not in ("", index.fingerprint):
             raise InputError("the tuning was learned on an index with another encoder. Learn anew.")
         if tuning.reader not in (None, reader):
             raise InputError(f"the tuning is of the reader {tuning.reader}, not of {reader}.")
 
-    def seen_by_tuning(self, library: Library) -> Library:
+    def reencoded(self, index: Index) -> Index:
         """With the vectors of a tuned passage encoder. The vector cache keeps them."""
         if "passages" not in self._tuning.networks:
-            return library
-        vectors = self._tuned("passages").vectors(library.wordings(range(library.units.height)))
-        return replace(library, vectors=vectors.astype(np.float16))
+            return index
+        vectors = self._tuned("passages").vectors(index.full_texts(range(index.chunks.height)))
+        return replace(index, vectors=vectors.astype(np.float16))
 
     @cached_property
     def query_encoder(self) -> Encoder:
@@ -98,7 +123,7 @@ class Models:
     def reader(self) -> Reader:
         if "reader" not in self._tuning.networks:
             return shared_reader(self._reader)
-        reader = Reader(*frozen(self._reader, READER_KIND))
+        reader = Reader(self._reader)
         self._restore(reader.restore, "reader")
         return reader
 

@@ -2,7 +2,7 @@
 
 import re
 
-from kenner.language.describing.phrases import word_set
+from kenner.language.verbalising.phrases import word_set
 
 EARLIER = word_set("earlier earliest first older oldest")
 LATER = word_set("last later latest newer newest recent recently younger youngest")
@@ -38,33 +38,33 @@ _CLAUSE_ENDS = re.compile(
 )
 
 
-def words(text: str) -> list[str]:
+def tokenise(text: str) -> list[str]:
     return re.findall(r"\d+(?:[.,]\d+)+|[^\W_]+", text.lower())
 
 
-def direction(said: list[str]) -> tuple[int, bool]:
+def direction(tokens: list[str]) -> tuple[int, bool]:
     """1 for the greatest, -1 for the least and 0 for neither; and whether it is in time."""
     for kind, sign, timed in ((LATER, 1, True), (EARLIER, -1, True), (LOWER, -1, False)):
-        if not kind.isdisjoint(set(said) - {"first"}):
+        if not kind.isdisjoint(set(tokens) - {"first"}):
             return sign, timed
-    if not HIGHER.isdisjoint(said):
+    if not HIGHER.isdisjoint(tokens):
         return 1, False
-    return (-1, True) if "first" in said else (0, False)
+    return (-1, True) if "first" in tokens else (0, False)
 
 
 def visual_phrase(question: str) -> str | None:
     """What an image is said to show: "a red star on its logo", or "logo ... a red star"."""
     clauses = [clause.strip() for clause in _CLAUSE_ENDS.split(question) if clause.strip()]
     for place, clause in enumerate(clauses):
-        if cue := re.search(rf"\b({'|'.join(sorted(PICTURES))})\b", clause, re.I):
-            before, after = clause[: cue.start()], clause[cue.end() :].strip()
+        if keyword := re.search(rf"\b({'|'.join(sorted(PICTURES))})\b", clause, re.I):
+            before, after = clause[: keyword.start()], clause[keyword.end() :].strip()
             if shown := re.fullmatch(
                 r"(.+?) (?:on|in|as|for) (?:the|its|their|his|her|an?) ", before
             ):
                 return shown[1]
             if after.startswith("of "):
                 return after[3:]
-            if len(words(before)) > 1 and before.startswith(("a ", "an ")):
+            if len(tokenise(before)) > 1 and before.startswith(("a ", "an ")):
                 return before.strip()
             return clauses[place + 1] if place + 1 < len(clauses) else None
     return None

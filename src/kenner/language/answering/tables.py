@@ -1,6 +1,7 @@
 """One table of an index, with its cells as names, numbers and dates."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from kenner.io.readers.attributes import with_kinds
-from kenner.language.library.contents import Library
+from kenner.language.indexing.contents import Index
 from kenner.language.mentions import keys_of
 from kenner.support.caching import cached_property
 
@@ -23,12 +24,11 @@ class Values(NamedTuple):
     doubts: list[str]
 
 
-class Sheet:
-    def __init__(self, library: Library, rows: range) -> None:
-        first = library[rows.start]
-        self.library, self.header, self.heading = library, list(first.header), first.heading
-        self.source = first.file
-        cells = library.units["cells"][rows.start : rows.stop]
+class Table:
+    def __init__(self, index: Index, rows: range) -> None:
+        first = index[rows.start]
+        self.header, self.heading, self.source = list(first.header), first.heading, first.file
+        cells = index.chunks["cells"][rows.start : rows.stop]
         is_data = _are_data(cells)
         self.rows = np.arange(rows.start, rows.stop)[is_data.to_numpy()]
         self.cells = [
@@ -43,7 +43,7 @@ class Sheet:
         return [keys.slice(n * len(self.rows), len(self.rows)) for n in range(len(self.cells))]
 
     @cached_property
-    def naming(self) -> int:
+    def subject_column(self) -> int:
         """The column that says what a row is about: the first one of mostly distinct words."""
         worded = [
             column
@@ -52,6 +52,10 @@ class Sheet:
         ]
         distinct = [n for n in worded if self.cells[n].n_unique() >= 0.8 * len(self.rows)]
         return [*distinct, *worded, 0][0]
+
+    def subjects(self) -> Iterator[tuple[str, str]]:
+        """The cells of the subject column, each with its folded words."""
+        return zip(self.cells[self.subject_column], self.keys[self.subject_column], strict=True)
 
     def holds_codes(self, column: int) -> bool:
         """Numbers that name things, and are never added up."""
@@ -99,4 +103,4 @@ def _are_data(rows: pl.Series) -> pl.Series:
     return are_data
 
 
-sheet_of = lru_cache(maxsize=8)(Sheet)
+table_of = lru_cache(maxsize=8)(Table)

@@ -11,8 +11,8 @@ from selectolax.lexbor import LexborHTMLParser, LexborNode
 
 from kenner.io.readers.content import read_bytes
 from kenner.language.documents import decoded
-from kenner.language.library.tables import MOST_COLUMNS, headed_table
-from kenner.language.library.units import Unit, passages, tidy
+from kenner.language.indexing.chunks import Chunk, passages, tidy
+from kenner.language.indexing.tables import MOST_COLUMNS, headed_table
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
 
@@ -28,17 +28,17 @@ _BREAK = "\u2029"  # between paragraphs
 _MOST_PAGES = 10_000
 
 
-def read_text(path: Path, name: str) -> Iterator[Unit]:
+def read_text(path: Path, name: str) -> Iterator[Chunk]:
     return passages(_BLANK_LINE.split(_text_of(path)), name)
 
 
-def read_markdown(path: Path, name: str) -> Iterator[Unit]:
+def read_markdown(path: Path, name: str) -> Iterator[Chunk]:
     # Front matter would else be taken for a heading.
     text = _FRONT_MATTER.sub(r"\1\n\n", _text_of(path))
     return _page(LexborHTMLParser(MarkdownIt().enable("table").render(text)), name)
 
 
-def read_html(path: Path, name: str) -> Iterator[Unit]:
+def read_html(path: Path, name: str) -> Iterator[Chunk]:
     data = read_bytes(path)
     page = LexborHTMLParser(data, encoding=True)
     if "\ufffd" in (page.html or "") and "\ufffd".encode() not in data:
@@ -46,7 +46,7 @@ def read_html(path: Path, name: str) -> Iterator[Unit]:
     return _page(page, name)
 
 
-def read_pdf(path: Path, name: str) -> Iterator[Unit]:
+def read_pdf(path: Path, name: str) -> Iterator[Chunk]:
     try:
         with closing(pypdfium2.PdfDocument(read_bytes(path))) as document:
             if len(document) > _MOST_PAGES:
@@ -67,7 +67,7 @@ def _text_of(path: Path) -> str:
     return re.sub(r"\r\n?", "\n", decoded(read_bytes(path), str(path)).text)
 
 
-def _page(page: LexborHTMLParser, name: str) -> Iterator[Unit]:
+def _page(page: LexborHTMLParser, name: str) -> Iterator[Chunk]:
     named = page.css_first("h1") or page.css_first("title")
     title = (tidy(named.text()) if named else "") or name
     page.strip_tags(_UNREAD)
@@ -78,7 +78,7 @@ def _page(page: LexborHTMLParser, name: str) -> Iterator[Unit]:
         node.insert_after(" ")
     heading, tables, texts = title, 0, list[str]()
 
-    def section() -> Iterator[Unit]:
+    def section() -> Iterator[Chunk]:
         place = "" if heading == title else f"under {heading[:60]!r}"
         return passages("".join(texts).split(_BREAK), heading, title, place)
 

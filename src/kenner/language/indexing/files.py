@@ -7,24 +7,26 @@ from pathlib import Path
 
 import polars as pl
 
-from kenner.language.library import pictures, prose, tables
-from kenner.language.library.units import Unit, frame_of, tidy
+from kenner.language.indexing.chunks import Chunk, frame_of, tidy
+from kenner.language.indexing.images import read_image
+from kenner.language.indexing.prose import read_html, read_markdown, read_pdf, read_text
+from kenner.language.indexing.tables import read_grid, read_objects, read_workbook
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 
 MOST_BYTES = 256 << 20
 OTHER_KIND = "files of this kind are not read."
-_READERS: dict[str, Callable[[Path, str], Iterator[Unit]]] = {
+_READERS: dict[str, Callable[[Path, str], Iterator[Chunk]]] = {
     ending: reader
     for reader, endings in (
-        (prose.read_text, "txt text rst"),
-        (prose.read_markdown, "md markdown"),
-        (prose.read_html, "html htm xhtml"),
-        (prose.read_pdf, "pdf"),
-        (tables.read_grid, "csv tsv parquet"),
-        (tables.read_workbook, "xlsx xlsm"),
-        (tables.read_objects, "jsonl ndjson json"),
-        (pictures.read_image, "png jpg jpeg gif bmp tif tiff webp"),
+        (read_text, "txt text rst"),
+        (read_markdown, "md markdown"),
+        (read_html, "html htm xhtml"),
+        (read_pdf, "pdf"),
+        (read_grid, "csv tsv parquet"),
+        (read_workbook, "xlsx xlsm"),
+        (read_objects, "jsonl ndjson json"),
+        (read_image, "png jpg jpeg gif bmp tif tiff webp"),
     )
     for ending in endings.split()
 }
@@ -70,10 +72,10 @@ def digest_of(path: Path) -> str:
 
 def read_file(path: Path) -> pl.DataFrame:
     stem, ending = _parts(path)
-    units = frame_of(_READERS[ending](path, tidy(stem.replace("_", " "))))
-    if units.is_empty():
+    chunks = frame_of(_READERS[ending](path, tidy(stem.replace("_", " "))))
+    if chunks.is_empty():
         raise InputError("it holds no text, or a header with no rows.")
-    return units
+    return chunks
 
 
 def _parts(path: Path) -> tuple[str, str]:

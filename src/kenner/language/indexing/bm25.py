@@ -1,7 +1,5 @@
-"""Lexical search: the BM25 weights that bm25s gives to each term of each unit."""
+"""Lexical search: the BM25 weights that bm25s gives to each term of each chunk."""
 
-import re
-import unicodedata
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,8 +9,9 @@ import numpy as np
 import Stemmer  # type: ignore[import-not-found]
 from scipy.sparse import csc_array, csr_array
 
+from kenner.encoders.text import unaccented
+
 _WORD = r"\d+(?:[.,]\d+)+|[^\W_]+"
-_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 def stems_of(texts: Iterable[str]) -> list[list[str]]:
@@ -21,12 +20,12 @@ def stems_of(texts: Iterable[str]) -> list[list[str]]:
 
 
 @dataclass(frozen=True)
-class Lexicon:
+class BM25Index:
     numbers: dict[str, int]  # of the terms
-    weights: csc_array  # (units, terms)
+    weights: csc_array  # (chunks, terms)
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> "Lexicon":
+    def of(cls, texts: Iterable[str]) -> "BM25Index":
         tokens, ranker = _tokenised(texts, return_ids=True), bm25s.BM25(k1=0.9, b=0.4)
         if not any(tokens.ids):
             return cls({}, csc_array((len(tokens.ids), 0), dtype=np.float32))
@@ -38,16 +37,20 @@ class Lexicon:
         """The distinct ones that the index has."""
         return self._known(stems_of([text])[0])
 
-    def rarity(self, terms: np.ndarray) -> np.ndarray:
+    def idf(self, terms: np.ndarray) -> np.ndarray:
         """Inverse document frequency, as in the weights."""
         counts = self.weights.indptr[terms + 1] - self.weights.indptr[terms]
         return np.log1p((self.weights.shape[0] - counts + 0.5) / (counts + 0.5))
 
     def matches(self, terms: np.ndarray) -> np.ndarray:
-        """(units, terms): what each term adds to each unit's score."""
+        """(chunks, terms): what each term adds to each chunk's score."""
         return self.weights[:, terms].toarray()
 
-    def scores(self, terms: np.ndarray) -> np.ndarray:
+    def scores(self, text: str, without: Sequence[int] | np.ndarray = ()) -> np.ndarray:
+        """(chunks,) for the terms of `text`, but for those in `without`."""
+        terms = self.terms(text)
+        if len(without):
+            terms = np.setdiff1d(terms, without)
         return self.weights[:, terms] @ np.ones(len(terms), np.float32)
 
     def presence(self, texts: Iterable[str]) -> csr_array:
@@ -66,7 +69,7 @@ class Lexicon:
 
 def _tokenised(texts: Iterable[str], *, return_ids: bool) -> Any:
     return bm25s.tokenize(
-        [text if text.isascii() else _unaccented(text) for text in texts],
+        [text if text.isascii() else unaccented(text) for text in texts],
         token_pattern=_WORD,
         stopwords="en_plus",
         stemmer=Stemmer.Stemmer("english"),
@@ -74,7 +77,3 @@ def _tokenised(texts: Iterable[str], *, return_ids: bool) -> Any:
         show_progress=False,
         allow_empty=False,
     )
-
-
-def _unaccented(text: str) -> str:
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text))

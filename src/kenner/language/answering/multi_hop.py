@@ -1,0 +1,82 @@
+"""Searching hop by hop with a query rebuilt from what was found, and the searches of one hop.
+
+`mdr` is the retrieval of Xiong et al. (2021), and `iterative` the baseline of Chen et al. (2021).
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from kenner.language.answering.query import Chain, Query
+from kenner.language.indexing.chunks import PASSAGE, ROW
+
+_LISTED = 20  # chunks, by a search of one hop
+# For each chain, the chunks that may come next and their scores.
+Expansion = Callable[[Sequence[Chain]], Sequence[tuple[np.ndarray, np.ndarray]]]
+
+
+def beam_search(step: Expansion, hops: int, beam: int) -> list[Chain]:
+    """Chains by the sum of their hops' scores. No chunk repeats, nor any set of chunks."""
+    totals: dict[Chain, float] = {(): 0.0}
+    for _ in range(hops):
+        kept = sorted(totals, key=lambda chain: -totals[chain])[:beam]
+        longer = [
+            (totals[chain] + score, (*chain, chunk))
+            for chain, (chunks, scores) in zip(kept, step(kept), strict=True)
+            for chunk, score in zip(chunks.tolist(), scores.tolist(), strict=True)
+            if chunk not in chain
+        ]
+        if not longer:
+            break
+        best = {frozenset(chain): (chain, total) for total, chain in sorted(longer)}
+        totals = dict(best.values())
+    return sorted(filter(None, totals), key=lambda chain: -totals[chain])
+
+
+def mdr(query: Query) -> list[Chain]:
+    index, settings = query.index, query.settings
+
+    def step(chains: Sequence[Chain]) -> list[tuple[np.ndarray, np.ndarray]]:
+        queries = query.query_vectors(chains)
+        nearest = [index.nearest(vector, settings.beam + settings.hops) for vector in queries]
+        return [(n, index.similarity(q, n)) for q, n in zip(queries, nearest, strict=True)]
+
+    return _reranked(query, beam_search(step, settings.hops, settings.beam))
+
+
+def iterative(query: Query) -> list[Chain]:
+    """From rows to passages and from passages to rows, by BM25. No cell is linked beforehand."""
+    index, beam = query.index, query.settings.beam
+
+    def following(chain: Chain) -> tuple[np.ndarray, np.ndarray]:
+        if not chain:
+            firsts = [index.best(query.bm25_scores, beam, kind) for kind in (ROW, PASSAGE)]
+            chunks = np.concatenate(firsts)
+            return chunks, query.bm25_scores[chunks]
+        found = index[chain[0]]
+        scores = np.zeros_like(query.bm25_scores)
+        # A row gives a query for each of its cells, and a passage one for its title.
+        for words in found.cells or [found.title]:
+            scores = np.maximum(scores, index.bm25.scores(words, without=query.terms))
+        scores = query.bm25_scores + scores / query.idf
+        chunks = index.best(scores, beam, PASSAGE if found.kind == ROW else ROW)
+        return chunks, scores[chunks]
+
+    chains = beam_search(lambda kept: list(map(following, kept)), 2, 2 * beam)
+    return _reranked(query, [tuple(sorted(chain, reverse=True)) for chain in chains])  # row first
+
+
+def bm25(query: Query) -> list[Chain]:
+    best = np.argsort(-query.bm25_scores, kind="stable")[:_LISTED]
+    return [(chunk,) for chunk in best.tolist() if query.bm25_scores[chunk] > 0]
+
+
+def dense(query: Query) -> list[Chain]:
+    index = query.index
+    chunks = np.concatenate([index.nearest(query.vector, _LISTED, k) for k in (PASSAGE, ROW)])
+    order = np.argsort(-index.similarity(query.vector, chunks), kind="stable")[:_LISTED]
+    return [(chunk,) for chunk in chunks[order].tolist()]
+
+
+def _reranked(query: Query, chains: list[Chain]) -> list[Chain]:
+    return [*query.reranked(chains[: query.settings.chains]), *chains[query.settings.chains :]]

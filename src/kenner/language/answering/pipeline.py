@@ -1,0 +1,150 @@
+"""From a question to its answer by one method: retrieve and read, or decompose."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from kenner.language.answering.analysis import QuestionAnalysis
+from kenner.language.answering.implicit_decomp import Executor
+from kenner.language.answering.keywords import tokenise
+from kenner.language.answering.query import Query, chunks_in
+from kenner.language.answering.question_types import TABLE_Q
+from kenner.language.answering.reading import HopAnswer, read
+from kenner.language.answering.retrieval import RETRIEVERS
+from kenner.language.answering.settings import METHODS, Settings
+from kenner.language.answering.table_module import Selection
+from kenner.language.answering.tuning import Models, Tuning
+from kenner.language.answering.type_rules import likely_type, single_type
+from kenner.language.indexing.chunks import IMAGE, PASSAGE, ROW, Chunk, tidy
+from kenner.language.indexing.contents import Index
+from kenner.support.errors import InputError, UnsupportedError
+
+LONGEST, MOST_WORDS = 1000, 120
+TOO_LONG = f"a question may have up to {MOST_WORDS} words and {LONGEST:,} characters."
+_NEEDS = {"mdr": PASSAGE, "fusion": ROW, "iterative": ROW}
+_FULL_COVERAGE = 0.9  # of a question's words, weighed by their IDF
+_JOINED = 20  # items of a list, in `answer`
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str
+    answer: str | None = None
+    confidence: float | None = None
+    evidence: list[dict[str, Any]] = field(default_factory=list)  # in the order of the hops
+    items: list[str] = field(default_factory=list)  # of an answer that is a list; else it alone
+    reason: str | None = None  # why there is no answer
+    type: str | None = None  # the program that ran, if the question was decomposed
+    unused: list[str] = field(default_factory=list)  # words that matched nothing in the table
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+
+class Result(NamedTuple):
+    answer: Answer
+    retrieved: Sequence[int] = ()  # chunks, the best first
+
+
+def too_long(question: str) -> bool:
+    return len(question) > LONGEST or len(tokenise(question)) > MOST_WORDS
+
+
+class Pipeline:
+    def __init__(self, index: Index, method: str, settings: Settings, tuning: Tuning) -> None:
+        if method not in METHODS:
+            raise InputError(f"unknown method {method!r:.60}. Choose from: {', '.join(METHODS)}")
+        if method in _NEEDS and not index.numbers[_NEEDS[method]]:
+            raise UnsupportedError(
+                f"--method {method} needs {_NEEDS[method]}s, and this index has none."
+            )
+        if settings.modality != "all" and method != "implicit-decomp":
+            raise InputError("the setting modality is for --method implicit-decomp.")
+        self.method, self.settings = method, settings
+        self.models = Models(index, tuning, settings.reader)
+        self.index = self.models.reencoded(index)
+
+    def query(self, question: str) -> Query:
+        return Query(tidy(question), self.index, self.models, self.settings)
+
+    def run(self, question: str) -> Result:
+        if too_long(question) or not tokenise(question):
+            reason = TOO_LONG if too_long(question) else "the question has no words."
+            return Result(Answer(question, reason=reason))
+        analysis = QuestionAnalysis(query := self.query(question))
+        if self.method == "implicit-decomp":
+            kind = self._type_of(analysis)
+            return self._concluded(question, Executor(analysis).run(kind), kind)
+        if self.method == "default" and (result := self._decomposed(question, analysis)):
+            return result
+        chains = RETRIEVERS[self.method](query)
+        return Result(self._concluded(question, read(query, chains)).answer, chunks_in(chains))
+
+    def _type_of(self, analysis: QuestionAnalysis) -> str:
+        if self.settings.modality != "all":
+            return single_type(analysis, self.settings.modality)
+        classifier = self.models.classifier
+        return classifier.classify(analysis.query.question) if classifier else likely_type(analysis)
+
+    def _decomposed(self, question: str, analysis: QuestionAnalysis) -> Result | None:
+        """For what a reader of text cannot do: to see, to count, and to compare a table's rows."""
+        executor, in_one_passage = Executor(analysis), _in_one_passage(analysis.query)
+        may_need_image = self.index.numbers[IMAGE] and not in_one_passage
+        if may_need_image and "Image" in (kind := self._type_of(analysis)):
+            result = self._concluded(question, executor.run(kind), kind)
+            # Text cannot say which thing an image shows, but it may say what one looks like.
+            if result.answer.items or "ImageList" in kind:
+                return result
+        if (selection := analysis.selection) and _suffices(selection, analysis.tokens):
+            if selection.unused and in_one_passage:
+                return None
+            if selection.items:
+                return self._concluded(question, executor.selected_answer(selection), TABLE_Q)
+            return Result(Answer(question, reason="no row of the table fits.", type=TABLE_Q))
+        return None
+
+    def _concluded(self, question: str, hop: HopAnswer, kind: str | None = None) -> Result:
+        if not hop.items:
+            reason = "nothing in the index answers it."
+        elif hop.confidence < self.settings.threshold:
+            reason = f"the best guess has a confidence of only {hop.confidence:.3f}."
+        else:
+            items, more = list(hop.items), len(hop.items) - _JOINED
+            text = ", ".join(items[:_JOINED]) + f" and {more:,} more" * (more > 0)
+            evidence = [_described(self.index[chunk]) for chunk in hop.evidence]
+            answer = Answer(
+                question, text, hop.confidence, evidence, items, None, kind, [*hop.unused]
+            )
+            return Result(answer, hop.evidence)
+        return Result(Answer(question, reason=reason, type=kind), hop.evidence)
+
+
+shared_pipeline = lru_cache(maxsize=1)(Pipeline)
+
+
+def _in_one_passage(query: Query) -> bool:
+    """Whether one passage has nearly all of the question's words, as for "who manages Sales"."""
+    return any(query.coverage([n]) > _FULL_COVERAGE for n in query.index.best(query.bm25_scores, 3))
+
+
+def _suffices(selection: Selection, tokens: list[str]) -> bool:
+    """Whether the table accounts for enough of a question to answer it alone."""
+    operation, unused = selection.operation, len(selection.unused)
+    if selection.is_unsupported:
+        return False
+    if not selection.items:
+        return not unused and selection.conditions > 0 and not len(selection.rows)
+    if operation == "cells" and not selection.conditions:  # "what is Acme" asks for no list
+        return not unused and (tokens[0] in ("which", "list", "name") or "are" in tokens[:2])
+    if operation in ("sum", "mean"):
+        return unused <= 1
+    # A verb is often left, as in "who works in Sales". In "where was the winner born" it matters.
+    asks_for_rows = operation == "count" or selection.column == selection.table.subject_column
+    return unused <= (selection.conditions > 0 and asks_for_rows)
+
+
+def _described(chunk: Chunk) -> dict[str, Any]:
+    shown = {"kind": chunk.kind, "source": chunk.source, "title": chunk.heading, "text": chunk.text}
+    cells = {"header": list(chunk.header), "cells": list(chunk.cells)} if chunk.kind == ROW else {}
+    return shown | {"file": chunk.file} | cells
