@@ -13,7 +13,7 @@ from kenner.methods.embedding.adagrad import descend_anywhere, descend_on_cpu
 from kenner.methods.embedding.comparisons import distance, plain_distance
 from kenner.methods.embedding.losses import batch_loss
 from kenner.methods.embedding.sampling import Batch, Runs, Sampler
-from kenner.methods.ensemble.sources.embedding.batches import Bundles
+from kenner.methods.ensemble.sources.embedding.batches import TrainingBatch
 from kenner.methods.ensemble.sources.embedding.gradient import gradients, room_needed
 from kenner.support.settings import parse_settings
 
@@ -174,7 +174,7 @@ def test_the_default_models_kernel_has_the_gradient_of_pytorchs_complex():
     model, weights = scrambled("complex", penalty=0.1)
     batch_loss(model, batch()).backward()
     asked, step, answer = np.ascontiguousarray((EDGES + np.array([0, 12, 0])).T, np.int32)
-    bundles = Bundles(asked, step, answer, NEGATIVES, np.arange(5), LOG_COUNT)
+    bundles = TrainingBatch(asked, step, answer, NEGATIVES, np.arange(5), LOG_COUNT)
     table = np.vstack([weights["entity"], weights["relation"]])
     slopes = gradients(table, bundles, 0.1, np.empty((room_needed(bundles), 2 * D), np.float32))
     fast = written_out(table, slopes.by_row())

@@ -38,7 +38,7 @@ def test_bernoulli_sampling_corrupts_the_end_with_fewer_answers():
     graph = kenner.read([(f"city{p % 100}", "has", f"p{p}") for p in range(900)])
     asked = Counter()
     for runs, *_ in drawn(graph, bernoulli=True):
-        asked.update(np.repeat(runs.step, runs.real.sum(axis=1)).tolist())
+        asked.update(np.repeat(runs.directed, runs.real.sum(axis=1)).tolist())
     assert asked.total() == 900
     assert asked[1] / 900 == pytest.approx(9 / (9 + 1), abs=0.03)  # tph / (tph + hpt)
 
@@ -48,7 +48,7 @@ def test_domain_sampling_draws_from_the_relations_answers_at_the_papers_rate():
     graph = kenner.read(facts + [(f"c{n}", "other", f"d{n}") for n in range(1200)])
     step, tails = 2 * graph.relations.find("pairs"), graph.facts[graph.facts[:, 1] == 1, 2]
     batches = drawn(graph, sampling="domain", negatives=200)
-    negatives = np.concatenate([own[runs.step == step] for runs, own, _ in batches])
+    negatives = np.concatenate([own[runs.directed == step] for runs, own, _ in batches])
     rate = 0.001 * 300 * 300 / 300
     assert np.isin(negatives, tails).mean() == pytest.approx(rate + (1 - rate) * 0.1, abs=0.02)
 

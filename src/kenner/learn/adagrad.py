@@ -11,7 +11,7 @@ EPSILON = 1e-8
 
 
 class Gradient(NamedTuple):
-    """A gradient as terms. Each adds to its `row`: factor * basis[place] + penalty * N3's slope.
+    """Terms. Each adds to its `row`: factor * basis[place] + penalty * N3's gradient.
 
     Terms share their vectors: written out, they would take longer to store than to compute.
     """
@@ -36,13 +36,8 @@ class Gradient(NamedTuple):
         return self.terms(order)
 
     def terms(self, chosen: np.ndarray | slice) -> "Gradient":
-        return Gradient(
-            self.row[chosen],
-            self.place[chosen],
-            self.factor[chosen],
-            self.penalty[chosen],
-            self.basis,
-        )
+        row, place, factor, penalty = (part[chosen] for part in self[:4])
+        return Gradient(row, place, factor, penalty, self.basis)
 
 
 @kernel
@@ -62,7 +57,7 @@ def adagrad(
 
 @kernel
 def written_out(table: np.ndarray, gradients: Gradient) -> np.ndarray:
-    """The gradient in the shape of `table`, from slopes by row."""
+    """The gradient in the shape of `table`, from terms in the order of their rows."""
     start, out = 0, np.zeros_like(table)
     while start < len(gradients.row):
         start = _add_up(table, gradients, start, out[gradients.row[start]])

@@ -7,7 +7,7 @@ from kenner.support.parallel import inner, kernel
 
 @kernel
 def multiply(entity: np.ndarray, relation: np.ndarray, queries: np.ndarray) -> np.ndarray:
-    """The complex product of each question's entity and step."""
+    """The complex product of each query's entity and directed relation."""
     product = np.empty((len(queries), entity.shape[1]), np.float32)
     for q in range(len(queries)):
         times(entity[queries[q, 0]], relation[queries[q, 1]], product[q])

@@ -1,9 +1,38 @@
 """The one linear fitter: L-BFGS on any smooth loss of the scores, with a Gaussian prior."""
 
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+
+
+def minimise(
+    objective: Callable[[np.ndarray], tuple[Any, ...]],
+    start: np.ndarray,
+    iterations: int,
+    *,
+    memory: int = 10,
+    tolerance: float = 1e7 * sys.float_info.epsilon,  # SciPy's own
+    bounds: Sequence[tuple[float | None, float | None]] | None = None,
+    advance: Callable[[float], None] = lambda _: None,
+) -> np.ndarray:
+    """The lowest point of `objective`, which gives its value and gradient first.
+
+    `memory` past steps stand in for the Hessian. `advance` moves a progress bar by iterations.
+    """
+    from scipy.optimize import minimize
+
+    found = minimize(
+        lambda point: objective(point)[:2],
+        start,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=bounds,
+        callback=lambda _: advance(1),
+        options={"maxiter": iterations, "maxcor": memory, "ftol": tolerance},
+    )
+    return np.asarray(found.x)
 
 
 def fit_weights(
@@ -14,8 +43,6 @@ def fit_weights(
     lowest: Sequence[float | None] | None = None,
 ) -> np.ndarray:
     """Weights of (rows, k) columns that minimise `loss`, pulled towards `prior`."""
-    from scipy.optimize import minimize
-
     spread = columns.std(axis=0) + 0.1  # the optimiser converges sooner on equal scales
     scaled = (columns / spread).astype(np.float64)
 
@@ -30,8 +57,6 @@ def fit_weights(
         bounds = [
             (low if low is None else low * s, None) for low, s in zip(lowest, spread, strict=True)
         ]
-    options = {"maxiter": 80, "ftol": 1e-7}
-    found = minimize(
-        objective, prior * spread, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    return np.asarray(
+        minimise(objective, prior * spread, 80, tolerance=1e-7, bounds=bounds) / spread
     )
-    return np.asarray(found.x / spread)

@@ -29,13 +29,13 @@ class _Rows:
 
 @dataclass(frozen=True)
 class RankingExamples(_Rows):
-    """Each held-out answer competes with its question's rivals, as in a filtered ranking."""
+    """Each held-out answer competes with its query's rivals, as in a filtered ranking."""
 
-    opens: np.ndarray  # (rows,) bool: the first row of a question
+    opens: np.ndarray  # (rows,) bool: the first row of a query
     # (rows,): 0 for a rival, 1 for an answer; for REST, how many answers were not candidates.
     wanted: np.ndarray
     is_rest: np.ndarray  # (rows,) bool
-    crowd: np.ndarray  # (rows,) the question's known answers times the share of facts held out
+    crowd: np.ndarray  # (rows,) the query's known answers times the share of facts held out
 
     @property
     def first(self) -> np.ndarray:
@@ -59,7 +59,7 @@ def logistic_loss(logits: np.ndarray, true: np.ndarray) -> tuple[float, np.ndarr
     chance = expit(logits)
     total = (np.logaddexp(0, logits) - true * logits).sum()
     gradient = chance - true
-    # A row that is confidently wrong has no curvature, and trees would never split it off.
+    # A row that is confidently wrong has a Hessian of 0, and trees would never split it off.
     return total, gradient, np.maximum(chance * (1 - chance), np.abs(gradient) / 4)
 
 
@@ -77,11 +77,11 @@ def _softmax_loss(
         pull = pull_squared = 0.0
         for row in range(first[q], first[q + 1]):
             if wanted[row] > 0:
-                field = rivals if is_rest[row] else rivals + weights[row]
-                share = weights[row] / field
+                normaliser = rivals if is_rest[row] else rivals + weights[row]
+                share = weights[row] / normaliser
                 total -= wanted[row] * np.log(share)
-                pull += wanted[row] / field
-                pull_squared += wanted[row] / field**2
+                pull += wanted[row] / normaliser
+                pull_squared += wanted[row] / normaliser**2
                 gradient[row], hessian[row] = share - 1, share * (1 - share)
         for row in range(first[q], first[q + 1]):
             if wanted[row] == 0 or is_rest[row]:

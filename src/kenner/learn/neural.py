@@ -1,4 +1,4 @@
-"""What everything that trains in PyTorch shares: devices, seeds, divergence and arrays."""
+"""What everything that trains in PyTorch shares: devices, seeds, precision and arrays."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from kenner.support.errors import InputError, KennerError
+from kenner.support.errors import InputError
 
 
 def device_named(name: str) -> torch.device:
@@ -53,19 +53,18 @@ def keep_few_kernels() -> None:
     os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
 
 
-def half_precision(device: torch.device | str = "cpu") -> torch.autocast:
-    """For a pretrained network's forward pass: bfloat16, but only if the processor has it."""
+def half_precision(device: torch.device | str = "cpu", *, on_gpu: bool = False) -> torch.autocast:
+    """For a forward pass: bfloat16, if there are instructions for it. Else it is far slower."""
     kind, has = torch.device(device).type, torch.cpu.get_capabilities()
-    native = has.get("avx512_bf16") or has.get("amx_bf16")
-    return torch.autocast(kind, torch.bfloat16, enabled=bool(native) and kind == "cpu")
+    native = kind == "cpu" and (has.get("avx512_bf16") or has.get("amx_bf16"))
+    if on_gpu and kind == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.autocast(kind, torch.bfloat16, enabled=bool(native))
 
 
-def check_finite(loss: torch.Tensor) -> None:
-    if not torch.isfinite(loss):
-        raise KennerError(
-            "training diverged: the loss is no longer a finite number. Lower the learning rate, "
-            "as in --set rate=0.001."
-        )
+def dropout(values: torch.Tensor, share: float) -> torch.Tensor:
+    """On a CPU, `rand` is several times as fast as PyTorch's own Bernoulli draws."""
+    return values * torch.rand_like(values).ge_(share).div_(1 - share) if share else values
 
 
 def arrays_of(module: nn.Module) -> dict[str, np.ndarray]:

@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 
 class ProcessGroup:
-    """A team of one."""
+    """A group of one."""
 
     rank, size = 0, 1
 
@@ -44,7 +44,7 @@ class ProcessGroup:
         return rows
 
 
-_group: ContextVar[ProcessGroup | None] = ContextVar("team", default=None)
+_group: ContextVar[ProcessGroup | None] = ContextVar("process group", default=None)
 
 
 def process_group() -> ProcessGroup:

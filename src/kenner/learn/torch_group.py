@@ -1,4 +1,4 @@
-"""A team of the processes that `torchrun` started, over `torch.distributed` and gloo."""
+"""A group of the processes that `torchrun` started, over `torch.distributed` and gloo."""
 
 import os
 from collections.abc import Iterator
@@ -13,20 +13,20 @@ from torch import distributed
 from kenner.learn.process_group import Arrays, ProcessGroup, joined
 from kenner.support.errors import InputError
 
-_PATIENCE = timedelta(hours=12)  # the others wait while the leader fits the trees
+_TIMEOUT = timedelta(hours=12)  # the others wait while the leader fits the trees
 
 
 @contextmanager
 def launched() -> Iterator[None]:
     """Join the other processes, through the caller's process group if there is one."""
     if distributed.is_initialized():
-        group = distributed.new_group(backend="gloo", timeout=_PATIENCE)
+        group = distributed.new_group(backend="gloo", timeout=_TIMEOUT)
     elif "RANK" in os.environ:
         store, rank, size = next(distributed.rendezvous("env://"))
         # `torchrun` keeps its store through a restart, with the dead workers' addresses in it.
         own = distributed.PrefixStore(f"kenner{os.getenv('TORCHELASTIC_RESTART_COUNT')}", store)
         distributed.init_process_group(
-            "gloo", store=own, rank=rank, world_size=size, timeout=_PATIENCE
+            "gloo", store=own, rank=rank, world_size=size, timeout=_TIMEOUT
         )
         group = distributed.group.WORLD
     else:

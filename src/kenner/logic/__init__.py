@@ -1,22 +1,6 @@
 """Linear temporal logic: solving formulas, checking traces, and checking entities' histories."""
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from kenner.logic.checking import satisfies
-from kenner.logic.parsing import parse
-from kenner.logic.solving import Solution, solve
-from kenner.logic.trace import Trace
-
-if TYPE_CHECKING:
-    from kenner.logic.histories import check
-
-__all__ = ["Solution", "Trace", "check", "parse", "satisfies", "solve"]
-
-
-def __getattr__(name: str) -> Any:
-    """`check` needs Polars and Numba, which solving a formula should not wait for."""
-    if name != "check":
-        raise AttributeError(f"module 'kenner.logic' has no attribute {name!r}")
-    from kenner.logic.histories import check
-
-    return check
+# The names are in `__init__.pyi`. Solving a formula should not wait for Polars or PyTorch.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -10,9 +10,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from kenner.api import storage
 from kenner.graph.graph import Graph
-from kenner.io import changes
+from kenner.io import changes, model_file, store
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.options import DETECT
 from kenner.logic.formula import ATOM, FALSE, TRUE, Formula
@@ -139,6 +138,6 @@ class Histories:
 def _graph(source: Source | Graph, options: ReadOptions) -> Graph:
     if isinstance(source, Graph):
         return source
-    if isinstance(source, str | Path) and storage.looks_like_model(source):
-        return storage.load(source).method.graph
+    if isinstance(source, str | Path) and store.MODEL.holds(source):
+        return model_file.read_graph(source)
     return changes.add(Graph(), read_tables(source, options=options))

@@ -1,28 +1,18 @@
 """Satisfiability. Whoever proposes a trace, it is returned only if the checker passes it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Protocol
 
 from kenner.logic.checking import satisfies
+from kenner.logic.exact import SECONDS, Solution, solve_exactly
 from kenner.logic.formula import Formula
 from kenner.logic.parsing import parse
-from kenner.logic.search import find_trace
 from kenner.logic.tableau import OutOfTimeError
 from kenner.logic.trace import Trace
 from kenner.support.errors import InputError
 from kenner.support.extras import require
 from kenner.support.files import PathLike
 from kenner.support.progress import Deadline
-
-SECONDS = 30.0
-
-
-@dataclass(frozen=True)
-class Solution:
-    satisfiable: bool | None  # None if the time ran out
-    trace: Trace | None = None
-    solver: str | None = None  # who answered: "transformer" or "exact"
 
 
 class Proposer(Protocol):
@@ -51,13 +41,4 @@ def solve(
                 return Solution(True, proposal, "transformer")
         except OutOfTimeError:
             continue
-    try:
-        if (trace := find_trace(formula, deadline)) is None:
-            return Solution(False, None, "exact")
-        if not satisfies(trace, formula, deadline):
-            raise AssertionError(
-                "the checker refused the solver's trace, which is a fault in kenner"
-            )
-    except OutOfTimeError:
-        return Solution(None)
-    return Solution(True, trace, "exact")
+    return solve_exactly(formula, deadline)

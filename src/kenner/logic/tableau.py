@@ -8,10 +8,9 @@ for ever.
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
-from pysat.solvers import Minisat22
-
 from kenner.logic.formula import ATOM, FALSE, Formula
 from kenner.logic.trace import Position
+from kenner.support.extras import require
 from kenner.support.progress import Deadline
 
 _PROPAGATIONS = 1_000_000  # between looks at the clock
@@ -32,6 +31,9 @@ class Tableau:
     passed on) and 3n + 3 (it is postponed)."""
 
     def __init__(self, formula: Formula, deadline: Deadline) -> None:
+        require("logic", "the exact LTL solver")
+        from pysat.solvers import Minisat22
+
         self.nodes, self.deadline = formula.nodes, deadline
         self.atoms = {
             node.name: 3 * n + 1 for n, node in enumerate(self.nodes) if node.operator == ATOM

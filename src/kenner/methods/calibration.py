@@ -1,6 +1,6 @@
-"""Probabilities for a method that gives only scores. They never change a question's order.
+"""Probabilities for a method that gives only scores. They never change a query's order.
 
-A fact is true if its question lacks an answer, and if that answer is the fact's.
+A fact is true if its query lacks an answer, and if that answer is the fact's.
 """
 
 from collections.abc import Sequence
@@ -14,11 +14,12 @@ from scipy.optimize import minimize_scalar
 from kenner.core.query_prior import QueryPrior
 from kenner.core.rows import Scores, map_rows
 from kenner.graph.graph import Graph
+from kenner.io.schema import As, Record
 from kenner.learn.calibration import calibrated, fit_calibration
 from kenner.learn.linear import fit_weights
 from kenner.learn.losses import MOST_LIKELY, logistic_loss
 
-_QUESTIONS = 1200  # of each kind: held out, and drawn at random
+_QUERIES = 1200  # of each kind: held out, and drawn at random
 _TOP, _SAMPLED = 100, 100  # scores kept of a row: its best, and a sample of the others
 
 
@@ -27,36 +28,29 @@ class Calibration:
     sharpness: float  # the softmax is over the scores times this
     answer: Sequence[float]  # weights for `calibrated`
     rate: float  # further missing answers for each known one
-    question: Sequence[float]  # weights of `_question_columns`: the log of a density
+    query: Sequence[float]  # weights of `_query_columns`: the log of a density
 
-    def if_lacking(
-        self, graph: Graph, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
-    ) -> np.ndarray:
-        """That each of `answers` is missing, if the question lacks one."""
-        row = Row.of(graph, query, scores)
-        return row.chances(scores[answers], self.sharpness, self.answer, self.rate)
+    def if_lacking(self, row: "Row", scores: np.ndarray) -> np.ndarray:
+        """That answers with these scores are missing ones, if the query lacks one."""
+        return row.chances(scores, self.sharpness, self.answer, self.rate)
 
     def if_missing(
-        self,
-        graph: Graph,
-        asking: QueryPrior,
-        query: np.ndarray,
-        scores: np.ndarray,
-        answers: np.ndarray,
-        n_missing: float,
+        self, row: "Row", scores: np.ndarray, prior: float, n_missing: float
     ) -> np.ndarray:
-        """That each of `answers` is true, if the graph lacks `n_missing` facts."""
-        row = Row.of(graph, query, scores)
-        columns = _question_columns(row, asking.chance(query[None])[0], self.sharpness)
-        lacks = n_missing * np.exp(min(columns @ self.question, 0))
-        return np.minimum(
-            lacks * row.chances(scores[answers], self.sharpness, self.answer, self.rate),
-            MOST_LIKELY,
-        )
+        """That they are true, if the graph lacks `n_missing` facts. `prior` is the query's."""
+        columns = _query_columns(row, prior, self.sharpness)
+        lacks = n_missing * np.exp(min(columns @ self.query, 0))
+        return np.minimum(lacks * self.if_lacking(row, scores), MOST_LIKELY)
+
+
+CALIBRATION = Record(
+    Calibration,
+    {"sharpness": float, "answer": [float], "rate": float, "question": As("query", [float])},
+)
 
 
 class Row(NamedTuple):
-    """A question's scores in brief: enough for their softmax at any sharpness."""
+    """A query's scores in brief: enough for their softmax at any sharpness."""
 
     open: np.ndarray  # of entities that are not settled, from the best down
     weight: np.ndarray  # how many entities each of those stands for
@@ -85,7 +79,7 @@ class Row(NamedTuple):
     def chances(
         self, scores: np.ndarray, sharpness: float, weights: Sequence[float], rate: float = 0
     ) -> np.ndarray:
-        """That answers with these scores are missing ones, if the question lacks one."""
+        """That answers with these scores are missing ones, if the query lacks one."""
         log_shares = np.minimum(self.log_shares(scores, sharpness), 0)
         best = self.log_shares(self.open[:1], sharpness)[0]
         return calibrated(weights, log_shares, best, len(self.known) * rate, *self.standing(scores))
@@ -96,37 +90,37 @@ class Row(NamedTuple):
         return -np.log(rank), 1 / rank
 
 
-class Lesson(NamedTuple):
-    """A question that lacks answers."""
+class Example(NamedTuple):
+    """A query that lacks answers."""
 
     row: Row
     answers: np.ndarray  # their scores
 
 
 def calibrate(
-    scores: Scores, graph: Graph, asking: QueryPrior, held_out: np.ndarray, rng: np.random.Generator
+    scores: Scores, graph: Graph, prior: QueryPrior, held_out: np.ndarray, rng: np.random.Generator
 ) -> Calibration:
     """`graph` lacks the facts `held_out`."""
     truth, n_entities = graph.index_of(held_out), len(graph.entities)
-    queries = rng.permutation(truth.queries)[:_QUESTIONS]
+    queries = rng.permutation(truth.queries)[:_QUERIES]
 
-    def lesson(query: np.ndarray, row: np.ndarray) -> Lesson:
-        return Lesson(Row.of(graph, query, row), row[truth.answers(*query)])
+    def example(query: np.ndarray, row: np.ndarray) -> Example:
+        return Example(Row.of(graph, query, row), row[truth.answers(*query)])
 
-    lessons = map_rows(scores, queries, n_entities, lesson)
+    examples = map_rows(scores, queries, n_entities, example)
     rate = len(held_out) / len(graph.facts)
-    sharpness, answer = calibrate_answers(lessons, rate)
+    sharpness, answer = calibrate_answers(examples, rate)
 
-    # Noise-contrastive estimation: questions that lack an answer against ones drawn at known rates.
-    lacking = np.flatnonzero(asking.directed_relations[queries[:, 1] // 2] == queries[:, 1])
-    drawn = asking.draw(_QUESTIONS, rng)
-    rows = [lessons[number].row for number in lacking]
+    # Noise-contrastive estimation: queries that lack an answer against ones drawn at known rates.
+    lacking = np.flatnonzero(prior.directed_relations[queries[:, 1] // 2] == queries[:, 1])
+    drawn = prior.draw(_QUERIES, rng)
+    rows = [examples[number].row for number in lacking]
     rows += map_rows(scores, drawn, n_entities, partial(Row.of, graph))
-    chances = asking.chance(np.concatenate([queries[lacking], drawn]))
+    chances = prior.chance(np.concatenate([queries[lacking], drawn]))
     columns = np.array(
-        [_question_columns(*pair, sharpness) for pair in zip(rows, chances, strict=True)]
+        [_query_columns(*pair, sharpness) for pair in zip(rows, chances, strict=True)]
     )
-    # A held-out fact stands for this many of the sampled questions.
+    # A held-out fact stands for this many of the sampled queries.
     sampled = len(held_out) * len(queries) / len(truth.queries)
     offset, true = np.log(sampled / (len(drawn) * chances)), np.arange(len(rows)) < len(lacking)
     weights = fit_weights(
@@ -134,25 +128,25 @@ def calibrate(
         lambda z: logistic_loss(z + offset, true),
         prior=np.array([1.0, 0, 0, 0, 0, 0]),
         stiffness=np.array([3, 0.3, 1, 3, 3, 0.01]),
-        lowest=[1.0, None, None, None, None, None],  # the odder a question, the less it lacks
+        lowest=[1.0, None, None, None, None, None],  # the odder a query, the less it lacks
     )
     return Calibration(sharpness, answer, rate, weights.tolist())
 
 
-def calibrate_answers(lessons: list[Lesson], rate: float) -> tuple[float, list[float]]:
+def calibrate_answers(examples: list[Example], rate: float) -> tuple[float, list[float]]:
     """The sharpness under which the answers are likeliest, and weights for `calibrated`."""
-    spread = np.mean([lesson.row.open[0] - lesson.row.open[-1] for lesson in lessons]) + 1e-9
+    spread = np.mean([example.row.open[0] - example.row.open[-1] for example in examples]) + 1e-9
 
-    def surprise(log_sharpness: float) -> float:
+    def log_loss(log_sharpness: float) -> float:
         sharpness = np.exp(log_sharpness) / spread
         # Answers that a method did not reach, or all but missed, would flatten every softmax.
-        shares = (row.log_shares(own[own > row.open[-1]], sharpness) for row, own in lessons)
+        shares = (row.log_shares(own[own > row.open[-1]], sharpness) for row, own in examples)
         return -sum(np.maximum(share, -20).sum() for share in shares)
 
-    best = minimize_scalar(surprise, bounds=(-2, 9), method="bounded", options={"xatol": 0.05})
+    best = minimize_scalar(log_loss, bounds=(-2, 9), method="bounded", options={"xatol": 0.05})
     sharpness = float(np.exp(best.x) / spread)
     parts = []
-    for row, answers in lessons:
+    for row, answers in examples:
         top = row.open[:_TOP]
         # An answer that ties with others has its chance of being each of them.
         ties = [(top == score) / max(row.weight[row.open == score].sum(), 1) for score in answers]
@@ -162,7 +156,7 @@ def calibrate_answers(lessons: list[Lesson], rate: float) -> tuple[float, list[f
     return sharpness, fit_calibration(*np.hstack(parts))
 
 
-def _question_columns(row: Row, chance: float, sharpness: float) -> np.ndarray:
+def _query_columns(row: Row, chance: float, sharpness: float) -> np.ndarray:
     known = row.log_shares(row.known, sharpness)
     # How much of a softmax over all entities is left once the stored answers have their part.
     left = max(-np.logaddexp.reduce(known, initial=0.0), -20)

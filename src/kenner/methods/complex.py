@@ -12,8 +12,8 @@ from torch import Tensor
 from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
 from kenner.learn.algebra import as_complex
-from kenner.methods.embedding.base import Embedding, table
-from kenner.methods.embedding.comparisons import dot
+from kenner.methods.embedding.base import Embedding
+from kenner.methods.embedding.network import table
 from kenner.methods.embedding.settings import Training
 from kenner.support.settings import Amount, Count, Width
 
@@ -37,9 +37,6 @@ class ComplEx(Embedding):
 
     def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         return times(asked, self.relation(directed)[:, None])
-
-    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
-        return dot(queries, answers)
 
     def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
         parts = asked, self.relation(directed)[:, None], answer

@@ -21,10 +21,12 @@ from kenner.encoders.entities import entity_texts
 from kenner.encoders.text import batches_by_length
 from kenner.graph.facts import both_ways
 from kenner.graph.graph import Graph
-from kenner.learn.neural import arrays_of, check_finite, half_precision, load_into, seeded
+from kenner.io.schema import Arrays, As
+from kenner.learn.neural import arrays_of, half_precision, load_into, seeded
+from kenner.learn.training import Trainer, linear_decay
 from kenner.methods.textual import Textual
 from kenner.support.caching import cached_property, forget_cached
-from kenner.support.progress import notify, track
+from kenner.support.progress import notify
 from kenner.support.settings import Count, Rate, Share, Width
 
 _WORK = 4e5  # edges that a default training sees
@@ -48,11 +50,8 @@ class DefinitionSettings:
 class Network(nn.Module):
     def __init__(self, width: int, n_directed: int, settings: DefinitionSettings) -> None:
         super().__init__()
-        d, k, self.relational = (
-            settings.dimensions,
-            settings.relation_dimensions,
-            settings.attention,
-        )
+        d, k = settings.dimensions, settings.relation_dimensions
+        self.relational = settings.attention
         self.lstm = nn.LSTM(width, d, settings.layers, batch_first=True)
         self.skip = nn.Linear(width, d, bias=False)  # past the LSTM, which learns slowly
         self.relation = nn.Parameter(torch.randn(n_directed, d))
@@ -84,6 +83,7 @@ class Network(nn.Module):
 
 class DefinitionTuckER(Textual):
     Settings = DefinitionSettings
+    stored = Textual.stored | {"": As("weights", Arrays())}
     network: Network
     _states: list[Tensor]  # of each entity's tokens, while it learns
 
@@ -97,9 +97,9 @@ class DefinitionTuckER(Textual):
     ) -> Self:
         request.refuse("device", "checkpoint")
         model = cls(graph, settings)
-        model.reader = cls.reader_for(request)
+        model.pinned = cls.encoder_for(request)
         with seeded(request.seed):
-            model.network = Network(model.reader.encoder.width, 2 * len(graph.relations), settings)
+            model.network = Network(model.pinned.encoder.width, 2 * len(graph.relations), settings)
         model._states = model._read(entity_texts(graph.entities).to_list())
         model._train(request, 1)
         return model
@@ -108,27 +108,29 @@ class DefinitionTuckER(Textual):
         self._train(request, _CONTINUATION)
 
     @torch.no_grad()
-    def queries(self, asked: np.ndarray, directed_relations: np.ndarray) -> np.ndarray:
-        return self._exact.query(
-            torch.from_numpy(asked), torch.from_numpy(directed_relations).long()
-        ).numpy()
+    def queries(self, asked: np.ndarray, directed: np.ndarray) -> np.ndarray:
+        relations = torch.from_numpy(directed).long()
+        return self._exact.query(torch.from_numpy(asked), relations).numpy()
 
     def vectors_for(self, entities: np.ndarray, texts: list[str]) -> np.ndarray:
         return self._vectors(self._read(texts))
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    @property
+    def weights(self) -> Mapping[str, np.ndarray]:
         return arrays_of(self.network)
 
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+    @weights.setter
+    def weights(self, arrays: Mapping[str, np.ndarray]) -> None:
         width = arrays["lstm.weight_ih_l0"].shape[1]
         with seeded(0):
             self.network = Network(width, 2 * len(self.graph.relations), self.settings).eval()
         load_into(self.network, arrays)
-        if arrays["table"].shape[1] != self.settings.dimensions:
-            raise ValueError("the vectors do not have the shape that the settings give")
+
+    def sizes(self) -> dict[str, int]:
+        return super().sizes() | {"width": self.settings.dimensions}
 
     def _read(self, texts: list[str]) -> list[Tensor]:
-        states, cut = self.reader.encoder.token_states(texts, self.settings.tokens)
+        states, cut = self.pinned.encoder.token_states(texts, self.settings.tokens)
         if cut:
             notify(
                 f"Texts read only to their first {self.settings.tokens} tokens: {cut:,}. "
@@ -137,36 +139,26 @@ class DefinitionTuckER(Textual):
         return states
 
     def _train(self, request: FitRequest, share: float) -> None:
-        settings, network, deadline = (
-            self.settings,
-            self.network.train(),
-            request.deadline.share(0.9),
-        )
-        edges, seconds = both_ways(self.graph.facts), deadline.left
+        settings, edges = self.settings, both_ways(self.graph.facts)
         count = int(np.ceil(share * settings.epochs * len(edges) / settings.batch))
-        optimiser = torch.optim.AdamW(network.parameters(), fused=True)
+        rate = settings.rate * share**0.5
+        optimiser = torch.optim.AdamW(self.network.train().parameters(), rate, fused=True)
+        trainer = Trainer(optimiser, request.deadline.share(0.9), linear_decay)
         with seeded(request.seed) as rng:
             order = np.resize(rng.permutation(len(edges)), (count, settings.batch))
-            for n, rows in enumerate(track(deadline.limit(order), "Reading definitions", count)):
-                left = min(1 - n / count, deadline.left_of(seconds))
-                optimiser.param_groups[0]["lr"] = settings.rate * share**0.5 * left
-                loss = self.batch_loss(edges[rows])
-                check_finite(loss)
-                optimiser.zero_grad()
-                loss.backward()
-                optimiser.step()
-        network.eval()
+            losses = (self.batch_loss(edges[rows]) for rows in order)
+            trainer.run(losses, count, "Reading definitions")
+        self.network.eval()
         self.table = self._vectors(self._states)
         forget_cached(self)
 
     def batch_loss(self, edges: np.ndarray) -> Tensor:
-        """Each edge against the batch's distinct answers, less its question's other true ones."""
+        """Each edge against the batch's distinct answers, less its query's other true ones."""
         answers, own = np.unique(edges[:, 2], return_inverse=True)
         texts = [self._states[entity] for entity in np.append(edges[:, 0], answers)]
         with half_precision():
-            asked, offered = self.network.entities(*_padded(texts)).split(
-                [len(edges), len(answers)]
-            )
+            vectors = self.network.entities(*_padded(texts))
+            asked, offered = vectors.split([len(edges), len(answers)])
             scores = self.network.query(asked, torch.from_numpy(edges[:, 1]).long()) @ offered.T
         every = np.column_stack(
             [edges[:, :2].repeat(len(answers), 0), np.tile(answers, len(edges))]
@@ -190,6 +182,5 @@ class DefinitionTuckER(Textual):
 
 def _padded(states: list[Tensor]) -> tuple[Tensor, Tensor]:
     lengths = torch.tensor([len(text) for text in states])
-    return pad_sequence(states, batch_first=True).float(), torch.arange(
-        int(lengths.max())
-    ) < lengths[:, None]
+    real = torch.arange(int(lengths.max())) < lengths[:, None]
+    return pad_sequence(states, batch_first=True).float(), real

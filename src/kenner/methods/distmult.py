@@ -6,8 +6,8 @@ from torch import Tensor
 
 from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
-from kenner.methods.embedding.base import Embedding, table
-from kenner.methods.embedding.comparisons import dot
+from kenner.methods.embedding.base import Embedding
+from kenner.methods.embedding.network import table
 from kenner.methods.embedding.settings import Training
 from kenner.support.settings import Amount, Rate, Width
 
@@ -29,9 +29,6 @@ class DistMult(Embedding):
 
     def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         return asked * self.relation(directed)[:, None]
-
-    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
-        return dot(queries, answers)
 
     def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
         parts = asked, self.relation(directed)[:, None], answer

@@ -10,14 +10,14 @@ from torch import Tensor, nn
 from kenner.core.contract import FitRequest
 from kenner.graph.graph import Graph
 from kenner.learn.neural import seeded
-from kenner.methods.embedding.base import signed, table
 from kenner.methods.embedding.losses import edge_losses
+from kenner.methods.embedding.network import signed, table
 from kenner.methods.embedding.sampling import Batch, Sampler
 from kenner.methods.stranse import Projected, STransE, STransESettings
 from kenner.support.settings import Amount, Count, Rate, Width
 
 _SHARING = 0.7  # of the training, after which the masks stay as they are
-_JUDGED_EDGES, _JUDGED_NEGATIVES = 24, 8  # for each step, when its concepts are chosen
+_SCORED_EDGES, _SCORED_NEGATIVES = 24, 8  # for a directed relation, to choose its concepts
 _CODING_ROUNDS = 10
 # A large graph needs wide vectors. They come from a long TransE, which a fast rate would undo.
 _LARGE = 200_000  # facts
@@ -41,7 +41,7 @@ class ITransFSettings(STransESettings):
 
 class ITransF(Projected):
     Settings = ITransFSettings
-    mask: Tensor  # (steps, k) the concepts of each step; a step projects the entity that it leaves
+    mask: Tensor  # (directed relations, k) the concepts that project the entity that each leaves
 
     def __init__(self, graph: Graph, settings: ITransFSettings) -> None:
         super().__init__(graph, settings)
@@ -68,9 +68,8 @@ class ITransF(Projected):
 
     @torch.no_grad()
     def attention_table(self) -> np.ndarray:
-        return (
-            self.attention(torch.arange(self.n_directed)).view(self.n_directed // 2, 2, -1).numpy()
-        )
+        weights = self.attention(torch.arange(self.n_directed))
+        return weights.view(self.n_directed // 2, 2, -1).numpy()
 
     def matrices(self, directed: Tensor) -> Tensor:
         weights = self.attention(directed)
@@ -92,7 +91,7 @@ class ITransF(Projected):
     def after_epoch(
         self, before: float, after: float, sampler: Sampler, rng: np.random.Generator
     ) -> None:
-        """Block iterative optimisation: each step takes the concepts that serve it best alone."""
+        """Block iterative optimisation: each projection takes the concepts that are best alone."""
         stretch = _SHARING / self.settings.reassignments
         due = before // stretch < min(after // stretch, self.settings.reassignments)
         if self.settings.attention == "sparse" and due:
@@ -104,8 +103,8 @@ class ITransF(Projected):
     def concept_costs(self, batch: Batch) -> Tensor:
         """(m,): one run's loss from both ends, with each concept alone on the asked side."""
         device, runs = self.mask.device, batch.runs
-        used = min(int(runs.real.sum()), _JUDGED_EDGES)
-        ids = runs.asked[:, :used], runs.answer[:, :used], batch.negatives[:, :_JUDGED_NEGATIVES]
+        used = min(int(runs.real.sum()), _SCORED_EDGES)
+        ids = runs.asked[:, :used], runs.answer[:, :used], batch.negatives[:, :_SCORED_NEGATIVES]
         asked, answer, wrong = (torch.from_numpy(part).to(device).long() for part in ids)
         directed = torch.from_numpy(runs.directed).to(device)
         # The same negatives for every concept, and at both ends. (m, s + k, d) and (1, s + k, d):
@@ -127,7 +126,7 @@ class ITransF(Projected):
             return super().learn(graph, settings, request, measure)
         with seeded(request.seed):
             model = cls(graph, settings)
-        whole = model.trained_as(STransE, request)
+        whole = STransE.pretrained(graph, request, settings)
         model.entity, model.relation = whole.entity, whole.relation
         _code_sparsely(whole.matrix.weight.data, model.preference, model.concept, settings.penalty)
         return model.eval()

@@ -1,6 +1,6 @@
 """MuRE (Balažević et al., 2019): score = -|R h - (t + r)|² + b_h + b_t, with R diagonal.
 
-An entity's vector ends in its bias, and a step's holds R's diagonal and then r.
+An entity's vector ends in its bias, and a directed relation's holds R's diagonal and then r.
 """
 
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from torch import Tensor
 
 from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
-from kenner.methods.embedding.base import Embedding, table
-from kenner.methods.embedding.comparisons import dot
+from kenner.methods.embedding.base import Embedding
+from kenner.methods.embedding.network import table
 from kenner.methods.embedding.settings import Training
 from kenner.support.settings import Amount
 
@@ -41,9 +41,6 @@ class MuRE(Embedding):
     def answer(self, candidate: Tensor, directed: Tensor) -> Tensor:
         tail, bias = candidate.tensor_split([-1], -1)
         return torch.cat([tail, torch.ones_like(bias), bias - _squared(tail)], -1)
-
-    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
-        return dot(queries, answers)
 
     def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
         lengths = _squared(asked[..., :-1]) + _squared(answer[..., :-1])

@@ -1,7 +1,7 @@
 """STransE (Nguyen et al., 2016): TransE between two projections, f = |W1 h + r - W2 t|."""
 
-from dataclasses import dataclass, fields, replace
-from typing import Any, Literal, TypeVar
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import torch
@@ -10,13 +10,12 @@ from torch.nn.functional import normalize
 
 from kenner.core.contract import FitRequest, Geometry
 from kenner.graph.graph import Graph
-from kenner.methods.embedding.base import Embedding, signed, table
+from kenner.methods.embedding.base import Embedding
 from kenner.methods.embedding.comparisons import distance
+from kenner.methods.embedding.network import signed, table
 from kenner.methods.embedding.settings import Training
 from kenner.methods.transe import TransE
 from kenner.support.settings import Amount, Count, Rate, Width
-
-Other = TypeVar("Other", bound=Embedding)
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Projected(Embedding):
         self.relation = table(self.n_directed // 2, settings.dimensions)
 
     def matrices(self, directed: Tensor) -> Tensor:
-        """(g, d * d): what projects the entity that each step leaves."""
+        """(g, d * d): what projects the entity that each directed relation leaves."""
         raise NotImplementedError
 
     def bound(self, vectors: Tensor) -> Tensor:
@@ -66,16 +65,10 @@ class Projected(Embedding):
         """Start from TransE's vectors."""
         if share := self.settings.warm_up:
             quick = replace(request, deadline=request.deadline.share(share / (1 + share)))
-            epochs = int(np.ceil(share * self.settings.epochs))
-            start = self.trained_as(TransE, quick, epochs=epochs, rate=self.settings.warm_rate)
+            epochs, rate = int(np.ceil(share * self.settings.epochs)), self.settings.warm_rate
+            start = TransE.pretrained(self.graph, quick, self.settings, epochs=epochs, rate=rate)
             self.entity.weight.data = normalize(start.entity.weight.data)
             self.relation.weight.data = start.relation.weight.data
-
-    def trained_as(self, kind: type[Other], request: FitRequest, **changes: Any) -> Other:
-        """Another method, trained with those of these settings that it has."""
-        names = {field.name for field in fields(kind.Settings)}
-        shared = {name: value for name, value in vars(self.settings).items() if name in names}
-        return kind.learn(self.graph, kind.Settings(**shared | changes), request, lambda _: np.nan)
 
     @torch.no_grad()
     def geometry(self, relation: int) -> Geometry:

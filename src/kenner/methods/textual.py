@@ -4,37 +4,41 @@ from typing import Self
 
 import numpy as np
 
-from kenner.core.contract import FitRequest, State
+from kenner.core.contract import FitRequest
 from kenner.encoders import DEFAULT_ENCODER
-from kenner.encoders.entities import Reader, entity_texts, rewritten
+from kenner.encoders.entities import PinnedEncoder, entity_texts, rewritten
 from kenner.graph.graph import Graph
+from kenner.io.schema import Array, As, Via
 from kenner.methods.published import Published
 from kenner.support.caching import cached_property, fresh_copy
 from kenner.support.errors import UnsupportedError
 
 
 class Textual(Published):
-    """A method supplies `learn`, `vectors_for` and `queries`, and its other arrays."""
+    """A method supplies `learn`, `vectors_for` and `queries`, and the rest of its schema."""
 
+    stored = Published.stored | {
+        "encoder": As("pinned", Via((str, str), PinnedEncoder._make)),
+        "table": Array(np.floating, ("entities", "width")),
+    }
     reads_text = True
-    reader: Reader
-    table: np.ndarray  # (entities, width) float32: a score is a product with a question's vector
+    pinned: PinnedEncoder
+    table: np.ndarray  # (entities, width) float32: a score is a product with a query's vector
 
     def vectors_for(self, entities: np.ndarray, texts: list[str]) -> np.ndarray:
         """The rows of `table` for entities whose text is new."""
         raise NotImplementedError
 
-    def queries(self, asked: np.ndarray, directed_relations: np.ndarray) -> np.ndarray:
+    def queries(self, asked: np.ndarray, directed: np.ndarray) -> np.ndarray:
         """(q, width) from the asked entities' rows, in float64: the batch changes nothing."""
         raise NotImplementedError
 
     @staticmethod
-    def reader_for(request: FitRequest) -> Reader:
-        return Reader.named(request.encoder or DEFAULT_ENCODER)
+    def encoder_for(request: FitRequest) -> PinnedEncoder:
+        return PinnedEncoder.named(request.encoder or DEFAULT_ENCODER)
 
     def scores(self, queries: np.ndarray) -> np.ndarray:
-        asked, directed_relations = queries[:, 0], queries[:, 1]
-        wanted = self.queries(self._precise[asked], directed_relations)
+        wanted = self.queries(self._precise[queries[:, 0]], queries[:, 1])
         table = (wanted @ self._precise.T).astype(np.float32)
         self.graph.demote_self(queries, table)
         return table
@@ -56,18 +60,6 @@ class Textual(Published):
     def likeness(self, entity: int) -> np.ndarray:
         lengths = np.linalg.norm(self.table, axis=1).clip(1e-12)
         return self.table @ self.table[entity] / (lengths * lengths[entity])
-
-    def state(self) -> State:
-        settings, arrays = super().state()
-        return State({**settings, "encoder": self.reader}, {**arrays, "table": self.table})
-
-    @classmethod
-    def restore(cls, graph: Graph, state: State) -> Self:
-        method = super().restore(graph, state)
-        method.reader, method.table = Reader(*state.settings["encoder"]), state.arrays["table"]
-        if len(method.table) != len(graph.entities):
-            raise ValueError("the vectors do not match the graph")
-        return method
 
     @cached_property
     def _precise(self) -> np.ndarray:

@@ -8,8 +8,9 @@ from torch.nn.functional import normalize
 
 from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
-from kenner.methods.embedding.base import Embedding, signed, table
+from kenner.methods.embedding.base import Embedding
 from kenner.methods.embedding.comparisons import distance
+from kenner.methods.embedding.network import signed, table
 from kenner.methods.embedding.settings import Training
 from kenner.support.settings import Amount, Rate
 

@@ -7,8 +7,9 @@ from torch import Tensor, nn
 
 from kenner.core.contract import Geometry
 from kenner.graph.graph import Graph
-from kenner.methods.embedding.base import Embedding, table
-from kenner.methods.embedding.comparisons import dot
+from kenner.learn.neural import dropout
+from kenner.methods.embedding.base import Embedding
+from kenner.methods.embedding.network import table
 from kenner.methods.embedding.settings import Training
 from kenner.support.settings import Rate, Share, Width
 
@@ -45,15 +46,9 @@ class TuckER(Embedding):
     def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         settings = self.settings
         heads = self._dropped(self.before(asked.flatten(0, 1)), settings.input_dropout)
-        mapped = heads.view_as(asked) @ self._dropped(
-            self.matrices(directed), settings.matrix_dropout
-        )
-        return self._dropped(self.after(mapped.flatten(0, 1)), settings.output_dropout).view_as(
-            asked
-        )
-
-    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
-        return dot(queries, answers)
+        matrices = self._dropped(self.matrices(directed), settings.matrix_dropout)
+        mapped = self.after((heads.view_as(asked) @ matrices).flatten(0, 1))
+        return self._dropped(mapped, settings.output_dropout).view_as(asked)
 
     @torch.no_grad()
     def geometry(self, relation: int) -> Geometry:
@@ -66,7 +61,4 @@ class TuckER(Embedding):
         return Geometry.of_matrix(matrix.numpy())
 
     def _dropped(self, values: Tensor, share: float) -> Tensor:
-        """Dropout. On a CPU, `rand` is several times as fast as PyTorch's own Bernoulli draws."""
-        if not self.training or not share:
-            return values
-        return values * torch.rand_like(values).ge_(share).div_(1 - share)
+        return dropout(values, share) if self.training else values

@@ -1,14 +1,14 @@
 """What DeepPath and RNNLogic share: rules with learned weights, which are also their reasons."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 
 from kenner.graph.index import Index
 from kenner.graph.wording import Reason
+from kenner.io.schema import Array, As
 from kenner.methods.published import Published
-from kenner.rules.book import RuleBook, Trie
+from kenner.rules.book import RULES, RuleBook, Trie
 from kenner.rules.mining import count_rules
 from kenner.rules.reasons import rule_reason
 from kenner.rules.walk import ground
@@ -19,11 +19,15 @@ _ENTITIES_COUNTED = 300  # for a rule's confidence, which is shown but plays no 
 
 
 class WeightedRules(Published):
+    stored = Published.stored | {
+        "": As("rules", RULES),
+        "rules.weight": As("weights", Array(np.float32, ("rules",))),
+    }
     rules: RuleBook
-    weights: np.ndarray  # (rules,) float32
+    weights: np.ndarray
 
     def adopt(self, books: list[RuleBook], weights: list[np.ndarray]) -> None:
-        """A book and its weights for each step, in the order of the steps."""
+        """A book and its weights for each directed relation, in their order."""
         none = RuleBook.uncounted(0, np.empty(0, np.int32))
         self.rules = RuleBook.joined([none, *(_counted(self.graph.index, b) for b in books)])
         self.weights = np.concatenate([np.empty(0), *weights]).astype(np.float32)
@@ -44,13 +48,6 @@ class WeightedRules(Published):
 
     def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
         return [{} for _ in edges]
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {**self.rules.arrays(), "rules.weight": self.weights}
-
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        self.rules = RuleBook.from_arrays(arrays, 2 * len(self.graph.relations))
-        self.weights = arrays["rules.weight"].reshape(len(self.rules))
 
 
 def _counted(index: Index, book: RuleBook) -> RuleBook:

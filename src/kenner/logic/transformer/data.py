@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from kenner.io.readers.content import plain_text, read_bytes
-from kenner.logic.solving import solve
+from kenner.logic.exact import SECONDS, solve_exactly
 from kenner.logic.transformer import language
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike, check_writable, replacing
-from kenner.support.progress import notify, progress_bars, track
+from kenner.support.progress import Deadline, notify, progress_bars, track
 
 MOST_EXAMPLES = 10_000_000
 _FUTILE_DRAWS = 200  # in a row, after which a size has given all the formulas that it has
@@ -65,7 +65,7 @@ def examples(sizes: range, taken: Collection[str], rng: random.Random) -> Iterat
         for _ in range(_FUTILE_DRAWS):
             if (text := language.renamed(random_formula(size, rng))) not in seen:
                 seen.add(text)
-                trace = solve(language.from_polish(text)).trace
+                trace = solve_exactly(language.from_polish(text), Deadline.after(SECONDS)).trace
                 if trace and len(written := language.trace_text(trace)) <= language.LONGEST_TRACE:
                     return Example(text, written)
         left.remove(size)

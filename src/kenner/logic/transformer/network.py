@@ -1,27 +1,24 @@
 """The encoder-decoder, its beam search and its file."""
 
-import json
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from typing import Annotated, Literal, Self
 
 import numpy as np
 import torch
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from kenner.io.arrays import write_arrays
+from kenner.io.schema import Record, Settings
+from kenner.io.store import LTL
 from kenner.learn.neural import arrays_of, load_into
 from kenner.logic.formula import Formula
 from kenner.logic.trace import Trace
 from kenner.logic.transformer import language
-from kenner.support.errors import InputError, ModelFileError
+from kenner.support.errors import InputError
 from kenner.support.files import PathLike
-from kenner.support.settings import Between, Count, Rate, Share, parse_settings
+from kenner.support.settings import Between, Count, Rate, Share
 
-FORMAT = 1
 _FORMULA_TOKENS = "".join(language.ARITY)
 _START = len(language.TRACE_TOKENS)  # also fills up the shorter traces of a batch
 _END = language.TRACE_TOKENS.index("}")
@@ -48,6 +45,9 @@ class TransformerSettings:
             raise InputError("the setting width must be a multiple of twice the setting heads.")
 
 
+_SETTINGS = Record(lambda settings: settings, {"settings": Settings(TransformerSettings)})
+
+
 class TraceTransformer(nn.Module):
     sinusoids: Tensor
 
@@ -69,9 +69,8 @@ class TraceTransformer(nn.Module):
         )
         self.encoded = nn.LayerNorm(width)
         self.out = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, _START))
-        angles = torch.arange(language.LONGEST_FORMULA)[:, None] / 1e4 ** (
-            torch.arange(0, width, 2) / width
-        )
+        periods = 1e4 ** (torch.arange(0, width, 2) / width)
+        angles = torch.arange(language.LONGEST_FORMULA)[:, None] / periods
         sinusoids = torch.stack([angles.sin(), angles.cos()], -1).flatten(1)
         self.register_buffer("sinusoids", sinusoids, persistent=False)
 
@@ -80,9 +79,8 @@ class TraceTransformer(nn.Module):
         tokens = torch.from_numpy(_numbers(formulas, _FORMULA_TOKENS)).to(self.sinusoids.device)
         positions = self.sinusoids[: tokens.shape[1]]
         if self.settings.positions == "tree":
-            positions = torch.from_numpy(tree_positions(formulas, self.settings.width)).to(
-                positions
-            )
+            table = tree_positions(formulas, self.settings.width)
+            positions = torch.from_numpy(table).to(positions)
         states = self.read(tokens) + positions
         with sdpa_kernel(_ATTENTION):
             for layer in self.encoder:
@@ -102,9 +100,8 @@ class TraceTransformer(nn.Module):
     def loss(self, formulas: Sequence[str], traces: Sequence[str]) -> Tensor:
         """The cross-entropy of a trace's tokens, summed, and averaged over the examples."""
         wanted = torch.from_numpy(_numbers(traces, language.TRACE_TOKENS)).to(self.sinusoids.device)
-        logits = self.decode(
-            self.encode(formulas), nn.functional.pad(wanted, (1, -1), value=_START)
-        )
+        shifted = nn.functional.pad(wanted, (1, -1), value=_START)
+        logits = self.decode(self.encode(formulas), shifted)
         total = nn.functional.cross_entropy(
             logits.float().flatten(0, 1), wanted.flatten(), ignore_index=_START, reduction="sum"
         )
@@ -139,26 +136,17 @@ class TraceTransformer(nn.Module):
             yield from filter(None, (language.read_trace(text, translated[1]) for text in texts))
 
     def save(self, path: PathLike) -> None:
-        metadata = {"kenner_ltl_format": str(FORMAT), "settings": json.dumps(asdict(self.settings))}
-        write_arrays(path, arrays_of(self), metadata)
+        LTL.write(path, asdict(self.settings), arrays_of(self))
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
-        try:
-            with safe_open(path, "np") as file:
-                metadata = file.metadata() or {}
-            if int(metadata["kenner_ltl_format"]) > FORMAT:
-                raise ModelFileError(f"{path} was written by a newer release. Upgrade kenner.")
+        with LTL.opened(path) as (contents, arrays):
+            settings = _SETTINGS.load({"settings": contents})
             with torch.device("meta"):  # settings that the file does not bear out cost no memory
-                shapes = cls(parse_settings(TransformerSettings, json.loads(metadata["settings"])))
-            arrays = load_file(path)
+                shapes = cls(settings)
             if sum(map(np.size, arrays.values())) != sum(p.numel() for p in shapes.parameters()):
                 raise ValueError("its weights do not match its settings")
-            load_into(model := cls(shapes.settings), arrays)
-        except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
-            raise ModelFileError(
-                f"{path} is missing, damaged or not from `kenner ltl train` ({error})."
-            ) from error
+            load_into(model := cls(settings), arrays)
         return model.eval()
 
 

@@ -7,11 +7,11 @@ import numpy as np
 import torch
 from torch import nn
 
-from kenner.learn.neural import check_finite
+from kenner.learn.training import Trainer
 from kenner.methods.deeppath.environment import Environment, Path, without_loops
 
 Body = tuple[int, ...]
-Lesson = tuple[int, int, int, float]  # where the agent was, its goal, its step, and the reward
+Example = tuple[int, int, int, float]  # where the agent was, its goal, its action, and the reward
 
 _LONGEST_EPISODE = 50
 _SUCCESS, _EFFICIENCY, _DIVERSITY, _FAILURE = 0.1, 0.9, 0.1, -0.05  # as in the released code
@@ -23,7 +23,7 @@ class Episode:
     start: int
     goal: int
     path: Path = field(default_factory=list)
-    blunders: list[tuple[int, int]] = field(default_factory=list)  # entity, and a step it lacks
+    invalid: list[tuple[int, int]] = field(default_factory=list)  # entity, and an invalid action
 
     @property
     def at(self) -> int:
@@ -33,7 +33,7 @@ class Episode:
     def body(self) -> Body:
         return tuple(directed for directed, _ in without_loops(self.start, self.path))
 
-    def lessons(self, reward: float) -> list[Lesson]:
+    def examples(self, reward: float) -> list[Example]:
         left = [self.start, *(entity for _, entity in self.path)]
         return [(left[i], self.goal, directed, reward) for i, (directed, _) in enumerate(self.path)]
 
@@ -49,40 +49,38 @@ class Agent:
             nn.Linear(1024, world.index.n_directed),
             nn.LogSoftmax(-1),
         ).to(device)
-        self.optimiser = torch.optim.Adam(self.policy.parameters(), rate, fused=True)
+        self.trainer = Trainer(torch.optim.Adam(self.policy.parameters(), rate, fused=True))
 
     def imitate(self, pairs: np.ndarray) -> None:
-        self._learn(
-            [lesson for pair in pairs.tolist() * _TEACHERS for lesson in self._taught(*pair)]
-        )
+        paths = (self._taught(*pair) for pair in pairs.tolist() * _TEACHERS)
+        self._learn([example for path in paths for example in path])
 
     def reinforce(self, pairs: np.ndarray) -> None:
         """Reward success and shortness. A failure is followed by one teacher's path."""
-        lessons: list[Lesson] = []
+        examples: list[Example] = []
         for episode in self._play(pairs):
-            lessons += [(at, episode.goal, directed, _FAILURE) for at, directed in episode.blunders]
+            examples += [(at, episode.goal, directed, _FAILURE) for at, directed in episode.invalid]
             if episode.at == episode.goal:
-                lessons += episode.lessons(_SUCCESS + _EFFICIENCY / max(len(episode.path), 1))
+                examples += episode.examples(_SUCCESS + _EFFICIENCY / max(len(episode.path), 1))
             else:
-                lessons += episode.lessons(_FAILURE) + self._taught(episode.start, episode.goal)
-        self._learn(lessons)
+                examples += episode.examples(_FAILURE) + self._taught(episode.start, episode.goal)
+        self._learn(examples)
 
     def collect(self, pairs: np.ndarray, found: Counter[Body], *, diversify: bool) -> None:
         """Add the paths that succeed to `found`, and steer away from those that it holds."""
-        lessons: list[Lesson] = []
+        examples: list[Example] = []
         for episode in self._play(pairs):
             if episode.at == episode.goal and (body := episode.body):
                 if found and diversify:
                     earlier = np.array([self.world.direction(other) for other in found])
-                    cosine = np.average(
-                        earlier @ self.world.direction(body), weights=[*found.values()]
-                    )
-                    lessons += episode.lessons(-_DIVERSITY * float(cosine))
+                    cosines = earlier @ self.world.direction(body)
+                    cosine = np.average(cosines, weights=[*found.values()])
+                    examples += episode.examples(-_DIVERSITY * float(cosine))
                 found[body] += 1
-        self._learn(lessons)
+        self._learn(examples)
 
-    def _taught(self, start: int, goal: int) -> list[Lesson]:
-        return Episode(start, goal, self.world.teacher_path(start, goal)).lessons(1.0)
+    def _taught(self, start: int, goal: int) -> list[Example]:
+        return Episode(start, goal, self.world.teacher_path(start, goal)).examples(1.0)
 
     @torch.no_grad()
     def _play(self, pairs: np.ndarray) -> list[Episode]:
@@ -91,36 +89,25 @@ class Agent:
             if not (going := [episode for episode in episodes if episode.at != episode.goal]):
                 break
             at, goals = np.array([(episode.at, episode.goal) for episode in going]).T.copy()
-            directed_relations = (
-                self._log_chances(at, goals).exp().multinomial(1)[:, 0].cpu().numpy()
-            )
-            moves = zip(
-                going,
-                directed_relations.tolist(),
-                self.world.move(at, directed_relations).tolist(),
-                strict=True,
-            )
-            for episode, directed, reached in moves:
+            actions = self._log_chances(at, goals).exp().multinomial(1)[:, 0].cpu().numpy()
+            ends = self.world.move(at, actions).tolist()
+            for episode, directed, reached in zip(going, actions.tolist(), ends, strict=True):
                 if reached < 0:
-                    episode.blunders.append((episode.at, directed))
+                    episode.invalid.append((episode.at, directed))
                 else:
                     episode.path.append((directed, reached))
         return episodes
 
-    def _learn(self, lessons: list[Lesson]) -> None:
+    def _learn(self, examples: list[Example]) -> None:
         """One step up the reward-weighted log-likelihood."""
-        if not lessons:
+        if not examples:
             return
-        *moves, rewards = map(np.array, zip(*lessons, strict=True))
+        *moves, rewards = map(np.array, zip(*examples, strict=True))
         # An agent that is stuck repeats its state, which needs only one pass through the network.
         states, which = np.unique(np.column_stack(moves[:2]), axis=0, return_inverse=True)
         log_chances = self._log_chances(*states.T)[which, moves[2]]
         # Penalties alone would drive a chance to zero, and its logarithm beyond all bounds.
-        loss = -log_chances.clamp_min(-12) @ torch.from_numpy(rewards).to(log_chances)
-        check_finite(loss)
-        self.optimiser.zero_grad()
-        loss.backward()
-        self.optimiser.step()
+        self.trainer.step(-log_chances.clamp_min(-12) @ torch.from_numpy(rewards).to(log_chances))
 
     def _log_chances(self, at: np.ndarray, goals: np.ndarray) -> torch.Tensor:
         return self.policy(torch.from_numpy(self.world.states(at, goals)).to(self.device))

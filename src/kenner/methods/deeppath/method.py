@@ -1,7 +1,7 @@
 """DeepPath behind the `Method` contract: for each relation, its paths and their classifier."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -11,13 +11,14 @@ from torch.nn.functional import normalize
 from kenner.core.contract import FitRequest
 from kenner.graph.facts import forward_edges
 from kenner.graph.graph import Graph
+from kenner.io.schema import Array
 from kenner.learn.linear import fit_weights
 from kenner.learn.losses import logistic_loss
-from kenner.learn.neural import fast_products, seeded
+from kenner.learn.neural import device_named, fast_products, seeded
 from kenner.methods.deeppath.agent import Agent, Body
 from kenner.methods.deeppath.environment import Environment
 from kenner.methods.deeppath.search import add_reached, joins
-from kenner.methods.transe import TransE, TransESettings
+from kenner.methods.transe import TransE
 from kenner.methods.weighted_rules import WeightedRules
 from kenner.rules.book import LONGEST, RuleBook
 from kenner.rules.discovery import find_bodies
@@ -43,12 +44,14 @@ class DeepPathSettings:
 
 class DeepPath(WeightedRules):
     Settings = DeepPathSettings
+    stored = WeightedRules.stored | {"bias": Array(np.float32, ("relations",))}
     bias: np.ndarray  # (relations,) of each classifier
 
     @classmethod
     def learn(
         cls, graph: Graph, settings: Any, request: FitRequest, measure: Callable[[Self], float]
     ) -> Self:
+        device_named(request.device)
         method = cls(graph, settings)
         relations = np.intersect1d(method.wanted, graph.facts[:, 1]).tolist()
         vectors = None if settings.finder == "walks" else _translations(graph, settings, request)
@@ -61,10 +64,9 @@ class DeepPath(WeightedRules):
                     found = _walk(graph, relation, rng.permutation(pairs)[: settings.episodes])
                 else:
                     world = Environment(graph.index, *vectors, relation, rng)
-                    time = request.deadline.share(1 / (len(relations) - done))
-                    found = _search(
-                        Agent(world, settings.rate, request.device), pairs, settings, time
-                    )
+                    deadline = request.deadline.share(1 / (len(relations) - done))
+                    agent = Agent(world, settings.rate, request.device)
+                    found = _search(agent, pairs, settings, deadline)
                 short = [body for body, _ in found.most_common() if len(body) <= LONGEST]
                 forward = RuleBook.uncounted(2 * relation, _padded(short[: settings.paths]))
                 own, method.bias[relation] = _classify(graph, relation, forward.body, pairs, rng)
@@ -92,28 +94,18 @@ class DeepPath(WeightedRules):
             add_reached(self.graph.index, entity, self.rules.body[own], self.weights[own], row)
         return table
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {**super().arrays(), "bias": self.bias}
-
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        super().load_arrays(arrays)
-        self.bias = arrays["bias"].reshape(len(self.graph.relations))
-
 
 def _translations(
     graph: Graph, settings: DeepPathSettings, request: FitRequest
 ) -> tuple[np.ndarray, np.ndarray]:
-    """TransE's vectors of the entities and of the steps."""
-    training = TransESettings(dimensions=settings.dimensions, **TransE.defaults(graph))
-    training = replace(training, epochs=-(-training.epochs // 3))
-    quick = replace(request, deadline=request.deadline.share(0.3))
-    model = TransE.learn(graph, training, quick, lambda _: np.nan)
+    """TransE's vectors of the entities and of the directed relations."""
+    quick, width = replace(request, deadline=request.deadline.share(0.3)), settings.dimensions
+    epochs = -(-TransE.defaults(graph)["epochs"] // 3)
+    model = TransE.pretrained(graph, quick, dimensions=width, epochs=epochs)
     relations = model.relation.weight.data.numpy()
-    directed_relations = np.stack([relations, -relations], axis=1).reshape(-1, settings.dimensions)
     # Entries of about unit size, as the network's first weights expect.
-    return normalize(
-        model.entity.weight.data
-    ).numpy() * settings.dimensions**0.5, directed_relations
+    entities = normalize(model.entity.weight.data).numpy() * width**0.5
+    return entities, np.stack([relations, -relations], axis=1).reshape(-1, width)
 
 
 def _search(

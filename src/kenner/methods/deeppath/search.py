@@ -10,12 +10,12 @@ _MOST_VISITED = 200_000  # entities in one search for a shortest path
 
 @kernel
 def shortest_path(index: Index, start: int, end: int, hidden: int) -> np.ndarray:
-    """(n, 2): each step and the entity that it reaches; empty if there is no path.
+    """(n, 2): each directed relation and the entity that it reaches; empty if there is no path.
 
     The search grows from both ends, and never walks the relation `hidden`.
     """
     n_entities = len(index.relation_bits)
-    came_by = np.full((2, n_entities, 2), -1, np.int32)  # by side: the entity before, and the step
+    came_by = np.full((2, n_entities, 2), -1, np.int32)  # by side: entity and relation before
     queue = np.empty((2, min(n_entities, _MOST_VISITED)), np.int32)
     first, last = np.zeros(2, np.int64), np.ones(2, np.int64)
     for side, root in enumerate((start, end)):

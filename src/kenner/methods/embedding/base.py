@@ -1,10 +1,7 @@
-"""An embedding scores a fact by comparing a vector for its question with one for its answer.
-
-Shapes: a batch is g runs of s edges that share a step; w is the width of a vector.
-"""
+"""An embedding behind the `Method` contract."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from dataclasses import fields
 from threading import Lock
 from typing import Any, ClassVar, Self
 
@@ -15,9 +12,10 @@ from torch import Tensor, nn
 from kenner.core.contract import FitRequest, State
 from kenner.graph.graph import Graph
 from kenner.graph.index import group_by
+from kenner.io.schema import Arrays, As
 from kenner.learn.neural import arrays_of, device_named, load_into, seeded
 from kenner.methods.embedding import trainer
-from kenner.methods.embedding.sampling import Sampler
+from kenner.methods.embedding.network import EmbeddingNetwork
 from kenner.methods.embedding.settings import Training
 from kenner.methods.published import Published
 
@@ -25,41 +23,17 @@ _AMPLE_EDGES = 40_000
 _CONTINUATION = 0.25  # of the first training's epochs
 
 
-class Embedding(Published, nn.Module):
+class Embedding(Published, EmbeddingNetwork):
     Settings: ClassVar[type] = Training
-    run: ClassVar[int] = 4  # edges of one step that share its parameters' look-up
-    projects: ClassVar[bool] = False  # whether an answer's vector depends on the step
+    stored = Published.stored | {"": As("weights", Arrays())}
     work: ClassVar[float] = 6e6  # edges that a default training sees, within `defaults`' limits
-    entity: nn.Embedding
 
     def __init__(self, graph: Graph, settings: Any) -> None:
+        EmbeddingNetwork.__init__(self)
         super().__init__(graph, settings)
         self.n_entities, self.n_directed = len(graph.entities), 2 * len(graph.relations)
         self._ready: dict[Any, Any] = {}  # what `scores` has prepared since the weights changed
         self._preparing = Lock()
-
-    def query(self, asked: Tensor, directed: Tensor) -> Tensor:
-        """(g, s, w) from the asked entities' vectors (g, s, w) and the steps (g,)."""
-        raise NotImplementedError
-
-    def answer(self, candidate: Tensor, directed: Tensor) -> Tensor:
-        return candidate
-
-    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
-        """(g, s, k) scores from (g, s, w) and (g, k, w). Higher is likelier."""
-        raise NotImplementedError
-
-    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor | float:
-        """(g, s) what is added to each edge's loss."""
-        return 0.0
-
-    def prepare(self, request: FitRequest) -> None:
-        """Set the weights that training starts from, if they are not random."""
-
-    def after_epoch(
-        self, before: float, after: float, sampler: Sampler, rng: np.random.Generator
-    ) -> None:
-        """The epoch took the training from the share `before` to the share `after`."""
 
     @classmethod
     def defaults(cls, graph: Graph) -> dict[str, Any]:
@@ -82,13 +56,22 @@ class Embedding(Published, nn.Module):
         return model
 
     @classmethod
+    def pretrained(
+        cls, graph: Graph, request: FitRequest, like: Any = None, **changes: Any
+    ) -> Self:
+        """As part of another method: with the settings that it shares with `like`, unvalidated."""
+        usual = cls.defaults(graph) if like is None else vars(like)
+        shared = {f.name: usual[f.name] for f in fields(cls.Settings) if f.name in usual}
+        return cls.learn(graph, cls.Settings(**shared | changes), request, lambda _: np.nan)
+
+    @classmethod
     def restore(cls, graph: Graph, state: State) -> Self:
         with seeded(0):  # loading a model must not use up the caller's random numbers
             return super().restore(graph, state)
 
     def take_in(self, request: FitRequest) -> None:
         epochs = int(np.ceil(_CONTINUATION * self.settings.epochs))
-        trainer.continue_training(self, replace(request, checkpoint=None), epochs)
+        trainer.continue_training(self, request, epochs)
 
     def train(self, mode: bool = True) -> Self:
         self._ready = {}
@@ -97,24 +80,26 @@ class Embedding(Published, nn.Module):
     @torch.no_grad()
     def scores(self, queries: np.ndarray) -> np.ndarray:
         table = np.empty((len(queries), self.n_entities), np.float32)
-        asked, directed_relations = torch.from_numpy(queries[:, :2].astype(np.int64)).T
+        asked, relations = torch.from_numpy(queries[:, :2].astype(np.int64)).T
         groups = [np.arange(len(queries))]
         if self.projects:
             first, order = group_by(queries[:, 1], self.n_directed)
             groups = [order[first[s] : first[s + 1]] for s in np.unique(queries[:, 1])]
         for own in groups:
-            directed = int(directed_relations[own[0]]) if self.projects else 0
+            directed = int(relations[own[0]]) if self.projects else 0
             precise, answers = self._prepared(directed)
-            wanted = precise.query(precise.entity(asked[own])[:, None], directed_relations[own])
+            wanted = precise.query(precise.entity(asked[own])[:, None], relations[own])
             table[own] = precise.compare(wanted.transpose(0, 1), answers)[0].numpy()
         if not self.settings.self_answers:
             self.graph.demote_self(queries, table)
         return table
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    @property
+    def weights(self) -> Mapping[str, np.ndarray]:
         return arrays_of(self)
 
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+    @weights.setter
+    def weights(self, arrays: Mapping[str, np.ndarray]) -> None:
         load_into(self, arrays)
         self.eval()
 
@@ -128,9 +113,9 @@ class Embedding(Published, nn.Module):
         return np.where(trained & trained[entity], unit @ unit[entity], np.nan)
 
     def _prepared(self, directed: int) -> tuple[Self, Tensor]:
-        """A copy in float64, and every entity as an answer to `step`.
+        """A copy in float64, and every entity as an answer to `directed`.
 
-        Rounded to float32, a float64 score does not depend on the other questions in its batch.
+        Rounded to float32, a float64 score does not depend on the other queries in its batch.
         """
         with self._preparing:
             ready = self._ready
@@ -138,22 +123,9 @@ class Embedding(Published, nn.Module):
                 with seeded(0):
                     ready["precise"] = type(self)(self.graph, self.settings).double().eval()
                 ready["precise"].load_state_dict(self.state_dict())
-            if ready.get("step") != directed:
-                everyone = self.entity.weight
-                answers = self.answer(
-                    everyone[None], torch.tensor([directed], device=everyone.device)
-                )
-                ready["step"] = directed
+            if ready.get("directed") != directed:
+                everyone = self.entity.weight[None]
+                answers = self.answer(everyone, torch.tensor([directed], device=everyone.device))
+                ready["directed"] = directed
                 ready["answers"] = answers.cpu() if self.projects else answers.cpu().double()
             return ready["precise"], ready["answers"]
-
-
-def table(rows: int, width: int, spread: float = 1e-3, mean: Tensor | float = 0.0) -> nn.Embedding:
-    """Vectors of which a training step updates only those that it used."""
-    start = torch.randn(rows, width) * spread + mean
-    return nn.Embedding.from_pretrained(start, freeze=False, sparse=True)
-
-
-def signed(relation: nn.Embedding, directed: Tensor) -> Tensor:
-    """(g, 1, w): each step's relation vector, negated where the step walks it backwards."""
-    return (relation(directed // 2) * (1 - 2 * (directed[:, None] % 2)))[:, None]

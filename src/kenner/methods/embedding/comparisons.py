@@ -1,4 +1,4 @@
-"""Every question of a run against every answer: (g, s, w) and (g, k, w) give (g, s, k)."""
+"""Every query of a run against every answer: (g, s, w) and (g, k, w) give (g, s, k)."""
 
 from typing import Any
 
@@ -8,8 +8,8 @@ from torch import Tensor
 
 from kenner.support.parallel import inner, kernel, parallel_map, slices
 
-_TINY = 1e-12  # keeps the slope of a root finite at zero
-_NEGLIGIBLE = 1e-6  # a slope that a softmax gives to most negatives, and that is not passed on
+_TINY = 1e-12  # keeps the gradient of a root finite at zero
+_NEGLIGIBLE = 1e-6  # a gradient that a softmax gives to most negatives, and that is not passed on
 _ANSWERS_IN_CACHE = 64
 
 
@@ -60,13 +60,13 @@ class _Distance(torch.autograd.Function):
         return torch.from_numpy(out)
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor, Tensor, None]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         left, right, moduli = context.inputs
-        by_left, by_distance = np.zeros_like(left), slope.contiguous().numpy()
+        by_left, by_distance = np.zeros_like(left), gradient.contiguous().numpy()
 
         def work(rows: slice) -> np.ndarray:
             by_right = np.zeros_like(right)
-            _slopes(left, right, moduli, rows.start, rows.stop, by_distance, by_left, by_right)
+            _gradients(left, right, moduli, rows.start, rows.stop, by_distance, by_left, by_right)
             return by_right
 
         first, *others = parallel_map(work, _shards(left, right))
@@ -74,7 +74,7 @@ class _Distance(torch.autograd.Function):
 
 
 def _shards(left: np.ndarray, right: np.ndarray) -> list[slice]:
-    """The questions of each run, shared among the threads if that is worth starting them."""
+    """The queries of each run, shared among the threads if that is worth starting them."""
     threads = int(np.clip(left.size * right.shape[1] // 2**22, 1, torch.get_num_threads()))
     return slices(left.shape[1], -(-left.shape[1] // threads))
 
@@ -105,17 +105,17 @@ def _absolutes(query: np.ndarray, answers: np.ndarray, out: np.ndarray) -> None:
 @inner
 def _moduli(query: np.ndarray, answers: np.ndarray, out: np.ndarray) -> None:
     half = len(query) // 2
-    question_im = query[half:]
+    query_im = query[half:]
     for k in range(len(answers)):
         answer, answer_im, total = answers[k], answers[k, half:], np.float32(0)
         for i in range(half):
-            x, y = query[i] - answer[i], question_im[i] - answer_im[i]
+            x, y = query[i] - answer[i], query_im[i] - answer_im[i]
             total += np.sqrt(x * x + y * y + np.float32(_TINY))
         out[k] = total
 
 
 @kernel
-def _slopes(
+def _gradients(
     left: np.ndarray,
     right: np.ndarray,
     moduli: bool,
@@ -138,31 +138,27 @@ def _pull_apart(
     query: np.ndarray,
     answers: np.ndarray,
     moduli: bool,
-    slopes: np.ndarray,
+    gradients: np.ndarray,
     pull: np.ndarray,  # scratch. Loops that write to fewer arrays are vectorised
-    by_question: np.ndarray,
+    by_query: np.ndarray,
     by_answers: np.ndarray,
 ) -> None:
     half, zero = len(query) // 2, np.float32(0)
-    question_im, pull_im = query[half:], pull[half:]
+    query_im, pull_im = query[half:], pull[half:]
     for k in range(len(answers)):
-        answer, answer_im, by_answer, slope = (
-            answers[k],
-            answers[k, half:],
-            by_answers[k],
-            slopes[k],
-        )
-        if abs(slope) < _NEGLIGIBLE:
+        gradient = gradients[k]
+        if abs(gradient) < _NEGLIGIBLE:
             continue
+        answer, answer_im, by_answer = answers[k], answers[k, half:], by_answers[k]
         if moduli:
             for i in range(half):
-                x, y = query[i] - answer[i], question_im[i] - answer_im[i]
-                size = slope / np.sqrt(x * x + y * y + np.float32(_TINY))
+                x, y = query[i] - answer[i], query_im[i] - answer_im[i]
+                size = gradient / np.sqrt(x * x + y * y + np.float32(_TINY))
                 pull[i], pull_im[i] = size * x, size * y
         else:
             for i in range(len(pull)):
                 x = query[i] - answer[i]
-                pull[i] = (slope if x > 0 else zero) - (slope if x < 0 else zero)
+                pull[i] = (gradient if x > 0 else zero) - (gradient if x < 0 else zero)
         for i in range(len(pull)):
-            by_question[i] += pull[i]
+            by_query[i] += pull[i]
             by_answer[i] -= pull[i]

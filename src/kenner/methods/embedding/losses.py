@@ -1,22 +1,20 @@
 """The loss of a batch under each of the `loss` settings."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
 
+from kenner.methods.embedding.network import EmbeddingNetwork
 from kenner.methods.embedding.sampling import Batch
 from kenner.methods.embedding.settings import Training
-
-if TYPE_CHECKING:
-    from kenner.methods.embedding.base import Embedding
 
 _NEVER = -1e9  # the score of a negative that is the true answer
 
 
-def batch_loss(model: "Embedding", batch: Batch) -> Tensor:
+def batch_loss(model: EmbeddingNetwork, batch: Batch) -> Tensor:
     """Summed over the batch's edges."""
     runs, device = batch.runs, model.entity.weight.device
     g, s = runs.asked.shape
@@ -30,9 +28,8 @@ def batch_loss(model: "Embedding", batch: Batch) -> Tensor:
     directed = torch.from_numpy(runs.directed).to(device)
     queries = model.query(asked, directed)
     if model.projects:  # one product for both
-        answers, rivals = model.answer(torch.cat([answer, negatives], 1), directed).tensor_split(
-            [s], 1
-        )
+        both = model.answer(torch.cat([answer, negatives], 1), directed)
+        answers, rivals = both.tensor_split([s], 1)
     else:
         answers, rivals = model.answer(answer, directed), model.answer(negatives, directed)
 
@@ -89,13 +86,14 @@ class _Softmax(torch.autograd.Function):
         return total.log() + top - own
 
     @staticmethod
-    def backward(context: Any, slope: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         weights, rivals, scale = context.parts
-        return -rivals * slope * scale, weights.mul_((slope * scale)[..., None]), None, None, None
+        by_wrong = weights.mul_((gradient * scale)[..., None])
+        return -rivals * gradient * scale, by_wrong, None, None, None
 
 
-def _one_to_all(model: "Embedding", batch: Batch, scores: Tensor) -> Tensor:
-    """Binary cross-entropy against all of a question's stored answers, once a question."""
+def _one_to_all(model: EmbeddingNetwork, batch: Batch, scores: Tensor) -> Tensor:
+    """Binary cross-entropy against all of a query's stored answers, once a query."""
     runs = batch.runs
     queries = np.column_stack([runs.asked.ravel(), np.repeat(runs.directed, runs.asked.shape[1])])
     marks = np.zeros(scores.shape, bool)

@@ -1,4 +1,4 @@
-"""Batches of edges in runs that share a step, with the wrong answers that they compete with."""
+"""Batches of edges in runs that share a directed relation, with their negatives."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Runs(NamedTuple):
     directed: np.ndarray  # (g,)
     asked: np.ndarray  # (g, s)
     answer: np.ndarray  # (g, s)
-    real: np.ndarray  # (g, s) bool: False where a step's last run is filled up
+    real: np.ndarray  # (g, s) bool: False where a relation's last run is filled up
 
     def select(self, runs: np.ndarray | slice) -> "Runs":
         return Runs(*(part[runs] for part in self))
@@ -37,7 +37,7 @@ class Sampler:
         self.edges = both_ways(graph.facts)
         index = self.index
         self._frequency = index.degrees / len(self.edges)
-        # A step's domain is the entities that answer it: those that have the opposite step.
+        # A directed relation's domain is the entities that answer it: those that have its inverse.
         self._first, order = group_by(index.group_relation ^ 1, index.n_directed)
         self._domains, self._size = index.group_source[order], np.diff(self._first)
         pairs = self._size * self._size[np.arange(index.n_directed) ^ 1].astype(float)
@@ -52,14 +52,14 @@ class Sampler:
         return len(parts), (self.batch(runs.select(order[part]), rng) for part in parts)
 
     def runs(self, edges: np.ndarray, rng: np.random.Generator) -> Runs:
-        """All of `edges` in random order, sorted by step."""
+        """All of `edges` in random order, sorted by directed relation."""
         edges = edges[rng.permutation(len(edges))]
         first, order = group_by(edges[:, 1], self.index.n_directed)
         sizes = np.diff(first)
         counts = -(-sizes // self.run)
         directed = np.repeat(np.arange(len(sizes)), counts)
         nth = np.arange(len(directed)) - np.repeat(np.cumsum(counts) - counts, counts)
-        place = nth[:, None] * self.run + np.arange(self.run)  # (runs, s) among the step's edges
+        place = nth[:, None] * self.run + np.arange(self.run)  # (runs, s) among its edges
         chosen = edges[order[first[directed, None] + place % sizes[directed, None]]]
         return Runs(directed, chosen[..., 0], chosen[..., 2], place < sizes[directed, None])
 
@@ -76,13 +76,10 @@ class Sampler:
             chance += k // 2 / k * (self._frequency[negatives] - chance)
         elif self.settings.sampling == "domain":
             # Left uncorrected: the point is that plausible answers are pushed down harder.
-            directed = runs.directed[:, None]
-            inside = self._domains[
-                self._first[directed] + rng.integers(self._size[directed], size=(rows, k))
-            ]
-            negatives = np.where(
-                rng.random((rows, k)) < self._from_domain[directed], inside, negatives
-            )
+            directed, shape = runs.directed[:, None], negatives.shape
+            places = self._first[directed] + rng.integers(self._size[directed], size=shape)
+            from_domain = rng.random(shape) < self._from_domain[directed]
+            negatives = np.where(from_domain, self._domains[places], negatives)
         return Batch(runs, negatives, np.log(k * chance))
 
     def _asked_once(self, rng: np.random.Generator) -> np.ndarray:

@@ -8,7 +8,7 @@ from kenner.graph.past import HALF_LIVES, Past, age_of, decayed, decayed_names, 
 from kenner.support.caching import cached_property
 from kenner.support.parallel import kernel
 
-MOST_EDGES, _MOST_OWN = 300_000, 2000  # the latest are counted: of all or of a step; of an entity
+MOST_EDGES, _MOST_OWN = 300_000, 2000  # the latest are counted: of all or a relation; of an entity
 QUERY_FEATURES = (
     *decayed_names("asked_same"),
     *decayed_names("asked_any"),
@@ -27,24 +27,19 @@ class Activity:
         last = int(np.searchsorted(line.time, self.past.end))
         edges = slice(max(last - MOST_EDGES, 0), last)
         idle = np.full(len(line.first_of_entity) - 1, np.inf, np.float32)
-        np.minimum.at(
-            idle,
-            line.target[edges],
-            ((self.past.now - line.time[edges]) / self.past.unit).astype(np.float32),
-        )
+        ages = (self.past.now - line.time[edges]) / self.past.unit
+        np.minimum.at(idle, line.target[edges], ages.astype(np.float32))
         return self._shares(edges), idle
 
     def of_relation(self, directed: int) -> np.ndarray:
-        """(half-lives, entities): each one's share of the step's recent answers."""
+        """(half-lives, entities): each one's share of the relation's recent answers."""
         return self._shares(self.past.timeline.of_relation(directed, self.past.end)[-MOST_EDGES:])
 
     def of_queries(self, queries: np.ndarray) -> np.ndarray:
-        """(q, QUESTION_FEATURES): decayed counts for the question, its entity and its step."""
-        directed_relations, which = np.unique(queries[:, 1], return_inverse=True)
-        recent = (
-            self.past.timeline.of_relation(directed, self.past.end)[-MOST_EDGES:]
-            for directed in directed_relations.tolist()
-        )
+        """(q, QUERY_FEATURES): decayed counts for the query, its entity and its relation."""
+        asked, which = np.unique(queries[:, 1], return_inverse=True)
+        line, end = self.past.timeline, self.past.end
+        recent = (line.of_relation(directed, end)[-MOST_EDGES:] for directed in asked.tolist())
         totals = np.array([decayed(self.past, edges).sum(axis=1) for edges in recent], np.float32)
         own = _count_own(self.past, np.ascontiguousarray(queries[:, :2], np.int32))
         return np.hstack([own, totals.reshape(-1, len(HALF_LIVES))[which]])

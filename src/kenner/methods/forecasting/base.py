@@ -13,18 +13,25 @@ from kenner.graph.graph import Graph
 from kenner.graph.past import Past
 from kenner.graph.timeline import Timeline, Upcoming
 from kenner.graph.times import next_time
+from kenner.io.schema import Maybe, Record, Via
 from kenner.learn.losses import MOST_LIKELY
 from kenner.methods.forecasting.activity import Activity
 from kenner.methods.forecasting.occurrence import Occurrence
 from kenner.support.caching import cached_property, fresh_copy
 
-_RECENT_EDGES, _SUGGESTION_QUESTIONS = 400_000, 10_000
+_RECENT_EDGES, _SUGGESTION_QUERIES = 400_000, 10_000
+_OCCURRENCE = Via([float], Occurrence, lambda own: own.weights)
+FORECASTER: Record[dict[str, Any]] = Record(
+    dict, {"unit": float, "learned_until": int, "occurrence": Maybe(_OCCURRENCE)}
+)
 
 
 class Forecaster:
     """As a `Method` it speaks of the next time step."""
 
     def __init__(self, graph: Graph, unit: float, learned_until: int) -> None:
+        if not len(graph.history):
+            raise ValueError("its graph has no dated facts")
         self.graph, self.unit, self.learned_until = graph, unit, learned_until
         self.occurrence: Occurrence | None = None  # None if there was too little data
 
@@ -71,15 +78,13 @@ class Forecaster:
         return self.at(self.next_time).assess(facts, n_missing)
 
     def common_state(self) -> dict[str, Any]:
-        weights = self.occurrence and list(self.occurrence.weights)
-        return {"unit": self.unit, "learned_until": self.learned_until, "occurrence": weights}
+        return dict(FORECASTER.dump(self).contents)
 
     @classmethod
-    def from_common_state(cls, graph: Graph, saved: Any) -> Self:
-        if not len(graph.history):
-            raise ValueError("its graph has no dated facts")
-        method = cls(graph, float(saved["unit"]), int(saved["learned_until"]))
-        method.occurrence = saved["occurrence"] and Occurrence(saved["occurrence"])
+    def from_common_state(cls, graph: Graph, contents: Any) -> Self:
+        saved = FORECASTER.load(contents)
+        method = cls(graph, float(saved["unit"]), saved["learned_until"])
+        method.occurrence = saved["occurrence"]
         return method
 
 
@@ -117,7 +122,7 @@ class Moment:
     def suggest(
         self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
     ) -> tuple[np.ndarray, Assessment]:
-        """From the questions that have been asked lately and are the likeliest to come again."""
+        """From the queries that have been asked lately and are the likeliest to come again."""
         line = self.past.timeline
         last = int(np.searchsorted(line.time, self.past.end))
         edges = (
@@ -126,14 +131,11 @@ class Moment:
         queries = np.unique(line.events(edges[-_RECENT_EDGES:])[:, :2], axis=0).astype(np.int32)
         queries = queries[queries[:, 1] % 2 == 0]
         best = np.argsort(-np.nan_to_num(self._asked(queries)), kind="stable")
-        scores, queries = (
-            partial(self.rank, allowed=allowed),
-            queries[best[:_SUGGESTION_QUESTIONS]],
-        )
+        scores, queries = partial(self.rank, allowed=allowed), queries[best[:_SUGGESTION_QUERIES]]
         return best_facts(scores, queries, self.graph, count, allowed, self._assess)
 
     def _asked(self, queries: np.ndarray) -> np.ndarray:
-        """That each question has any answer at this time."""
+        """That each query has any answer at this time."""
         if self.occurrence is None:
             return np.full(len(queries), np.nan)
         return self.occurrence.chances(self.activity, queries)

@@ -1,4 +1,4 @@
-"""How likely a question is to have any answer at a time: what `score` adds to `predict`."""
+"""How likely a query is to have any answer at a time: what `score` adds to `predict`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from kenner.learn.linear import fit_weights
 from kenner.learn.losses import logistic_loss
 from kenner.methods.forecasting.activity import QUERY_FEATURES, Activity
 
-_DRAWN = 20_000  # questions, over all moments
+_DRAWN = 20_000  # queries, over all moments
 
 
 @dataclass(frozen=True)
 class Occurrence:
-    """A logistic regression on how busy the question, its entity and its relation have been."""
+    """A logistic regression on how busy the query, its entity and its relation have been."""
 
     weights: Sequence[float]
 
@@ -27,7 +27,7 @@ class Occurrence:
 def fit_occurrence(
     moments: Sequence[tuple[Activity, Index]], rng: np.random.Generator
 ) -> Occurrence:
-    """Questions are drawn without a look at their answers, so no rate has to be corrected for."""
+    """Queries are drawn without a look at their answers, so no rate has to be corrected for."""
     columns, true = [np.empty((0, 2 * len(QUERY_FEATURES) + 1))], [np.empty(0, bool)]
     for activity, truth in moments:
         queries = np.concatenate(list(_drawn(activity, _DRAWN // len(moments) // 3 + 1, rng)))
@@ -39,23 +39,16 @@ def fit_occurrence(
 
 
 def _drawn(activity: Activity, count: int, rng: np.random.Generator) -> Iterable[np.ndarray]:
-    """Forward questions: of recent facts, of any earlier facts, and with their parts mixed."""
+    """Forward queries: of recent facts, of any earlier facts, and with their parts mixed."""
     line = activity.past.timeline
     last = int(np.searchsorted(line.time, activity.past.end))
-    for edges in (
-        last - np.ceil(last ** rng.random(count)).astype(int),
-        rng.integers(last, size=count),
-    ):
+    recent = last - np.ceil(last ** rng.random(count)).astype(int)
+    for edges in (recent, rng.integers(last, size=count)):
         backward = line.directed[edges] % 2
-        yield np.column_stack(
-            [
-                np.where(backward, line.target[edges], line.source[edges]),
-                line.directed[edges] - backward,
-            ]
-        )
-    yield np.column_stack(
-        [line.source[rng.integers(last, size=count)], line.directed[edges] // 2 * 2]
-    )
+        heads = np.where(backward, line.target[edges], line.source[edges])
+        yield np.column_stack([heads, line.directed[edges] - backward])
+    entities = line.source[rng.integers(last, size=count)]
+    yield np.column_stack([entities, line.directed[edges] // 2 * 2])
 
 
 def _columns(activity: Activity, queries: np.ndarray) -> np.ndarray:

@@ -1,12 +1,12 @@
-"""What the published forecasters share: settings, calibration and the reported accuracy."""
+"""What the published forecasters share: calibration and the reported accuracy."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
+from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from kenner.core.contract import FitRequest, State
+from kenner.core.contract import FitRequest
 from kenner.core.rows import map_rows
 from kenner.evaluation import temporal_splits
 from kenner.evaluation.ranks import relation_ranks
@@ -16,18 +16,22 @@ from kenner.graph.graph import Graph
 from kenner.graph.past import Past
 from kenner.graph.times import time_unit
 from kenner.graph.wording import Reason
-from kenner.methods.calibration import Lesson, Row, calibrate_answers
-from kenner.methods.forecasting.base import Forecaster, Moment
+from kenner.io.schema import Maybe
+from kenner.methods.calibration import Example, Row, calibrate_answers
+from kenner.methods.forecasting.base import FORECASTER, Forecaster, Moment
 from kenner.methods.forecasting.occurrence import fit_occurrence
-from kenner.support.settings import parse_settings
+from kenner.methods.storable import Storable
 
-_QUESTIONS = 2000  # to calibrate on, and to report on
+_QUERIES = 2000  # to calibrate on, and to report on
 
 
-class PublishedForecaster(Forecaster):
-    Settings: ClassVar[type]
-    settings: Any
+class PublishedForecaster(Storable, Forecaster):
+    stored: ClassVar[dict[str, Any]] = {**FORECASTER.keys, "calibration": Maybe((float, [float]))}
     calibration: tuple[float, Sequence[float]] | None = None  # as `calibrate_answers` gives it
+
+    def __init__(self, graph: Graph, settings: Any) -> None:
+        super().__init__(graph, settings)
+        Forecaster.__init__(self, graph, unit=1.0, learned_until=0)  # `fit` or `restore` sets both
 
     def learn(self, start: int, latest: list[Snapshot], request: FitRequest) -> None:
         """The facts from the time `start` on are for validation, and `latest` holds them."""
@@ -40,47 +44,24 @@ class PublishedForecaster(Forecaster):
     def reasons(self, graph: Graph, past: Past, edge: np.ndarray) -> list[Reason]:
         raise NotImplementedError
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        raise NotImplementedError
-
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        raise NotImplementedError
-
     @classmethod
     def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
-        request.refuse("start")
+        method = cls(graph, cls.settings_for(graph, request))
         times, start = np.unique(graph.history[:, 3]), temporal_splits.held_out_from(graph)
-        method = cls(graph, time_unit(times), int(times[-1]))
-        method.settings = parse_settings(cls.Settings, request.settings)
+        method.unit, method.learned_until = time_unit(times), int(times[-1])
         latest = temporal_splits.snapshots(graph, start)
         method.learn(start, latest, request)
         if (held_out := sum(len(snapshot.facts) for snapshot in latest)) < FEWEST_HELD_OUT:
             notify_too_few(held_out)
             return method, relation_ranks([])
 
-        lessons: list[Lesson] = []
-        for snapshot, queries in temporal_splits.sampled_queries(
-            latest, _QUESTIONS, reserved=False
-        ):
-            lessons += method.at(snapshot.time).lessons(snapshot, queries)
-        method.calibration = calibrate_answers(lessons, 0)
+        asked = temporal_splits.sampled_queries(latest, _QUERIES, reserved=False)
+        examples = [e for own, queries in asked for e in method.at(own.time).examples(own, queries)]
+        method.calibration = calibrate_answers(examples, 0)
         moments = [(method.at(snapshot.time).activity, snapshot.truth) for snapshot in latest]
         method.occurrence = fit_occurrence(moments, np.random.default_rng(request.seed))
-        return method, relation_ranks(
-            temporal_splits.rankings(method, latest, _QUESTIONS, reserved=True)
-        )
-
-    @classmethod
-    def restore(cls, graph: Graph, state: State) -> Self:
-        method = cls.from_common_state(graph, state.settings)
-        method.settings = cls.Settings(**state.settings["settings"])
-        method.calibration = state.settings["calibration"]
-        method.load_arrays(state.arrays)
-        return method
-
-    def state(self) -> State:
-        own = {"settings": asdict(self.settings), "calibration": self.calibration}
-        return State(self.common_state() | own, self.arrays())
+        reported = temporal_splits.rankings(method, latest, _QUERIES, reserved=True)
+        return method, relation_ranks(reported)
 
     def at(self, time: int, end: int | None = None) -> "PublishedMoment":
         return PublishedMoment(self, time, end)
@@ -104,13 +85,12 @@ class PublishedMoment(Moment):
     def reasons(self, edge: np.ndarray) -> list[Reason]:
         return self.method.reasons(self.graph, self.past, edge)
 
-    def lessons(self, snapshot: Snapshot, queries: np.ndarray) -> list[Lesson]:
-        def lesson(query: np.ndarray, scores: np.ndarray) -> Lesson:
-            return Lesson(self._row(scores), scores[snapshot.truth.answers(*query)])
+    def examples(self, snapshot: Snapshot, queries: np.ndarray) -> list[Example]:
+        def example(query: np.ndarray, scores: np.ndarray) -> Example:
+            return Example(self._row(scores), scores[snapshot.truth.answers(*query)])
 
-        return map_rows(
-            lambda part: self.rank(part, None), queries, len(self.graph.entities), lesson
-        )
+        rows = partial(self.rank, allowed=None)
+        return map_rows(rows, queries, len(self.graph.entities), example)
 
     def _row(self, scores: np.ndarray) -> Row:
         return Row.summing(scores[~self.graph.unborn], np.empty(0))

@@ -1,10 +1,10 @@
-"""The prior over rules: an LSTM that writes a body for a given head, step by step."""
+"""The prior over rules: an LSTM that writes a body for a given head, relation by relation."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kenner.learn.neural import check_finite
+from kenner.learn.training import Trainer
 from kenner.rules.book import LONGEST
 
 _BATCH = 256
@@ -13,7 +13,7 @@ _BATCH = 256
 class Generator(nn.Module):
     def __init__(self, n_directed: int, width: int, longest: int) -> None:
         super().__init__()
-        self.stop, self.longest = n_directed, longest  # the token after a body's last step
+        self.stop, self.longest = n_directed, longest  # the token that ends a body
         self.token, self.head = nn.Embedding(n_directed + 1, width), nn.Embedding(n_directed, width)
         self.lstm = nn.LSTM(2 * width, 2 * width, batch_first=True)
         self.out = nn.Linear(2 * width, n_directed + 1)
@@ -21,9 +21,8 @@ class Generator(nn.Module):
     def forward(self, head: Tensor, tokens: Tensor, state: object = None) -> tuple[Tensor, object]:
         """(n, length, tokens): the log chances of what follows each of `tokens`."""
         read = self.token(tokens)
-        outputs, state = self.lstm(
-            torch.cat([read, self.head(head)[:, None].expand_as(read)], 2), state
-        )
+        inputs = torch.cat([read, self.head(head)[:, None].expand_as(read)], 2)
+        outputs, state = self.lstm(inputs, state)
         return self.out(outputs).log_softmax(-1), state
 
     def log_prior(self, heads: np.ndarray, bodies: np.ndarray) -> Tensor:
@@ -41,7 +40,7 @@ class Generator(nn.Module):
         heads: np.ndarray,
         bodies: np.ndarray,
         merit: np.ndarray,
-        directed_relations: int,
+        steps: int,
         rate: float,
         rng: np.random.Generator,
     ) -> None:
@@ -49,13 +48,10 @@ class Generator(nn.Module):
         if not merit.any():
             return
         share = merit / np.maximum(np.bincount(heads, merit), 1e-30)[heads]
+        batches = rng.choice(len(heads), (steps, _BATCH), p=share / share.sum())
+        losses = (-self.log_prior(heads[rows], bodies[rows]).mean() for rows in batches)
         optimiser = torch.optim.Adam(self.parameters(), rate, fused=True)
-        for chosen in rng.choice(len(heads), (directed_relations, _BATCH), p=share / share.sum()):
-            loss = -self.log_prior(heads[chosen], bodies[chosen]).mean()
-            check_finite(loss)
-            optimiser.zero_grad()
-            loss.backward()
-            optimiser.step()
+        Trainer(optimiser).run(losses, steps, "Training the rule generator")
 
     @torch.no_grad()
     def sample(self, directed: int, count: int) -> np.ndarray:

@@ -1,6 +1,6 @@
 """RNNLogic behind the `Method` contract, and its EM loop."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Self
 
@@ -9,10 +9,11 @@ import torch
 
 from kenner.core.contract import FitRequest
 from kenner.graph.graph import Graph
+from kenner.io.schema import Array
 from kenner.learn.neural import device_named, fast_products, seeded
 from kenner.methods.rnnlogic.generator import Generator
 from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
-from kenner.methods.rotate import RotatE, RotatESettings
+from kenner.methods.rotate import RotatE
 from kenner.methods.weighted_rules import WeightedRules
 from kenner.rules.book import LONGEST, RuleBook
 from kenner.rules.mining import longest_body, mine_rules
@@ -21,13 +22,13 @@ from kenner.support.parallel import parallel_map
 from kenner.support.progress import track
 from kenner.support.settings import Amount, Between, Count, Rate, Width
 
-_QUESTION_BUDGET = 60_000  # in one round, shared equally among the steps
+_QUERY_BUDGET = 60_000  # in one round, shared equally among the directed relations
 
 
 @dataclass(frozen=True)
 class RNNLogicSettings:
-    rules: Width = 200  # sampled for each step in each round
-    kept: Width = 10  # of them for each question, to teach the generator
+    rules: Width = 200  # sampled for each directed relation in each round
+    kept: Width = 10  # of them for each query, to train the generator
     rounds: Count = 3  # of EM
     length: Annotated[int, Between(1, LONGEST)] = 3  # the default depends on the graph's density
     width: Width = 48  # of the generator's embeddings; its LSTM is twice as wide
@@ -40,9 +41,14 @@ class RNNLogicSettings:
 
 class RNNLogic(WeightedRules):
     Settings = RNNLogicSettings
-    entity: np.ndarray  # (entities, 2d) RotatE's vectors; d is 0 without an embedding
-    phases: np.ndarray  # (steps, d)
-    delta: np.ndarray  # (1,)
+    stored = WeightedRules.stored | {
+        "entity": Array(np.float32, ("entities", "2d")),
+        "phases": Array(np.float32, ("directed", "d")),
+        "delta": Array(np.float32, (1,)),
+    }
+    entity: np.ndarray  # RotatE's vectors; d is 0 without an embedding
+    phases: np.ndarray
+    delta: np.ndarray
 
     @classmethod
     def defaults(cls, graph: Graph) -> dict[str, Any]:
@@ -59,19 +65,18 @@ class RNNLogic(WeightedRules):
         mined = mine_rules(graph.index, request.seed, request.deadline.share(0.2))
         mined = mined.select(np.flatnonzero(mined.length <= settings.length))
         # A pass over the mined rules takes this many steps, within limits.
-        lessons = int(np.clip(len(mined) // 20, 60, 600))
+        steps = int(np.clip(len(mined) // 20, 60, 600))
         with seeded(request.seed) as rng, fast_products():
-            generator = Generator(graph.index.n_directed, settings.width, settings.length).to(
-                device
-            )
+            generator = Generator(graph.index.n_directed, settings.width, settings.length)
+            generator.to(device)
             merit = mined.confidence * np.sqrt(mined.support)
-            generator.learn(mined.head, mined.body, merit, lessons, settings.rate, rng)
+            generator.learn(mined.head, mined.body, merit, steps, settings.rate, rng)
             rounds = request.deadline.share(0.6).limit(range(settings.rounds))
             for _ in track(rounds, "Rounds of EM", settings.rounds):
                 books, _, merits = method._fit_predictor(generator, rng)
                 rules = RuleBook.joined(books)
                 merit = np.concatenate(merits).astype(float)
-                generator.learn(rules.head, rules.body, merit, lessons // 5, settings.rate / 5, rng)
+                generator.learn(rules.head, rules.body, merit, steps // 5, settings.rate / 5, rng)
             method.adopt(*method._fit_predictor(generator, rng)[:2])
         return method
 
@@ -85,27 +90,17 @@ class RNNLogic(WeightedRules):
             row[pairs[1:, 1]] = np.bincount(rows, values * self.weights[rules], len(pairs))[1:]
         return table
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        own = {"entity": self.entity, "phases": self.phases, "delta": self.delta}
-        return super().arrays() | own
-
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
-        super().load_arrays(arrays)
+    def sizes(self) -> dict[str, int]:
         d = self.settings.dimensions * self.settings.embedding
-        self.entity = arrays["entity"].reshape(len(self.graph.entities), 2 * d)
-        self.phases = arrays["phases"].reshape(2 * len(self.graph.relations), d)
-        self.delta = arrays["delta"].reshape(1)
+        return super().sizes() | {"d": d, "2d": 2 * d}
 
     def _embed(self, request: FitRequest) -> None:
         index = self.graph.index
         self.entity = np.empty((index.n_entities, 0), np.float32)
-        self.phases, self.delta = (
-            np.empty((index.n_directed, 0), np.float32),
-            np.zeros(1, np.float32),
-        )
+        self.phases = np.empty((index.n_directed, 0), np.float32)
+        self.delta = np.zeros(1, np.float32)
         if self.settings.embedding:
-            own = RotatESettings(self.settings.dimensions, **RotatE.defaults(self.graph))
-            model = RotatE.learn(self.graph, own, request, lambda _: np.nan)
+            model = RotatE.pretrained(self.graph, request, dimensions=self.settings.dimensions)
             self.entity = model.entity.weight.data.numpy()
             self.phases = model.phases(torch.arange(index.n_directed))[:, 0].detach().numpy()
             # A softmax fixes no margin, so δ is the distance that nine facts in ten stay within.
@@ -125,17 +120,16 @@ class RNNLogic(WeightedRules):
     def _fit_predictor(
         self, generator: Generator, rng: np.random.Generator
     ) -> tuple[list[RuleBook], list[np.ndarray], list[np.ndarray]]:
-        """For each step: newly sampled rules, their weights, and their merits."""
+        """For each directed relation: newly sampled rules, their weights, and their merits."""
         index, settings = self.graph.index, self.settings
         directed_relations, jobs = np.unique(index.group_relation).tolist(), []
+        most = max(_QUERY_BUDGET // len(directed_relations), 100)
         for directed in directed_relations:
             book = RuleBook.uncounted(directed, generator.sample(directed, settings.rules))
             with torch.no_grad():
                 log_prior = generator.log_prior(book.head, book.body).cpu().numpy()
             queries = rng.permutation(index.queries[index.group_relation == directed])
-            jobs.append(
-                (book, log_prior, queries[: max(_QUESTION_BUDGET // len(directed_relations), 100)])
-            )
+            jobs.append((book, log_prior, queries[:most]))
 
         def fit(job: tuple[RuleBook, np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
             book, log_prior, queries = job

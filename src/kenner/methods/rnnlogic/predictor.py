@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
 
 from kenner.graph.index import Index
+from kenner.learn.linear import minimise
 from kenner.learn.losses import RankingExamples
 from kenner.rules.book import Trie
 from kenner.rules.walk import WIDEST, new_paths, next_rule, start_at
@@ -27,9 +27,9 @@ class Rotations(NamedTuple):
 def groundings(
     index: Index, trie: Trie, entities: np.ndarray, directed: int, rotations: Rotations
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """The sums of φ, a row for each question and each entity that it reaches.
+    """The sums of φ, a row for each query and each entity that it reaches.
 
-    Returns (rows, 2) question and entity, then each entry's row, rule and value. A question's
+    Returns (rows, 2) query and entity, then each entry's row, rule and value. A query's
     first row is empty and has entity -1: it stands for all the entities that are not reached.
     """
     paths, half = new_paths(), rotations.entity.shape[1] // 2
@@ -49,10 +49,8 @@ def groundings(
             if n_rows + WIDEST + 1 >= len(pairs):
                 pairs = np.concatenate((pairs, pairs))
             if n_entries + WIDEST >= len(values):
-                entries, values = (
-                    np.concatenate((entries, entries)),
-                    np.concatenate((values, values)),
-                )
+                entries = np.concatenate((entries, entries))
+                values = np.concatenate((values, values))
             if node >= last_node:
                 break
             rule, depth, first_entry = trie.rule[node], trie.depth[node], n_entries
@@ -84,7 +82,7 @@ def groundings(
 
 
 class Examples:
-    """Some stored questions of one step, with what some rules say of their candidates.
+    """Stored queries of one directed relation, with what some rules say of their candidates.
 
     A path visits no entity twice, so none reaches an answer through the fact that it predicts.
     """
@@ -102,13 +100,13 @@ class Examples:
         missed = index.answer_counts(queries) - np.bincount(self.query, self.hit)
         wanted = np.where(rest, missed[self.query], self.hit).astype(np.float32)
         offset = np.where(rest, np.log(unreached)[self.query], 0)
-        self.contests = RankingExamples(
+        self.ranking = RankingExamples(
             np.empty((len(pairs), 0)), offset, rest, wanted, rest, 0 * offset
         )
 
     def fit_weights(self, decay: float) -> np.ndarray:
-        """(rules,) that make each answer likely in a softmax against its question's rivals."""
-        paths, first = self.paths, self.contests.first
+        """(rules,) that make each answer likely in a softmax against its query's rivals."""
+        paths, first = self.paths, self.ranking.first
         # The optimiser converges sooner if a unit of each weight moves the scores about as much.
         scale = (paths.power(2).sum(axis=0) + decay) ** -0.5
 
@@ -116,23 +114,21 @@ class Examples:
             weights = point * scale
             scores = (paths @ weights.astype(np.float32)).astype(float)
             scores -= np.repeat(np.maximum.reduceat(scores, first[:-1]), np.diff(first))
-            total, slope, _ = self.contests.loss(scores)
-            return total + decay * weights @ weights / 2, (slope @ paths + decay * weights) * scale
+            total, gradient, _ = self.ranking.loss(scores)
+            penalty = decay * weights @ weights / 2
+            return total + penalty, (gradient @ paths + decay * weights) * scale
 
-        options = {"maxiter": _ITERATIONS}
-        return np.asarray(
-            scale * minimize(objective, 0 * scale, jac=True, method="L-BFGS-B", options=options).x
-        )
+        return np.asarray(scale * minimise(objective, 0 * scale, _ITERATIONS))
 
     def merits(self, weights: np.ndarray, log_prior: np.ndarray, kept: int) -> np.ndarray:
-        """(rules,) the E-step: for how many questions a rule has one of the `kept` highest H.
+        """(rules,) the E-step: for how many queries a rule has one of the `kept` highest H.
 
         H is its contribution to the true answers, less its mean contribution, plus the prior.
         """
         query, n = self.query, len(self.query)
         hits, reached = (np.bincount(query, part)[query] for part in (self.hit, self.reached))
         lead = self.hit / np.maximum(hits, 1) - self.reached / np.maximum(reached, 1)
-        by_question = sparse.csr_array((lead * (hits > 0), (query, np.arange(n))))
-        gain = (by_question @ self.paths).toarray() * weights  # (questions, rules)
+        by_query = sparse.csr_array((lead * (hits > 0), (query, np.arange(n))))
+        gain = (by_query @ self.paths).toarray() * weights  # (queries, rules)
         best = np.argsort(-(gain + log_prior), axis=1, kind="stable")[:, :kept]
         return np.bincount(best[np.take_along_axis(gain, best, 1) > 0], minlength=len(weights))

@@ -1,1 +1,1 @@
-"""xERTE (Han et al., 2021): attention flows from the question through a growing subgraph."""
+"""xERTE (Han et al., 2021): attention flows from the query through a growing subgraph."""

@@ -7,38 +7,43 @@ import numpy as np
 import torch
 
 from kenner.core.contract import FitRequest
-from kenner.evaluation import temporal_splits
-from kenner.evaluation.ranks import relation_ranks
 from kenner.evaluation.temporal_splits import Snapshot
+from kenner.evaluation.validation import forecast_mrr, training_queries
 from kenner.graph.graph import Graph
 from kenner.graph.past import Past, cite_events, event_text
 from kenner.graph.wording import Reason, listing
+from kenner.io.schema import Arrays, As
 from kenner.learn.checkpoint import Checkpoint
 from kenner.learn.neural import arrays_of, load_into, seeded
 from kenner.methods.forecasting.published import PublishedForecaster, PublishedMoment
 from kenner.methods.xerte.network import Network, Subgraph, XERTESettings
 from kenner.methods.xerte.sampling import LOOP
-from kenner.methods.xerte.training import train
+from kenner.methods.xerte.training import Examples, train
 from kenner.support.caching import cached_property, fresh_copy
 
 _UNREACHED = 1e-30
-_CHECKED_QUESTIONS = 2000
 _REASONS = 3
 
 
 class XERTE(PublishedForecaster):
     Settings = XERTESettings
+    stored = PublishedForecaster.stored | {"": As("weights", Arrays())}
     network: Network
 
     def learn(self, start: int, latest: list[Snapshot], request: FitRequest) -> None:
         graph = self.graph
         with seeded(request.seed):
             self.network = Network(len(graph.entities), 2 * len(graph.relations), self.settings)
-        earlier = temporal_splits.snapshots(graph, -np.inf, start) or latest
-        lessons = [(self.past(snapshot.time), snapshot.truth) for snapshot in earlier]
+        examples = [
+            Examples(self.past(snapshot.time), snapshot.truth, queries)
+            for snapshot, queries in training_queries(graph, start, latest)
+        ]
         checkpoint = Checkpoint.of(request.checkpoint, self, graph.history, request.seed)
-        # A fresh copy has no float64 network yet, so each measure takes the weights of the moment.
-        train(self.network, lessons, request, checkpoint, lambda: fresh_copy(self)._measure(latest))
+
+        def measure() -> float:  # a fresh copy makes its float64 network from the latest weights
+            return forecast_mrr(fresh_copy(self), latest)
+
+        train(self.network, examples, request, checkpoint, measure)
 
     def scores(self, past: Past, queries: np.ndarray) -> np.ndarray:
         found = self.subgraph(past, queries)
@@ -56,9 +61,8 @@ class XERTE(PublishedForecaster):
         routes: dict[int, dict[tuple[int, ...], float]] = {0: {(): 1.0}}  # by the node they end at
         for hop in found.hops:
             longer: dict[int, dict[tuple[int, ...], float]] = {}
-            for source, target, taken, share in zip(
-                *(part.tolist() for part in hop[:4]), strict=True
-            ):
+            columns = (part.tolist() for part in hop[:4])
+            for source, target, taken, share in zip(*columns, strict=True):
                 own = longer.setdefault(target, {})
                 for route, flow in routes[source].items():
                     key = route if taken == LOOP else (*route, taken)
@@ -83,10 +87,12 @@ class XERTE(PublishedForecaster):
     def at(self, time: int, end: int | None = None) -> "_Moment":
         return _Moment(self, time, end)
 
-    def arrays(self) -> dict[str, np.ndarray]:
+    @property
+    def weights(self) -> Mapping[str, np.ndarray]:
         return arrays_of(self.network)
 
-    def load_arrays(self, arrays: Mapping[str, np.ndarray]) -> None:
+    @weights.setter
+    def weights(self, arrays: Mapping[str, np.ndarray]) -> None:
         with seeded(0):
             sizes = (len(arrays[f"{name}.weight"]) - 1 for name in ("static", "relation"))
             self.network = Network(*sizes, self.settings)  # type: ignore[call-arg, arg-type]
@@ -96,12 +102,6 @@ class XERTE(PublishedForecaster):
     def _precise(self) -> Network:
         """Rounded to float32, a float64 score does not depend on the rest of its batch."""
         return copy.deepcopy(self.network).cpu().double()
-
-    def _measure(self, latest: list[Snapshot]) -> float:
-        ranks = relation_ranks(
-            temporal_splits.rankings(self, latest, _CHECKED_QUESTIONS, reserved=False)
-        )
-        return float(np.mean(1 / ranks[:, 1])) if len(ranks) else np.nan
 
 
 class _Moment(PublishedMoment):

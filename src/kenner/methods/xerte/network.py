@@ -1,6 +1,6 @@
-"""Expansion, attention and pruning for a batch of questions about one time.
+"""Expansion, attention and pruning for a batch of queries about one time.
 
-A node is a question, an entity and a time. Arrays over nodes or edges run through the whole batch.
+A node is a query, an entity and a time. Arrays over nodes or edges run through the whole batch.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class XERTESettings:
     width: Annotated[int, Between(16, 4096)] = 128  # halved by each hop
     hops: Annotated[int, Between(1, 4)] = 3
     sampled: Width = 15  # edges for each node
-    kept: Width = 40  # edges for each question and hop
+    kept: Width = 40  # edges for each query and hop
     memory: Rate = 2.0  # in time units: how soon an edge's chance of being sampled fades
     own_share: Share = 0.5  # γ
     epochs: Count = 10
@@ -42,10 +42,10 @@ class Hop(NamedTuple):
 
 
 class Subgraph(NamedTuple):
-    nodes: np.ndarray  # (n, 3) question, entity, time
+    nodes: np.ndarray  # (n, 3) query, entity, time
     hops: list[Hop]
-    reached: np.ndarray  # (m, 2) question, entity
-    scores: Tensor  # (m,) the attention on that entity, as a share of its question's
+    reached: np.ndarray  # (m, 2) query, entity
+    scores: Tensor  # (m,) the attention on that entity, as a share of its query's
 
 
 class Network(nn.Module):
@@ -71,7 +71,7 @@ class Network(nn.Module):
         settings, line, n = self.settings, past.timeline, len(queries)
         nodes = np.column_stack([np.arange(n), queries[:, 0], np.full(n, past.now)])
         states, relations = self._embedded(past, nodes[:, 1:], 0), self.relation.weight
-        asked_steps = self._index(np.minimum(queries[:, 1], len(relations) - 1))
+        asked = self._index(np.minimum(queries[:, 1], len(relations) - 1))
         frontier, attention, hops = np.arange(n), states.new_ones(n), []
         for hop in range(settings.hops):
             # Sample earlier edges, and number their far ends after the nodes that there are.
@@ -84,20 +84,17 @@ class Network(nn.Module):
             ends[is_loop] = nodes[source[is_loop]]
             target = _places(nodes, ends)
             pairs, which = _distinct(ends[target < 0, 1:])
-            seen_as = target.copy()  # a row of `table`: new nodes of different questions share one
+            seen_as = target.copy()  # a row of `table`: new nodes of different queries share one
             seen_as[target < 0] = len(nodes) + which
             table = torch.cat([states, self._embedded(past, pairs, hop)])
 
             # e = W1 [h_v; p; q] · W2 [h_u; p; q], and α is its softmax over v's edges.
-            directed = np.where(
-                is_loop, len(relations) - 1, np.minimum(line.directed[edge], len(relations) - 1)
-            )
-            query = self.of_question[hop](torch.cat([states[:n], relations[asked_steps]], 1))
+            loop = len(relations) - 1
+            directed = np.where(is_loop, loop, np.minimum(line.directed[edge], loop))
+            query = self.of_question[hop](torch.cat([states[:n], relations[asked]], 1))
             w1, w2 = self.of_node[hop].weight.chunk(2)  # type: ignore[operator]
-            shared = self._rows(self.of_relation[hop](relations), directed) + self._rows(
-                query, ends[:, 0]
-            )
-            left, right = shared.chunk(2, 1)
+            by_relation = self._rows(self.of_relation[hop](relations), directed)
+            left, right = (by_relation + self._rows(query, ends[:, 0])).chunk(2, 1)
             left = left + self._rows(self._rows(states, frontier) @ w1.T, fork)
             logits = (left * (right + self._rows(table @ w2.T, seen_as))).sum(1)
             share = self._softmax(logits, fork, len(frontier))
@@ -110,16 +107,10 @@ class Network(nn.Module):
             target[is_new], rows = len(nodes) + which, np.empty(len(added), int)
             rows[which] = seen_as[is_new]
             nodes, states = np.vstack([nodes, added]), torch.cat([states, self._rows(table, rows)])
-            hops.append(
-                Hop(
-                    source[kept],
-                    target[kept],
-                    edge[kept],
-                    *(self._rows(x, kept) for x in (share, flow)),
-                )
-            )
+            share, flow = self._rows(share, kept), self._rows(flow, kept)
+            hops.append(Hop(source[kept], target[kept], edge[kept], share, flow))
             frontier, which = np.unique(target[kept], return_inverse=True)
-            attention = self._sums(hops[-1].flow, which, len(frontier))
+            attention = self._sums(flow, which, len(frontier))
             if hop + 1 < settings.hops:
                 states = leaky_relu(self.onward[hop](self._gathered(states, hops)))
                 relations = self.onward[hop](relations)
@@ -131,9 +122,8 @@ class Network(nn.Module):
 
     def _embedded(self, past: Past, pairs: np.ndarray, hop: int) -> Tensor:
         """(entity, time) pairs as a static vector and cos(ωt + φ), carried through `hop` layers."""
-        entities, entity = np.unique(
-            np.minimum(pairs[:, 0], len(self.static.weight) - 1), return_inverse=True
-        )
+        rows = np.minimum(pairs[:, 0], len(self.static.weight) - 1)
+        entities, entity = np.unique(rows, return_inverse=True)
         times, time = np.unique(pairs[:, 1], return_inverse=True)
         ages = torch.from_numpy((times - past.now) / past.unit).to(self.phase)
         of_static, of_time = self.join.weight.split([self.static.embedding_dim, len(self.phase)], 1)
@@ -145,14 +135,14 @@ class Network(nn.Module):
         return states
 
     def _gathered(self, states: Tensor, hops: list[Hop]) -> Tensor:
-        """h_v <- γ h_v + (1 - γ) Σ α h_u, from the frontier back towards the question."""
+        """h_v <- γ h_v + (1 - γ) Σ α h_u, from the frontier back towards the query."""
         for hop in reversed(hops):
             sources, which = np.unique(hop.source, return_inverse=True)
-            share = hop.share / self._rows(
-                self._sums(hop.share, which, len(sources)) + 1e-20, which
-            )
-            heard = self._sums(share[:, None] * self._rows(states, hop.target), which, len(sources))
-            change = (1 - self.settings.own_share) * (heard - self._rows(states, sources))
+            totals = self._sums(hop.share, which, len(sources)) + 1e-20
+            share = hop.share / self._rows(totals, which)
+            messages = share[:, None] * self._rows(states, hop.target)
+            mean = self._sums(messages, which, len(sources))
+            change = (1 - self.settings.own_share) * (mean - self._rows(states, sources))
             states = states.index_add(0, self._index(sources), change)
         return states
 
@@ -198,7 +188,7 @@ def _places(table: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _strongest(query: np.ndarray, flow: np.ndarray, count: int) -> np.ndarray:
-    """The places of each question's `count` largest flows. Of equal ones, the first."""
+    """The places of each query's `count` largest flows. Of equal ones, the first."""
     # Positive floats sort as their bits do.
     order = np.argsort(query << 32 | (2**31 - 1 - flow.view(np.int32)), kind="stable")
     ranks = np.arange(len(order)) - np.searchsorted(query[order], query[order])

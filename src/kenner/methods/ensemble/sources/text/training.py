@@ -8,14 +8,16 @@ from torch.nn.functional import cross_entropy
 
 from kenner.graph.facts import both_ways
 from kenner.graph.graph import Graph
-from kenner.learn.neural import half_precision, seeded
+from kenner.learn.neural import dropout, half_precision, seeded
+from kenner.learn.training import Trainer
 from kenner.methods.ensemble.sources.text.head import Head
 from kenner.methods.ensemble.sources.text.lexicon import Lexicon
-from kenner.support.progress import Deadline, task
+from kenner.support.progress import Deadline
 
 _EPOCHS, _MOST_EDGES = 6, 1_000_000  # that a whole training sees
 _FEWEST_BATCHES, _BATCH = 100, 512
 _RATE, _DECAY, _DROPOUT = 0.018, 0.05, 0.1
+_WARM_UP = 20  # steps
 _NEVER = -1e4
 
 
@@ -32,23 +34,23 @@ def train(
     edges, degrees = both_ways(graph.facts), graph.index.degrees
     work = share * min(_EPOCHS * len(edges), _MOST_EDGES)
     size = int(np.clip(work / _FEWEST_BATCHES, 32, _BATCH))
-    count, seconds = int(np.ceil(work / size)), deadline.left
+    count = int(np.ceil(work / size))
     head = Head(*(torch.tensor(part).requires_grad_() for part in start))
-    optimiser = torch.optim.AdamW(head[1:], weight_decay=_DECAY, fused=True)
+    optimiser = torch.optim.AdamW(head[1:], _RATE * share**0.5, weight_decay=_DECAY, fused=True)
     # Entities without facts are never rivals, or they would be learned as unlikely answers.
     table, linked = torch.from_numpy(vectors), np.flatnonzero(degrees)
     log_count = np.log(size * (degrees / len(edges) + 1 / len(linked)), dtype=np.float32)
 
-    with seeded(seed) as rng, task("Learning from text", count) as advance:
-        order = np.resize(rng.permutation(len(edges)), (count, size))
-        for number, rows in enumerate(deadline.limit(order)):
-            left = min(1 - number / count, deadline.left_of(seconds))
-            optimiser.param_groups[0]["lr"] = _RATE * share**0.5 * min(left, (number + 1) / 20)
-            candidates = np.concatenate([edges[rows, 2], rng.choice(linked, size)])
-            optimiser.zero_grad()
-            batch_loss(head, table, lexicon, edges[rows], candidates, log_count).backward()
-            optimiser.step()
-            advance(1)
+    def loss(rows: np.ndarray) -> torch.Tensor:
+        candidates = np.concatenate([edges[rows, 2], rng.choice(linked, size)])
+        return batch_loss(head, table, lexicon, edges[rows], candidates, log_count)
+
+    trainer = Trainer(
+        optimiser, deadline, lambda done: min(1 - done, (done * count + 1) / _WARM_UP)
+    )
+    with seeded(seed) as rng:
+        batches = np.resize(rng.permutation(len(edges)), (count, size))
+        trainer.run(map(loss, batches), count, "Learning from text")
     return Head(*(part.detach().numpy() for part in head))
 
 
@@ -77,4 +79,4 @@ def batch_loss(
 
 
 def _dropped(values: Any) -> Any:
-    return values * torch.rand_like(values).ge_(_DROPOUT).div_(1 - _DROPOUT)
+    return dropout(values, _DROPOUT)

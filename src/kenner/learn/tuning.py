@@ -1,6 +1,5 @@
 """Fine-tuning a pretrained network, and keeping what it changed."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -10,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from kenner.learn.neural import check_finite
-from kenner.support.progress import Deadline, notify, track
+from kenner.learn.training import Schedule, Trainer
+from kenner.support.progress import Deadline, notify
 
 _WARM_UP = 0.1  # of the training
 
@@ -27,25 +26,18 @@ def tune(
     deadline: Deadline,
     clip: float,
     kind: Callable[..., torch.optim.Optimizer] = torch.optim.AdamW,
-    schedule: Callable[[float], float] = rise_and_fall,
+    schedule: Schedule = rise_and_fall,
 ) -> int:
     """By default AdamW, at a rate that rises and then falls to 0 by the last step or the deadline.
 
     Returns the number of steps made.
     """
-    optimiser = kind(groups, fused=True)
-    rates = [group["lr"] for group in optimiser.param_groups]
-    weights = [weight for group in optimiser.param_groups for weight in group["params"]]
-    began, seconds, made = time.monotonic(), max(deadline.left, 1e-9), 0
-    for made in track(deadline.limit(range(1, steps + 1)), "Training", steps):
-        done = min(max((made - 0.5) / steps, (time.monotonic() - began) / seconds), 1)
-        for group, rate in zip(optimiser.param_groups, rates, strict=True):
-            group["lr"] = rate * schedule(done)
-        optimiser.zero_grad()
-        check_finite(value := loss())
-        value.backward()
-        nn.utils.clip_grad_norm_(weights, clip)
-        optimiser.step()
+
+    def at_midpoint(done: float) -> float:  # so that neither the first nor the last rate is 0
+        return schedule(min(done + 0.5 / steps, 1))
+
+    trainer = Trainer(kind(groups, fused=True), deadline, at_midpoint, clip)
+    made = trainer.run((loss() for _ in range(steps)), steps, "Training")
     if made < steps:
         notify(f"Time was up after {made:,} of {steps:,} training steps.")
     return made

@@ -1,0 +1,8 @@
+from .checking import satisfies as satisfies
+from .exact import Solution as Solution
+from .histories import check as check
+from .parsing import parse as parse
+from .solving import solve as solve
+from .trace import Trace as Trace
+from .transformer.data import generate as generate
+from .transformer.training import train as train
