@@ -68,11 +68,13 @@ def write_default(path, people=96, **options):
     kenner.fit(world.company(people)[0], **known, **options, progress=False).save(path)
 
 
-def write_large(path):
+def write_large(path, people=48):
     """Entities without facts take a graph past 100,000, and compress to next to nothing."""
     idle = pl.DataFrame({"id": [f"idle {n:06}" for n in range(100_000)]})
-    entities = pl.concat([world.entities(), idle], how="diagonal")
-    kenner.fit(KEPT, entities=entities, settings=NARROW, progress=False).save(path)
+    entities = pl.concat([world.entities(people), idle], how="diagonal")
+    kenner.fit(world.company(people)[0], entities=entities, settings=NARROW, progress=False).save(
+        path
+    )
 
 
 def published(method, **settings):
@@ -323,7 +325,7 @@ BY_FORMAT = {
     1: of_format(1),
     2: of_format(2, settings=NARROW),
     # With so many people, the ranker has perceptrons.
-    3: of_format(3, people=240, settings=NARROW)
+    3: of_format(3, people=400, settings=NARROW)
     | {
         "text.kenner": Case(
             partial(write_default, people=48, encoder=ENCODER, settings=NARROW),
