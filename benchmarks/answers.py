@@ -12,7 +12,7 @@ from harness import ROLES, table
 
 import kenner
 from kenner.language import asking
-from kenner.language.asking.reader import reader_for
+from kenner.language.asking.parser import parser_for
 from kenner.language.asking.understanding import understand
 
 _HALF_SAMPLES = {1: 1000, 2: 300, 3: 200}  # questions by hops; predicting is the dear part
@@ -70,14 +70,14 @@ def metaqa_half(bench):
         return len(reached & set(answers)) / max(len(reached), 1)
 
     def own_path(meaning):
-        entity, steps, _ = meaning.branches[0]
-        path = [(model.graph.relations.ids[step // 2], bool(step & 1)) for step in steps]
+        entity, relations, _ = meaning.branches[0]
+        path = [(model.graph.relations.ids[d // 2], bool(d & 1)) for d in relations]
         return model.graph.entities.ids[entity], path
 
     def rows():
         for hops, size in _HALF_SAMPLES.items():
             own = random.Random(0).sample([q for q in test if q["hops"] == hops], size)
-            meanings = understand(reader_for(model.graph, None, book), [q["question"] for q in own])
+            meanings = understand(parser_for(model.graph, None, book), [q["question"] for q in own])
             plain = sum(
                 traversed(*own_path(meaning), q["answers"])
                 for q, meaning in zip(own, meanings, strict=True)
@@ -95,6 +95,16 @@ def metaqa_half(bench):
             }
 
     table("MetaQA with half of the facts", rows())
+
+
+def parser_weights(bench, size=150):
+    """Prints what the script beside the parser's weights.json would write."""
+    from kenner.language.asking.rebuild_weights import fitted
+
+    questions = bench.work / "film-questions.jsonl"
+    some = random.Random(0).sample(_questions(bench, "dev"), size)
+    pl.DataFrame(_pairs(some), ["question", "answers"], orient="row").write_ndjson(questions)
+    print(fitted(bench.write("films", _films(bench)), questions))
 
 
 def _lines(path):
@@ -125,4 +135,4 @@ def _gold_path(question):
     ]
 
 
-PARTS = (metaqa, metaqa_half)
+PARTS = (metaqa, metaqa_half, parser_weights)

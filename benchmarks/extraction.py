@@ -106,6 +106,20 @@ def webnlg_model(bench: Bench, name, facts):
     return bench.fit(name, bench.write(name, facts), *entities, "--minutes", 3).path
 
 
+def prototype_weights(bench: Bench, items=600):
+    """Prints what the script beside the extractor's weights.json would write.
+
+    Every third category is left out of the known graph, so that some relations are only described.
+    """
+    from kenner.language.relations.rebuild_weights import fitted
+
+    train, dev = webnlg_items(bench, "train"), webnlg_items(bench, "dev").sample(items, seed=0)
+    unseen = train["category"].unique().sort()[::3].implode()
+    known = bench.write("webnlg-known", triples(train.filter(~pl.col("category").is_in(unseen))))
+    stated = bench.write("webnlg-stated", triples(dev))
+    print(fitted(known, stated, references(bench, "webnlg-dev", dev)))
+
+
 def webnlg(bench: Bench):
     """One reading of the texts serves the rows with and without weighing."""
     import kenner
@@ -137,10 +151,10 @@ def webnlg(bench: Bench):
             ("fitted", Extractor.load(path)),
             ("untrained", Extractor.untrained()),
         ):
-            found = extracting.readings(loaded, documents, extractor, Linker.untrained())
-            judged = weighing.judged(loaded, found, None)
+            found = extracting.readings(loaded.graph, documents, extractor, Linker.untrained())
+            scored = weighing.scored(loaded, found, None)
             for threshold, weigh in product((extracting.THRESHOLD, 0.3), (False, True)):
-                facts = weighing.best_readings(judged, threshold, weigh=weigh)
+                facts = weighing.best_readings(scored, threshold, weigh=weigh)
                 new = set(facts.filter(~pl.col("known")).select(ROLES).rows())
                 yield {
                     "extractor": name,

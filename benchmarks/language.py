@@ -12,4 +12,5 @@ PARTS = (
     extraction.fewrel,
     extraction.fewrel_deeper,
     extraction.webnlg,
+    extraction.prototype_weights,
 )

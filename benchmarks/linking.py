@@ -2,7 +2,6 @@
 
 import json
 import time
-from collections import defaultdict
 
 import numpy as np
 import polars as pl
@@ -134,18 +133,10 @@ def linking_fitted(bench: Bench):
 
 
 def default_weights(bench: Bench):
-    """Prints the fitted part of `kenner.language.linking.weights`."""
-    from kenner.language.documents import read_documents
-    from kenner.language.linking import default, spans
-    from kenner.language.linking.catalogue import Catalogue
-    from kenner.language.linking.lexicon import Lexicon
+    """Prints what the script beside the linker's weights.json would write."""
+    from kenner.language.linking.rebuild_weights import fitted
 
-    listed = Catalogue.of(catalogue(bench))
-    documents = read_documents(data(bench, "wned_wiki"), cells(bench, "train"))
-    examples = spans.examples_in(documents, listed)
-    evidence = default.DefaultLinker().evidence(Lexicon(listed), documents, examples)
-    weights = default.fitted_weights(evidence, evidence.local, defaultdict(float), seed=0)
-    print({name: round(weight, 1) for name, weight in weights.items() if weight})
+    print(fitted(catalogue(bench), data(bench, "wned_wiki"), cells(bench, "train")))
 
 
 def genre(bench: Bench):
@@ -160,8 +151,8 @@ def big_trie(bench: Bench):
     from huggingface_hub import hf_hub_download
     from tokenizers import Tokenizer
 
-    from kenner.language import saving
-    from kenner.language.linking.trie import Trie
+    from kenner.io import store
+    from kenner.language.linking.trie import SCHEMA, Trie
 
     tokenizer = Tokenizer.from_file(hf_hub_download("google-t5/t5-small", "tokenizer.json"))
     titles, rng = pl.read_ndjson(data(bench, "catalogue"))["title"], np.random.default_rng(0)
@@ -174,14 +165,13 @@ def big_trie(bench: Bench):
     sizes = pieces.list.len().to_numpy()[drawn].sum(axis=1).astype(np.int32)
     tokens = pieces.gather(drawn.ravel()).explode().drop_nulls().to_numpy()
     began, path = time.process_time(), bench.work / "big.trie"
-    saving.save(path, "trie", "", Trie.build(tokens, sizes, np.arange(BIG))._asdict())
-    with saving.opened(path, "trie") as (_, arrays):
+    store.TRIE.write(path, "", SCHEMA.dump(Trie.build(tokens, sizes, np.arange(BIG))).arrays)
+    with store.TRIE.opened(path) as (_, arrays):
         row = {
             "names": len(arrays["leaf"]),
             "tokens": len(tokens),
             "nodes": len(arrays["token"]),
             "MB": path.stat().st_size / 1e6,
-            "mapped": str(all(isinstance(array, np.memmap) for array in arrays.values())),
             "CPU s": time.process_time() - began,
         }
     table("A trie of generated names", [row])

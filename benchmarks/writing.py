@@ -7,10 +7,9 @@ import polars as pl
 from harness import command, table
 
 from kenner.language.mentions import NameFinder, keys_of
-from kenner.language.writing.coverage import readings
+from kenner.language.writing.coverage import Written, readings
 from kenner.language.writing.examples import read_examples
 from kenner.language.writing.scoring import scores
-from kenner.language.writing.writer import Written
 
 _AGENDA_SETTINGS = [
     f"--set={setting}"
@@ -25,6 +24,8 @@ def descriptions(bench):
     row = {
         "mentioned": sum(len(one.named) for one in human)
         / sum(len(e.brief.entities) for e in test),
+        "covered": sum(len(one.covered(())) for one in human)
+        / sum(len(e.brief.facts) for e in test),
         "invented": sum(len(one.invented()) for one in human),
         "other entities": sum(map(len, _others(bench, test, [one.text for one in human]))),
     }
@@ -84,7 +85,7 @@ def _webnlg(bench, method):
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         seen = [json.loads(line)["seen_category"] for line in lines]
     read = readings([example.brief for example in test], texts.to_list())
-    written = [Written(one.text, set(), one.named, one.invented()) for one in read]
+    written = [Written.of([one]) for one in read]
     others = _others(bench, test, texts.to_list())
 
     def rows():

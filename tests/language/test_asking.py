@@ -15,7 +15,7 @@ from kenner.language.asking import (
     learn_questions,
 )
 from kenner.language.asking.examples import Example, read_examples
-from kenner.language.asking.walks import as_paths, connecting, overlaps, steps_of
+from kenner.language.asking.walks import as_paths, connecting, overlaps, unpadded
 from kenner.support.errors import InputError, ModelFileError, UnsupportedError
 
 
@@ -136,7 +136,7 @@ def test_a_phrasebook_follows_its_relations_to_other_numbers(firm, kept, book):
 def test_a_wrong_phrasebook_is_refused(firm, book, model_file, tmp_path):
     replace(book, paths=book.paths + 1000).save(damaged := tmp_path / "damaged")
     for path in (damaged, model_file, tmp_path / "absent", tmp_path):
-        with pytest.raises(ModelFileError, match="cannot read the phrasebook"):
+        with pytest.raises(ModelFileError, match=r"damaged|not a kenner phrasebook|cannot open"):
             Phrasebook.load(path)
     with pytest.raises(ModelFileError, match="not the one"):
         ask(firm, "p7 devours what", phrasebook=replace(book, fingerprint="other"))
@@ -192,7 +192,7 @@ def test_the_walks_agree_with_plain_loops(seed):
     del reached[()]
     counts = overlaps(graph.index, 0, as_paths(reached), answers)
     assert counts.tolist() == [[len(ends & {1, 2}), len(ends)] for ends in reached.values()]
-    found = set(map(steps_of, connecting(graph.index, 0, answers)))
+    found = set(map(unpadded, connecting(graph.index, 0, answers)))
     assert found == {path for path, ends in reached.items() if ends & {1, 2}}
 
 

@@ -8,9 +8,10 @@ from transformers import AutoTokenizer, BartConfig, BartForConditionalGeneration
 from transformers import T5ForConditionalGeneration as T5
 
 import kenner
+from kenner.language.generator import DEFAULT_GENERATOR
 from kenner.language.linking import Linker, beams, fit_linker, link
 from kenner.language.linking.catalogue import Catalogue
-from kenner.language.linking.genre import DEFAULT_GENERATOR, summed, written_names
+from kenner.language.linking.genre import summed, written_names
 from kenner.language.linking.trie import ROOT, Trie
 
 END = 1
@@ -86,7 +87,7 @@ def test_an_entity_sums_its_names_and_namesakes_share_one():
     assert "Deutschland >> de" in written_names(Catalogue.of(PLACES))["name"]
 
 
-def test_a_real_model_links_with_a_mapped_trie(tmp_path, caplog):
+def test_a_real_model_links_with_a_saved_trie(tmp_path, caplog):
     genre, path = Linker.untrained("genre"), tmp_path / "names.trie"
     text, spans = (
         "Germany is far from Paris, Texas and 東京 and Xq",
@@ -97,7 +98,7 @@ def test_a_real_model_links_with_a_mapped_trie(tmp_path, caplog):
     assert links["entity"].is_in(PLACES["id"].implode()).all()
     assert "cannot write" in caplog.text
     written = path.stat().st_mtime_ns
-    assert all(isinstance(a, np.memmap) for a in genre.chooser.trie(Catalogue.of(PLACES), path))
+    assert link(PLACES, text, spans=spans, linker=genre, trie=path).equals(links)
     assert path.stat().st_mtime_ns == written
     assert link(["Rome"], "To Rome", linker=genre, trie=path)["entity"].to_list() == ["Rome"]
     assert "made again" in caplog.text

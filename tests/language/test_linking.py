@@ -9,9 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kenner
+from kenner.language import choice
 from kenner.language import documents as reading
 from kenner.language.documents import Document, Span, read_documents, sentence_starts
-from kenner.language.linking import Linker, choice, fit_linker, link
+from kenner.language.linking import Linker, fit_linker, link
 from kenner.language.linking.catalogue import Catalogue
 
 CATALOGUE = pl.DataFrame(

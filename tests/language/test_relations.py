@@ -6,15 +6,19 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from tensor_types import TensorTypes
 
 import kenner
+from kenner.encoders.text import Encoder
+from kenner.evaluation.texts import held_out_by_text
 from kenner.language.documents import Document
 from kenner.language.extracting import extract, fit_extractor
-from kenner.language.relations import meetings, training, weighing
+from kenner.language.relations import comentions, training, weighing
 from kenner.language.relations.extractor import Extractor
-from kenner.language.relations.network import turned
+from kenner.language.relations.network import PairNetwork, turned
 from kenner.language.relations.pairs import Pair, read_pairs
 from kenner.language.relations.verbs import classify
+from kenner.support.progress import Deadline
 
 PEOPLE = [
     f"{a} {b}"
@@ -114,12 +118,36 @@ def test_an_example_finds_its_ends_as_whole_words_or_at_their_start():
     ]
 
 
+def test_training_makes_no_float64_tensor_which_mps_lacks():
+    pairs = [Pair("Ann met Bob.", (0, 3), (8, 11), relation) for relation in ("r", "s", None)]
+    network = PairNetwork(Encoder())
+    with TensorTypes() as made:
+        training.train(network, pairs, {"r": "a", "s": "b"}, training.Settings(1), Deadline(), 0)
+    assert torch.float32 in made.types and torch.float64 not in made.types
+
+
+def test_no_held_out_text_or_label_is_missing_from_training_or_on_both_sides():
+    texts, labels = [f"text {n // 2}" for n in range(2000)], [n % 300 for n in range(2000)]
+    held = np.array(held_out_by_text(texts, labels))
+    assert 100 < held.sum() < 300 and (held[::2] == held[1::2]).all()
+    assert set(np.array(labels)[~held]) == set(labels)
+    assert not any(held_out_by_text(texts[:100], [0] * 100))
+
+
+def test_a_relation_that_the_graph_lacks_gets_no_probability(folder):
+    model, rows = folder[1], [("Anna Berg", r, "Oslo") for r in ("r1", "r2", "new", "r1")]
+    readings = pl.DataFrame(rows, ["head", "relation", "tail"], orient="row")
+    found = weighing.scored(model, readings, None).select("graph_probability", "known").rows()
+    unknown = model.score(rows[1:2])["probability"].item()
+    assert found == [(1, True), (unknown, False), (None, False), (1, True)]
+
+
 def met(text):
     """Each capital letter on its own is an entity."""
     places = [n for n, letter in enumerate(text) if letter in "ABCD"]
     rows = [(0, n, n + 1, "ABCD".index(text[n]), 1.0) for n in places]
     links = pl.DataFrame(rows, ["text", "start", "end", "entity", "probability"], orient="row")
-    return list(meetings.meetings([Document(text)], links))
+    return list(comentions.find([Document(text)], links))
 
 
 def test_entities_meet_in_a_sentence_or_with_the_subject_that_it_refers_to():
@@ -129,13 +157,13 @@ def test_entities_meet_in_a_sentence_or_with_the_subject_that_it_refers_to():
         ("A", "C", "So A met B then. It has C too."),
     ]
     listed = met("A, B, C, D, " * 500)
-    assert len(listed) <= 2000 * meetings.NEIGHBOURS
+    assert len(listed) <= 2000 * comentions.NEIGHBOURS
     assert max(len(m.pair.text) for m in listed) < 1000
 
 
-def test_distant_labels_follow_the_graph_and_skip_strangers():
+def test_distant_labels_follow_the_graph_and_skip_unseen_entities():
     graph = kenner.read([("B", "r", "A"), ("C", "s", "B")], entities=pl.DataFrame({"id": ["D"]}))
-    pairs = meetings.labelled(graph, met("So A and B and C and D"))
+    pairs = comentions.labelled(graph, met("So A and B and C and D"))
     labels = {(pair.mention("head"), pair.relation, pair.mention("tail")) for pair in pairs}
     assert labels == {("B", "r", "A"), ("C", "s", "B"), ("A", None, "C")}
 
@@ -146,7 +174,7 @@ def test_the_graph_breaks_a_tie_and_vetoes_what_it_knows_to_be_false():
         "tail": "t",
         "linked": 1.0,
         "known": False,
-        "stranger": False,
+        "unseen": False,
         "sentence": "s",
         "source": "d",
     }
@@ -156,11 +184,11 @@ def test_the_graph_breaks_a_tie_and_vetoes_what_it_knows_to_be_false():
         (1, "false", 0.9, 0.0),
         (2, "unscored", 0.7, None),
     ]
-    judged = pl.DataFrame(rows, ["pair", "relation", "chance", "graph_probability"], orient="row")
-    judged = judged.with_columns(**{name: pl.lit(value) for name, value in same.items()})
+    scored = pl.DataFrame(rows, ["pair", "relation", "chance", "graph_probability"], orient="row")
+    scored = scored.with_columns(**{name: pl.lit(value) for name, value in same.items()})
     plain, weighed = (
         dict(
-            weighing.best_readings(judged, 0, weigh=weigh).select("relation", "probability").rows()
+            weighing.best_readings(scored, 0, weigh=weigh).select("relation", "probability").rows()
         )
         for weigh in (False, True)
     )

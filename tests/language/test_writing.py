@@ -10,18 +10,20 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from tensor_types import TensorTypes
 from tokenizers import Tokenizer, models, pre_tokenizers, processors
 from transformers import BartConfig, BartForConditionalGeneration, PreTrainedTokenizerFast
 
 import kenner
-from kenner.language import saving
+from kenner.io import store
 from kenner.language.describing import describe, describe_facts
-from kenner.language.describing.phrases import word_set
+from kenner.language.generator import DEFAULT_GENERATOR
+from kenner.language.verbalising.phrases import word_set
 from kenner.language.writing import Writer, evaluate_writer, fit_writer
 from kenner.language.writing.brief import Brief
 from kenner.language.writing.coverage import readings
 from kenner.language.writing.examples import read_examples
-from kenner.language.writing.seq2seq import DEFAULT_MODEL, Seq2Seq, Settings, _even_batches
+from kenner.language.writing.seq2seq import Seq2Seq, Settings, _even_batches
 from kenner.language.writing.writer import METHODS
 
 PEOPLE, TOWNS = ["Ann", "Bob", "Cyd", "Dee"], ["Oslo", "Rome"]
@@ -107,10 +109,18 @@ def test_a_seed_fixes_a_writer_and_examples_may_lack_parts(how, method):
         fit_writer(examples, seed=seed, **how(method, steps=3, batch=4)) for seed in (1, 1, 2)
     )
     weights = [
-        np.concatenate(list(w.model.state()[1].values()), None) for w in (first, again, other)
+        np.concatenate([p.detach() for p in w.model.network.parameters()], None)
+        for w in (first, again, other)
     ]
     assert (weights[0] == weights[1]).all() and (weights[0] != weights[2]).any()
     assert evaluate_writer(examples[-2:-1], writer=first).covered is None
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_training_makes_no_float64_tensor_which_mps_lacks(how, method):
+    with TensorTypes() as made:
+        fit_writer(EXAMPLES, **how(method, steps=2, batch=4))
+    assert torch.float32 in made.types and torch.float64 not in made.types
 
 
 def test_only_the_graph_tells_relations_apart_and_new_names_are_copied(untitled, caplog):
@@ -130,7 +140,7 @@ def test_the_papers_optimiser_learns(how):
 
 
 def test_a_real_model_keeps_letters_that_its_tokenizer_lacks_and_is_trained_on_its_own_logits():
-    model = Seq2Seq(DEFAULT_MODEL, Settings())
+    model = Seq2Seq(DEFAULT_GENERATOR, Settings())
     source = model._source(Brief.of([("Argeş 北京", "capital", "Pitești")]))
     ids = torch.tensor(model._tokens([source], "text"))
     assert model._respelt(model._decoded(ids[0]), source) == source
@@ -201,6 +211,15 @@ def test_the_rules_are_scored_against_the_best_reference():
     assert stemmed.meteor == exact.meteor > other.meteor and stemmed.bleu < 50
 
 
+def test_the_rules_cover_only_the_facts_that_their_text_states(monkeypatch):
+    facts = [["Ann", "birthPlace", "Oslo"], ["Ann", "employer", "Acme"], ["Ann", "spouse", "Bob"]]
+    examples = [{"facts": facts, "text": "Ann of Oslo works for Acme and married Bob."}]
+    assert evaluate_writer(examples).covered == 1
+    monkeypatch.setattr(Brief, "draft", lambda _: "Ann was born in Oslo. Acme exists.")
+    found = evaluate_writer(examples)
+    assert (found.covered, found.mentioned) == (1 / 3, 3 / 4)
+
+
 def test_every_form_of_examples_reads_alike(tmp_path):
     facts = [["Ann_Lee", "birthPlace", "Oslo"], ["Oslo", "founded", "1040"]]
     rows = [{"facts": facts, "texts": ["One, é.", "Two."]}]
@@ -246,7 +265,7 @@ def test_a_bad_example_is_named(row, message):
 
 def test_a_damaged_file_is_refused(trained, tmp_path):
     trained("gat").save(path := tmp_path / "own.writer")
-    with saving.opened(path, "writer") as (contents, arrays):
+    with store.WRITER.opened(path) as (contents, arrays):
         arrays = {name: array.copy() for name, array in arrays.items()}
     for changed, weights in [
         ({"method": "other"}, arrays),
@@ -254,7 +273,7 @@ def test_a_damaged_file_is_refused(trained, tmp_path):
         ({"vocabulary": [[], [], []]}, arrays),
         ({}, arrays | {"root": arrays["root"] * np.nan}),
     ]:
-        saving.save(path, "writer", contents | changed, weights)
+        store.WRITER.write(path, contents | changed, weights)
         with pytest.raises(kenner.KennerError, match="damaged"):
             Writer.load(path)
 

@@ -1,6 +1,5 @@
 """Names and labels of entities, relations or types, and their numbering."""
 
-import difflib
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +11,8 @@ from kenner.support.errors import UnknownNameError
 
 _UNKNOWN = -1
 _CHOICES_SHOWN = 8
-_NEAREST_POOL = 300
+_NEAREST = 3
+_ALIKE, _CONTAINED = 40, 60  # of 100: the least likeness shown, and that of a name within another
 _LOOKED_UP = 2**22
 _IRI_TAIL = pl.col("id").str.extract(r"^[A-Za-z][A-Za-z0-9+.-]*://.*[/#]([^/#]+)$")
 
@@ -114,20 +114,18 @@ class Names:
         return dict(choices.iter_rows())
 
     def _nearest(self, name: str) -> list[str]:
-        # difflib is slow on a million names, so shared letter triples make a shortlist first.
-        wanted = name.lower()[:100]
-        pieces = sorted({wanted[i : i + 3] for i in range(max(1, len(wanted) - 2))})
-        lower = pl.col("name").str.to_lowercase()
-        shared = lower.str.extract_many(pieces, overlapping=True).list.n_unique()
-        closeness = shared / (lower.str.len_chars() + len(wanted))
-        pool = self._spellings.top_k(_NEAREST_POOL, by=[closeness, "name"])["name"]
+        from rapidfuzz import fuzz, process
 
-        def likeness(other: str) -> float:
-            ratio = difflib.SequenceMatcher(None, wanted, other.lower()[:200]).ratio()
-            return max(ratio, 0.6) if wanted and wanted in other.lower() else ratio
-
-        ranked = sorted((-likeness(other), other) for other in pool)
-        return [other for unlikeness, other in ranked[:3] if unlikeness <= -0.4]
+        names, wanted = self._spellings["name"], name.lower()[:100]
+        lower = names.str.to_lowercase()
+        likeness = process.cdist([wanted], lower.str.head(200).to_list(), scorer=fuzz.ratio)[0]
+        contains = lower.str.contains(wanted, literal=True).to_numpy() & bool(wanted)
+        table = names.to_frame().with_columns(
+            raised=np.maximum(likeness, _CONTAINED * contains), likeness=likeness
+        )
+        order = [-pl.col("raised"), -pl.col("likeness"), pl.col("name")]
+        best = table.filter(pl.col("raised") >= _ALIKE).bottom_k(_NEAREST, by=order)
+        return best.sort(order)["name"].to_list()
 
 
 def _look_up(names: pl.Series, numbering: pl.DataFrame) -> np.ndarray:

@@ -13,6 +13,7 @@ from kenner.io.readers.sources import is_table
 from kenner.language.mentions import valid_text
 from kenner.language.records import Record, records
 from kenner.support.errors import InputError
+from kenner.support.forks import check_not_forked
 from kenner.support.progress import notify
 
 _TABLES = ("json", "jsonl", "csv", "tsv", "xlsx", "parquet")
@@ -34,6 +35,7 @@ class Document(NamedTuple):
 
 def read_documents(*sources: Any) -> list[Document]:
     """From texts (`str`), files and folders (`Path`), tables, dictionaries, or lists of them."""
+    check_not_forked()
     documents = [document for source in sources for document in _documents(source)]
     unnamed = [n for n, document in enumerate(documents) if document.source == "text"]
     for count, n in enumerate(unnamed if len(unnamed) > 1 else (), 1):

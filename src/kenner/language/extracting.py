@@ -6,17 +6,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from kenner.api.dated import Time
-from kenner.api.lifecycle import load
-from kenner.api.model import Model
+from kenner.graph.graph import Graph
 from kenner.language.documents import Document, read_documents
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.linker import Linker, check_threshold, linker_from
-from kenner.language.relations import meetings
-from kenner.language.relations.pairs import Pair, read_pairs, read_relations
-from kenner.language.relations.verbs import by_id, described, fit_extractor
-from kenner.language.relations.weighing import best_readings, judged
+from kenner.language.protocol import Completer, Time
+from kenner.language.relations import comentions
+from kenner.language.relations.pairs import Pair, read_pairs
+from kenner.language.relations.verbs import fit_extractor, prototypes_for
+from kenner.language.relations.weighing import best_readings, scored
 from kenner.support.extras import require
 from kenner.support.files import PathLike
 from kenner.support.progress import notify, progress_bars
@@ -33,7 +32,7 @@ _FAINTEST = 0.003  # a reading less likely than this is dropped unweighed
 
 
 def extract(
-    model: Model | PathLike,
+    model: Completer,
     *documents: Any,
     extractor: "Extractor | PathLike | None" = None,
     linker: Linker | PathLike | None = None,
@@ -52,41 +51,36 @@ def extract(
     require("text", "extracting facts")
     check_threshold(threshold)
     texts, shown = read_documents(*documents), [] if examples is None else read_pairs(examples)
-    model = model if isinstance(model, Model) else load(model)
-    model.time(time)
+    model.time(time)  # to refuse a wrong one before the long work
     from kenner.language.relations.extractor import extractor_from
 
     with progress_bars():
-        reader = extractor_from(extractor, encoder)
-        found = readings(model, texts, reader, linker_from(linker, None, encoder), shown)
-        facts = best_readings(judged(model, found, time), threshold, weigh=weigh)
+        chosen = extractor_from(extractor, encoder)
+        found = readings(model.graph, texts, chosen, linker_from(linker, None, encoder), shown)
+        facts = best_readings(scored(model, found, time), threshold, weigh=weigh)
     if found.height and facts.is_empty():
         notify(f"No fact reaches {threshold:g}. Lower --threshold, or use `kenner fit-extractor`.")
     return facts if known else facts.filter(~pl.col("known"))
 
 
 def readings(
-    model: Model,
+    graph: Graph,
     documents: Sequence[Document],
     extractor: "Extractor",
     linker: Linker,
     examples: Sequence[Pair] = (),
 ) -> pl.DataFrame:
     """The likeliest few facts for each `pair` of mentions, with their `chance` by the text."""
-    graph, catalogue = model.graph, Catalogue(model.graph)
-    found = list(meetings.meetings(documents, linker.links(Lexicon(catalogue), documents)))
+    catalogue = Catalogue(graph)
+    found = list(comentions.find(documents, linker.links(Lexicon(catalogue), documents)))
     if not found:
         notify("No sentence names two of the model's entities. `update --entities` adds names.")
-    examples = by_id(examples, graph.relations)
-    descriptions = described(examples, {**extractor.descriptions, **read_relations(graph)})
-    unheard = [pair for pair in meetings.recited(catalogue) if pair.relation not in extractor.sums]
-    counts = dict(zip(graph.relations.ids, np.bincount(graph.facts[:, 1]).tolist(), strict=False))
-    prototypes = extractor.prototypes(descriptions, [*examples, *unheard], counts)
-    pairs = [meeting.pair for meeting in found]
+    prototypes = prototypes_for(catalogue, extractor, examples)
+    pairs = [comention.pair for comention in found]
     options = extractor.likeliest(prototypes, pairs, _OPTIONS, both_ways=True)
     options = options.filter(pl.col("chance") >= _FAINTEST)
 
-    turned, relation = np.divmod(options["option"].to_numpy(), len(descriptions))
+    turned, relation = np.divmod(options["option"].to_numpy(), len(prototypes.relations))
     chosen = [found[n] for n in options["pair"]]
     ends = np.array([(m.first, m.second) for m in chosen], int).reshape(-1, 2)
     columns = {}

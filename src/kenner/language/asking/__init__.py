@@ -1,20 +1,18 @@
 """Questions in words: link their entities, find the relation path, and run it as a query."""
 
-import os
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from pathlib import Path
 
-from kenner.api.model import Model
 from kenner.core.probabilities import count_missing
 from kenner.core.records import check_top
 from kenner.language.asking.answering import Reply, reply
 from kenner.language.asking.evaluation import QuestionEvaluation, score_replies
 from kenner.language.asking.examples import Questions, holds_questions, read_examples
 from kenner.language.asking.learning import learn_phrasebook
+from kenner.language.asking.parser import parser_for
 from kenner.language.asking.phrasebook import Phrasebook
-from kenner.language.asking.reader import reader_for
 from kenner.language.asking.understanding import LONGEST, MOST_WORDS, too_long, understand
+from kenner.language.loading import loaded
+from kenner.language.protocol import Completer
 from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
@@ -37,7 +35,7 @@ _TOO_LONG = f"a question may have up to {MOST_WORDS} words and {LONGEST} charact
 
 
 def ask(
-    model: Model,
+    model: Completer,
     question: str,
     *,
     top: int = 10,
@@ -57,7 +55,7 @@ def ask(
 
 
 def ask_many(
-    model: Model,
+    model: Completer,
     questions: Questions,
     *,
     top: int = 10,
@@ -70,15 +68,17 @@ def ask_many(
     return _replies(model, texts, top, phrasebook, encoder, missing)
 
 
-def learn_questions(model: Model, examples: Questions, *, encoder: str | None = None) -> Phrasebook:
+def learn_questions(
+    model: Completer, examples: Questions, *, encoder: str | None = None
+) -> Phrasebook:
     """Learn how questions are worded from examples and their answers. No paths are needed."""
     read = read_examples(examples)
     with progress_bars():
-        return learn_phrasebook(reader_for(model.graph, encoder, None), read)
+        return learn_phrasebook(parser_for(model.graph, encoder, None), read)
 
 
 def evaluate_questions(
-    model: Model,
+    model: Completer,
     examples: Questions,
     *,
     phrasebook: Phrasebook | PathLike | None = None,
@@ -93,7 +93,7 @@ def evaluate_questions(
 
 
 def _replies(
-    model: Model,
+    model: Completer,
     questions: Sequence[str],
     top: int | None,
     book: Phrasebook | PathLike | None,
@@ -103,21 +103,12 @@ def _replies(
     if top is not None:
         check_top(top)
     count_missing(model.graph, missing)  # refuses a bad share before the encoder loads
-    if isinstance(book, str | os.PathLike):
-        path = Path(book).absolute()
-        book = _kept_book(path, path.stat().st_mtime_ns if os.access(path, os.R_OK) else 0)
-    reader = reader_for(model.graph, encoder, book)
+    parser = parser_for(model.graph, encoder, loaded(book, Phrasebook.load))
     for part in slices(len(questions), _AT_ONCE):
         batch = questions[part]
-        meanings = understand(reader, ["" if too_long(text) else text for text in batch])
+        meanings = understand(parser, ["" if too_long(text) else text for text in batch])
         for question, meaning in zip(batch, meanings, strict=True):
             if isinstance(meaning, str):
                 yield Reply(question, reason=_TOO_LONG if too_long(question) else meaning)
             else:
-                yield reply(model, reader.index, question, meaning, top, missing)
-
-
-@lru_cache(maxsize=2)
-def _kept_book(path: Path, changed: int) -> Phrasebook:
-    """Read again only once the file has changed."""
-    return Phrasebook.load(path)
+                yield reply(model, parser.index, question, meaning, top, missing)

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kenner.api.model import Model
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 from kenner.graph.wording import clause
 from kenner.language.asking.understanding import Meaning
+from kenner.language.protocol import Completer
 from kenner.query import Query, Variable, differ, edge, select
 from kenner.query.executors import stored_solutions
 from kenner.query.plan import plan
@@ -56,13 +56,14 @@ class _Shape(NamedTuple):
     @classmethod
     def of(cls, meaning: Meaning) -> "_Shape":
         shape, main = cls([], []), [_ANSWER]
-        for number, (entity, steps, meets) in enumerate(meaning.branches):
-            halfway = [Variable(f"{'xyz'[number]}{hop}") for hop in range(1, len(steps))]
+        for number, (entity, path, meets) in enumerate(meaning.branches):
+            halfway = [Variable(f"{'xyz'[number]}{hop}") for hop in range(1, len(path))]
             stops = [*halfway, main[meets - 1]]
             main = main if number else stops
             starts: list[End] = [entity, *halfway]
-            for near, step, far in zip(starts, steps, stops, strict=True):
-                shape.edges.append((far, step // 2, near) if step & 1 else (near, step // 2, far))
+            for near, directed, far in zip(starts, path, stops, strict=True):
+                head, tail = (far, near) if directed & 1 else (near, far)
+                shape.edges.append((head, directed // 2, tail))
             shape.apart.extend((stop, entity) for stop in stops if halfway)
         return shape
 
@@ -97,7 +98,7 @@ class _Shape(NamedTuple):
 
 
 def reply(
-    model: Model, index: Index, question: str, meaning: Meaning, top: int | None, missing: float
+    model: Completer, index: Index, question: str, meaning: Meaning, top: int | None, missing: float
 ) -> Reply:
     """`index` is of the stored facts. With no `top`: the stored answers, or else one guess."""
     graph, shape = model.graph, _Shape.of(meaning)
@@ -130,7 +131,7 @@ def reply(
     )
 
 
-def _predicted(model: Model, query: Query, top: int, missing: float) -> list[_Found]:
+def _predicted(model: Completer, query: Query, top: int, missing: float) -> list[_Found]:
     rows = model.query(query, top=top, known=False, missing=missing).to_dicts()
     return [
         _Found(

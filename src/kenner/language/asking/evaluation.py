@@ -2,24 +2,21 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from kenner.evaluation.answers import Figures, set_f1
 from kenner.language.asking.answering import Reply
 from kenner.language.asking.examples import Example
 
 
 @dataclass(frozen=True)
-class QuestionEvaluation:
+class QuestionEvaluation(Figures):
     questions: int
     answered: float  # the share that got an answer
     hits_at_1: float  # of the first listed, even if it is too unlikely to be given as the answer
     exact_match: float  # this and F1 compare the sets of answers; no answer scores 0
     f1: float
-
-    def to_dict(self) -> dict[str, Any]:
-        return {name.replace("_at_", "@"): value for name, value in vars(self).items()}
 
 
 def score_replies(replies: Iterable[Reply], examples: Sequence[Example]) -> QuestionEvaluation:
@@ -32,4 +29,4 @@ def _figures(reply: Reply, right: set[str]) -> tuple[float, ...]:
     is_hit, found = not right.isdisjoint(given[:1]), set(given)
     if reply.answer is None:
         return 0, is_hit, 0, 0
-    return 1, is_hit, found == right, 2 * len(found & right) / (len(found) + len(right))
+    return 1, is_hit, found == right, set_f1(found, right)

@@ -11,17 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from scipy import optimize, sparse
+from scipy import sparse
 
 from kenner.graph.graph import Graph
 from kenner.language.asking import matching
 from kenner.language.asking.examples import Example
 from kenner.language.asking.linking import Mention, masked, topics
+from kenner.language.asking.parser import Parser
 from kenner.language.asking.phrasebook import Phrasebook, features, parts_of
-from kenner.language.asking.reader import Reader
 from kenner.language.asking.understanding import too_long
-from kenner.language.asking.walks import among, as_paths, connecting, overlaps, steps_of
+from kenner.language.asking.walks import among, as_paths, connecting, overlaps, unpadded
 from kenner.language.asking.words import Words, content
+from kenner.learn.linear import minimise
 from kenner.support.errors import InputError
 from kenner.support.progress import notify, task, track
 
@@ -53,12 +54,12 @@ class _Choices(NamedTuple):
     fit: np.ndarray
 
 
-def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
+def learn_phrasebook(parser: Parser, examples: Sequence[Example]) -> Phrasebook:
     if len(examples) > MOST_EXAMPLES:
         raise InputError(
             f"the examples are {len(examples):,}, and the limit is {MOST_EXAMPLES:,}. Give fewer."
         )
-    cases = _cases(reader, examples)
+    cases = _cases(parser, examples)
     if not cases:
         raise InputError(
             "no example has a path of up to 3 facts from an entity in its question to an answer. "
@@ -70,7 +71,7 @@ def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
     for case in cases:
         votes.update(case.votes)
     wordings, choices = _choices(
-        reader, cases, as_paths(p for p, _ in votes.most_common(_MOST_PATHS))
+        parser, cases, as_paths(p for p, _ in votes.most_common(_MOST_PATHS))
     )
 
     counts = Counter(feature for words in wordings for feature in sorted(features(words)))
@@ -82,7 +83,7 @@ def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
     marks = sparse.csr_array(
         (np.ones(len(cells)), tuple(np.array(cells).T)), (len(wordings), len(names))
     )
-    vectors = reader.encoder.vectors([" ".join(words) for words in wordings])
+    vectors = parser.encoder.vectors([" ".join(words) for words in wordings])
     parts, weights, credit = _fit(marks, vectors, choices)
 
     # What is kept is what the examples are finally taken to mean.
@@ -93,31 +94,31 @@ def learn_phrasebook(reader: Reader, examples: Sequence[Example]) -> Phrasebook:
         {matching.phrases(own)[p, p + 1] for own in meant_wordings for p in content(own)}
     )
     return Phrasebook(
-        encoder=reader.encoder.name,
-        fingerprint=reader.encoder.fingerprint,
-        relations=reader.graph.relations.ids.to_list(),
+        encoder=parser.encoder.name,
+        fingerprint=parser.encoder.fingerprint,
+        relations=parser.graph.relations.ids.to_list(),
         features=list(names),
         words=words,
         paths=np.unique(choices.paths[meant], axis=0),
         parts=parts,
         weights=weights.astype(np.float32),
-        word_vectors=reader.encoder.vectors(words),
+        word_vectors=parser.encoder.vectors(words),
         examples=len(cases),
     )
 
 
-def _cases(reader: Reader, examples: Sequence[Example]) -> list[_Case]:
+def _cases(parser: Parser, examples: Sequence[Example]) -> list[_Case]:
     questions = ["" if too_long(example.question) else example.question for example in examples]
-    linked = reader.finder.link(questions)
-    rows = zip(questions, linked, _numbered(reader.graph, examples), strict=True)
+    linked = parser.finder.link(questions)
+    rows = zip(questions, linked, numbered_answers(parser.graph, examples), strict=True)
     cases = []
     for question, mentions, answers in track(rows, "Finding paths", len(examples)):
         fits: dict[tuple[int, ...], float] = {}
         for mention in topics(mentions):
-            paths = connecting(reader.index, mention.entity, answers)
-            own = _fits(overlaps(reader.index, mention.entity, paths, answers), len(answers))
+            paths = connecting(parser.index, mention.entity, answers)
+            own = _fits(overlaps(parser.index, mention.entity, paths, answers), len(answers))
             for place in np.argsort(-own, kind="stable")[:_RIVALS]:
-                path = steps_of(paths[place])
+                path = unpadded(paths[place])
                 fits[path] = max(fits.get(path, 0), own[place])
         if fits:
             shares = np.array(list(fits.values())) ** _SHARPNESS
@@ -128,7 +129,7 @@ def _cases(reader: Reader, examples: Sequence[Example]) -> list[_Case]:
     return cases
 
 
-def _numbered(graph: Graph, examples: Sequence[Example]) -> list[np.ndarray]:
+def numbered_answers(graph: Graph, examples: Sequence[Example]) -> list[np.ndarray]:
     """Each example's answers: the entity with that id, or else all that have that label."""
     names = pl.Series([name for example in examples for name in example.answers], dtype=pl.String)
     by_label = (
@@ -154,21 +155,21 @@ def _fits(counts: np.ndarray, n_answers: int) -> np.ndarray:
 
 
 def _choices(
-    reader: Reader, cases: list[_Case], common: np.ndarray
+    parser: Parser, cases: list[_Case], common: np.ndarray
 ) -> tuple[list[Words], _Choices]:
     """The `common` paths and the untrained favourites, for each mention of each example."""
-    scored = reader.read((masked(c.question, m) for c in cases for m in c.mentions), also=common)
+    scored = parser.read((masked(c.question, m) for c in cases for m in c.mentions), also=common)
     numbers = {words: number for number, words in enumerate(scored)}
     rows = []
     for number, case in enumerate(track(cases, "Trying paths", len(cases))):
         own = []
         for mention in case.mentions:
             words = masked(case.question, mention)
-            paths, scores, _ = reader.from_entity(scored[words], mention, case.mentions[0])
+            paths, scores, _ = parser.from_entity(scored[words], mention, case.mentions[0])
             kept = among(paths, common)
             kept[np.argsort(-scores, kind="stable")[:_RIVALS]] = True
-            counts = overlaps(reader.index, mention.entity, paths[kept], case.answers)
-            paths, scores, schema = paths[kept], scores[kept], reader.schema
+            counts = overlaps(parser.index, mention.entity, paths[kept], case.answers)
+            paths, scores, schema = paths[kept], scores[kept], parser.schema
             usual = schema.opening(mention.entity)[paths[:, 0]] * np.exp(schema.flow(paths))
             own.append((np.full(len(paths), numbers[words]), paths, scores, counts, usual))
         wording, paths, scores, counts, usual = map(np.concatenate, zip(*own, strict=True))
@@ -213,18 +214,12 @@ def _fit(
         total = np.add.reduceat(odds, starts) + np.exp(-top)  # with "no path fits"
         fitting = np.add.reduceat(odds * choices.fit, starts)
         credit = odds * choices.fit / np.repeat(fitting, sizes)
-        slope = np.bincount(pair, odds / np.repeat(total, sizes) - credit)
-        back = (summing.T @ slope).reshape(by_part.shape)
+        by_pair = np.bincount(pair, odds / np.repeat(total, sizes) - credit)
+        back = (summing.T @ by_pair).reshape(by_part.shape)
         gradient = np.vstack([marks.T @ back, vectors.T @ back]).ravel() + _PENALTY * flat
         return np.log(total / fitting).sum() + _PENALTY / 2 * flat @ flat, gradient, credit
 
     with task("Learning wordings", _ITERATIONS) as advance:
-        found = optimize.minimize(
-            lambda flat: evaluate(flat)[:2],
-            np.zeros((n_marks + vectors.shape[1]) * len(parts)),
-            jac=True,
-            method="L-BFGS-B",
-            callback=lambda _: advance(1),
-            options={"maxiter": _ITERATIONS, "maxcor": 5},
-        )
-    return parts, found.x.reshape(-1, len(parts)), evaluate(found.x)[2]
+        start = np.zeros((n_marks + vectors.shape[1]) * len(parts))
+        best = minimise(evaluate, start, _ITERATIONS, memory=5, advance=advance)
+    return parts, best.reshape(-1, len(parts)), evaluate(best)[2]

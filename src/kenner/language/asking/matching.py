@@ -6,52 +6,55 @@ path. Scores are log odds against "no path fits".
 """
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from kenner.io.weights import read_weights
 from kenner.language.asking.schema import Schema
 from kenner.language.asking.words import MASK, RETURNING, STAND_INS, Words, content
-from kenner.language.describing.phrases import PREPOSITIONS, Phrase
+from kenner.language.verbalising.phrases import PREPOSITIONS, Phrase
 from kenner.support.parallel import inner, kernel
 
 
 class Weights(NamedTuple):
     """Chosen on questions about four graphs; docs/questions.md has the method."""
 
-    unlike: float = 0.28  # a cosine below this means nothing
-    general: float = 0.8  # nor does one below this share of the mean over the other relations
-    margin: float = 0.21  # plus this
-    power: float = 0.8  # of what is left of a cosine
-    name: float = 26.0  # for a phrase like a relation's name
-    longer: float = 0.4  # share more, for each further word of the phrase
-    echo: float = 0.65  # share, for a second word about the same step
-    type: float = 12.0  # for a word like the type of a step's ends
-    examples: float = 3.0  # or like their names
-    asked: float = 0.35  # share more, if the first word is about the last step
-    start: float = 0.3  # share, if a word is about the question's own entity
-    direction: float = 1.0  # for agreeing with the word order
-    returning: float = 8.0  # for a step back that a word like "same" asks for
-    step: float = 3.5  # the price of each
-    unnamed: float = 0.7  # and more, if it claims no phrase
-    disorder: float = 0.8  # for a phrase nearer to the entity than that of an earlier step
-    left_over: float = 0.8  # for each word that no step claims
-    flow: float = 1.0  # of the log share of walks that can go on
-    opening: float = 0.6  # of the log of how well the first step suits the entity
-    base: float = 1.0
+    unlike: float  # a cosine below this means nothing
+    general: float  # nor does one below this share of the mean over the other relations
+    margin: float  # plus this
+    power: float  # of what is left of a cosine
+    name: float  # for a phrase like a relation's name
+    longer: float  # share more, for each further word of the phrase
+    echo: float  # share, for a second word about the same step
+    type: float  # for a word like the type of a step's ends
+    examples: float  # or like their names
+    asked: float  # share more, if the first word is about the last step
+    start: float  # share, if a word is about the question's own entity
+    direction: float  # for agreeing with the word order
+    returning: float  # for a step back that a word like "same" asks for
+    step: float  # the price of each
+    unnamed: float  # and more, if it claims no phrase
+    disorder: float  # for a phrase nearer to the entity than that of an earlier step
+    left_over: float  # for each word that no step claims
+    flow: float  # of the log share of walks that can go on
+    opening: float  # of the log of how well the first step suits the entity
+    base: float
 
 
-WEIGHTS = Weights()
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+WEIGHTS = Weights(**read_weights(WEIGHTS_FILE))
 _LONGEST, _CLAIMS, _RELATIONS = 3, 3, 7  # words in a phrase; phrases a step, and relations, tried
 
 
 class Claims(NamedTuple):
-    """What each step may claim. The last but one is a word like "same", and the last is nothing."""
+    """What each directed relation may claim. The last two are a word like "same", and nothing."""
 
-    words: np.ndarray  # (steps, claims) int64: a bit for each word
-    gain: np.ndarray  # (steps, claims)
-    distance: np.ndarray  # (steps, claims) from the entity; 0 if it does not matter
-    kind: np.ndarray  # (steps, words) the gain if the word is left over
+    words: np.ndarray  # (directed, claims) int64: a bit for each word
+    gain: np.ndarray  # (directed, claims)
+    distance: np.ndarray  # (directed, claims) from the entity; 0 if it does not matter
+    kind: np.ndarray  # (directed, words) the gain if the word is left over
     is_content: np.ndarray  # (words,)
 
 
@@ -67,8 +70,10 @@ def phrases(words: Words) -> dict[tuple[int, int], str]:
     return found
 
 
-def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -> Claims:
-    w, spans, places = WEIGHTS, phrases(words), content(words)
+def claims_of(
+    words: Words, vectors: Mapping[str, np.ndarray], schema: Schema, w: Weights
+) -> Claims:
+    spans, places = phrases(words), content(words)
     n_directed, topic = schema.index.n_directed, words.index(MASK)
     shape = n_directed, _CLAIMS + 2
     claims = Claims(
@@ -97,7 +102,7 @@ def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -
         gain[:, span] *= says_more * (1 + w.longer * (inside[span].sum() - 1))
     sign = next((place for place, word in enumerate(words) if word in RETURNING), len(words))
     shared = gain[:, np.flatnonzero(np.array(places) > sign)[:1]]
-    if shared.any() and schema.is_mutual[shared.argmax()]:
+    if shared.any() and schema.is_symmetric[shared.argmax()]:
         claims.gain[:, -2] = -np.inf  # to "share a border" is one step
     echo = w.echo * gain[:, : len(places)].repeat(2, axis=0)
     gain[:, [words[start] in STAND_INS for start, _ in spans]] = 0
@@ -115,15 +120,15 @@ def claims_of(words: Words, vectors: Mapping[str, np.ndarray], schema: Schema) -
     return claims
 
 
-def likely_steps(claims: Claims) -> np.ndarray:
+def likely_relations(claims: Claims) -> np.ndarray:
     """Both directions of the relations that the words speak for most."""
     support = np.maximum(claims.gain[:, 0], claims.kind.max(axis=1)).reshape(-1, 2).max(axis=1)
     relations = np.argsort(-support, kind="stable")[:_RELATIONS]
     return np.concatenate([2 * relations, 2 * relations + 1])
 
 
-def scores(claims: Claims, paths: np.ndarray, schema: Schema) -> np.ndarray:
-    return WEIGHTS.base + _aligned(claims, paths, WEIGHTS) + WEIGHTS.flow * schema.flow(paths)
+def scores(claims: Claims, paths: np.ndarray, schema: Schema, w: Weights) -> np.ndarray:
+    return w.base + _aligned(claims, paths, w) + w.flow * schema.flow(paths)
 
 
 def _forwards(words: Words, spans: list[tuple[int, int]], relations: list[Phrase]) -> np.ndarray:
@@ -145,8 +150,8 @@ def _aligned(claims: Claims, paths: np.ndarray, w: Weights) -> np.ndarray:
         for i, place in enumerate(places):
             kind = claims.kind[path[-1], place] * (1 + w.asked * (i == 0))
             kind = max(kind, w.start * claims.kind[path[0] ^ 1, place])
-            for step in path:
-                kind = max(kind, claims.kind[step, place])
+            for directed in path:
+                kind = max(kind, claims.kind[directed, place])
             spare[i] = kind - w.left_over
         for choice in range(n_claims ** len(path)):
             total, taken = _claimed(claims, path, choice, w)
@@ -163,17 +168,17 @@ def _claimed(claims: Claims, path: np.ndarray, choice: int, w: Weights) -> tuple
     n_claims = claims.gain.shape[1]
     total, taken, reached, has_returned = -w.step * len(path), 0, 0.0, False
     for hop in range(len(path)):
-        step, claim = path[hop], choice % n_claims
+        directed, claim = path[hop], choice % n_claims
         choice //= n_claims
         if claim == n_claims - 2:
-            if has_returned or hop == 0 or step != path[hop - 1] ^ 1:
+            if has_returned or hop == 0 or directed != path[hop - 1] ^ 1:
                 return -np.inf, 0
             has_returned = True
-        if taken & claims.words[step, claim]:
+        if taken & claims.words[directed, claim]:
             return -np.inf, 0
-        taken |= claims.words[step, claim]
-        total += claims.gain[step, claim]
-        distance = claims.distance[step, claim]
+        taken |= claims.words[directed, claim]
+        total += claims.gain[directed, claim]
+        distance = claims.distance[directed, claim]
         if distance > 0:
             total -= w.disorder * (distance < reached)
             reached = distance

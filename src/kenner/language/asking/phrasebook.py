@@ -1,6 +1,5 @@
 """What examples have taught about wording: a linear correction to the untrained path scores."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -8,20 +7,17 @@ from typing import Self
 
 import numpy as np
 import polars as pl
-from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file
 
+from kenner.encoders.text import Encoder
 from kenner.graph.graph import Graph
-from kenner.io.arrays import write_arrays
+from kenner.io import store
+from kenner.io.schema import Array, Record
 from kenner.language.asking.walks import HOPS
 from kenner.language.asking.words import MASK, Words
 from kenner.support.caching import cached_property
 from kenner.support.errors import ModelFileError
 from kenner.support.files import PathLike
 
-FORMAT = 1
-MARK = "kenner_phrasebook"
-_ARRAYS = ("paths", "parts", "weights", "word_vectors")
 _UNLIKE, _ALIKE = 0.35, 0.8  # cosines between which a new word comes to count as a known one
 _FARTHEST = 6
 SLOTS = HOPS + 2  # the parts of a path: its length, its last step, and its step at each place
@@ -45,7 +41,7 @@ def parts_of(paths: np.ndarray) -> np.ndarray:
 class Phrasebook:
     encoder: str
     fingerprint: str  # of the encoder's weights
-    relations: list[str]  # the ids by which steps are numbered
+    relations: list[str]  # the ids by which directed relations are numbered
     features: list[str]
     words: list[str]  # the examples' content words
     paths: np.ndarray  # those that explained an example
@@ -76,75 +72,71 @@ class Phrasebook:
         """The examples' content words, and their first words as in "^ is"."""
         return {*self.words, *(name for name in self.features if name.startswith("^ "))}
 
+    def fits(self, encoder: Encoder) -> bool:
+        width = self.word_vectors.shape[1]
+        return (self.fingerprint, width) == (encoder.fingerprint, encoder.width)
+
     def suited_to(self, graph: Graph) -> Self:
-        """With its steps in this graph's numbers."""
+        """With its directed relations in this graph's numbers."""
         numbers = graph.relations.numbers(pl.Series(self.relations, dtype=pl.String))
-        steps = (2 * numbers[:, None].astype(np.int64) + [0, 1]).ravel()
-        if (steps[self.paths[self.paths >= 0]] < 0).any():
+        renumbered = (2 * numbers[:, None].astype(np.int64) + [0, 1]).ravel()
+        if (renumbered[self.paths[self.paths >= 0]] < 0).any():
             raise ModelFileError(
                 "the phrasebook uses relations that this model lacks. Give the model that it was "
                 "learned on, or make it again with `kenner ask --learn`."
             )
         value, slot = np.divmod(self.parts, SLOTS)
-        parts = np.where(slot == 0, value, steps[value * (slot > 0)]) * SLOTS + slot
+        parts = np.where(slot == 0, value, renumbered[value * (slot > 0)]) * SLOTS + slot
         order = np.argsort(parts)[(parts < 0).sum() :]
         return replace(
             self,
             relations=graph.relations.ids.to_list(),
-            paths=np.where(self.paths < 0, -1, steps[self.paths]).astype(np.int32),
+            paths=np.where(self.paths < 0, -1, renumbered[self.paths]).astype(np.int32),
             parts=parts[order],
             weights=self.weights[:, order],
         )
 
     def save(self, path: PathLike) -> None:
-        arrays = {name: getattr(self, name) for name in _ARRAYS}
-        rest = {
-            name: getattr(self, name) for name in self.__dataclass_fields__ if name not in arrays
-        }
-        write_arrays(path, arrays, {MARK: str(FORMAT), "contents": json.dumps(rest)})
+        store.PHRASEBOOK.save(path, _SCHEMA, self)
 
-    @classmethod
-    def load(cls, path: PathLike) -> Self:
-        try:
-            with safe_open(path, "np") as file:
-                metadata = file.metadata() or {}
-            if MARK not in metadata:
-                raise ValueError("it is another kind of file")
-            if int(metadata[MARK]) > FORMAT:
-                raise ValueError(f"its format is {metadata[MARK]}, which needs a newer kenner")
-            book = cls(**json.loads(metadata["contents"]) | load_file(path))
-            book._check()
-        except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
-            raise ModelFileError(
-                f"cannot read the phrasebook {path} ({error}). Give a file that "
-                "`kenner ask --learn` wrote."
-            ) from None
+    @staticmethod
+    def load(path: PathLike) -> "Phrasebook":
+        with store.PHRASEBOOK.opened(path) as stored:
+            book = _SCHEMA.load(*stored)
+            if not book._is_sound():
+                raise ValueError("its paths or its weights are impossible")
         return book
 
-    def _check(self) -> None:
+    def _is_sound(self) -> bool:
         """Kernels do not check bounds, so a file's numbers are checked here."""
-        n_directed, width = 2 * len(self.relations), self.word_vectors.shape[1]
         value, slot = np.divmod(self.parts, SLOTS)
-        is_sound = (
-            all(
-                isinstance(text, str)
-                for text in (self.encoder, *self.relations, *self.features, *self.words)
-            )
-            and (self.paths.dtype, self.parts.dtype) == (np.int32, np.int64)
-            and self.paths.shape[1:] == (HOPS,)
-            and self.paths[:, 0].min() >= 0
-            and self.paths.max() < n_directed
+        return bool(
+            min(self.paths[:, 0].min(), self.parts.min()) >= 0
+            and max(self.paths.max(), value[slot > 0].max()) < 2 * len(self.relations)
             and (np.diff((self.paths < 0).astype(int)) >= 0).all()
-            and self.parts.min() >= 0
-            and value[slot > 0].max() < n_directed
-            and self.weights.shape == (len(self.features) + width, *self.parts.shape)
-            and self.word_vectors.shape == (len(self.words), width)
+            and len(self.weights) == len(self.features) + self.word_vectors.shape[1]
+            and len(self.word_vectors) == len(self.words)
             and np.isfinite(self.weights).all()
             and np.isfinite(self.word_vectors).all()
         )
-        if not is_sound:
-            raise ValueError("it is damaged")
 
     @cached_property
     def _rows(self) -> Mapping[str, int]:
         return {feature: row for row, feature in enumerate(self.features)}
+
+
+_SCHEMA = Record(
+    Phrasebook,
+    {
+        "encoder": str,
+        "fingerprint": str,
+        "relations": [str],
+        "features": [str],
+        "words": [str],
+        "examples": int,
+        "paths": Array(np.int32, (None, HOPS)),
+        "parts": Array(np.int64, ("parts",)),
+        "weights": Array(np.float32, (None, "parts")),
+        "word_vectors": Array(np.float32, (None, None)),
+    },
+)

@@ -9,15 +9,15 @@ from kenner.graph.facts import forward_edges
 from kenner.graph.graph import RDF_TYPE, Graph
 from kenner.graph.index import Index, group_by
 from kenner.language.asking.walks import HOPS, as_paths
-from kenner.language.describing.phrases import phrase_of, plain_name, relation_name
-from kenner.language.describing.selection import written
+from kenner.language.verbalising.phrases import phrase_of, plain_name, relation_name
+from kenner.language.verbalising.selection import written
 from kenner.support.errors import UnsupportedError
 
 MOST_RELATIONS = 2000
-FAINTEST = 0.003  # a step that so few entities of a kind have is not theirs
-_MUTUAL = 0.95  # the share of a relation's facts that must hold both ways
-_EXAMPLES = 8  # entities by whose names a step's ends are known
-_LOST, _UNSEEN = 0.5, 0.05  # weights of a usual step that an entity lacks, and of a bare entity's
+FAINTEST = 0.003  # a directed relation that so few entities of a kind have is not theirs
+_SYMMETRIC = 0.95  # the share of a relation's facts that must hold both ways
+_EXAMPLES = 8  # entities by whose names a directed relation's ends are known
+_LOST, _UNSEEN = 0.5, 0.05  # for a usual relation that an entity lacks; for an entity with none
 
 
 class Schema:
@@ -39,15 +39,15 @@ class Schema:
         cooccurrence = Cooccurrence.of(index)
         self._given = cooccurrence.given.toarray()
         np.fill_diagonal(self._given, 1)
-        self.is_mutual = _mutual_relations(graph, index)
-        # (steps, 2, width): the type of the entities that a step leads to, and their mean name.
+        self.is_symmetric = _symmetric_relations(graph, index)
+        # (directed, 2, width): the type of the entities that each leads to, and their mean name.
         arriving = cooccurrence.having.T.tocsr()[np.arange(index.n_directed) ^ 1]
         self.kinds = np.stack(
             [_type_vectors(graph, arriving, encoder), self._example_vectors(graph, encoder)], axis=1
         )
 
     def opening(self, entity: int) -> np.ndarray:
-        """(steps,): how well each suits the entity; 1 if it has the step."""
+        """(directed,): how well each suits the entity; 1 if the entity has it."""
         index = self.index
         own = index.group_relation[index.first_group[entity] : index.first_group[entity + 1]]
         if not len(own):
@@ -57,7 +57,7 @@ class Schema:
         return suited
 
     def follows(self, earlier: np.ndarray | int, later: np.ndarray | int) -> np.ndarray:
-        """The share of the entities that one step leads to which have another."""
+        """The share of the entities that one directed relation leads to which have another."""
         return self._given[later, earlier ^ 1]
 
     def flow(self, paths: np.ndarray) -> np.ndarray:
@@ -65,42 +65,42 @@ class Schema:
         shares = np.where(paths[:, 1:] < 0, 1, self.follows(paths[:, :-1], paths[:, 1:]))
         return np.log(shares.clip(FAINTEST)).sum(axis=1)
 
-    def paths_over(self, steps: np.ndarray) -> np.ndarray:
-        """Every path of these steps that some entity could walk."""
-        # A mutual relation's backward step would only split a path's probability.
-        steps = steps[(steps % 2 == 0) | ~self.is_mutual[steps // 2]]
-        level = steps[:, None]
+    def paths_over(self, relations: np.ndarray) -> np.ndarray:
+        """Every path of these directed relations that some entity could walk."""
+        # A symmetric relation's inverse would only split a path's probability.
+        relations = relations[(relations % 2 == 0) | ~self.is_symmetric[relations // 2]]
+        level = relations[:, None]
         found = [*level]
         for _ in range(HOPS - 1):
-            rows, columns = np.nonzero(self.follows(level[:, -1:], steps[None]) >= FAINTEST)
-            level = np.column_stack([level[rows], steps[columns]])
+            rows, columns = np.nonzero(self.follows(level[:, -1:], relations[None]) >= FAINTEST)
+            level = np.column_stack([level[rows], relations[columns]])
             found += level.tolist()
         return as_paths(found)
 
     def _example_vectors(self, graph: Graph, encoder: Encoder) -> np.ndarray:
         index = self.index
         first, order = group_by(index.group_relation, index.n_directed)
-        steps, entities = [], []
-        for step in range(index.n_directed):
-            groups = order[first[step ^ 1] : first[(step ^ 1) + 1]]
+        rows, entities = [], []
+        for directed in range(index.n_directed):
+            groups = order[first[directed ^ 1] : first[(directed ^ 1) + 1]]
             sizes = index.first_edge[groups + 1] - index.first_edge[groups]
             best = index.group_source[groups[np.argsort(-sizes, kind="stable")[:_EXAMPLES]]]
-            steps += [step] * len(best)
+            rows += [directed] * len(best)
             entities += best.tolist()
         sums = np.zeros((index.n_directed, encoder.width), np.float32)
         names = graph.entities.shown.gather(entities)
-        np.add.at(sums, steps, encoder.vectors([written(name)[:100] for name in names]))
+        np.add.at(sums, rows, encoder.vectors([written(name)[:100] for name in names]))
         return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
 
 
-def _mutual_relations(graph: Graph, index: Index) -> np.ndarray:
+def _symmetric_relations(graph: Graph, index: Index) -> np.ndarray:
     facts, size = graph.known, len(graph.relations)
     mirrored = np.bincount(facts[:, 1], index.holds(forward_edges(facts[:, ::-1])), size)
-    return mirrored > _MUTUAL * np.bincount(facts[:, 1], minlength=size)
+    return mirrored > _SYMMETRIC * np.bincount(facts[:, 1], minlength=size)
 
 
 def _type_vectors(graph: Graph, arriving: sparse.csr_array, encoder: Encoder) -> np.ndarray:
-    """Of each step's commonest type; zero unless most entities that it leads to have it."""
+    """Of each directed relation's commonest type; zero unless most of its ends have it."""
     known = graph.known
     stated = known[(graph.relations.ids == RDF_TYPE).to_numpy()[known[:, 1]]][:, ::2]
     labels = graph.types.shown.clone().append(graph.entities.shown)

@@ -9,13 +9,13 @@ import numpy as np
 from scipy.special import logsumexp
 
 from kenner.language.asking.linking import Mention, masked, topics
-from kenner.language.asking.reader import Reader, Scored
-from kenner.language.asking.walks import steps_of
+from kenner.language.asking.parser import Parser, Scored
+from kenner.language.asking.walks import unpadded
 from kenner.language.asking.words import MASK, Words, beyond_paths, content, tokens
 
 LONGEST, MOST_WORDS = 500, 60  # a word is a bit of an int64
 _MOST_ENTITIES = 3
-_SAME_KIND = 0.05  # the share of one step's ends that another must reach for two paths to meet
+_SAME_KIND = 0.05  # the share of one path's ends that another must reach for the two to meet
 _UNUSED = 0.7  # of the probability, for each word that may have changed the meaning
 _HINTS = 6
 _JOINER = re.compile(r"\b(and|or)\b", re.IGNORECASE)
@@ -23,7 +23,7 @@ _JOINER = re.compile(r"\b(and|or)\b", re.IGNORECASE)
 
 class Branch(NamedTuple):
     entity: int
-    steps: tuple[int, ...]
+    path: tuple[int, ...]  # of directed relations
     meets: int = 0  # after how many steps of the first branch this one ends; 0 for the first
 
 
@@ -45,27 +45,27 @@ def too_long(question: str) -> bool:
     return len(question) > LONGEST or len(tokens(question)) > MOST_WORDS
 
 
-def understand(reader: Reader, questions: Sequence[str]) -> list[Meaning | str]:
+def understand(parser: Parser, questions: Sequence[str]) -> list[Meaning | str]:
     """For each question its meaning, or why it has none."""
-    linked = reader.finder.link(questions)
-    split = [_parts(reader, *pair) for pair in zip(questions, linked, strict=True)]
-    scored = reader.read(
+    linked = parser.finder.link(questions)
+    split = [_parts(parser, *pair) for pair in zip(questions, linked, strict=True)]
+    scored = parser.read(
         words
         for parts in split
         if not isinstance(parts, str)
         for p in parts
         for words in p.wordings
     )
-    return [parts if isinstance(parts, str) else _meaning(reader, parts, scored) for parts in split]
+    return [parts if isinstance(parts, str) else _meaning(parser, parts, scored) for parts in split]
 
 
-def _parts(reader: Reader, question: str, mentions: list[Mention]) -> list[_Part] | str:
+def _parts(parser: Parser, question: str, mentions: list[Mention]) -> list[_Part] | str:
     if not mentions:
         return "the question names no entity of the graph."
-    named = _separate(reader, question, mentions)
+    named = _separate(parser, question, mentions)
     starts, ends = [m.start for m in named], [m.end for m in named]
     rest = f" {MASK} ".join(question[a:b] for a, b in zip([0, *ends], [*starts, None], strict=True))
-    if need := beyond_paths(tokens(rest), reader.familiar):
+    if need := beyond_paths(tokens(rest), parser.familiar):
         return f"the question needs {need}, and only entities along relations can be found."
     if len(named) == 1:
         rivals = topics(mentions)
@@ -92,7 +92,7 @@ def _parts(reader: Reader, question: str, mentions: list[Mention]) -> list[_Part
     return parts
 
 
-def _separate(reader: Reader, question: str, mentions: list[Mention]) -> list[Mention]:
+def _separate(parser: Parser, question: str, mentions: list[Mention]) -> list[Mention]:
     """The best mention and any others that are plainly meant too, from left to right."""
     named = mentions[:1]
     for mention in mentions[1:]:
@@ -105,7 +105,7 @@ def _separate(reader: Reader, question: str, mentions: list[Mention]) -> list[Me
         is_meant = mention.is_marked or (is_joined and _ends_clause(question, mention))
         if (
             is_meant
-            and not reader.familiar.issuperset(words)
+            and not parser.familiar.issuperset(words)
             and not any(map(mention.overlaps, named))
         ):
             named.append(mention)
@@ -116,11 +116,11 @@ def _ends_clause(question: str, mention: Mention) -> bool:
     return tokens(question[mention.end :])[:1] in ([], ["and"])
 
 
-def _meaning(reader: Reader, parts: list[_Part], scored: Mapping[Words, Scored]) -> Meaning | str:
+def _meaning(parser: Parser, parts: list[_Part], scored: Mapping[Words, Scored]) -> Meaning | str:
     meaning = Meaning((), 1.0)
     for mentions, wordings in parts:
         options = [
-            reader.from_entity(scored[words], mention, mentions[0])
+            parser.from_entity(scored[words], mention, mentions[0])
             for mention, words in zip(mentions, wordings, strict=True)
         ]
         paths = np.concatenate([option.paths for option in options])
@@ -129,25 +129,24 @@ def _meaning(reader: Reader, parts: list[_Part], scored: Mapping[Words, Scored])
         meets = np.zeros(len(paths), int)
         if meaning.branches:
             last = paths[np.arange(len(paths)), (paths >= 0).sum(axis=1) - 1]
-            for hops, step in enumerate(meaning.branches[0].steps, 1):
-                meets[reader.schema.follows(step, last ^ 1) >= _SAME_KIND] = hops
+            for hops, directed in enumerate(meaning.branches[0].path, 1):
+                meets[parser.schema.follows(directed, last ^ 1) >= _SAME_KIND] = hops
             scores = np.where(meets > 0, scores, -np.inf)
         if scores.max(initial=0) <= 0:
-            return _misfit(reader, mentions[0].entity)
+            return _misfit(parser, mentions[0].entity)
         best = int(scores.argmax())
-        branch = Branch(mentions[owners[best]].entity, steps_of(paths[best]), int(meets[best]))
+        branch = Branch(mentions[owners[best]].entity, unpadded(paths[best]), int(meets[best]))
         unused = [word for word in options[owners[best]].unused if word not in meaning.unused]
-        share = float(np.exp(scores[best] - logsumexp(np.append(scores, 0)))) * _UNUSED ** len(
-            unused
-        )
+        share = float(np.exp(scores[best] - logsumexp(np.append(scores, 0))))
+        share *= _UNUSED ** len(unused)
         meaning = Meaning(
             (*meaning.branches, branch), meaning.probability * share, (*meaning.unused, *unused)
         )
     return meaning
 
 
-def _misfit(reader: Reader, entity: int) -> str:
-    graph, own = reader.graph, np.flatnonzero(reader.schema.opening(entity) == 1) // 2
+def _misfit(parser: Parser, entity: int) -> str:
+    graph, own = parser.graph, np.flatnonzero(parser.schema.opening(entity) == 1) // 2
     names = graph.relations.shown.gather(np.unique(own)[:_HINTS])
     hint = f" Its relations include: {', '.join(names)}." if len(own) else ""
     return f"no relation fits what is asked about {graph.entities.shown[entity]}.{hint}"

@@ -1,4 +1,4 @@
-"""Relation paths over the stored facts. A path is a row of `HOPS` steps, padded with -1.
+"""Paths over the stored facts. A path is a row of `HOPS` directed relations, padded with -1.
 
 A path of several steps never comes back to its start: the films by the director of Jaws are the
 other ones.
@@ -21,7 +21,7 @@ def as_paths(rows: Iterable[Iterable[int]]) -> np.ndarray:
     return np.array(padded, np.int32).reshape(-1, HOPS)
 
 
-def steps_of(path: np.ndarray) -> tuple[int, ...]:
+def unpadded(path: np.ndarray) -> tuple[int, ...]:
     return tuple(path[path >= 0].tolist())
 
 
@@ -33,30 +33,28 @@ def among(paths: np.ndarray, others: np.ndarray) -> np.ndarray:
 @kernel
 def connecting(index: Index, start: int, answers: np.ndarray) -> np.ndarray:
     """The paths that lead from `start` to any of `answers`."""
-    is_answer, is_near = (
-        np.zeros(len(index.relation_bits), np.bool_),
-        np.zeros(len(index.relation_bits), np.bool_),
-    )
+    n_entities = len(index.relation_bits)
+    is_answer, is_near = np.zeros(n_entities, np.bool_), np.zeros(n_entities, np.bool_)
     for answer in answers:
         is_answer[answer] = True
         first, last = edge_range(index, answer)
         is_near[index.target[first:last]] = True
-    step, target = index.edge_relation, index.target
+    directed, target = index.edge_relation, index.target
     none = np.int32(-1)
     found = {(none, none, none)}
     for a in _followed(index, start):
         if is_answer[target[a]]:
-            found.add((step[a], none, none))
+            found.add((directed[a], none, none))
         for b in _followed(index, target[a]):
             if start in (target[a], target[b]):
                 continue
             if is_answer[target[b]]:
-                found.add((step[a], step[b], none))
+                found.add((directed[a], directed[b], none))
             if is_near[target[b]] and len(found) < _MOST_FOUND:
                 first, last = edge_range(index, target[b])
                 for c in range(first, last):
                     if is_answer[target[c]] and target[c] != start:
-                        found.add((step[a], step[b], step[c]))
+                        found.add((directed[a], directed[b], directed[c]))
     found.remove((none, none, none))
     paths = np.empty((len(found), HOPS), np.int32)
     for row, path in enumerate(sorted(found)):
@@ -74,14 +72,14 @@ def overlaps(index: Index, start: int, paths: np.ndarray, answers: np.ndarray) -
     counts, stamp = np.zeros((len(paths), 2), np.int64), 0
     for row, path in enumerate(paths):
         here[0], size = start, 1
-        for step in path:
-            if step < 0:
+        for directed in path:
+            if directed < 0:
                 break
             stamp, reached = stamp + 1, 0
             if path[1] >= 0:
                 seen[start] = stamp
             for place in range(size):
-                first, last = answer_range(index, here[place], step)
+                first, last = answer_range(index, here[place], directed)
                 for edge in range(first, last):
                     if seen[index.target[edge]] != stamp:
                         seen[index.target[edge]], there[reached] = stamp, index.target[edge]

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
-from kenner.language.describing.phrases import PREPOSITIONS, word_set
+from kenner.language.verbalising.phrases import PREPOSITIONS, word_set
 
 MASK = "X"  # stands for the entity; every other token is in lower case
 RETURNING = word_set(

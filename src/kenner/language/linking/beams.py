@@ -32,11 +32,8 @@ def search(
 ) -> Names:
     """At least one name for each of the inputs `ids` (n, tokens)."""
     states = network.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
-    source, node, score = (
-        np.arange(len(ids)),
-        np.full(len(ids), ROOT),
-        np.zeros(len(ids)),
-    )  # (beams,)
+    source = np.arange(len(ids))  # (beams,), as the next three
+    node, score = np.full(len(ids), ROOT), np.zeros(len(ids))
     last = np.full(len(ids), network.config.decoder_start_token_id)
     best, cache = np.full(len(ids), -np.inf), None
     finished: list[Names] = []

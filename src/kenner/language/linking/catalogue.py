@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kenner.api.lifecycle import load
-from kenner.api.storage import looks_like_model
 from kenner.graph.graph import Graph
+from kenner.io import store
+from kenner.io.model_file import read_graph
 from kenner.io.readers import read_tables
 from kenner.io.readers.grid import Grid
 from kenner.io.readers.header import with_entity_header, with_fact_header
@@ -115,8 +115,8 @@ def _is_name() -> pl.Expr:
 
 
 def _read_file(path: Path) -> Graph:
-    if looks_like_model(path) or path.suffix == ".kenner":
-        return load(path).graph
+    if store.MODEL.holds(path) or path.suffix == ".kenner":
+        return read_graph(path)
     if path.is_dir():
         return Graph.from_tables(read_tables(path, need_facts=False))
     if (names := plain_names(path)) is not None and len(names):

@@ -3,25 +3,38 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.encoders.text import shared_encoder
+from kenner.io.schema import Record, Via
+from kenner.io.weights import read_weights
+from kenner.language import choice
 from kenner.language.documents import Document
-from kenner.language.linking import choice
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.features import Evidence, Features
 from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.spans import FULLER, NONE, Choose, placed
-from kenner.language.linking.weights import WEIGHTS
 from kenner.language.mentions import keys_of
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 from kenner.support.progress import Deadline
 
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # fitted on Wikipedia's links
+# The rest are set by reasoning: those links have no graph, and mark an entity only once a page.
+WEIGHTS = read_weights(WEIGHTS_FILE) | {
+    "facts": 0.2,
+    "meant_before": 12.0,
+    "seen_before": 0.0,
+    "among_the_others": 1.0,
+    "linked_to_others": 3.0,
+    "shares_neighbours": 2.0,
+    "antecedent": 5.0,
+    "abbreviates": 4.0,
+}
 USES_SCHEMA = pl.Schema({"key": pl.String, "id": pl.String, "name": pl.String, "uses": pl.Int64})
 _HIDDEN_SHARE = 0.05  # of the examples lose their answer, to teach "none"
 _PULL = 1.0
@@ -48,7 +61,7 @@ class DefaultLinker:
         entity, probability = np.full(spans.height, NONE), np.ones(spans.height)
         if (evidence := self.evidence(lexicon, documents, spans)) is None:
             return entity, probability
-        local = evidence.local | self._cooccurrence(evidence)
+        local = evidence.local | self._usage(evidence)
         chances = choice.chances(
             _with_coherence(evidence, local, self.weights), self.weights, evidence.span
         )
@@ -81,7 +94,7 @@ class DefaultLinker:
         linker = replace(self, uses=uses.sort("key", "id"))
         if evidence is None:
             return linker
-        local = evidence.local | linker._cooccurrence(evidence, own=used)
+        local = evidence.local | linker._usage(evidence, own=used)
         return replace(linker, weights=fitted_weights(evidence, local, self.weights, seed))
 
     def learned_names(self, catalogue: Catalogue) -> pl.DataFrame:
@@ -114,16 +127,7 @@ class DefaultLinker:
         pairs = pl.concat([own, *inherited]).unique().sort("span", "entity")
         return Evidence(lexicon, encoder, documents, spans, pairs) if pairs.height else None
 
-    def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {"encoder": self.encoder, "weights": self.weights, "uses": self.uses.rows()}, {}
-
-    @classmethod
-    def restore(cls, contents: dict[str, Any], arrays: dict[str, np.ndarray]) -> "DefaultLinker":
-        uses = pl.DataFrame(contents["uses"], USES_SCHEMA, orient="row")
-        weights = choice.restored(contents["weights"], WEIGHTS)
-        return cls(str(contents["encoder"]), weights, uses)
-
-    def _cooccurrence(self, evidence: Evidence, own: pl.DataFrame | None = None) -> Features:
+    def _usage(self, evidence: Evidence, own: pl.DataFrame | None = None) -> Features:
         """What the examples meant by each spelling; in fitting, without the document's `own`."""
         asked = evidence.spans.select("text", key=keys_of(pl.col("mention")))[evidence.span]
         asked = asked.with_columns(id=evidence.lexicon.catalogue.graph.entities.at(evidence.entity))
@@ -142,6 +146,16 @@ class DefaultLinker:
             "meant_before": count("key", "id") / (count("key") + 1),
             "seen_before": np.log1p(count("id")),
         }
+
+
+_USES = Via(
+    [(str, str, str, int)],
+    lambda rows: pl.DataFrame(rows, USES_SCHEMA, orient="row"),
+    pl.DataFrame.rows,
+)
+SCHEMA = Record(
+    DefaultLinker, {"encoder": str, "weights": choice.weights_schema(WEIGHTS), "uses": _USES}
+)
 
 
 def fitted_weights(

@@ -7,11 +7,11 @@ probabilities of an entity's names are summed.
 import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import polars as pl
@@ -19,24 +19,25 @@ import torch
 from scipy.special import softmax
 from torch.nn.functional import cross_entropy
 
-from kenner.encoders.hub import pretrained
 from kenner.encoders.text import batches_by_length
-from kenner.language import saving, tuning
+from kenner.io import schema, store
 from kenner.language.documents import Document, around
+from kenner.language.generator import STORED_KEYS, Generator
 from kenner.language.linking import beams
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.spans import NONE, Choose
+from kenner.language.linking.trie import SCHEMA as TRIE
 from kenner.language.linking.trie import Trie
 from kenner.language.mentions import keys_of
+from kenner.learn import tuning
 from kenner.learn.neural import half_precision, seeded
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike, check_writable
 from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, notify, task, track
-from kenner.support.settings import Between, Count, Rate, Share, parse_settings
+from kenner.support.settings import Between, Count, Rate, Share
 
-DEFAULT_GENERATOR = "google-t5/t5-small"
 FITTED_PROMPT = "{mention}: {left}[ {mention} ]{right}"
 _NAMES_AT_ONCE = 20_000
 _LONGEST_NAME = 300  # characters
@@ -63,10 +64,12 @@ class Settings:
             )
 
 
-class Genre:
-    def __init__(self, name: str = DEFAULT_GENERATOR, settings: Settings | None = None) -> None:
-        self.name, self.settings = name, settings or Settings()
-        self.tokenizer, self.network = pretrained(name, "AutoModelForSeq2SeqLM")
+class Genre(Generator):
+    def __init__(
+        self, name: str, settings: Settings, tuned: Mapping[str, np.ndarray] | None = None
+    ) -> None:
+        super().__init__(name, tuned)
+        self.settings = settings
         if getattr(self.network.config, "decoder_start_token_id", None) is None:
             self.network.config.decoder_start_token_id = self.tokenizer.eos_token_id  # as mBART's
 
@@ -98,18 +101,23 @@ class Genre:
         return entity, probability
 
     def trie(self, catalogue: Catalogue, path: PathLike | None = None) -> Trie:
-        """With `path` it is mapped from that file, and built only if the names have changed."""
+        """With `path` it is read from that file, and built only if the names have changed."""
         names = written_names(catalogue)
         if path is None:
             return self._built(names)
         digest = hashlib.sha256(json.dumps(sorted(self.tokenizer.get_vocab().items())).encode())
         for part in names.iter_slices(_NAMES_AT_ONCE):
             digest.update(part.write_csv().encode())
-        if (trie := self._mapped(path, digest.hexdigest(), catalogue)) is None:
-            check_writable(path)
-            saving.save(path, "trie", digest.hexdigest(), self._built(names)._asdict())
-            trie = self._mapped(path, digest.hexdigest(), catalogue)
-        return trie  # type: ignore[return-value]
+        if Path(path).exists():
+            with store.TRIE.opened(path) as (made_for, arrays):
+                if made_for == digest.hexdigest():
+                    sizes = {"entities": len(catalogue), "tokens": len(self.tokenizer)}
+                    return TRIE.load(None, arrays, **sizes).checked()
+            notify(f"{path} was made for other names or another tokenizer, and is made again.")
+        check_writable(path)
+        trie = self._built(names)
+        store.TRIE.write(path, digest.hexdigest(), TRIE.dump(trie).arrays)
+        return trie
 
     def fit(
         self,
@@ -143,37 +151,11 @@ class Genre:
                 logits.float().flatten(0, 1), labels.flatten(), label_smoothing=settings.smoothing
             )
 
-        with seeded(seed) as rng, tuning.plain_attention(self.network):
+        with seeded(seed) as rng:
             stream = tuning.endless_batches(list(map(len, inputs)), settings.batch, rng)
-            weights = list(tuning.tunable(self.network).values())
             self.network.train()
-            tuning.tune(
-                [{"params": weights, "lr": settings.rate}], loss, settings.steps, deadline, 0.1
-            )
-            self.network.eval()
+            self._tune(loss, settings.rate, settings.steps, deadline, clip=0.1)
         return self
-
-    def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        return {"encoder": self.name, "settings": asdict(self.settings)}, tuning.tuned_arrays(
-            self.network
-        )
-
-    @classmethod
-    def restore(cls, contents: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> "Genre":
-        genre = cls(str(contents["encoder"]), parse_settings(Settings, contents["settings"]))
-        tuning.restore_tuned(genre.network, arrays)
-        return genre
-
-    def _mapped(self, path: PathLike, fingerprint: str, catalogue: Catalogue) -> Trie | None:
-        if not Path(path).exists():
-            return None
-        with saving.opened(path, "trie") as (made_for, arrays):
-            if made_for != fingerprint:
-                notify(f"{path} was made for other names or another tokenizer, and is made again.")
-                return None
-            trie = Trie(**arrays)
-            trie.check(len(catalogue), len(self.tokenizer))
-            return trie
 
     def _built(self, names: pl.DataFrame) -> Trie:
         tokens, lengths, parts = [], [], slices(names.height, _NAMES_AT_ONCE)
@@ -206,11 +188,8 @@ class Genre:
             prompts.append(" ".join(template.format(left, mention.strip(), right).split()))
         return self.tokenizer(prompts, verbose=False)["input_ids"]
 
-    def _padded(self, rows: list[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
-        padded = self.tokenizer.pad({"input_ids": rows}, return_tensors="pt", padding_side="right")
-        return padded["input_ids"].to(self.network.device), padded["attention_mask"].to(
-            self.network.device
-        )
+
+SCHEMA = schema.Record(Genre, {**STORED_KEYS, "settings": schema.Settings(Settings)})
 
 
 def written_names(catalogue: Catalogue) -> pl.DataFrame:

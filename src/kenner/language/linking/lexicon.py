@@ -1,18 +1,14 @@
 """Which entities a mention may name, and how its spelling compares with their names."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 import polars as pl
 from scipy import sparse
 
+from kenner.encoders.text import Encoder
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.mentions import NameFinder, keys_of, unqualified
 from kenner.support.caching import cached_property
 from kenner.support.parallel import slices
-
-if TYPE_CHECKING:
-    from kenner.encoders.text import Encoder
 
 _COLUMNS = 1 << 22  # words and letter triples are hashed into these
 _SAMPLE = 100_000  # names or entities, from which frequencies are taken
@@ -83,7 +79,7 @@ class Lexicon:
         weighted = _gram_marks(keys) * self._rarities[1]
         return sparse.csr_array(weighted / np.sqrt(weighted.power(2).sum(1)).clip(1e-9)[:, None])
 
-    def candidates(self, mentions: pl.Series, encoder: "Encoder") -> pl.DataFrame:
+    def candidates(self, mentions: pl.Series, encoder: Encoder) -> pl.DataFrame:
         """(mention, entity): who bears each name, has it as initials, or has one like it."""
         asked = mentions.to_frame("mention").with_columns(key=keys_of(pl.col("mention")))
         asked = asked.with_columns(

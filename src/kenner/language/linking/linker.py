@@ -9,25 +9,30 @@ import numpy as np
 import polars as pl
 
 from kenner.encoders.hub import lasting
-from kenner.language import saving
+from kenner.io import store
+from kenner.io.schema import Record
+from kenner.language import choice
 from kenner.language.documents import Document, Span, read_documents
-from kenner.language.linking import choice, spotting
+from kenner.language.linking import default, spotting
 from kenner.language.linking.catalogue import Catalogue
+from kenner.language.linking.default import DefaultLinker
 from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.spans import NONE, examples_in, given_spans
 from kenner.support.errors import InputError
 from kenner.support.extras import require
 from kenner.support.files import PathLike
 from kenner.support.progress import Deadline, notify, progress_bars
-from kenner.support.settings import parse_settings
+from kenner.support.settings import checked_seed, parse_settings
 
 if TYPE_CHECKING:
-    from kenner.language.linking.default import DefaultLinker
     from kenner.language.linking.genre import Genre
 
 _BATCH = 300_000  # characters of text that are linked together
 _SUREST = 0.999
 _EXHAUSTIVE = 2  # mentions a document, from which on examples teach where mentions are
+_SCHEMA = Record[dict[str, Any]](
+    dict, {"method": str, "spotter": choice.weights_schema(spotting.WEIGHTS), "examples": int}
+)
 
 
 @dataclass(frozen=True)
@@ -48,36 +53,27 @@ class Linker:
     ) -> "Linker":
         require("text", "linking")
         if method == "genre":
+            from kenner.language.generator import DEFAULT_GENERATOR
             from kenner.language.linking import genre
 
             chosen = parse_settings(genre.Settings, settings or {})
-            return cls(method, genre.Genre(lasting(encoder or genre.DEFAULT_GENERATOR), chosen))
+            return cls(method, genre.Genre(lasting(encoder or DEFAULT_GENERATOR), chosen))
         if method not in (None, "default"):
             raise InputError(f"unknown method {method!r}. Choose from: default, genre")
         if settings:
             raise InputError("the default linker has no settings. --set is for --method genre.")
-        from kenner.language.linking.default import DefaultLinker
-
         return cls("default", DefaultLinker(lasting(encoder)) if encoder else DefaultLinker())
 
     @classmethod
     def load(cls, path: PathLike) -> "Linker":
         require("text", "linking")
-        with saving.opened(path, "linker") as (contents, arrays):
-            kind: Any
-            if contents["method"] == "genre":
-                from kenner.language.linking.genre import Genre as kind
-            else:
-                from kenner.language.linking.default import DefaultLinker as kind
-            spotter = choice.restored(contents["spotter"], spotting.WEIGHTS)
-            return cls(
-                contents["method"], kind.restore(contents, arrays), spotter, contents["examples"]
-            )
+        with store.LINKER.opened(path) as stored:
+            own = _SCHEMA.load(*stored)
+            return cls(chooser=_chooser_schema(own["method"]).load(*stored), **own)
 
     def save(self, path: PathLike) -> None:
-        contents, arrays = self.chooser.state()
-        own = {"method": self.method, "spotter": self.spotter, "examples": self.examples}
-        saving.save(path, "linker", contents | own, arrays)
+        contents, arrays = _chooser_schema(self.method).dump(self.chooser)
+        store.LINKER.write(path, contents | _SCHEMA.dump(self).contents, arrays)
 
     def links(
         self, lexicon: Lexicon, documents: Sequence[Document], trie: PathLike | None = None
@@ -174,7 +170,7 @@ def fit_linker(
         settings = {"prompt": FITTED_PROMPT, **(settings or {})}
     linker, lexicon = Linker.untrained(method, encoder, settings), Lexicon(listed)
     with progress_bars():
-        chooser = linker.chooser.fit(lexicon, documents, spans, deadline, saving.checked_seed(seed))
+        chooser = linker.chooser.fit(lexicon, documents, spans, deadline, checked_seed(seed))
         linker = replace(linker, chooser=chooser, examples=spans.height)
         marked = [d.text if len(d.spans or ()) >= _EXHAUSTIVE else "" for d in documents]
         if not any(marked):
@@ -198,6 +194,14 @@ def as_file(source: Any) -> Any:
 def check_threshold(threshold: float) -> None:
     if not 0 <= threshold <= 1:
         raise InputError(f"--threshold must be a probability from 0 to 1, not {threshold}.")
+
+
+def _chooser_schema(method: str) -> Record[Any]:
+    if method != "genre":
+        return default.SCHEMA
+    from kenner.language.linking import genre  # it loads PyTorch
+
+    return genre.SCHEMA
 
 
 def _answered(spans: pl.DataFrame, entity: np.ndarray, probability: np.ndarray) -> pl.DataFrame:

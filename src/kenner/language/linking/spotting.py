@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from kenner.language.linking import choice
+from kenner.language import choice
 from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.spans import surname
 from kenner.language.mentions import NameFinder, apart, keys_of, words_of

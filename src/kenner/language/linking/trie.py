@@ -1,4 +1,4 @@
-"""A prefix trie of tokenised names in four flat arrays, which can be memory-mapped from a file.
+"""A prefix trie of tokenised names in four flat arrays.
 
 Nodes are numbered level by level, so a node's children are neighbours, sorted by their token.
 """
@@ -6,6 +6,8 @@ Nodes are numbered level by level, so a node's children are neighbours, sorted b
 from typing import NamedTuple
 
 import numpy as np
+
+from kenner.io.schema import Array, Record
 
 ROOT = 0
 
@@ -27,8 +29,8 @@ class Trie(NamedTuple):
         levels, parents, nodes = [np.zeros(1, np.int32)], [], 1
         for depth in range(int(lengths.max())):
             going = going[lengths[going] > depth]
-            steps = node[going] * width + tokens[starts[going] + depth]
-            distinct, which = np.unique(steps, return_inverse=True)
+            edges = node[going] * width + tokens[starts[going] + depth]
+            distinct, which = np.unique(edges, return_inverse=True)
             node[going], nodes = nodes + which, nodes + len(distinct)
             levels.append((distinct % width).astype(np.int32))
             parents.append((distinct // width).astype(np.int32))
@@ -55,19 +57,24 @@ class Trie(NamedTuple):
         )
         return place, self.entity[names]
 
-    def check(self, entities: int, tokens: int) -> None:
+    def checked(self) -> "Trie":
         """Raise ValueError unless every walk ends, within the arrays."""
         nodes, first = len(self.token), self.first_child
-        if not (
-            len(first) == nodes + 1
-            and len(self.leaf) == len(self.entity) > 0
-            and first[0] == 1
-            and first[-1] == nodes
-            and (first[1:] >= first[:-1]).all()
-            and 0 <= self.token.min() <= self.token.max() < tokens
-            and 0 <= self.entity.min() <= self.entity.max() < entities
-        ):
-            raise ValueError("its arrays are no trie of this catalogue")
+        is_whole = len(first) == nodes + 1 and (first[0], first[-1]) == (1, nodes)
+        if not (is_whole and len(self.leaf) and (first[1:] >= first[:-1]).all()):
+            raise ValueError("its arrays are no trie")
+        return self
+
+
+SCHEMA = Record(
+    Trie,
+    {
+        "token": Array(np.int32, (None,), below="tokens"),
+        "first_child": Array(np.int32, (None,)),
+        "leaf": Array(np.int32, ("names",)),
+        "entity": Array(np.int32, ("names",), below="entities"),
+    },
+)
 
 
 def _ranges(first: np.ndarray, last: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

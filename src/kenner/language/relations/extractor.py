@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import Any
-from zlib import crc32
 
 import numpy as np
 import polars as pl
@@ -13,8 +13,10 @@ import torch
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.encoders.hub import lasting
 from kenner.encoders.text import Encoder, shared_encoder
-from kenner.language import saving, tuning
-from kenner.language.linking import choice
+from kenner.evaluation.texts import held_out_by_text
+from kenner.io import store
+from kenner.io.schema import As, Maybe, Record, Via
+from kenner.language import choice
 from kenner.language.relations import training
 from kenner.language.relations.network import PairNetwork, turned
 from kenner.language.relations.pairs import Pair
@@ -26,6 +28,8 @@ from kenner.language.relations.prototypes import (
     directions,
     sums_by_relation,
 )
+from kenner.learn import tuning
+from kenner.learn.neural import load_into
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 from kenner.support.parallel import slices
@@ -33,8 +37,6 @@ from kenner.support.progress import Deadline, notify
 
 _KEPT = 64  # examples of a relation that make its prototype after training
 _KEPT_NONE = 2500
-_TABLES = ("sums", "corrections")
-_HELD_SHARE, _MOST_HELD, _FEWEST_HELD = 10, 1000, 20  # one text in so many; pairs; pairs
 _FEWEST_TO_TRAIN = 50  # examples; with fewer, a network would only learn them by heart
 _CELLS = 1 << 21  # of (pairs, options) at a time
 
@@ -76,7 +78,9 @@ class Extractor:
         """Train the network, make the prototypes, and calibrate them on held-out texts."""
         chosen = training.settings_for(settings, len(examples))
         rng = np.random.default_rng(seed)
-        held, rest = _held_out([examples[n] for n in rng.permutation(len(examples))])
+        pairs = [examples[n] for n in rng.permutation(len(examples))]
+        is_held = held_out_by_text([p.text for p in pairs], [p.relation for p in pairs])
+        held, rest = (list(compress(pairs, np.equal(is_held, side))) for side in (True, False))
         name, steps = lasting(encoder or DEFAULT_ENCODER), 0
         network = PairNetwork(Encoder(name))
         network.to(device).encoder.network.to(device)
@@ -89,7 +93,9 @@ class Extractor:
                 "more. These only make the prototypes."
             )
         report = Report(len(examples), len(stated), steps)
-        return cls(network, descriptions, counts=stated, report=report)._taught(rest, held, rng)
+        return cls(network, descriptions, counts=stated, report=report)._with_prototypes(
+            rest, held, rng
+        )
 
     def prototypes(
         self,
@@ -135,38 +141,30 @@ class Extractor:
 
     def save(self, path: PathLike) -> None:
         network = self.network
-        contents = {name: getattr(self, name) for name in ("descriptions", "counts", "weights")}
-        contents |= {"encoder": network.encoder.name, "report": vars(self.report)}
-        arrays = {}
-        for name in _TABLES:
-            contents[name], rows = list(getattr(self, name)), list(getattr(self, name).values())
-            arrays[name] = np.array(rows, np.float32).reshape(-1, network.width)
+        arrays: dict[str, Any] = {}
+        for name, table in (("sums", self.sums), ("corrections", self.corrections)):
+            arrays[name] = np.array(list(table.values()), np.float32).reshape(-1, network.width)
         if self.report.steps:
             arrays |= tuning.tuned_arrays(network.encoder.network)
-            arrays["maps"] = network.maps.detach().cpu().numpy()
-            arrays["metric"] = np.asarray(network.metric)
-        saving.save(path, "extractor", contents, arrays)
+            arrays |= {"maps": network.maps.detach().cpu().numpy(), "metric": network.metric}
+        store.EXTRACTOR.write(path, _SCHEMA.dump(self).contents, arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> "Extractor":
-        with saving.opened(path, "extractor") as (contents, arrays):
-            network = PairNetwork(Encoder(str(contents["encoder"])))
-            report, width = Report(**contents["report"]), network.width
+        with store.EXTRACTOR.opened(path) as (contents, arrays):
+            own = _SCHEMA.load(contents)
+            network, width = own["network"], own["network"].width
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("a weight is not a number")
-            if report.steps:
+            if own["report"].steps:
                 tuning.restore_tuned(network.encoder.network, arrays)
-                network.maps.data[:] = torch.from_numpy(arrays["maps"].reshape(network.maps.shape))
-                network.metric = np.array(arrays["metric"]).reshape(width, width)
-            sums, corrections = (
-                dict(zip(contents[name], np.array(arrays[name]).reshape(-1, width), strict=True))
-                for name in _TABLES
-            )
-            descriptions, counts = dict(contents["descriptions"]), dict(contents["counts"])
-            weights = choice.restored(contents["weights"], WEIGHTS)
-            return cls(network, descriptions, sums, corrections, counts, weights, report)
+                load_into(network, arrays)
+                network.metric = arrays["metric"].reshape(width, width)
+            for name in ("sums", "corrections"):
+                own[name] = dict(zip(own[name], arrays[name].reshape(-1, width), strict=True))
+            return cls(**own)
 
-    def _taught(
+    def _with_prototypes(
         self, examples: Sequence[Pair], held: Sequence[Pair], rng: np.random.Generator
     ) -> "Extractor":
         network, kept = self.network, _first_of_each(examples)
@@ -175,10 +173,10 @@ class Extractor:
             sums, sizes = sums_by_relation(points, labels), Counter(labels)
             means = np.array([sums[relation] / sizes[relation] for relation in labels])
             points = network.fit_metric(points, points - means)
-        taught = replace(self, sums=sums_by_relation(points, labels))
+        fitted = replace(self, sums=sums_by_relation(points, labels))
         if not held:
-            return taught
-        found, checks = taught.prototypes(self.descriptions), network.vectors(held)
+            return fitted
+        found, checks = fitted.prototypes(self.descriptions), network.vectors(held)
         found = replace(found, weights=calibrated(found, held, checks, rng))
         found = replace(found, corrections=corrected(found, kept, points, rng))
         found = replace(found, weights=calibrated(found, held, checks, rng))
@@ -186,13 +184,31 @@ class Extractor:
         given = np.where(chances.max(1) > 1 - chances.sum(1), chances.argmax(1), -1)
         accuracy = float(np.mean(given == found.answers(held)))
         return replace(
-            taught,
+            fitted,
             corrections=dict(zip(found.relations, found.corrections, strict=True)),
             weights=found.weights,
             report=replace(self.report, held_out=len(held), accuracy=accuracy),
         )
 
 
+_REPORT = Record(
+    Report,
+    {"examples": int, "relations": int, "steps": int, "held_out": int, "accuracy": Maybe(float)},
+)
+_NETWORK = Via(str, lambda name: PairNetwork(Encoder(name)), lambda network: network.encoder.name)
+_SCHEMA = Record[dict[str, Any]](
+    dict,
+    {
+        "encoder": As("network", _NETWORK),
+        "descriptions": {str: str},
+        "counts": {str: int},
+        "weights": choice.weights_schema(WEIGHTS),
+        "report": _REPORT,
+        # The relations of the rows of the arrays with the same keys.
+        "sums": [Maybe(str)],
+        "corrections": [str],
+    },
+)
 _OPTIONS = pl.Schema(
     {"pair": pl.Int64, "option": pl.Int64, "chance": pl.Float64, "any": pl.Float64}
 )
@@ -204,21 +220,6 @@ def extractor_from(given: "Extractor | PathLike | None", encoder: str | None) ->
     if encoder is not None:
         raise InputError("a fitted extractor has its own encoder. Leave --encoder out.")
     return given if isinstance(given, Extractor) else Extractor.load(given)
-
-
-def _held_out(examples: Sequence[Pair]) -> tuple[list[Pair], list[Pair]]:
-    """By text, so that no sentence is on both sides. A relation's first example always stays."""
-    held: list[Pair] = []
-    rest: list[Pair] = []
-    sides: dict[str, list[Pair]] = {}
-    met: set[str | None] = set()
-    for pair in examples:
-        due = crc32(pair.text.encode()) % _HELD_SHARE == 0 and len(held) < _MOST_HELD
-        side = sides.setdefault(pair.text, held if due and pair.relation in met else rest)
-        side.append(pair)
-        if side is rest:
-            met.add(pair.relation)
-    return (held, rest) if len(held) >= _FEWEST_HELD else ([], list(examples))
 
 
 def _first_of_each(examples: Iterable[Pair]) -> list[Pair]:

@@ -67,10 +67,8 @@ class PairNetwork(nn.Module):
 
     def forward(self, rows: Sequence[Marked]) -> Tensor:
         """(n, width) unit vectors."""
-        batches, points = (
-            list(batches_by_length([len(row.tokens) for row in rows], _BATCH_TOKENS)),
-            [],
-        )
+        batches = list(batches_by_length([len(row.tokens) for row in rows], _BATCH_TOKENS))
+        points = []
         with half_precision(self.maps.device):
             read = [self.encoder.states([rows[n].tokens for n in batch]) for batch in batches]
         for batch, (states, real) in zip(batches, read, strict=True):
@@ -115,9 +113,8 @@ class PairNetwork(nn.Module):
         spread = residuals.T @ residuals
         spread += spread[np.ix_(turn, turn)]  # so that turning a pair round still only swaps parts
         sizes, axes = np.linalg.eigh(spread)
-        self.metric = (
-            axes / np.sqrt(_SHRINKAGE + sizes.clip(0) / max(sizes.mean(), 1e-9))
-        ) @ axes.T
+        scales = np.sqrt(_SHRINKAGE + sizes.clip(0) / max(sizes.mean(), 1e-9))
+        self.metric = axes / scales @ axes.T
         return self._measured(points)
 
     def _measured(self, points: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ from kenner.language.linking.catalogue import in_words
 from kenner.language.mentions import valid_text
 from kenner.language.records import Record, records
 from kenner.support.errors import InputError
+from kenner.support.forks import check_not_forked
 
 _NO_RELATION = ("none", "no_relation", "")
 
@@ -32,6 +33,7 @@ class Pair(NamedTuple):
 
 def read_pairs(source: Any) -> list[Pair]:
     """Rows of `text`, `head`, `tail` and perhaps `relation`. The ends are words of the text."""
+    check_not_forked()
     if isinstance(source, list) and all(isinstance(item, Pair) for item in source):
         return source
     pairs = []

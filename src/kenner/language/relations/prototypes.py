@@ -2,27 +2,21 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
 from torch.nn.functional import cross_entropy, pad
 
-from kenner.language.linking import choice
+from kenner.io.weights import read_weights
+from kenner.language import choice
 from kenner.language.relations.network import turned
 from kenner.language.relations.pairs import Pair
+from kenner.learn.training import Trainer, linear_decay
 
 # Fitted on WebNLG's development texts with the default encoder. An extractor's own replace them.
-WEIGHTS = {
-    "bias": -3.7,
-    "only_described": 1.7,
-    "likeness": 17.0,
-    "common": 1.0,
-    "backwards": -1.2,
-    "apart": -0.5,
-    # These two need examples.
-    "nearer_none": -17.0,
-    "correction": 1.0,
-}
+WEIGHTS_FILE = Path(__file__).with_name("weights.json")
+WEIGHTS = read_weights(WEIGHTS_FILE)
 _STEPS, _BATCH, _RATE, _DECAY = 200, 256, 0.05, 1e-5  # of learning the corrections
 
 
@@ -105,24 +99,22 @@ def corrected(
 ) -> np.ndarray:
     """(relations, width): a linear term for each relation, against the prototypes' own mistakes.
 
-    A mean cannot tell near-synonyms apart, nor a statement from a mere meeting of the same types.
+    A mean cannot tell near-synonyms apart, nor a statement from a co-mention of the same types.
     """
     wanted, turn = torch.from_numpy(prototypes.answers(examples) + 1), turned(vectors.shape[1])
     table = torch.zeros(len(prototypes.relations) + 1, vectors.shape[1], requires_grad=True)
-    optimiser = torch.optim.Adam([table])
 
     def against_none() -> torch.Tensor:
         return table[1:] - table[0] - table[0, turn]
 
-    for step in range(_STEPS):
+    def loss() -> torch.Tensor:
         batch = rng.integers(len(examples), size=min(_BATCH, len(examples)))
         features = prototypes.features([examples[n] for n in batch], vectors[batch], both_ways=True)
         before = choice.scores(features, prototypes.weights).reshape(len(batch), -1)
         points, terms = torch.from_numpy(vectors[batch]), against_none().T
         logits = torch.from_numpy(before) + torch.cat([points @ terms, points[:, turn] @ terms], 1)
-        optimiser.param_groups[0]["lr"] = _RATE * (1 - step / _STEPS)
-        optimiser.zero_grad()
-        loss = cross_entropy(pad(logits, (1, 0)), wanted[batch]) + _DECAY * table.square().sum()
-        loss.backward()
-        optimiser.step()
+        return cross_entropy(pad(logits, (1, 0)), wanted[batch]) + _DECAY * table.square().sum()
+
+    trainer = Trainer(torch.optim.Adam([table], _RATE), schedule=linear_decay)
+    trainer.run((loss() for _ in range(_STEPS)), _STEPS, "Correcting prototypes")
     return against_none().detach().numpy()

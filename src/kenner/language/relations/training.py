@@ -9,9 +9,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize, softplus
 
-from kenner.language import tuning
 from kenner.language.relations.network import PairNetwork, turned
 from kenner.language.relations.pairs import Pair
+from kenner.learn import tuning
 from kenner.learn.neural import seeded
 from kenner.support.progress import Deadline
 from kenner.support.settings import Between, Count, Rate, Share, parse_settings

@@ -11,16 +11,17 @@ from kenner.language.documents import read_documents
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.linker import Linker, linker_from
-from kenner.language.relations import meetings
+from kenner.language.relations import comentions
 from kenner.language.relations.pairs import Pair, read_pairs, read_relations
-from kenner.language.saving import checked_seed
 from kenner.support.errors import InputError
 from kenner.support.extras import require
 from kenner.support.files import PathLike
 from kenner.support.progress import Deadline, notify, progress_bars
+from kenner.support.settings import checked_seed
 
 if TYPE_CHECKING:
     from kenner.language.relations.extractor import Extractor
+    from kenner.language.relations.prototypes import Prototypes
 
 
 def classify(
@@ -47,9 +48,9 @@ def classify(
     from kenner.language.relations.extractor import extractor_from
 
     with progress_bars():
-        reader = extractor_from(extractor, encoder)
-        prototypes = reader.prototypes(descriptions or reader.descriptions, shown)
-        best = reader.likeliest(prototypes, asked, 1, both_ways=False)
+        chosen = extractor_from(extractor, encoder)
+        prototypes = chosen.prototypes(descriptions or chosen.descriptions, shown)
+        best = chosen.likeliest(prototypes, asked, 1, both_ways=False)
     chance, unrelated = pl.col("chance"), 1 - pl.col("any")
     stated = chance > unrelated if none else pl.lit(True)
     return best.select(
@@ -88,7 +89,8 @@ def fit_extractor(
     with progress_bars():
         if graph is not None:
             catalogue = Catalogue.of(graph)
-            pairs = by_id(pairs, catalogue.graph.relations) + _distant(catalogue, documents, linker)
+            pairs = _by_id(pairs, catalogue.graph.relations)
+            pairs += distant_examples(catalogue, documents, linker)
             descriptions = read_relations(catalogue.graph) | descriptions
         if not (met := {pair.relation for pair in pairs} - {None}):
             raise InputError(
@@ -99,6 +101,18 @@ def fit_extractor(
         return Extractor.fit(pairs, descriptions, encoder, settings or {}, deadline, seed, place)
 
 
+def prototypes_for(
+    catalogue: Catalogue, extractor: "Extractor", examples: Sequence[Pair] = ()
+) -> "Prototypes":
+    """Of the graph's relations too. Its facts stand in for examples that the extractor lacks."""
+    graph = catalogue.graph
+    examples = _by_id(examples, graph.relations)
+    descriptions = described(examples, {**extractor.descriptions, **read_relations(graph)})
+    stand_ins = [p for p in comentions.verbalised(catalogue) if p.relation not in extractor.sums]
+    counts = dict(zip(graph.relations.ids, np.bincount(graph.facts[:, 1]).tolist(), strict=False))
+    return extractor.prototypes(descriptions, [*examples, *stand_ins], counts)
+
+
 def described(examples: Sequence[Pair], descriptions: Mapping[str, str]) -> dict[str, str]:
     """`descriptions`, and the names of the examples' other relations."""
     others = sorted(
@@ -107,7 +121,7 @@ def described(examples: Sequence[Pair], descriptions: Mapping[str, str]) -> dict
     return dict(descriptions) | (read_relations(others) if others else {})
 
 
-def by_id(examples: Sequence[Pair], relations: Names) -> list[Pair]:
+def _by_id(examples: Sequence[Pair], relations: Names) -> list[Pair]:
     """An example may give one of the graph's relations by its label."""
     numbers = relations.match(pl.Series([pair.relation for pair in examples], dtype=pl.String))
     ids = relations.at(np.maximum(numbers, -1))
@@ -116,13 +130,13 @@ def by_id(examples: Sequence[Pair], relations: Names) -> list[Pair]:
     ]
 
 
-def _distant(
+def distant_examples(
     catalogue: Catalogue, sources: Sequence[Any], linker: Linker | PathLike | None
 ) -> list[Pair]:
     if not (documents := read_documents(*sources)):
         return []
     links = linker_from(linker).links(Lexicon(catalogue), documents)
-    pairs = meetings.labelled(catalogue.graph, list(meetings.meetings(documents, links)))
+    pairs = comentions.labelled(catalogue.graph, list(comentions.find(documents, links)))
     if not any(pair.relation for pair in pairs):
         notify("No sentence of the documents names both ends of one of the graph's facts.")
     return pairs

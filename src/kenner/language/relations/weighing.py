@@ -3,11 +3,7 @@
 import numpy as np
 import polars as pl
 
-from kenner.api import dated, scoring
-from kenner.api.dated import Time
-from kenner.api.model import Model
-from kenner.core.records import fact_table
-from kenner.support.defaults import MISSING_SHARE
+from kenner.language.protocol import Completer, Time
 from kenner.support.progress import notify
 
 _FACT = ["head", "relation", "tail"]
@@ -19,35 +15,37 @@ _COLUMNS = """head relation tail time probability known sentence source sentence
     graph_probability head_label relation_label tail_label head_mention tail_mention"""
 
 
-def judged(model: Model, readings: pl.DataFrame, time: Time) -> pl.DataFrame:
-    """With the columns of `score`, in which the probability is the `graph_probability`."""
-    facts = readings.select(_FACT).unique(maintain_order=True)
-    graph, moment = model.graph, dated.time_of(model.method, time)
+def scored(model: Completer, readings: pl.DataFrame, time: Time) -> pl.DataFrame:
+    """With each fact's `graph_probability`, labels and time, and whether it is `known`."""
+    graph, facts = model.graph, readings.select(_FACT).unique(maintain_order=True)
     numbers = graph.number(facts)
-    verdict, known = scoring.assess(dated.at(model.method, moment), numbers, MISSING_SHARE)
-    table = fact_table(graph, numbers, *verdict, known).with_columns(facts)
-    table = (
-        dated.stamped(graph, table, moment)
-        .drop("score")
-        .rename({"probability": "graph_probability"})
+    facts = facts.with_columns(
+        *graph.name(numbers, labels=True).rename(lambda role: f"{role}_label"),
+        unseen=pl.Series(np.isin(numbers[:, [0, 2]], graph.facts[:, [0, 2]]).sum(axis=1) < 2),
+        graph_probability=pl.lit(None, pl.Float64),
+        known=False,
     )
-    stranger = np.isin(numbers[:, [0, 2]], graph.facts[:, [0, 2]]).sum(axis=1) < 2
-    table = table.with_columns(stranger=pl.Series(stranger))
-    return readings.join(table, on=_FACT, maintain_order="left")
+    # An extractor may know relations that the graph lacks.
+    if (asked := facts.select(_FACT).filter(numbers[:, 1] >= 0)).height:
+        scores = model.score(asked, time=time)
+        facts = facts.update(scores.select(*_FACT, "known", graph_probability="probability"), _FACT)
+    if (moment := model.time(time)) is not None:
+        facts = facts.with_columns(time=pl.lit(moment))
+    return readings.join(facts, on=_FACT, maintain_order="left")
 
 
-def best_readings(judged: pl.DataFrame, threshold: float, *, weigh: bool) -> pl.DataFrame:
+def best_readings(readings: pl.DataFrame, threshold: float, *, weigh: bool) -> pl.DataFrame:
     """A row a fact, with the sentence that states it best; the likeliest new facts first."""
     graph, chance, known = pl.col("graph_probability"), pl.col("chance"), pl.col("known")
     lift = pl.lit(1.0)
     if weigh:
         lift = _lift()
-        if (judged["graph_probability"].is_null() & ~judged["known"]).any():
+        if (readings["graph_probability"].is_null() & ~readings["known"]).any():
             notify("Facts to which the model gives no probability are judged by the text alone.")
     # The readings of one pair, and "none", still share a probability of 1.
     whole = 1 + (chance * (lift - 1)).sum().over("pair")
     facts = (
-        judged.with_columns(
+        readings.with_columns(
             probability=(chance * lift / whole * pl.col("linked")).clip(0, _SUREST),
             text_probability=chance * pl.col("linked"),
         )
@@ -69,6 +67,6 @@ def _lift() -> pl.Expr:
     """
     logs, chance = pl.col("graph_probability").clip(1e-30).log(), pl.col("chance")
     usual = ((logs * chance).sum() / chance.filter(logs.is_not_null()).sum()).over("pair")
-    neutral = pl.when("stranger").then(usual).otherwise(np.log(_NEUTRAL))
+    neutral = pl.when("unseen").then(usual).otherwise(np.log(_NEUTRAL))
     lift = ((logs - neutral) / 2).exp().clip(_LEAST, _MOST).fill_null(1)
     return pl.when("known").then(_KNOWN).otherwise(lift)

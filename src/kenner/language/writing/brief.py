@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
 
-from kenner.language.describing.paragraph import Statement, paragraph
-from kenner.language.describing.phrases import phrase_of, plain_name
-from kenner.language.describing.selection import Claim, in_telling_order
+from kenner.language.verbalising.paragraph import Statement, paragraph
+from kenner.language.verbalising.phrases import phrase_of, plain_name
+from kenner.language.verbalising.selection import Claim, in_telling_order
 
 
 @dataclass(frozen=True)

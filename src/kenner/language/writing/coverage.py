@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import polars as pl
 
-from kenner.language.describing.phrases import PREPOSITIONS, phrase_of, word_set
-from kenner.language.describing.selection import Claim
 from kenner.language.mentions import keys_of, words_of
+from kenner.language.verbalising.phrases import PREPOSITIONS, phrase_of, word_set
+from kenner.language.verbalising.selection import Claim
 from kenner.language.writing.brief import Brief, label_of
 
 _FILLERS = PREPOSITIONS | word_set("a an the and or is was are were has have had also name")
@@ -122,6 +122,24 @@ class Reading:
         if self.text.startswith(closing, end) and (opened or ")" not in closing):
             end += len(closing)
         self.mentions.append(Mention(start, end, entity))
+
+
+class Written(NamedTuple):
+    """A whole text, and how it measures against its brief."""
+
+    text: str
+    covered: set[Claim]
+    named: set[str]
+    invented: list[str]
+
+    @classmethod
+    def of(cls, parts: Sequence[Reading], taught: Container[str] = ()) -> "Written":
+        return cls(
+            " ".join(part.text for part in parts if part.text),
+            set().union(*(part.covered(taught) for part in parts)),
+            set().union(*(part.named for part in parts)),
+            list(dict.fromkeys(name for part in parts for name in part.invented())),
+        )
 
 
 def readings(briefs: Sequence[Brief], texts: Sequence[str]) -> Iterator[Reading]:

@@ -9,11 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from kenner.language.describing.selection import Claim, written
 from kenner.language.mentions import valid_text
 from kenner.language.records import Record, records
+from kenner.language.verbalising.selection import Claim, written
 from kenner.language.writing.brief import Brief
 from kenner.support.errors import InputError
+from kenner.support.forks import check_not_forked
 
 MOST_EXAMPLES, MOST_ITEMS = 200_000, 100  # items: an example's facts, its entities, or its texts
 LONGEST_TEXT, LONGEST_NAME = 5000, 500  # characters
@@ -29,6 +30,7 @@ class Example(NamedTuple):
 
 def read_examples(*sources: Any) -> list[Example]:
     """A row is a whole example, or one fact of the example that has its text."""
+    check_not_forked()
     examples: list[Example] = []
     by_text: dict[tuple[str, str], dict[Claim, None]] = {}
     for source in sources:

@@ -1,16 +1,14 @@
 """Scoring a writer against reference texts."""
 
 from dataclasses import dataclass, field, fields
-from itertools import zip_longest
-from statistics import fmean
-from types import SimpleNamespace
 from typing import Any
 
 import polars as pl
 
-from kenner.language.writing.coverage import readings
+from kenner.evaluation.texts import text_metrics
+from kenner.language.writing.coverage import Written, readings
 from kenner.language.writing.examples import Example, read_examples
-from kenner.language.writing.writer import Writer, Written, writer_from
+from kenner.language.writing.writer import Writer, writer_from
 from kenner.support.extras import require
 from kenner.support.files import PathLike
 
@@ -43,23 +41,16 @@ def evaluate_writer(
     if (chosen := writer_from(writer, method, encoder)) is not None:
         return scores(read, chosen.write(briefs))
     drafts = readings(briefs, [brief.draft() for brief in briefs])
-    return scores(
-        read, [Written(d.text, set(d.brief.facts), d.named, d.invented()) for d in drafts]
-    )
+    return scores(read, [Written.of([draft]) for draft in drafts])
 
 
 def scores(examples: list[Example], written: list[Written]) -> WritingScores:
-    from sacrebleu import corpus_bleu, corpus_chrf
-
     texts = [one.text for one in written]
-    streams: Any = list(zip_longest(*(example.texts for example in examples)))
     entities = sum(len(example.brief.entities) for example in examples)
     facts = sum(len(example.brief.facts) for example in examples)
     return WritingScores(
         len(examples),
-        corpus_bleu(texts, streams, force=True).score,  # `force`: no warning about tokenised text
-        corpus_chrf(texts, streams).score,
-        _meteor(texts, examples),
+        *text_metrics(texts, [example.texts for example in examples]),
         sum(len(one.named) for one in written) / entities if entities else None,
         sum(len(one.covered) for one in written) / facts if facts else None,
         sum(len(one.invented) for one in written),
@@ -72,20 +63,4 @@ def scores(examples: list[Example], written: list[Written]) -> WritingScores:
                 "invented": ["; ".join(one.invented) for one in written],
             }
         ),
-    )
-
-
-def _meteor(texts: list[str], examples: list[Example]) -> float:
-    """By exact words and stems. Synonyms would need WordNet, which no install brings."""
-    from nltk.translate.meteor_score import meteor_score
-    from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
-
-    spaced, no_synonyms = Tokenizer13a(), SimpleNamespace(synsets=lambda word: ())
-    return 100 * fmean(
-        meteor_score(
-            [spaced(reference).split() for reference in example.texts],
-            spaced(text).split(),
-            wordnet=no_synonyms,
-        )
-        for text, example in zip(texts, examples, strict=True)
     )

@@ -7,24 +7,23 @@ example has. So few steps are needed, and what is learned carries over to other 
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass
+from typing import Annotated
 
 import numpy as np
 import torch
 from anyascii import anyascii
 from torch.nn.functional import cross_entropy
 
-from kenner.encoders.hub import pretrained
 from kenner.encoders.text import batches_by_length
-from kenner.language import tuning
+from kenner.io import schema
+from kenner.language.generator import STORED_KEYS, Generator
 from kenner.language.writing.brief import Brief
 from kenner.language.writing.examples import Example
 from kenner.learn.neural import half_precision, seeded
 from kenner.support.progress import Deadline, notify, task
-from kenner.support.settings import Between, Count, Rate, parse_settings
+from kenner.support.settings import Between, Count, Rate
 
-DEFAULT_MODEL = "google-t5/t5-small"
 _MOST_TOKENS = 512  # of an input, and of a text
 _BEAM_TOKENS = 4000  # input tokens times beams, in a batch
 _UNREPEATED = 2  # passes over the examples, up to which dropout costs time and gains nothing
@@ -43,11 +42,16 @@ class Settings:
     rate: Rate = 1e-3
 
 
-class Seq2Seq:
-    def __init__(self, name: str, settings: Settings, longest: int = 0) -> None:
-        self.name, self.settings = name, settings
-        self.longest = longest  # the tokens of the longest text that it learned from
-        self.tokenizer, self.network = pretrained(name, "AutoModelForSeq2SeqLM")
+class Seq2Seq(Generator):
+    def __init__(
+        self,
+        name: str,
+        settings: Settings,
+        longest: int = 0,  # the tokens of the longest text that it learned from
+        tuned: Mapping[str, np.ndarray] | None = None,
+    ) -> None:
+        super().__init__(name, tuned)
+        self.settings, self.longest = settings, longest
         self._spellings: dict[str, str] = {}
 
     def fit(
@@ -64,8 +68,8 @@ class Seq2Seq:
 
         def loss() -> torch.Tensor:
             batch = next(stream)
-            ids, mask = self._padded([inputs[owner[row]] for row in batch])
-            labels, real = self._padded([targets[row] for row in batch])
+            ids, mask = self._padded([inputs[owner[row]] for row in batch], _GRAIN)
+            labels, real = self._padded([targets[row] for row in batch], _GRAIN)
             rivals = torch.from_numpy(np.union1d(met, rng.permutation(unmet)[:_DRAWN])).to(device)
             with half_precision(device):
                 logits = self._states(ids, mask, labels) @ output.weight[rivals].T
@@ -78,13 +82,9 @@ class Seq2Seq:
         usual_tokens = settings.batch * np.mean([len(target) for target in targets])
         lengths = np.array([(len(inputs[n]), len(t)) for n, t in zip(owner, targets, strict=True)])
         network.to(device).train(steps > _UNREPEATED * batches)
-        with seeded(seed) as rng, tuning.plain_attention(network):
+        with seeded(seed) as rng:
             stream = _even_batches(lengths, settings.batch, rng)
-            group = {"params": list(tuning.tunable(network).values()), "lr": settings.rate}
-            made = tuning.tune([group], loss, steps, deadline, 1.0)
-        network.zero_grad()
-        network.cpu().eval()
-        return made
+            return self._tune(loss, settings.rate, steps, deadline, clip=1.0)
 
     def write(self, briefs: Sequence[Brief]) -> list[str]:
         from transformers import GenerationConfig
@@ -99,7 +99,7 @@ class Seq2Seq:
         beams = self.settings.beams
         with task("Writing", len(briefs)) as advance, half_precision():
             for batch in batches_by_length(list(map(len, inputs)), _BEAM_TOKENS // beams):
-                ids, mask = self._padded([inputs[row] for row in batch])
+                ids, mask = self._padded([inputs[row] for row in batch], _GRAIN)
                 found = self.network.generate(
                     input_ids=ids,
                     attention_mask=mask,
@@ -110,18 +110,6 @@ class Seq2Seq:
                     texts[row] = self._respelt(self._decoded(tokens), sources[row])
                 advance(len(batch))
         return texts
-
-    def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        contents = {"encoder": self.name, "settings": asdict(self.settings)}
-        return contents | {"longest": self.longest}, tuning.tuned_arrays(self.network)
-
-    @classmethod
-    def restore(cls, contents: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> "Seq2Seq":
-        settings = parse_settings(Settings, contents["settings"])
-        model = cls(str(contents["encoder"]), settings, int(contents["longest"]))
-        if arrays:
-            tuning.restore_tuned(model.network, arrays)
-        return model
 
     def _states(self, ids: torch.Tensor, mask: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         """(batch, length, width): what the output layer would be given, without running it."""
@@ -174,10 +162,10 @@ class Seq2Seq:
         how = {"skip_special_tokens": True, "clean_up_tokenization_spaces": False}
         return " ".join(self.tokenizer.decode(tokens, **how).split())
 
-    def _padded(self, rows: list[list[int]]) -> tuple[torch.Tensor, torch.Tensor]:
-        how = {"return_tensors": "pt", "padding_side": "right", "pad_to_multiple_of": _GRAIN}
-        padded = self.tokenizer.pad({"input_ids": rows}, **how).to(self.network.device)
-        return padded["input_ids"], padded["attention_mask"]
+
+SCHEMA = schema.Record(
+    Seq2Seq, {**STORED_KEYS, "settings": schema.Settings(Settings), "longest": int}
+)
 
 
 def _even_batches(lengths: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:

@@ -2,21 +2,22 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from kenner.encoders.hub import lasting
-from kenner.language import saving
-from kenner.language.describing.selection import Claim
+from kenner.io import store
+from kenner.io.schema import Record, Via
 from kenner.language.writing.brief import Brief, label_of
-from kenner.language.writing.coverage import readings
+from kenner.language.writing.coverage import Written, readings
 from kenner.language.writing.examples import read_examples
 from kenner.support.errors import InputError
 from kenner.support.extras import require
 from kenner.support.files import PathLike
 from kenner.support.progress import Deadline, progress_bars
-from kenner.support.settings import parse_settings
+from kenner.support.settings import checked_seed, parse_settings
 
 if TYPE_CHECKING:
     from kenner.language.writing.graphwriter.method import GraphWriter
@@ -28,13 +29,10 @@ _USUAL = 0.99  # the share of the examples that are no larger than what a writer
 UNTRAINED_MODEL = "google/flan-t5-base"
 _UNTRAINED_PROMPT = "Rewrite this as fluent text, and keep every fact:"
 _UNTRAINED_FACTS = 3
-
-
-class Written(NamedTuple):
-    text: str
-    covered: set[Claim]
-    named: set[str]
-    invented: list[str]
+_LABELS = Via([str], frozenset, sorted)
+_SCHEMA = Record[dict[str, Any]](
+    dict, {"method": str, "most_facts": int, "relations": _LABELS, "examples": int, "steps": int}
+)
 
 
 @dataclass(frozen=True)
@@ -56,23 +54,15 @@ class Writer:
 
     @classmethod
     def load(cls, path: PathLike) -> "Writer":
-        with saving.opened(path, "writer") as (contents, arrays):
-            method, most_facts = contents["method"], int(contents["most_facts"])
-            if method not in METHODS or most_facts < 1:
+        with store.WRITER.opened(path) as stored:
+            own = _SCHEMA.load(*stored)
+            if own["method"] not in METHODS or own["most_facts"] < 1:
                 raise ValueError("its method or its size is not one that kenner writes")
-            return cls(
-                method,
-                _kind(method).restore(contents, arrays),
-                most_facts,
-                frozenset(contents["relations"]),
-                contents["examples"],
-                contents["steps"],
-            )
+            return cls(model=_module(own["method"]).SCHEMA.load(*stored), **own)
 
     def save(self, path: PathLike) -> None:
-        contents, arrays = self.model.state()
-        own = {name: getattr(self, name) for name in ("method", "most_facts", "examples", "steps")}
-        saving.save(path, "writer", contents | own | {"relations": sorted(self.relations)}, arrays)
+        contents, arrays = _module(self.method).SCHEMA.dump(self.model)
+        store.WRITER.write(path, contents | _SCHEMA.dump(self).contents, arrays)
 
     def write(self, briefs: Sequence[Brief]) -> list[Written]:
         """A part's text counts only for the facts of that part."""
@@ -81,15 +71,7 @@ class Writer:
         parts = [part for own in split for part in own]
         with progress_bars():
             read = readings(parts, self.model.write(parts))
-        return [
-            Written(
-                " ".join(one.text for one in own if one.text),
-                set().union(*(one.covered(self.relations) for one in own)),
-                set().union(*(one.named for one in own)),
-                list(dict.fromkeys(name for one in own for name in one.invented())),
-            )
-            for own in ([next(read) for _ in own] for own in split)
-        ]
+        return [Written.of([next(read) for _ in own], self.relations) for own in split]
 
 
 def fit_writer(
@@ -102,9 +84,9 @@ def fit_writer(
     device: str = "cpu",
 ) -> Writer:
     """Learn from files, frames or lists of rows that have `facts` and a `text`."""
-    deadline, seed = Deadline.in_minutes(minutes), saving.checked_seed(seed)
+    deadline, seed = Deadline.in_minutes(minutes), checked_seed(seed)
     _check_method(method, encoder)
-    read, kind = read_examples(*examples), _kind(method)
+    read, module = read_examples(*examples), _module(method)
     from kenner.learn.neural import device_named, keep_few_kernels
 
     keep_few_kernels()
@@ -114,7 +96,9 @@ def fit_writer(
             model = _seq2seq(encoder, settings or {})
             steps = model.fit(read, deadline, seed, place)
         else:
-            model, steps = kind.fitted(method, read, settings or {}, deadline, seed, place)
+            model, steps = module.GraphWriter.fitted(
+                method, read, settings or {}, deadline, seed, place
+            )
     sizes = [len(example.brief.facts) for example in read]
     labels = {label_of(name) for name in {fact[1] for one in read for fact in one.brief.facts}}
     return Writer(
@@ -157,21 +141,22 @@ def _check_method(method: str | None, encoder: str | None) -> None:
         raise InputError(f"{method} uses no pretrained model. --encoder is for --method seq2seq.")
 
 
-def _kind(method: str) -> Any:
+def _module(method: str) -> ModuleType:
+    """Imported late, as each needs an extra."""
     if method == "seq2seq":
         require("text", method, "anyascii")
-        from kenner.language.writing.seq2seq import Seq2Seq
+        from kenner.language.writing import seq2seq
 
-        return Seq2Seq
+        return seq2seq
     require("neural", method)
-    from kenner.language.writing.graphwriter.method import GraphWriter
+    from kenner.language.writing.graphwriter import method as graphwriter
 
-    return GraphWriter
+    return graphwriter
 
 
 def _seq2seq(encoder: str | None, settings: Mapping[str, Any]) -> "Seq2Seq":
-    require("text", "seq2seq", "anyascii")
-    from kenner.language.writing import seq2seq
+    module = _module("seq2seq")
+    from kenner.language.generator import DEFAULT_GENERATOR
 
-    chosen = parse_settings(seq2seq.Settings, settings)
-    return seq2seq.Seq2Seq(lasting(encoder or seq2seq.DEFAULT_MODEL), chosen)
+    chosen = parse_settings(module.Settings, settings)
+    return module.Seq2Seq(lasting(encoder or DEFAULT_GENERATOR), chosen)

@@ -40,9 +40,9 @@ class Attention(nn.Module):
         keys, values = both.permute(2, 0, 3, 1, 4).contiguous()
         return keys * keys.shape[-1] ** -0.5, values
 
-    def forward(self, askers: Tensor, keys: Tensor, values: Tensor, allowed: Tensor) -> Tensor:
-        """`askers` is (batch, askers, width), and `allowed` (batch, askers or 1, items)."""
-        queries = self.query(askers).unflatten(-1, (self.heads, -1)).transpose(1, 2)
+    def forward(self, states: Tensor, keys: Tensor, values: Tensor, allowed: Tensor) -> Tensor:
+        """`states` is (batch, queries, width), and `allowed` (batch, queries or 1, items)."""
+        queries = self.query(states).unflatten(-1, (self.heads, -1)).transpose(1, 2)
         scores = (queries @ keys.mT).masked_fill(~allowed[:, None], -torch.inf)
         return (self.dropout(scores.softmax(-1)) @ values).transpose(1, 2).flatten(2)
 
@@ -56,8 +56,8 @@ class TransformerBlock(nn.Module):
         self.first_norm, self.second_norm = nn.LayerNorm(width), nn.LayerNorm(width)
 
     def forward(self, vertices: Tensor, neighbours: Tensor) -> Tensor:
-        heard = self.attention(vertices, *self.attention.memory(vertices), neighbours)
-        mixed = self.first_norm(vertices + heard)
+        attended = self.attention(vertices, *self.attention.memory(vertices), neighbours)
+        mixed = self.first_norm(vertices + attended)
         return self.second_norm(mixed + self.feed(mixed))
 
 
@@ -69,5 +69,5 @@ class GatLayer(nn.Module):
         self.attention, self.activation = Attention(settings), nn.PReLU()
 
     def forward(self, vertices: Tensor, neighbours: Tensor) -> Tensor:
-        heard = self.attention(vertices, *self.attention.memory(vertices), neighbours)
-        return self.activation(vertices + heard)
+        attended = self.attention(vertices, *self.attention.memory(vertices), neighbours)
+        return self.activation(vertices + attended)

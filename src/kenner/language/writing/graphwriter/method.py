@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from functools import partial
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 import torch
 
 from kenner.encoders.text import batches_by_length
-from kenner.language import tuning
+from kenner.io import schema
 from kenner.language.writing.brief import Brief
 from kenner.language.writing.coverage import readings
 from kenner.language.writing.examples import LONGEST_TEXT, Example
@@ -19,6 +19,7 @@ from kenner.language.writing.graphwriter.network import Network
 from kenner.language.writing.graphwriter.search import search
 from kenner.language.writing.graphwriter.settings import Settings
 from kenner.language.writing.graphwriter.vocabulary import Input, Vocabulary
+from kenner.learn import tuning
 from kenner.learn.neural import arrays_of, fast_products, load_into, seeded
 from kenner.support.errors import InputError
 from kenner.support.progress import Deadline, task
@@ -32,7 +33,7 @@ class GraphWriter:
     def __init__(
         self, method: str, vocabulary: Vocabulary, settings: Settings, longest: int
     ) -> None:
-        self.vocabulary, self.settings = vocabulary, settings
+        self.method, self.vocabulary, self.settings = method, vocabulary, settings
         self.longest = longest  # the outputs in the longest text that it learned from
         self.passes = settings.drafts if method == "rewriter" else 1
         self.network = Network(method, vocabulary.sizes, settings).eval()
@@ -67,7 +68,7 @@ class GraphWriter:
             return writer, writer._train(inputs, targets, deadline, rng, device)
 
     def write(self, briefs: Sequence[Brief]) -> list[str]:
-        if self.network.method == "rewriter":
+        if self.method == "rewriter":
             briefs = [Brief.of((), brief.title) for brief in briefs]
         inputs, texts = list(map(self.vocabulary.input, briefs)), [""] * len(briefs)
         sizes, beams = [len(given.slots) for given in inputs], self.settings.beams
@@ -83,23 +84,9 @@ class GraphWriter:
                 advance(len(rows))
         return texts
 
-    def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
-        lists = [self.vocabulary.words, self.vocabulary.labels, self.vocabulary.tokens]
-        contents = {"vocabulary": lists, "settings": asdict(self.settings), "longest": self.longest}
-        return contents, arrays_of(self.network)
-
-    @classmethod
-    def restore(cls, contents: dict[str, Any], arrays: Mapping[str, np.ndarray]) -> "GraphWriter":
-        vocabulary = Vocabulary(*(list(map(str, own)) for own in contents["vocabulary"]))
-        if not 1 <= (longest := int(contents["longest"])) <= 2 * LONGEST_TEXT + 1:
-            raise ValueError("its texts have an impossible length")
-        if not all(np.isfinite(array).all() for array in arrays.values()):
-            raise ValueError("a weight is not a number")
-        with seeded(0):
-            settings = parse_settings(Settings, contents["settings"])
-            writer = cls(contents["method"], vocabulary, settings, longest)
-        load_into(writer.network, arrays)
-        return writer
+    @property
+    def weights(self) -> dict[str, np.ndarray]:
+        return arrays_of(self.network)
 
     def _train(
         self,
@@ -132,6 +119,31 @@ class GraphWriter:
         paper: Any = partial(torch.optim.SGD, momentum=0.9), restarts
         how = paper if settings.optimiser == "sgd" else ()
         made = tuning.tune(groups, loss, steps, deadline, 1.0, *how)
-        network.zero_grad()
         network.cpu().eval()
         return made
+
+
+def _restored(weights: Mapping[str, np.ndarray], **parts: Any) -> GraphWriter:
+    if not 1 <= parts["longest"] <= 2 * LONGEST_TEXT + 1:
+        raise ValueError("its texts have an impossible length")
+    if not all(np.isfinite(array).all() for array in weights.values()):
+        raise ValueError("a weight is not a number")
+    with seeded(0):
+        writer = GraphWriter(**parts)
+    load_into(writer.network, weights)
+    return writer
+
+
+_VOCABULARY = schema.Via(
+    ([str], [str], [str]), lambda lists: Vocabulary(*lists), attrgetter("words", "labels", "tokens")
+)
+SCHEMA = schema.Record(
+    _restored,
+    {
+        "method": str,
+        "vocabulary": _VOCABULARY,
+        "settings": schema.Settings(Settings),
+        "longest": int,
+        "": schema.As("weights", schema.Arrays()),
+    },
+)

@@ -45,19 +45,15 @@ class Network(nn.Module):
         self.words, self.tokens = nn.Embedding(words, width), nn.Embedding(self.token_count, width)
         self.phrases, self.titles = PhraseEncoder(width), PhraseEncoder(width)
         if method in _LAYERS:
-            self.labels, self.root = (
-                nn.Embedding(2 * labels, width),
-                nn.Parameter(torch.randn(width)),
-            )
+            self.labels = nn.Embedding(2 * labels, width)
+            self.root = nn.Parameter(torch.randn(width))
             self.layers = nn.ModuleList(_LAYERS[method](settings) for _ in range(settings.blocks))
         if method == "rewriter":
             self.revision_gate = nn.GRUCell(width, width)
         self.to_content, self.to_title = Attention(settings), Attention(settings)
         self.decoder = nn.LSTMCell(3 * width, width)
-        self.generate, self.point = (
-            nn.Linear(3 * width, self.token_count),
-            nn.Linear(3 * width, width),
-        )
+        self.generate = nn.Linear(3 * width, self.token_count)
+        self.point = nn.Linear(3 * width, width)
         self.switch, self.dropout = nn.Linear(3 * width, 1), nn.Dropout(settings.dropout)
 
     def encode(self, batch: Batch) -> Memory:

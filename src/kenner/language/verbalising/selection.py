@@ -11,8 +11,8 @@ import polars as pl
 
 from kenner.graph.graph import RDF_TYPE, Graph
 from kenner.graph.wording import cite
-from kenner.language.describing.paragraph import Statement
-from kenner.language.describing.phrases import Phrase, phrase_of, relation_name
+from kenner.language.verbalising.paragraph import Statement
+from kenner.language.verbalising.phrases import Phrase, phrase_of, relation_name
 
 _MOST_TYPES, _MOST_ATTRIBUTES, _LONGEST_VALUE = 3, 8, 80
 _MOST_LISTED = 8  # names for one relation of an entity
@@ -47,18 +47,20 @@ def about(graph: Graph, entity: int, limit: int) -> Content:
         head, relation, tail = fact
         if head == entity:
             by_relation.setdefault(2 * relation, []).append(fact)
-        elif times or (tail, relation, head) not in stored:  # a mutual fact is said once
+        elif times or (tail, relation, head) not in stored:  # a symmetric fact is said once
             by_relation.setdefault(2 * relation + 1, []).append(fact)
-    steps = sorted(by_relation, key=lambda step: (step & 1, len(by_relation[step]), step))
-    turns = zip_longest(*(by_relation[step][: max(_MOST_LISTED, limit // 3)] for step in steps))
+    relations = sorted(by_relation, key=lambda d: (d & 1, len(by_relation[d]), d))
+    turns = zip_longest(
+        *(by_relation[directed][: max(_MOST_LISTED, limit // 3)] for directed in relations)
+    )
     chosen = set(islice(filter(None, chain.from_iterable(turns)), limit))
 
     content = Content()
     _add_traits(content, graph, entity)
-    for step in steps:
-        if facts := [fact for fact in by_relation[step] if fact in chosen]:
-            partial = len(facts) < len(by_relation[step])
-            _add(content, graph, entity, step, facts, times, partial)
+    for directed in relations:
+        if facts := [fact for fact in by_relation[directed] if fact in chosen]:
+            partial = len(facts) < len(by_relation[directed])
+            _add(content, graph, entity, directed, facts, times, partial)
     content.left_out = sum(map(len, by_relation.values())) - len(chosen)
     return content
 
@@ -101,18 +103,18 @@ def _add(
     content: Content,
     graph: Graph,
     subject: int,
-    step: int,
+    directed: int,
     facts: Sequence[tuple[int, ...]],
     times: dict[tuple[int, ...], int],
     partial: bool = False,
 ) -> None:
-    shown, backwards = graph.entities.shown, bool(step & 1)
+    shown, backwards = graph.entities.shown, bool(directed & 1)
     others = [written(shown[fact[0 if backwards else 2]]) for fact in facts]
     if times:
         dates = graph.time_texts(np.array([times[fact] for fact in facts]))
         others = [f"{other} ({date})" for other, date in zip(others, dates, strict=True)]
-    is_type = graph.relations.ids[step // 2] == RDF_TYPE
-    name = _IS_A.words if is_type else relation_name(graph.relations, step // 2)
+    is_type = graph.relations.ids[directed // 2] == RDF_TYPE
+    name = _IS_A.words if is_type else relation_name(graph.relations, directed // 2)
     content.fact_claims += [(written(shown[f[0]]), name, written(shown[f[2]])) for f in facts]
     phrase = phrase_of(name)
     if backwards and phrase == _IS_A:

@@ -1,4 +1,4 @@
-"""Where two entities meet in a text, and what a graph says of such meetings."""
+"""Co-mentions: two entities that a sentence names, and the labels that a graph gives them."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -16,12 +16,12 @@ from kenner.language.relations.pairs import Pair
 FARTHEST = 400  # characters between two mentions
 NEIGHBOURS = 8  # later mentions that each is paired with, so that a long list costs no square
 _SHOWN = 300  # characters of a long sentence, on each side of a pair
-_RECITED = 4  # facts of each relation
+_VERBALISED = 4  # facts of each relation
 _REFERS_BACK = re.compile(r"\b([Ii]ts?|[Ss]?[Hh]e|[Hh]is|[Hh]er|[Tt]he(y|ir)|This)\b|^The [a-z]")
 _PARAGRAPH = re.compile(r"\n\s*\n")
 
 
-class Meeting(NamedTuple):
+class CoMention(NamedTuple):
     pair: Pair  # its head is the mention that comes first
     first: int  # entities
     second: int
@@ -36,7 +36,7 @@ class _Mention(NamedTuple):
     probability: float
 
 
-def meetings(documents: Sequence[Document], links: pl.DataFrame) -> Iterator[Meeting]:
+def find(documents: Sequence[Document], links: pl.DataFrame) -> Iterator[CoMention]:
     """The pairs in a sentence. One that opens with "it" or the like borrows the last subject."""
     named = links.filter(pl.col("entity") != NONE).sort("text", "start", "end")
     for (number,), rows in named.group_by("text", maintain_order=True):
@@ -54,39 +54,39 @@ def meetings(documents: Sequence[Document], links: pl.DataFrame) -> Iterator[Mee
             end = second.end + len(text[second.end : end].rstrip())
             head, tail = ((m.start - start, m.end - start) for m in (first, second))
             linked = first.probability * second.probability
-            yield Meeting(
+            yield CoMention(
                 Pair(text[start:end], head, tail), first.entity, second.entity, linked, number
             )
 
 
-def labelled(graph: Graph, found: Sequence[Meeting]) -> list[Pair]:
-    """Distant supervision: a meeting states the facts that join its entities, or else none.
+def labelled(graph: Graph, found: Sequence[CoMention]) -> list[Pair]:
+    """Distant supervision: a co-mention states the facts that join its entities, or else none.
 
-    The graph's silence about an entity without facts means nothing, so such meetings are left out.
+    The graph's silence about an entity without facts means nothing, so its pairs are left out.
     """
     known = graph.known
     facts = pl.DataFrame(known, ["head", "relation", "tail"], orient="row")
-    met = pl.DataFrame(
+    entities = pl.DataFrame(
         [m[1:3] for m in found], {"first": pl.Int32, "second": pl.Int32}, orient="row"
     )
     examples, stated, ids = [], set(), graph.relations.ids.to_list()
     for ends in (["head", "tail"], ["tail", "head"]):
-        joined = met.with_row_index().join(facts, left_on=["first", "second"], right_on=ends)
+        joined = entities.with_row_index().join(facts, left_on=["first", "second"], right_on=ends)
         for n, relation in joined.select("index", "relation").sort(pl.all()).iter_rows():
             text, first, second, _ = found[n].pair
             head, tail = (first, second) if ends[0] == "head" else (second, first)
             examples.append(Pair(text, head, tail, ids[relation]))
             stated.add(n)
-    described = np.isin(met.to_numpy(), known[:, [0, 2]]).all(axis=1)
+    described = np.isin(entities.to_numpy(), known[:, [0, 2]]).all(axis=1)
     return examples + [found[n].pair for n in np.flatnonzero(described).tolist() if n not in stated]
 
 
-def recited(catalogue: Catalogue) -> list[Pair]:
+def verbalised(catalogue: Catalogue) -> list[Pair]:
     """A few facts of each relation as bare sentences. They show what its ends are like."""
     graph, names = catalogue.graph, catalogue.names["name"].str.head(100)
     facts = pl.DataFrame(graph.facts, ["head", "relation", "tail"], orient="row")
     shuffled = facts[np.random.default_rng(0).permutation(facts.height)]
-    chosen = shuffled.group_by("relation", maintain_order=True).head(_RECITED)
+    chosen = shuffled.group_by("relation", maintain_order=True).head(_VERBALISED)
     words = pl.select(in_words(pl.lit(graph.relations.shown))).to_series()
     pairs = []
     for relation, head, tail in chosen.iter_rows():

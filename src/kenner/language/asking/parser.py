@@ -1,4 +1,4 @@
-"""From the words around an entity to scored paths that start at it."""
+"""The semantic parser: from the words around an entity to scored paths that start at it."""
 
 from collections.abc import Iterable
 from functools import lru_cache
@@ -27,7 +27,7 @@ class Scored(NamedTuple):
     unused: list[str]  # words that are like nothing in the graph or the phrasebook
 
 
-class Reader:
+class Parser:
     """All that is worked out once for a graph, an encoder and a phrasebook."""
 
     def __init__(self, graph: Graph, encoder: str, book: Phrasebook | None) -> None:
@@ -37,12 +37,8 @@ class Reader:
             )
         self.graph, self.book = graph, book and book.suited_to(graph)
         self.index = graph.index_of(graph.known) if len(graph.valid) else graph.index
-        self.encoder = shared_encoder(encoder)
-        width = self.encoder.width
-        if book and (book.fingerprint, book.word_vectors.shape[1]) != (
-            self.encoder.fingerprint,
-            width,
-        ):
+        self.encoder, self.weights = shared_encoder(encoder), matching.WEIGHTS
+        if book and not book.fits(self.encoder):
             raise ModelFileError(
                 f"the encoder {encoder!r} is not the one that the phrasebook was learned with. "
                 "Make the phrasebook again with `kenner ask --learn`."
@@ -62,10 +58,10 @@ class Reader:
         given = book.paths if book else as_paths([]) if also is None else also
         found = {}
         for words, own in spans.items():
-            claims = matching.claims_of(words, vectors, self.schema)
-            suggested = self.schema.paths_over(matching.likely_steps(claims))
+            claims = matching.claims_of(words, vectors, self.schema, self.weights)
+            suggested = self.schema.paths_over(matching.likely_relations(claims))
             paths = np.unique(np.concatenate([suggested, given]), axis=0).astype(np.int32)
-            scores = matching.scores(claims, paths, self.schema)
+            scores = matching.scores(claims, paths, self.schema, self.weights)
             if book:
                 trust = book.trust([vectors[own[place, place + 1]] for place in content(words)])
                 scores += trust * book.corrections(words, vectors[" ".join(words)], paths)
@@ -86,17 +82,17 @@ class Reader:
         kept = suited >= FAINTEST
         degrees = self.schema.degrees[[mention.entity, best.entity]] + 1
         fame = _FAME * np.log(degrees[0] / degrees[1]) if mention.start == best.start else 0
-        shift = matching.WEIGHTS.opening * np.log(suited[kept]) + mention.odds - best.odds + fame
+        shift = self.weights.opening * np.log(suited[kept]) + mention.odds - best.odds + fame
         return Scored(scored.paths[kept], scored.scores[kept] + shift, scored.unused)
 
 
-def reader_for(graph: Graph, encoder: str | None, book: Phrasebook | None) -> Reader:
+def parser_for(graph: Graph, encoder: str | None, book: Phrasebook | None) -> Parser:
     """The last two are kept, so that only a first question waits."""
     if book and encoder not in (None, book.encoder):
         raise InputError(
             f"the phrasebook goes with the encoder {book.encoder!r}. Leave --encoder out."
         )
-    return _kept_reader(graph, book.encoder if book else encoder or DEFAULT_ENCODER, book)
+    return _kept_parser(graph, book.encoder if book else encoder or DEFAULT_ENCODER, book)
 
 
-_kept_reader = lru_cache(maxsize=2)(Reader)
+_kept_parser = lru_cache(maxsize=2)(Parser)

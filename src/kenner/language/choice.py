@@ -1,9 +1,11 @@
-"""A linear softmax over each mention's options and "none", and its fitting."""
+"""A linear softmax over each group's options and "none" (a conditional logit), and its fitting."""
 
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.optimize import minimize
+
+from kenner.io.schema import Via
+from kenner.learn.linear import minimise
 
 Weights = Mapping[str, float]
 
@@ -36,10 +38,8 @@ def fitted(
         value = log_totals.sum() - wanted @ weights + pull / 2 * away @ away
         return value, shares @ table - wanted + pull * away
 
-    best = minimize(
-        loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 200, "maxcor": 30}
-    )
-    return {**prior, **dict(zip(names, best.x.tolist(), strict=True))}
+    best = minimise(loss, start, 200, memory=30)
+    return {**prior, **dict(zip(names, best.tolist(), strict=True))}
 
 
 def restored(stored: Weights, like: Weights) -> dict[str, float]:
@@ -47,6 +47,10 @@ def restored(stored: Weights, like: Weights) -> dict[str, float]:
     if not np.isfinite(list(weights.values())).all():
         raise ValueError("a weight is not a number")
     return weights
+
+
+def weights_schema(like: Weights) -> Via:
+    return Via({str: float}, lambda stored: restored(stored, like))
 
 
 def _softmax(scores: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

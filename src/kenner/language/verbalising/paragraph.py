@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from kenner.graph.wording import listing
-from kenner.language.describing.phrases import (
+from kenner.language.verbalising.phrases import (
     Phrase,
     is_plural,
     plural_noun,

@@ -1,20 +1,20 @@
 """A paragraph written from facts. By default it names nothing that they do not."""
 
 from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from kenner.graph.graph import Graph
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.options import DETECT
-from kenner.language.describing import selection
-from kenner.language.describing.paragraph import paragraph
+from kenner.language.protocol import Completer
+from kenner.language.verbalising import selection
+from kenner.language.verbalising.paragraph import paragraph
+from kenner.language.writing.brief import Brief, label_of
+from kenner.language.writing.writer import Writer, writer_from
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
+from kenner.support.forks import check_not_forked
 from kenner.support.progress import notify
-
-if TYPE_CHECKING:
-    from kenner.api.model import Model
-    from kenner.language.writing import Writer
 
 LIMIT, MOST_FACTS = 24, 1000
 
@@ -33,15 +33,16 @@ class Description:
 
 
 def describe(
-    model: "Model | Graph",
+    model: Completer | Graph,
     entity: object,
     *,
     limit: int = LIMIT,
-    writer: "Writer | PathLike | None" = None,
+    writer: Writer | PathLike | None = None,
     method: str | None = None,
     encoder: str | None = None,
 ) -> Description:
     """A paragraph of at most `limit` stored facts about an entity, given by id or label."""
+    check_not_forked()
     if not 1 <= limit <= MOST_FACTS:
         raise InputError(f"--limit must be from 1 to {MOST_FACTS:,}, not {limit}.")
     graph = model if isinstance(model, Graph) else model.graph
@@ -55,7 +56,7 @@ def describe_facts(
     *,
     title: str | None = None,
     options: ReadOptions = DETECT,
-    writer: "Writer | PathLike | None" = None,
+    writer: Writer | PathLike | None = None,
     method: str | None = None,
     encoder: str | None = None,
 ) -> Description:
@@ -75,10 +76,6 @@ def describe_facts(
 
 
 def _description(content: selection.Content, title: str | None, *choice: Any) -> Description:
-    # The writers build on this package's rules.
-    from kenner.language.writing.brief import Brief, label_of
-    from kenner.language.writing.writer import writer_from
-
     if (writer := writer_from(*choice)) is None or not content.statements:
         text = paragraph(content.statements) or f"Nothing is stored about {title}."
         return Description(text, content.facts, content.attributes, content.left_out, title)
