@@ -5,6 +5,7 @@ import io
 import os
 import tarfile
 import urllib.request
+from http.client import HTTPException
 from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -26,11 +27,12 @@ class Cytoscape(BuildHookInterface):
         try:
             with urllib.request.urlopen(address, timeout=30) as response:
                 packed = response.read()
-        except OSError as error:  # only `kenner serve` needs it, and that says so
+            if hashlib.sha256(packed).hexdigest() != SHA256:  # as when a proxy sends its own page
+                raise ValueError("what came does not have the checksum that hatch_build.py pins")
+        except (OSError, HTTPException, ValueError) as error:
+            # Only `kenner serve` needs it, and that says so.
             self.app.display_warning(f"Building without the explorer's Cytoscape.js: {error}")
             return
-        if hashlib.sha256(packed).hexdigest() != SHA256:
-            raise RuntimeError(f"{address} does not have the checksum that hatch_build.py pins")
         folder.mkdir(exist_ok=True)
         with tarfile.open(fileobj=io.BytesIO(packed)) as archive:
             for name, inside in FILES.items():

@@ -85,7 +85,7 @@ def test_what_is_optional_may_be_missing_and_unknown_keys_are_passed_over(thing)
         ({"table.owner": np.zeros(2, np.int32)}, "table.owner cannot be"),
         ({"table.owner": np.array([0, 1, 3], np.int32)}, "out of range"),
         ({"table.owner": np.array([0, 1, -1], np.int32)}, "out of range"),
-        ({"names": np.zeros(20, np.uint8)}, "(?i)parquet"),
+        ({"names": np.zeros(20, np.uint8)}, "parquet"),
     ],
 )
 def test_what_does_not_fit_is_laid_to_the_file(thing, tmp_path, changed, cause):

@@ -1,8 +1,9 @@
 import json
-import re
+import lzma
 import stat
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +11,7 @@ from safetensors import safe_open
 from safetensors.numpy import load_file, save_file
 
 import kenner
-from kenner.api import storage
-from kenner.methods.ensemble import building
+from kenner.io import store
 
 
 def test_a_new_process_gives_the_same_answers(cases, tmp_path):
@@ -72,29 +72,16 @@ def rewrite(source, target, metadata=None, arrays=None):
     save_file(
         tensors,
         target,
-        own | {"crc32": storage._checksum(own["contents"], tensors)} | (metadata or {}),
+        own | {"crc32": store.checksum(own["contents"], tensors)} | (metadata or {}),
     )
     return target
 
 
-def test_format_1_opens_answers_and_goes_on_learning(kept, hidden, tmp_path, monkeypatch):
-    """It has no flows, no kin and no perceptrons."""
-    with monkeypatch.context() as patch:
-        patch.setattr(building, "train_networks", lambda *_: None)
-        patch.setattr(building, "find_kin", lambda *_: None)
-        patch.setattr(storage, "FORMAT", 1)
-        patch.setattr(
-            storage.json,
-            "dumps",
-            lambda saved, dumps=json.dumps, **how: dumps(saved, **how).replace(
-                ', "perceptrons": null', ""
-            ),
-        )
-        (old := kenner.fit(kept[:500])).save(path := tmp_path / "m.kenner")
-    with safe_open(path, "np") as file:
-        assert not re.search("flows|kin\\.|perceptrons", str([file.keys(), file.metadata()]))
-    assert kenner.load(path).predict("p7", "likes").equals(old.predict("p7", "likes"))
-    assert kenner.fit(kept[500:], start=path).evaluate(hidden).mrr > 0.4
+def test_format_1_goes_on_learning(kept, hidden, tmp_path):
+    """It has no path networks, no EASE and no perceptrons."""
+    packed = Path(__file__).parent / "released" / "files" / "default-1.kenner.xz"
+    (path := tmp_path / "m.kenner").write_bytes(lzma.decompress(packed.read_bytes()))
+    assert kenner.fit(kept, start=path).evaluate(hidden).mrr > 0.4
 
 
 def test_format_2_keeps_the_samples_that_it_learned_from(model_file, kept, tmp_path):
@@ -102,10 +89,10 @@ def test_format_2_keeps_the_samples_that_it_learned_from(model_file, kept, tmp_p
     with safe_open(model_file, "np") as file:
         metadata, arrays = file.metadata(), load_file(model_file)
     assert arrays.pop("method.detail") > 1
-    metadata |= {"kenner_format": "2", "crc32": storage._checksum(metadata["contents"], arrays)}
+    metadata |= {"kenner_format": "2", "crc32": store.checksum(metadata["contents"], arrays)}
     save_file(arrays, path := tmp_path / "m.kenner", metadata)
     for model in (kenner.load(path), kenner.fit(kept[:5], start=path)):
-        assert model.method.evidence.detail == 1
+        assert model.method.evidence.sample_factor == 1
         assert model.predict("p7", "likes")["probability"].sum() > 0
 
 

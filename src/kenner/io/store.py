@@ -12,12 +12,14 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from polars.exceptions import PolarsError
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from kenner.io.schema import Record, Stored
 from kenner.support.errors import InputError, ModelFileError, OutputError
 from kenner.support.files import PathLike, replacing, stamp
+from kenner.support.forks import check_not_forked
 
 T = TypeVar("T")
 
@@ -32,6 +34,7 @@ class FileKind:
     has_checksum: bool = False
 
     def save(self, path: PathLike, schema: Record[T], value: T) -> None:
+        check_not_forked()
         self.write(path, *schema.dump(value))
 
     def load(self, path: PathLike, schema: Record[T], **sizes: int) -> T:
@@ -56,6 +59,7 @@ class FileKind:
     @contextmanager
     def opened(self, path: PathLike) -> Iterator[Stored]:
         """What fails in the block is laid to the file."""
+        check_not_forked()
         metadata, arrays = self._read(path)
         try:
             text = metadata[self.contents_key]
@@ -64,7 +68,7 @@ class FileKind:
             yield Stored(json.loads(text), arrays)
         except InputError:
             raise
-        except (LookupError, TypeError, ValueError) as error:
+        except (LookupError, TypeError, ValueError, PolarsError) as error:
             raise ModelFileError(f"{path} is damaged: {error}. {self._remedy}") from error
 
     def metadata(self, path: PathLike) -> dict[str, str]:

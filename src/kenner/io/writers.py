@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import logging
 import math
@@ -17,6 +18,7 @@ import polars.selectors as cs
 
 from kenner.support.errors import OutputError
 from kenner.support.files import PathLike, check_writable, replacing
+from kenner.support.forks import check_not_forked
 
 if TYPE_CHECKING:
     from pyoxigraph import BlankNode, NamedNode, Triple
@@ -68,6 +70,7 @@ def write(frame: pl.DataFrame, path: PathLike, *, base: str = DEFAULT_BASE) -> N
     In RDF, names that are not IRIs are percent-encoded and put after `base`. An existing file
     is replaced in one step, and stays as it was if this raises `OutputError`.
     """
+    check_not_forked()
     check_output(path, facts=set(_FACT_COLUMNS) <= set(frame.columns))
     with replacing(path) as draft:
         try:
@@ -164,8 +167,10 @@ def _write_xlsx(frame: pl.DataFrame, draft: Path) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
     _check_fits_sheet(frame)
+    options = {"constant_memory": True, "use_zip64": True, "tmpdir": str(draft.parent)}
     try:
-        with Workbook(draft, {"constant_memory": True, "use_zip64": True}) as book:
+        # In memory, since a ZIP file that a full disk stops prints a traceback when it is freed.
+        with Workbook(packed := io.BytesIO(), options) as book:
             sheet = book.add_worksheet()
             sheet.freeze_panes(1, 0)
             bold = book.add_format({"bold": True})
@@ -182,6 +187,7 @@ def _write_xlsx(frame: pl.DataFrame, draft: Path) -> None:
                         sheet.write_string(row, column, str(value))
     except FileCreateError as error:
         raise error.args[0] from None  # the OSError inside, which `replacing` explains
+    draft.write_bytes(packed.getbuffer())
 
 
 def _is_sheet_number(value: object) -> bool:

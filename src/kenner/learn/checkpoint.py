@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
-from torch import Tensor
+from torch import Tensor, from_numpy
 
-from kenner.io.arrays import write_arrays
+from kenner.io.store import CHECKPOINT
 from kenner.support.errors import InputError
 from kenner.support.files import check_writable
 
@@ -38,26 +37,23 @@ class Checkpoint:
             for group, parts in tensors.items()
             for name, part in parts.items()
         }
-        metadata = {"kenner_checkpoint": self.identity, "progress": json.dumps(progress)}
-        write_arrays(self.path, flat, metadata)
+        CHECKPOINT.write(self.path, {"identity": self.identity, "progress": progress}, flat)
 
     def read(self) -> tuple[dict[str, Any], Tensors] | None:
         """None if there is no file yet. Any other file is refused, and so never overwritten."""
         if self.path is None or not self.path.exists():
             return None
         remedy = "Give --checkpoint another path, or delete the file to start again."
-        try:
-            with safe_open(self.path, "pt") as file:
-                metadata = file.metadata() or {}
-                if metadata.get("kenner_checkpoint") != self.identity:
-                    raise InputError(
-                        f"{self.path} is not from this method, these facts, these settings and "
-                        f"this seed. {remedy}"
-                    )
-                tensors: Tensors = {}
-                for key in file.keys():  # noqa: SIM118
-                    group, _, name = key.partition("/")
-                    tensors.setdefault(group, {})[name] = file.get_tensor(key)
-        except (SafetensorError, OSError) as error:
-            raise InputError(f"{self.path} is not a whole checkpoint ({error}). {remedy}") from None
-        return json.loads(metadata["progress"]), tensors
+        if not CHECKPOINT.holds(self.path):
+            raise InputError(f"{self.path} is not a whole checkpoint of this release. {remedy}")
+        with CHECKPOINT.opened(self.path) as (contents, arrays):
+            if contents["identity"] != self.identity:
+                raise InputError(
+                    f"{self.path} is not from this method, these facts, these settings and "
+                    f"this seed. {remedy}"
+                )
+            tensors: Tensors = {}
+            for key, array in arrays.items():
+                group, _, name = key.partition("/")
+                tensors.setdefault(group, {})[name] = from_numpy(array)
+            return contents["progress"], tensors

@@ -10,15 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
 
-from kenner.io.arrays import write_arrays
+from kenner.io.store import STAGE
 from kenner.learn.process_group import Arrays, process_group
 from kenner.support.errors import InputError, OutputError
 from kenner.support.files import check_writable
 from kenner.support.progress import notify
 
-_MARK = "kenner_stage"
 _REMEDY = "Give --checkpoint another folder, or delete this one to start again."
 
 
@@ -41,7 +39,7 @@ class Stages:
         check_writable(stages._path("probe"))
         if found := sorted(folder.glob(stages._path("*").name)):
             for path in found:
-                stages._read(path, whole=False)
+                stages._check(path)
             notify(f"Going on from the checkpoint in {folder}.")
         return stages
 
@@ -57,7 +55,7 @@ class Stages:
             return own.broadcast(self._read(path) if own.leads else {})
         arrays = compute()
         if own.leads:
-            write_arrays(path, arrays, {_MARK: self.identity})
+            STAGE.write(path, self.identity, arrays)
         return arrays
 
     def once_json(self, name: str, compute: Callable[[], Any]) -> Any:
@@ -74,7 +72,7 @@ class Stages:
         """Save this process's part of unfinished work. The last stays until all have saved."""
         if self.folder is not None:
             earlier = self._positions()
-            write_arrays(self._part(position), part, {_MARK: self.identity})
+            STAGE.write(self._part(position), self.identity, part)
             process_group().all_reduce_min(0)
             for old in set(earlier) - {position}:
                 self._part(old).unlink()
@@ -97,14 +95,16 @@ class Stages:
         found = self.folder.glob(self._part("*").name) if self.folder else ()
         return [int(path.stem.rpartition("-")[2]) for path in found]
 
-    def _read(self, path: Path, whole: bool = True) -> Arrays:
-        try:
-            with safe_open(path, "np") as file:
-                if (file.metadata() or {}).get(_MARK) != self.identity:
-                    raise InputError(
-                        f"{self.folder} is from other facts, settings, seed, --minutes, number of "
-                        f"processes or release. {_REMEDY}"
-                    )
-                return {name: file.get_tensor(name) for name in file.keys() if whole}  # noqa: SIM118
-        except (SafetensorError, OSError) as error:
-            raise InputError(f"{path} is not a whole checkpoint ({error}). {_REMEDY}") from None
+    def _check(self, path: Path) -> None:
+        if not (metadata := STAGE.metadata(path)):
+            raise InputError(f"{path} is not a whole checkpoint of this release. {_REMEDY}")
+        if metadata["contents"] != json.dumps(self.identity):
+            raise InputError(
+                f"{self.folder} is from other facts, settings, seed, --minutes, number of "
+                f"processes or release. {_REMEDY}"
+            )
+
+    def _read(self, path: Path) -> Arrays:
+        self._check(path)
+        with STAGE.opened(path) as stored:
+            return stored.arrays

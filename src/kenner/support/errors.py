@@ -23,3 +23,11 @@ class OutputError(KennerError):
 
 class UnsupportedError(KennerError):
     """A request that this model, or this installation, cannot serve."""
+
+
+class ConflictError(KennerError):
+    """A change that an earlier one has ruled out."""
+
+
+class DatabaseError(KennerError):
+    """A database that is locked, damaged or out of reach."""

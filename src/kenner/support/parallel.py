@@ -15,12 +15,13 @@ from typing import Any, TypeVar, cast
 import numba
 from threadpoolctl import ThreadpoolController
 
+from kenner.support.kernel_cache import KernelCache
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     # Vectorised sums, but NaN and infinity keep their meaning.
@@ -32,13 +33,18 @@ _MOST_THREADS = 16
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and run without the GIL."""
-    return cast(Function, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def inner(function: Function) -> Function:
     """A kernel for inner loops. It cannot allocate, and in return counts no array references."""
-    options: dict[str, Any] = {**_OPTIONS, "_nrt": False, "forceinline": True}
-    return cast(Function, numba.njit(**options)(function))
+    return _compiled(function, _nrt=False, forceinline=True)
+
+
+def _compiled(function: Function, **options: Any) -> Function:
+    compiled: Any = numba.njit(**_OPTIONS, **options)(function)
+    compiled._cache = KernelCache(function)  # what `cache=True` does, with Numba's own class
+    return cast(Function, compiled)
 
 
 def thread_count() -> int:

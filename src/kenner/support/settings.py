@@ -51,3 +51,9 @@ def _convert(name: str, text: str, hint: Any) -> Any:
         if text.lower() in choices:
             return choices[text.lower()]
     raise InputError(f"the setting {name} cannot be {text!r}. It must be {wanted}")
+
+
+def checked_seed(seed: int) -> int:
+    if not 0 <= seed < 2**31:
+        raise InputError(f"--seed must be between 0 and {2**31 - 1}, not {seed}.")
+    return seed

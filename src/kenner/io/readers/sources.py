@@ -19,6 +19,7 @@ from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part
 from kenner.io.readers.property_graph import graphml_grids, networkx_grids
 from kenner.support.errors import InputError
+from kenner.support.forks import check_not_forked
 
 # Iterable covers tuples, lists of sources, pandas frames and NetworkX graphs.
 Source: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Iterable[Any]
@@ -30,6 +31,7 @@ _JSON_LD_KEY = re.compile(rb'"@(context|graph|id)"\s*:')
 
 def single_sources(source: Any) -> Iterator[Any]:
     """Take lists of sources apart, into paths, frames, graphs and lists of rows."""
+    check_not_forked()
     if isinstance(source, str | os.PathLike):
         if source == "":
             raise InputError("A path is empty. Give the path of a file or folder.")

@@ -1,0 +1,108 @@
+"""The model file: a graph, and beside it a method's state, which this layer does not look into."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kenner.graph.graph import Graph
+from kenner.graph.names import Names
+from kenner.graph.times import no_events
+from kenner.io import store
+from kenner.io.schema import Array, Arrays, As, Maybe, Record, Table, Via
+from kenner.support.files import PathLike
+from kenner.support.sizes import is_large
+
+
+class ModelFile(NamedTuple):
+    graph: Graph
+    method: str
+    report: Mapping[str, Any]  # JSON
+    settings: Mapping[str, Any]  # JSON
+    arrays: Mapping[str, np.ndarray]
+
+
+def _names(kind: str) -> Via:
+    return Via(Table(), lambda table: Names(kind, table), lambda names: names.table)
+
+
+_FACTS, _EVENTS = Array(np.int32, (None, 3)), Maybe(Array(np.int64, (None, 4)), no_events())
+_NUMBERS = Array(np.int32, (None,))
+_GRAPH = {
+    "entities": _names("entity"),
+    "relations": _names("relation"),
+    "types": _names("type"),
+    "facts": _FACTS,
+    "valid": _FACTS,
+    "false": _FACTS,
+    "retracted": _FACTS,
+    "typed": Array(np.integer, (None, 2)),
+    "attributes": Table(),
+    "events": _EVENTS,
+    "valid_events": _EVENTS,
+}
+_INDEX = {
+    "first_group": _NUMBERS,
+    "step_bits": As("relation_bits", Array(np.int64, (None,))),
+    "group_source": _NUMBERS,
+    "group_step": As("group_relation", _NUMBERS),
+    "first_edge": _NUMBERS,
+    "edge_step": As("edge_relation", _NUMBERS),
+    "target": _NUMBERS,
+    "mirror": _NUMBERS,
+}
+_FILE = Record(
+    dict,
+    {
+        "method": str,
+        "report": {str: object},
+        "settings": {str: object},
+        "time_kind": Maybe(str),
+        "graph": Record(dict, _GRAPH),
+        "graph.index": As("index", Maybe(Record(dict, _INDEX))),
+    },
+)
+_STATE = Record(dict, {"method": As("arrays", Arrays())})
+
+
+def write(path: PathLike, model: ModelFile) -> None:
+    graph = model.graph
+    # Building a large graph's index would slow down every start.
+    index = graph.index if is_large(len(graph.entities)) and not graph.time_kind else None
+    contents, arrays = _FILE.dump(model._asdict() | {"time_kind": graph.time_kind, "index": index})
+    if not graph.time_kind:
+        del contents["time_kind"], arrays["graph.events"], arrays["graph.valid_events"]
+    arrays |= _STATE.dump(model).arrays
+    store.MODEL.write(path, contents, {key: np.atleast_1d(own) for key, own in arrays.items()})
+
+
+@contextmanager
+def opened(path: PathLike) -> Iterator[ModelFile]:
+    """What fails in the block, where the method is restored, is laid to the file."""
+    with store.MODEL.opened(path) as stored:
+        parts = _FILE.load(*stored) | _STATE.load(*stored)
+        graph = Graph(**parts.pop("graph"), time_kind=parts.pop("time_kind"))
+        _check_numbers(graph)
+        if index := parts.pop("index"):
+            from kenner.graph.index import Index  # a small graph should not wait for Numba
+
+            graph = graph.with_index(Index(2 * len(graph.relations), **index))
+        yield ModelFile(graph, **parts)
+
+
+def read_graph(path: PathLike) -> Graph:
+    with opened(path) as model:
+        return model.graph
+
+
+def _check_numbers(graph: Graph) -> None:
+    """The kernels do not check bounds."""
+    rows = graph.facts, graph.valid, graph.false, graph.retracted, graph.events, graph.valid_events
+    numbered = [
+        *(pair for own in rows for pair in zip(own.T, graph.roles.values(), strict=False)),
+        *zip(graph.typed.T, [graph.entities, graph.types], strict=True),
+        (graph.attributes["entity"].to_numpy(), graph.entities),
+    ]
+    if any(len(own) and not 0 <= own.min() <= own.max() < len(names) for own, names in numbered):
+        raise ValueError("its graph uses numbers that have no name")
