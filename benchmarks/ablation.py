@@ -1,6 +1,6 @@
-"""What each source of evidence adds, on a sample of test questions.
+"""What each source of evidence adds, on a sample of test queries.
 
-The fitted model's evidence is heard once. For each row, only the ranker's perceptrons are fitted
+The fitted model's evidence is gathered once. For each row, only the ranker's perceptrons are fitted
 again, without one source's features; the candidates stay those of all sources.
 """
 
@@ -11,50 +11,55 @@ import numpy as np
 from harness import table
 
 import kenner
+from kenner.evaluation.metrics import mean_reciprocal_rank
+from kenner.evaluation.ranks import fair_ranks
 from kenner.graph.facts import fully_named, no_facts
 from kenner.learn.losses import RankingExamples
-from kenner.methods.ensemble.ranking.examples import LEARN, Fold, contests
+from kenner.methods.ensemble.ranking.examples import LEARN, Fold, ranking_examples
 from kenner.methods.ensemble.ranking.perceptron import fit_perceptrons
-from kenner.methods.ensemble.ranking.ranker_training import fit_hunch, gather
+from kenner.methods.ensemble.ranking.ranker_training import fit_linear, gather
 from kenner.methods.ensemble.sources import structure
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import Deadline
 
-GRAPH, QUESTIONS = "fb15k-237", 6000
+GRAPH, QUERIES = "fb15k-237", 6000
 KEPT = ("embedding.is_rest", "structure.step")  # they say which row this is, and are no evidence
 
 
 class Trial:
     def __init__(self, evidence, test):
-        graph, self.panel = evidence.graph, evidence.warm
+        graph, self.feature_set = evidence.graph, evidence.warm
         blind = replace(evidence, graph=replace(graph, valid=no_facts()))
         self.learning = gather([Fold(blind, graph.valid, 0)], True, 10**6, 0, Deadline())[LEARN]
         testing = Fold(evidence, test, 0)
-        questions = testing.heard_by(True, testing.questions)[:QUESTIONS]
-        parts = slices(len(questions), self.panel.batch_size)
-        heard = parallel_map(lambda part: contests(testing, True, questions[part], None), parts)
-        self.testing = RankingExamples.joined(list(heard))
+        queries = testing.covered(True, testing.queries)[:QUERIES]
+        parts = slices(len(queries), self.feature_set.batch_size)
+        examples = parallel_map(
+            lambda part: ranking_examples(testing, True, queries[part], None), parts
+        )
+        self.testing = RankingExamples.joined(list(examples))
 
     def mrr(self, *without):
         """An answer that was no candidate counts as a miss."""
-        names = self.panel.features
+        names = self.feature_set.features
         kept = tuple(n for n in names if n in KEPT or n.partition(".")[0] not in without)
         learning, testing = (
             replace(rows, features=rows.features.take([names.index(n) for n in kept], axis=1))
             for rows in (self.learning, self.testing)
         )
         prior_weights = {
-            name: weight for name, weight in self.panel.prior_weights.items() if name in kept
+            name: weight for name, weight in self.feature_set.prior_weights.items() if name in kept
         }
-        linear = fit_hunch(prior_weights, kept, learning)
+        linear = fit_linear(prior_weights, kept, learning)
         neural = fit_perceptrons(learning, kept, linear(learning.features, kept), 0, Deadline())
         scores = linear(testing.features, kept) + neural(testing.features)
-        total, first = 0.0, testing.first
+        ranks, first = [], testing.first
         for own in map(slice, first[:-1], first[1:]):
             real, true = ~testing.is_rest[own], testing.wanted[own] > 0
-            ahead = scores[own][real & ~true] >= scores[own][real & true, None]
-            total += (1 / (1 + ahead.sum(axis=1))).sum()
-        return total / testing.wanted.sum(dtype=np.float64)
+            if (real & true).any():
+                ranks.append(fair_ranks(scores[own][real & true], scores[own][real & ~true]))
+        ranks.append(np.full(int(testing.wanted[testing.is_rest].sum()), np.inf))
+        return mean_reciprocal_rank(np.concatenate(ranks))
 
 
 def _standard(bench):
@@ -65,18 +70,21 @@ def _standard(bench):
 
 def ablation(bench):
     trial = Trial(*_standard(bench))
-    sources = [(), *((source.name,) for source in trial.panel.sources)]
+    sources = [(), *((source.name,) for source in trial.feature_set.sources)]
     rows = ({"without": " ".join(own) or "nothing", "mrr": trial.mrr(*own)} for own in sources)
     table(f"Evidence on {GRAPH}", rows)
 
 
 def direct_links(bench):
-    """Without one-step rules and the random walk, no feature counts the links between two ends.
+    """Without one-hop rules and the random walk, no feature counts the links between two ends.
 
-    The flows can still sense one, by a walk that passes through the candidate and returns.
+    The path network can still sense one, by a walk that passes through the candidate and returns.
     """
     evidence, test = _standard(bench)
     longer = evidence.book.select(np.flatnonzero(evidence.book.length > 1))
     with mock.patch.object(structure, "_walk_randomly", lambda *_: None):
         trial = Trial(replace(evidence, book=longer), test)
-    table(f"{GRAPH} without direct links", [{"mrr": trial.mrr(), "nor flows": trial.mrr("flows")}])
+    table(
+        f"{GRAPH} without direct links",
+        [{"mrr": trial.mrr(), "nor path network": trial.mrr("flows")}],
+    )

@@ -17,6 +17,7 @@ from harness import HERE, python, table
 
 import kenner
 from kenner.core.rows import best_first
+from kenner.evaluation.edge_ranks import edge_mrr
 from kenner.graph.facts import both_ways, distinct
 from kenner.learn.algebra import multiply
 from kenner.methods.ensemble.sources.dense import LISTED
@@ -86,10 +87,10 @@ def _recall(model):
     vectors, index = model.method.evidence.vectors, model.graph.index
     found = {10: [], 100: []}
     for group in np.random.default_rng(0).integers(len(index.group_relation), size=200):
-        question = np.array([[index.group_source[group], index.group_relation[group]]])
-        best = listed = best_first(vectors.scores(question)[0], 100)
+        query = np.array([[index.group_source[group], index.group_relation[group]]])
+        best = listed = best_first(vectors.scores(query)[0], 100)
         if vectors.cells:
-            wanted = multiply(vectors.codes, vectors.relation, question)
+            wanted = multiply(vectors.codes, vectors.relation, query)
             (listed,) = vectors.nearest(wanted, np.array([LISTED]))
         for count, shares in found.items():
             shares.append(np.isin(best[:count], listed).mean())
@@ -147,7 +148,7 @@ def processes(bench):
         return {
             "processes": count,
             "mrr": model.evaluate(test).mrr,
-            "embedding alone": training.own_mrr(model.method.evidence.vectors, knowing, edges),
+            "embedding alone": edge_mrr(model.method.evidence.vectors.scores, knowing, edges),
             "GB, leader": peaks[0],
             "GB, others": max(peaks[1:], default=0.0),
             "bytes sent a fact and epoch": sent / facts.height / epochs,

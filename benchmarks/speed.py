@@ -6,7 +6,7 @@ from harness import HERE, python, table
 
 import kenner
 from kenner.methods.ensemble.sources.embedding import training
-from kenner.methods.ensemble.sources.embedding.batches import Dealer
+from kenner.methods.ensemble.sources.embedding.batches import BatchSampler
 from kenner.methods.ensemble.sources.embedding.trainer import Trainer
 from kenner.support import machine
 from kenner.support.parallel import thread_count
@@ -18,7 +18,7 @@ BUDGETS = (0.5, 1)  # minutes
 
 def pykeen(bench):
     """Both are scored on one sample of the test facts, with all the others filtered out."""
-    from kenner.api.plots import drawing
+    from kenner.api.rendering.plots import drawing
 
     folder, test = bench.graphs / GRAPH, bench.file(GRAPH, "test")
     sample = bench.work / "race.tsv"
@@ -54,8 +54,10 @@ def step_rate(bench):
     """Epochs and bare products take turns, so that both meet the same load."""
     index = kenner.read(bench.graphs / GRAPH).index
     settings = training.plan(index)
-    dealer = Dealer(index, settings.batch, settings.negatives, 0)
-    cells = sum(len(b.asked) * len(b.negative) for b in dealer.deal(0, dealer.batches_an_epoch))
+    sampler = BatchSampler(index, settings.batch, settings.negatives, 0)
+    cells = sum(
+        len(b.asked) * len(b.negative) for b in sampler.batches(0, sampler.batches_an_epoch)
+    )
     trainer = Trainer(index, settings, 0)
     trainer.run(index, 1, Deadline.after(0))
 

@@ -10,15 +10,15 @@ from planted import neighbours, random_graph
 import kenner
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import both_ways
+from kenner.methods.ensemble.sources.atoms import SMOOTHING as ATOM_SMOOTHING
+from kenner.methods.ensemble.sources.atoms import UnaryAtoms
 from kenner.methods.ensemble.sources.attributes import Attributes
 from kenner.methods.ensemble.sources.base import Batch, Pairs
-from kenner.methods.ensemble.sources.constant_rules import Peers
+from kenner.methods.ensemble.sources.constant_rules import ConstantRules
 from kenner.methods.ensemble.sources.path_rules import PathRules
 from kenner.methods.ensemble.sources.profiles import Profiles
 from kenner.methods.ensemble.sources.structure import Structure
-from kenner.methods.ensemble.sources.traits import DOUBT as TRAIT_DOUBT
-from kenner.methods.ensemble.sources.traits import Traits
-from kenner.rules.book import DOUBT, LONGEST, RuleBook
+from kenner.rules.book import LONGEST, SMOOTHING, RuleBook
 from kenner.rules.discovery import find_bodies
 from kenner.rules.mining import mine_rules
 from kenner.rules.walk import WIDEST
@@ -30,21 +30,21 @@ seeds = st.integers(0, 10_000)
 def ends(plain, start, body):
     """Where paths along `body` that repeat no entity end."""
     paths = [[start]]
-    for step in body:
-        paths = [[*p, e] for p in paths for e in plain.get((p[-1], step), ()) if e not in p]
+    for directed in body:
+        paths = [[*p, e] for p in paths for e in plain.get((p[-1], directed), ()) if e not in p]
     return {path[-1] for path in paths}
 
 
-def steps_of(body):
-    return tuple(step for step in body.tolist() if step >= 0)
+def hops_of(body):
+    return tuple(directed for directed in body.tolist() if directed >= 0)
 
 
-def features_of(source, graph, entity, step):
-    """{feature: a value for each entity} for one question."""
-    questions = np.array([[entity, step]], np.int32)
+def features_of(source, graph, entity, directed):
+    """{feature: a value for each entity} for one query."""
+    queries = np.array([[entity, directed]], np.int32)
     everyone = np.arange(len(graph.entities), dtype=np.int32)
-    findings = source.look(Batch(questions, graph.settled(questions)))
-    table = findings.features(Pairs(np.array([0, len(everyone)]), everyone))
+    scores = source.score(Batch(queries, graph.settled(queries)))
+    table = scores.features(Pairs(np.array([0, len(everyone)]), everyone))
     return dict(zip(source.features, table.T, strict=True))
 
 
@@ -53,10 +53,10 @@ def test_discovery_finds_exactly_the_bodies_that_join_a_fact(seed):
     graph = random_graph(seed, n_facts=20)
     plain, edges = neighbours(graph), both_ways(graph.facts)[:6]
     found, _ = find_bodies(graph.index, edges, 4)
-    for number, (source, step, target) in enumerate(edges.tolist()):
+    for number, (source, directed, target) in enumerate(edges.tolist()):
         bodies = (b for n in range(1, 5) for b in product(range(graph.index.n_directed), repeat=n))
-        expected = {body for body in bodies if target in ends(plain, source, body)} - {(step,)}
-        assert {steps_of(row[1:]) for row in found if row[0] == number} == expected
+        expected = {body for body in bodies if target in ends(plain, source, body)} - {(directed,)}
+        assert {hops_of(row[1:]) for row in found if row[0] == number} == expected
 
 
 @given(seeds)
@@ -68,12 +68,12 @@ def test_rule_counts_and_features_agree_with_plain_walks(seed):
     for head, body, support, predictions in zip(
         *vars(book.select(slice(None))).values(), strict=True
     ):
-        asked = [entity for entity, step in plain if step == head]
-        reached = {entity: ends(plain, entity, steps_of(body)) for entity in asked}
+        asked = [entity for entity, directed in plain if directed == head]
+        reached = {entity: ends(plain, entity, hops_of(body)) for entity in asked}
         assert predictions == sum(map(len, reached.values()))
         assert support == sum(len(reached[entity] & plain[entity, head]) for entity in asked)
-        for entity in ends(plain, 0, steps_of(body)) if head == 1 else ():
-            best[entity] = max(best[entity], support / (predictions + DOUBT))
+        for entity in ends(plain, 0, hops_of(body)) if head == 1 else ():
+            best[entity] = max(best[entity], support / (predictions + SMOOTHING))
     np.testing.assert_allclose(
         features_of(PathRules(book, graph.index), graph, 0, 1)["best"], best, 1e-6
     )
@@ -91,22 +91,29 @@ def test_a_walk_through_a_hub_meets_a_bounded_sample():
 def test_rules_with_constants_agree_with_plain_counts(seed):
     graph = random_graph(seed)
     plain = neighbours(graph)
-    features = features_of(Peers(graph.index, Traits.of_facts(graph.index)), graph, 0, 0)
+    features = features_of(
+        ConstantRules(graph.index, UnaryAtoms.of_facts(graph.index)), graph, 0, 0
+    )
 
     def holder_sets(entity):
         return [
-            plain[end, step ^ 1] for (e, step), own in plain.items() if e == entity for end in own
+            plain[end, directed ^ 1]
+            for (e, directed), own in plain.items()
+            if e == entity
+            for end in own
         ]
 
     known = plain.get((0, 0), set())
     for candidate in range(len(graph.entities)):
         shares = [0]
         for holders in holder_sets(0):
-            answers = [plain[peer, 0] for peer in holders - {0} if (peer, 0) in plain]
-            shares.append(sum(candidate in own for own in answers) / (len(answers) + TRAIT_DOUBT))
+            answers = [plain[other, 0] for other in holders - {0} if (other, 0) in plain]
+            shares.append(
+                sum(candidate in own for own in answers) / (len(answers) + ATOM_SMOOTHING)
+            )
         assert features["best"][candidate] == pytest.approx(max(shares))
         if known:
-            shares = [len(h & known) / (len(h) + TRAIT_DOUBT) for h in holder_sets(candidate)]
+            shares = [len(h & known) / (len(h) + ATOM_SMOOTHING) for h in holder_sets(candidate)]
             assert features["candidate_best"][candidate] == pytest.approx(max(shares))
 
 
@@ -139,14 +146,16 @@ def test_attributes_favour_the_entity_that_is_alike(value):
     assert any("times as often as by chance" in r.text for r in source.reasons(graph, 101, 0, 102))
 
 
-def test_a_bare_question_looks_like_one_about_an_entity_without_types_or_attributes():
+def test_a_query_without_attributes_looks_like_one_about_an_entity_without_types_or_attributes():
     facts = [(f"e{n:03}", "meets", f"e{n + 1:03}") for n in range(0, 300, 2)]
     rows = [(f"e{n:03}", "ab"[n % 2], n) for n in range(1, 300)]
     graph = kenner.read(facts, entities=pl.DataFrame(rows, ["id", "types", "place"], orient="row"))
     source = Attributes(graph.index, Cooccurrence.of(graph.index), Profiles.of(graph))
-    questions = np.array([[0, 0], [2, 0], [2, 0]], np.int32)
-    batch = Batch(questions, graph.settled(questions), bare=np.array([False, True, False]))
-    without, bare, described = source.look(batch).features(Pairs(np.arange(4), np.full(3, 5, "i4")))
+    queries = np.array([[0, 0], [2, 0], [2, 0]], np.int32)
+    batch = Batch(queries, graph.settled(queries), no_attributes=np.array([False, True, False]))
+    without, stripped, described = source.score(batch).features(
+        Pairs(np.arange(4), np.full(3, 5, "i4"))
+    )
     asked_side = [not name.startswith("candidate") for name in source.features]
-    np.testing.assert_allclose(bare[asked_side], without[asked_side], atol=1e-9)
-    assert np.nansum(np.abs(described - bare)) > 1
+    np.testing.assert_allclose(stripped[asked_side], without[asked_side], atol=1e-9)
+    assert np.nansum(np.abs(described - stripped)) > 1

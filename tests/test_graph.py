@@ -18,8 +18,10 @@ def test_index_agrees_with_plain_sets(seed):
     graph = random_graph(seed)
     index, plain = graph.index, neighbours(graph)
     for entity in range(len(graph.entities)):
-        for step in range(index.n_directed):
-            assert index.answers(entity, step).tolist() == sorted(plain.get((entity, step), ()))
+        for directed in range(index.n_directed):
+            assert index.answers(entity, directed).tolist() == sorted(
+                plain.get((entity, directed), ())
+            )
     edges = np.arange(len(index.target))
     assert (index.group_source[index.mirror] == index.target).all()
     assert (index.group_relation[index.mirror] == index.edge_relation ^ 1).all()
@@ -102,6 +104,14 @@ def test_an_ambiguous_label_lists_its_ids_and_an_unknown_name_the_nearest(cases)
         names.find("Seal Rock")
     with pytest.raises(kenner.KennerError, match="Nearest: 'Gull Point'"):
         names.find("gull piont")
+
+
+def test_the_nearest_names_put_a_slip_before_a_longer_name_and_leave_out_unlike_ones():
+    longer = "The Great Northern Harbour Company"
+    names = kenner.read([("Harbour", "r", longer), ("Harbor", "r", "Quiz")]).entities
+    hint = f"Nearest: 'Harbour', 'Harbor', '{longer}'"
+    assert names.complaint("harbou", suggest=True).endswith(hint)
+    assert names.complaint("", suggest=True) == "unknown entity ''"
 
 
 def test_rdf_classes_serve_as_types(tmp_path):

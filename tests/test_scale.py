@@ -17,29 +17,28 @@ from kenner.graph import index
 from kenner.learn import stages
 from kenner.methods.ensemble import fitting
 from kenner.methods.ensemble.ranking.noise import draw_answers
-from kenner.methods.ensemble.sources import base
 from kenner.methods.ensemble.sources.base import Batch
 from kenner.methods.ensemble.sources.embedding import source as embedding_source
 from kenner.methods.ensemble.sources.embedding import trainer
 from kenner.methods.ensemble.sources.embedding.source import Embedding
 from kenner.methods.ensemble.sources.embedding.table import LocalTable
 from kenner.methods.ensemble.sources.popularity import Popularity
-from kenner.support import machine
+from kenner.support import machine, sizes
 
-QUESTIONS = np.array([[70, 2], [71, 6], [45, 7], [100, 4]], np.int32)
+QUERIES = np.array([[70, 2], [71, 6], [45, 7], [100, 4]], np.int32)
 
 
 @pytest.fixture(scope="module")
 def large_file(kept, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(base, "_LARGE", 100)
+        patch.setattr(sizes, "_LARGE", 100)
         kenner.fit(kept).save(path := tmp_path_factory.mktemp("large") / "m.kenner")
     return path
 
 
 @pytest.fixture
 def large(large_file, monkeypatch):
-    monkeypatch.setattr(base, "_LARGE", 100)
+    monkeypatch.setattr(sizes, "_LARGE", 100)
     monkeypatch.setattr(embedding_source, "LISTED", 60)
     return kenner.load(large_file)
 
@@ -55,29 +54,27 @@ def test_a_searched_model_is_about_as_good_and_serves_every_verb(large, model, h
 
 
 def test_a_searched_row_sums_to_one_and_ignores_its_batch(large):
-    together = large.method.rank(QUESTIONS, None)
+    together = large.method.rank(QUERIES, None)
     np.testing.assert_allclose(np.exp(together).sum(axis=1), 1, atol=1e-4)
-    assert np.array_equal(
-        together, np.vstack([large.method.rank(q[None], None) for q in QUESTIONS])
-    )
+    assert np.array_equal(together, np.vstack([large.method.rank(q[None], None) for q in QUERIES]))
 
 
-def test_listed_shares_give_the_features_of_full_rows(large, monkeypatch):
+def test_a_shortlist_gives_the_features_of_full_rows(large, monkeypatch):
     graph, vectors = large.graph, large.method.evidence.vectors
-    batch = Batch(QUESTIONS, graph.settled(QUESTIONS))
-    pairs = large.method.evidence.warm.hear(QUESTIONS).candidates()
-    listed = [Embedding(vectors, graph.index).look(batch), Popularity(graph.index).look(batch)]
-    monkeypatch.setattr(base, "_LARGE", 10**6)
+    batch = Batch(QUERIES, graph.settled(QUERIES))
+    pairs = large.method.evidence.warm.examine(QUERIES).candidates()
+    listed = [Embedding(vectors, graph.index).score(batch), Popularity(graph.index).score(batch)]
+    monkeypatch.setattr(sizes, "_LARGE", 10**6)
     plain = Embedding(replace(vectors, cells=None), graph.index), Popularity(graph.index)
-    for short, whole in zip(listed, (own.look(batch) for own in plain), strict=True):
+    for short, whole in zip(listed, (own.score(batch) for own in plain), strict=True):
         real = pairs.entity >= 0
-        fast, full = (shares.features(pairs)[real] for shares in (short, whole))
+        fast, full = (own.features(pairs)[real] for own in (short, whole))
         np.testing.assert_allclose(fast[:, [0, 1, 3, 4]], full[:, [0, 1, 3, 4]], atol=0.05)
 
 
 def test_answers_are_drawn_from_a_list_at_the_rates_that_are_claimed(large):
-    hearing = large.method.evidence.warm.hear(QUESTIONS[:1])
-    (answers,), (chances,) = draw_answers(hearing, np.empty(0), 200_000, np.random.default_rng(0))
+    found = large.method.evidence.warm.examine(QUERIES[:1])
+    (answers,), (chances,) = draw_answers(found, np.empty(0), 200_000, np.random.default_rng(0))
     np.testing.assert_allclose(chances, np.bincount(answers)[answers] / 200_000, atol=0.004)
 
 
@@ -109,7 +106,7 @@ def test_room_is_checked_for_a_continuation_and_shared_among_processes(model, ke
 
 
 def test_a_model_that_has_grown_large_is_audited_with_the_evidence_it_learned(model, monkeypatch):
-    monkeypatch.setattr(base, "_LARGE", 100)
+    monkeypatch.setattr(sizes, "_LARGE", 100)
     fact = model.graph.facts[:1]
     assert np.isfinite(model.method.audit(fact, 100, 0).score).all()
 
@@ -125,13 +122,13 @@ def test_a_part_that_the_other_processes_lack_is_dropped(tmp_path, monkeypatch):
     own.keep(16, {"rows": np.ones(1)})
     (path,) = tmp_path.iterdir()
     path.with_name(path.name.replace("16", "32")).write_bytes(path.read_bytes())
-    monkeypatch.setattr(type(stages.process_group()), "least", lambda *_: 16)
+    monkeypatch.setattr(type(stages.process_group()), "all_reduce_min", lambda *_: 16)
     assert own.kept()[0] == 16
     assert list(tmp_path.iterdir()) == [path]
 
 
 def test_a_long_fit_says_what_it_will_take(kept, monkeypatch, caplog):
-    monkeypatch.setattr(fitting, "_build_rounds", lambda *_: sys.exit())
+    monkeypatch.setattr(fitting, "_build_folds", lambda *_: sys.exit())
     with pytest.raises(SystemExit):
         kenner.fit(kept, settings={"epochs": 10**6, "n3-weight": 0.1})
     assert "min and" in caplog.text
@@ -169,7 +166,7 @@ def test_a_fit_stopped_again_and_again_ends_in_the_same_model(kept, hidden, tmp_
     assert 900 < needed < len(steps) < 1.1 * needed
     resumed.save(tmp_path / "resumed")
     assert same_arrays(tmp_path / "whole", tmp_path / "resumed")
-    assert resumed.method.learned.to_json() == whole.method.learned.to_json()
+    assert resumed.method.state().settings == whole.method.state().settings
     with pytest.raises(kenner.KennerError, match="other facts"):
         kenner.fit(kept[:151], checkpoint=tmp_path / "stages", **how)
     with pytest.raises(kenner.KennerError, match="must be a folder"):

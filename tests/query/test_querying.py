@@ -71,8 +71,8 @@ def test_cqd_joins_atoms_by_its_t_norm_and_branches_by_the_dual(model):
     atoms, find = cqd.Atoms.of(model.method), model.graph.entities.find
 
     def truths(relation, tail):
-        step = atoms.relation[2 * model.graph.relations.find(relation) + 1]
-        scores = (atoms.entity[find(tail)] * step * atoms.entity.conj()).sum(axis=1).real
+        directed = atoms.relation[2 * model.graph.relations.find(relation) + 1]
+        scores = (atoms.entity[find(tail)] * directed * atoms.entity.conj()).sum(axis=1).real
         return 1 / (1 + np.exp((atoms.middle - scores) / atoms.spread))
 
     a, b = truths("works_in", "city1"), truths("speaks", "language1")
@@ -272,6 +272,6 @@ def test_no_loop_is_predicted_by_a_relation_that_has_none():
     pairs = [(a, b) for a in range(60) for b in range(a % 5, a, 5) if rng.random() < 0.8]
     facts = [(f"p{a}", "knows", f"p{b}") for pair in pairs for a, b in (pair, pair[::-1])]
     model = kenner.fit(facts, method="distmult", settings={"self_answers": True})
-    questions = np.column_stack([np.arange(60), np.zeros(60)]).astype(np.int32)
-    log_shares, _ = model._query_engine(0.1).likely._embedded(questions)
+    queries = np.column_stack([np.arange(60), np.zeros(60)]).astype(np.int32)
+    log_shares, _ = model._query_engine(0.1).likely._embedded(queries)
     assert (log_shares.diagonal() == np.where(log_shares < -1e9, 0, log_shares).min(axis=1)).all()

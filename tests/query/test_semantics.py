@@ -89,13 +89,13 @@ def test_stored_answers_are_oxigraphs(seed):
 @given(seed=st.integers(0, 10**6))
 def test_the_answers_marked_known_are_oxigraphs(fitted, method, seed):
     model, rng = kenner.load(fitted("default")), random.Random(seed)
-    process_group, language = f":team{rng.randrange(30)}", f":language{rng.randrange(5)}"
+    team, language = f":team{rng.randrange(30)}", f":language{rng.randrange(5)}"
     text = rng.choice(
         [
-            f"SELECT ?x {{ ?x :member_of {process_group} . ?x :speaks {language} }}",
-            f"SELECT ?x {{ {process_group} ^:member_of/:likes ?x }}",
-            f"SELECT ?x {{ ?x :member_of {process_group} FILTER NOT EXISTS {{ ?x :speaks {language} }} }}",
-            f"SELECT ?x ?y {{ ?x :member_of {process_group} ; :likes ?y }}",
+            f"SELECT ?x {{ ?x :member_of {team} . ?x :speaks {language} }}",
+            f"SELECT ?x {{ {team} ^:member_of/:likes ?x }}",
+            f"SELECT ?x {{ ?x :member_of {team} FILTER NOT EXISTS {{ ?x :speaks {language} }} }}",
+            f"SELECT ?x ?y {{ ?x :member_of {team} ; :likes ?y }}",
             f"SELECT ?x {{ ?x :member_of/:based_in ?c ; :works_in ?c ; :speaks {language} }}",
         ]
     )
@@ -111,8 +111,10 @@ class Table:
     def __init__(self, truths):
         self.truths = truths  # (relations, heads, tails)
 
-    def rows(self, entities, step, strength):
-        table = (self.truths[step // 2].T if step % 2 else self.truths[step // 2])[entities]
+    def rows(self, entities, directed, strength):
+        table = (self.truths[directed // 2].T if directed % 2 else self.truths[directed // 2])[
+            entities
+        ]
         first = np.concatenate([[0], np.count_nonzero(table, axis=1).cumsum()])
         return Rows(first, np.nonzero(table)[1].astype(np.int32), table[table > 0])
 

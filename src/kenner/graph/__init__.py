@@ -1,1 +1,1 @@
-"""Facts and their names: reading, indexing, splitting and writing them."""
+"""`Graph`, with its names, its index for kernels, its timeline, and its facts in words."""

@@ -1,6 +1,5 @@
 """Which relations go together: an entity that has a spouse probably has a birthplace too."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,41 +7,40 @@ from scipy import sparse
 
 from kenner.graph.index import Index
 
-_SAVED = ("data", "indices", "indptr")
-_DOUBT = 2
-# An entity with more steps than this says nothing about habits, and would fill the table.
-_MOST_STEPS = 400
+_SMOOTHING = 2
+# An entity with more relations than this says nothing about which go together, and
+# would fill the table.
+_MOST_RELATIONS = 400
 
 
 @dataclass(frozen=True, eq=False)
 class Cooccurrence:
-    having: sparse.csr_array  # (entities, steps): 1 where the entity has the step
-    # (steps, steps): [s, other] is the share of entities with `other` that also have s.
-    # [s, s] is the share of edges by s whose source has another.
+    having: sparse.csr_array  # (entities, directed relations): 1 where the entity has it
+    # Square, by directed relation: [r, other] is the share of entities with `other` that have r.
+    # [r, r] is the share of edges by r whose source has another.
     given: sparse.csr_array
 
     @classmethod
     def of(cls, index: Index) -> "Cooccurrence":
         having = _having(index)
-        typical = having[np.diff(index.first_group) <= _MOST_STEPS]
+        typical = having[np.diff(index.first_group) <= _MOST_RELATIONS]
         together = (typical.T @ typical).tocsr()
         holders = together.diagonal()
         edges = index.relation_sizes[1]
         lone = np.bincount(index.group_relation[index.group_sizes == 1], minlength=index.n_directed)
-        repeating = (edges - lone) / (edges + _DOUBT)
-        others = (together - sparse.diags_array(holders)) @ sparse.diags_array(
-            1 / (holders + _DOUBT)
-        )
+        repeating = (edges - lone) / (edges + _SMOOTHING)
+        weights = sparse.diags_array(1 / (holders + _SMOOTHING))
+        others = (together - sparse.diags_array(holders)) @ weights
         return cls(having, (others + sparse.diags_array(repeating)).astype(np.float32).tocsr())
 
     @classmethod
-    def from_arrays(cls, index: Index, arrays: Mapping[str, np.ndarray]) -> "Cooccurrence":
-        parts = tuple(arrays[f"habits.{name}"] for name in _SAVED)
-        (given := sparse.csr_array(parts, (index.n_directed, index.n_directed))).check_format()
+    def restored(
+        cls, index: Index, data: np.ndarray, indices: np.ndarray, indptr: np.ndarray
+    ) -> "Cooccurrence":
+        """From the parts of `given`. Raise ValueError unless they fit the graph."""
+        given = sparse.csr_array((data, indices, indptr), (index.n_directed, index.n_directed))
+        given.check_format()
         return cls(_having(index), given)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {f"habits.{name}": getattr(self.given, name) for name in _SAVED}
 
 
 def _having(index: Index) -> sparse.csr_array:

@@ -56,7 +56,7 @@ def reverse(edges: np.ndarray) -> np.ndarray:
 
 
 def forward_edges(facts: np.ndarray) -> np.ndarray:
-    """Facts as (source, step, target). Relation r is step 2r forwards and 2r + 1 backwards."""
+    """Facts as (source, directed relation, target). Relation r is 2r, and its inverse 2r + 1."""
     return facts * np.array([1, 2, 1], np.int32)
 
 

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 _TIME_KINDS = {None: "no times", DATE: "dates", STEP: "whole numbers as times"}
-_NUMBERED_ATTRIBUTES = ATTRIBUTE_SCHEMA.to_frame().cast({"entity": pl.Int32}).schema
+_NUMBERED_ATTRIBUTES = pl.Schema({**ATTRIBUTE_SCHEMA, "entity": pl.Int32()})
 
 
 @dataclass
@@ -266,7 +266,7 @@ class Graph:
         return np.concatenate([index.answers(entity, directed) for index in self._true_indexes])
 
     def settled(self, queries: np.ndarray) -> np.ndarray:
-        """(q, entities) bool: the answers to each (entity, step) known to be true or false."""
+        """(q, entities) bool: the answers to each query that are known to be true or false."""
         marks = np.zeros((len(queries), len(self.entities)), bool)
         for index in self._true_indexes + self._false_indexes:
             index.mark_answers(queries, marks)

@@ -1,7 +1,7 @@
 """The graph's edges in both directions, laid out for Numba kernels.
 
-A *step* is a relation with a direction: 2r walks relation r forwards, 2r + 1 backwards.
-A *group* is all the edges that leave one entity by one step: the stored answers to one question.
+A *directed relation* is a relation or its inverse: 2r walks relation r forwards, 2r + 1 backwards.
+A *query* is an entity and a directed relation. A *group* is the edges that answer one query.
 """
 
 from typing import NamedTuple
@@ -14,11 +14,11 @@ _INSERTED = 64  # a list up to this long is sorted by insertion
 
 
 class Index(NamedTuple):
-    """Edges sorted by source, step and target, as two nested CSR levels."""
+    """Edges sorted by source, directed relation and target, as two nested CSR levels."""
 
     n_directed: int
     first_group: np.ndarray  # (entities + 1,)
-    relation_bits: np.ndarray  # (entities,) bit `directed % 64` is set for each step that it has
+    relation_bits: np.ndarray  # (entities,) bit `directed % 64` is set for each that it has
     group_source: np.ndarray  # (groups,)
     group_relation: np.ndarray  # (groups,)
     first_edge: np.ndarray  # (groups + 1,)
@@ -40,8 +40,8 @@ class Index(NamedTuple):
 
     @property
     def relation_sizes(self) -> np.ndarray:
-        """(2, steps): how many groups each has, and how many edges."""
-        return _count_steps(self)
+        """(2, directed relations): how many groups each has, and how many edges."""
+        return _relation_sizes(self)
 
     def check(self, n_entities: int, n_facts: int) -> None:
         """Raise ValueError unless every number is in bounds: the kernels do not check."""
@@ -71,7 +71,7 @@ class Index(NamedTuple):
 
     @property
     def queries(self) -> np.ndarray:
-        """(groups, 2): every (entity, step) that has an answer."""
+        """(groups, 2): every query that has an answer."""
         return np.column_stack([self.group_source, self.group_relation])
 
     def sources(self, edges: np.ndarray) -> np.ndarray:
@@ -80,7 +80,7 @@ class Index(NamedTuple):
         return self.group_source[np.searchsorted(self.first_edge, wanted, side="right") - 1]
 
     def answer_counts(self, queries: np.ndarray) -> np.ndarray:
-        """How many stored answers each (entity, step) has."""
+        """How many stored answers each query has."""
         return _answer_counts(self, np.ascontiguousarray(queries, np.int32))
 
     def answers(self, entity: int, directed: int) -> np.ndarray:
@@ -88,11 +88,11 @@ class Index(NamedTuple):
         return self.target[first:last]
 
     def holds(self, edges: np.ndarray) -> np.ndarray:
-        """Whether each (source, step, target) is stored."""
+        """Whether each (source, directed relation, target) is stored."""
         return _holds(self, np.ascontiguousarray(edges, np.int32))
 
     def mark_answers(self, queries: np.ndarray, marks: np.ndarray) -> None:
-        """Set `marks` (questions, entities) at every stored answer."""
+        """Set `marks` (queries, entities) at every stored answer."""
         _mark_answers(self, np.ascontiguousarray(queries, np.int32), marks)
 
 
@@ -108,7 +108,7 @@ def build_index(facts: np.ndarray, n_entities: int, n_relations: int) -> Index:
 
 @kernel
 def _sorted_edges(facts: np.ndarray, n_entities: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each entity's edges as sorted numbers, step above target: keys[first[e] : first[e + 1]]."""
+    """Each entity's edges as sorted numbers, relation first: keys[first[e] : first[e + 1]]."""
     first = np.zeros(n_entities + 2, np.int32)
     for f in range(len(facts)):
         first[facts[f, 0] + 2] += 1
@@ -147,11 +147,8 @@ def _grouped(first: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, ...]:
         for key in keys[first[entity] : first[entity + 1]]:
             directed = key >> 32
             if directed != before >> 32:
-                group_source[groups], group_relation[groups], first_edge[groups] = (
-                    entity,
-                    directed,
-                    edges,
-                )
+                group_source[groups], group_relation[groups] = entity, directed
+                first_edge[groups] = edges
                 relation_bits[entity] |= np.int64(1) << (directed & 63)
                 groups += 1
             edge_relation[edges], target[edges] = directed, key & 0xFFFFFFFF
@@ -172,7 +169,7 @@ def _find_mirrors(index: Index, start: int, stop: int) -> None:
 
 
 @kernel
-def _count_steps(index: Index) -> np.ndarray:
+def _relation_sizes(index: Index) -> np.ndarray:
     counts = np.zeros((2, index.n_directed), np.int64)
     for group, directed in enumerate(index.group_relation):
         counts[0, directed] += 1
@@ -214,7 +211,7 @@ def search(values: np.ndarray, first: int, last: int, wanted: int) -> int:
 
 @inner
 def answer_range(index: Index, entity: int, directed: int) -> tuple[int, int]:
-    """The edges that leave `entity` by `directed`. O(log steps)."""
+    """The edges that leave `entity` by `directed`. O(log relations)."""
     group = search(
         index.group_relation, index.first_group[entity], index.first_group[entity + 1], directed
     )
@@ -234,7 +231,7 @@ def edge_range(index: Index, entity: int) -> tuple[int, int]:
 def spread(i: int, taken: int, size: int, salt: int) -> int:
     """The i-th of `taken` evenly spaced positions among `size`: how hubs are sampled.
 
-    The sample depends only on `salt`, so a question always meets the same evidence.
+    The sample depends only on `salt`, so a query always meets the same evidence.
     """
     if taken == size:
         return i

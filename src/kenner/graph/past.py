@@ -54,7 +54,7 @@ def fade(age: np.float32, out: np.ndarray) -> None:
 
 
 def cite_events(graph: Graph, events: np.ndarray) -> list[list[str]]:
-    """(source, step, target, time) rows as [head, relation, tail, time]."""
+    """(source, directed relation, target, time) rows as [head, relation, tail, time]."""
     named = graph.name(as_facts(facts_of(events))).with_columns(graph.time_texts(events[:, 3]))
     return [list(row) for row in named.unique(maintain_order=True).rows()]
 

@@ -13,7 +13,7 @@ from kenner.support.parallel import kernel
 
 
 class Timeline(NamedTuple):
-    """Events as edges from both ends, sorted by time, step and target.
+    """Events as edges from both ends, sorted by time, directed relation and target.
 
     Adding or removing later events never changes the order of earlier ones.
     """
@@ -24,7 +24,7 @@ class Timeline(NamedTuple):
     time: np.ndarray  # (edges,) int64
     first_of_entity: np.ndarray  # (entities + 1,) into `by_entity`
     by_entity: np.ndarray  # (edges,) each source's edges, oldest first
-    first_of_relation: np.ndarray  # (steps + 1,) into `by_relation`
+    first_of_relation: np.ndarray  # (directed relations + 1,) into `by_relation`
     by_relation: np.ndarray
 
     @classmethod
@@ -42,14 +42,14 @@ class Timeline(NamedTuple):
         return first
 
     def of_relation(self, directed: int, end: int) -> np.ndarray:
-        """The step's edges before the time `end`, oldest first."""
+        """The directed relation's edges before the time `end`, oldest first."""
         return earlier(self.time, self.first_of_relation, self.by_relation, directed, end)
 
     def of_entity(self, entity: int, end: int) -> np.ndarray:
         return earlier(self.time, self.first_of_entity, self.by_entity, entity, end)
 
     def events(self, edges: np.ndarray) -> np.ndarray:
-        """(n, 4): each edge as source, step, target and time."""
+        """(n, 4): each edge as source, directed relation, target and time."""
         return np.column_stack([part[edges] for part in self[:4]])
 
 
@@ -57,7 +57,7 @@ class Timeline(NamedTuple):
 def earlier(
     time: np.ndarray, first: np.ndarray, edges: np.ndarray, key: int, end: int
 ) -> np.ndarray:
-    """Those of one entity's or step's edges that lie before the time `end`."""
+    """Those of one entity's or relation's edges that lie before the time `end`."""
     low, high = first[key], first[key + 1]
     while low < high:
         middle = (low + high) >> 1

@@ -8,7 +8,7 @@ import numpy as np
 from kenner.graph.facts import as_facts
 from kenner.graph.graph import Graph
 
-Edge = tuple[int, int, int]  # source, step, target
+Edge = tuple[int, int, int]  # source, directed relation, target
 
 
 def cite(graph: Graph, edges: Sequence[Edge]) -> list[list[str]]:
@@ -35,13 +35,18 @@ def listing(items: Sequence[str]) -> str:
 
 def rule_text(graph: Graph, head: int, body: Sequence[int]) -> str:
     """Such as "X lies_in Y if X borders A and A lies_in Y"."""
-    directed_relations = [directed for directed in body if directed >= 0]
-    variables = ["X", *"ABCDE"[: len(directed_relations) - 1], "Y"]
-    conditions = [
-        clause(graph, variables[i], directed, variables[i + 1])
-        for i, directed in enumerate(directed_relations)
-    ]
+    hops = [directed for directed in body if directed >= 0]
+    variables = ["X", *"ABCDE"[: len(hops) - 1], "Y"]
+    conditions = [clause(graph, variables[i], hop, variables[i + 1]) for i, hop in enumerate(hops)]
     return f"{clause(graph, 'X', head, 'Y')} if {listing(conditions)}"
+
+
+def rule_record(
+    rule: str, support: int, cases: int, confidence: float, *, verb: str = "held", such_as: str = ""
+) -> str:
+    """The sentence that says how often a rule was right."""
+    counts = f"{support:,} of {cases:,} cases" + (such_as and f", such as {such_as}")
+    return f'The rule "{rule}" {verb} in {counts} (confidence {confidence:.2f}).'
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,7 @@ class Reason:
 
     kind: str
     text: str
-    facts: list[list[str]] = field(
-        default_factory=list
-    )  # [head, relation, tail] by id, then any time
+    # Each is [head, relation, tail] by id, then any time.
+    facts: list[list[str]] = field(default_factory=list)
     confidence: float | None = None
     support: int | None = None

@@ -24,7 +24,7 @@ class Atoms:
     """An edge's truth is a sigmoid of its score, standardised by the scores of stored facts."""
 
     entity: np.ndarray  # (entities, d) complex64
-    relation: np.ndarray  # (steps, d)
+    relation: np.ndarray  # (directed relations, d)
     middle: np.float32
     spread: np.float32
 
@@ -32,8 +32,8 @@ class Atoms:
     def of(cls, method: Method) -> Self:
         entity, relation = capable(method, HasComplexVectors).complex_vectors()
         facts = method.graph.facts
-        head, directed, tail = facts[:: len(facts) // _FACTS_MEASURED + 1].T
-        scores = (entity[head] * relation[2 * directed] * entity[tail].conj()).real.sum(axis=1)
+        head, which, tail = facts[:: len(facts) // _FACTS_MEASURED + 1].T
+        scores = (entity[head] * relation[2 * which] * entity[tail].conj()).real.sum(axis=1)
         return cls(entity, relation, scores.mean(), scores.std() + np.float32(1e-6))
 
     def truth(self, scores: np.ndarray) -> np.ndarray:
@@ -82,16 +82,14 @@ def optimise(
         )
         joint = truths.min() if minimum else truths.prod()
         pulls = joint * (1 - truths) * (truths == joint if minimum else 1) / atoms.spread
-        slope = -3 * _N3_WEIGHT * np.abs(free) * free / len(names)
+        gradient = -3 * _N3_WEIGHT * np.abs(free) * free / len(names)
         for (near, directed, far), towards, pull in zip(edges, wanted, pulls, strict=True):
-            for end, direction in (
-                (far, towards),
-                (near, vector(far) * atoms.relation[directed].conj()),
-            ):
+            back = vector(far) * atoms.relation[directed].conj()
+            for end, direction in ((far, towards), (near, back)):
                 if isinstance(end, str):
-                    slope[names.index(end)] += pull * direction
-        mean += 0.1 * (slope.view(np.float32) - mean)
-        square += 0.001 * (slope.view(np.float32) ** 2 - square)
+                    gradient[names.index(end)] += pull * direction
+        mean += 0.1 * (gradient.view(np.float32) - mean)
+        square += 0.001 * (gradient.view(np.float32) ** 2 - square)
         unbiased = mean / (1 - 0.9**count), square / (1 - 0.999**count)
         free += (_RATE * unbiased[0] / (np.sqrt(unbiased[1]) + 1e-8)).view(np.complex64)
         if abs(joint - before) < _TOLERANCE * joint:
@@ -122,7 +120,7 @@ def optimise(
 
 
 def _towards(branch: Branch, target: str) -> list[tuple[End, int, End]]:
-    """Each atom as (end, step, end), pointing towards the target."""
+    """Each atom as (end, directed relation, end), pointing towards the target."""
     distance: dict[End, int] = {target: 0}
     for level in range(len(branch.atoms)):
         for atom in branch.atoms:

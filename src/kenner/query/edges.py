@@ -23,8 +23,8 @@ from kenner.support.sizes import batch_size
 
 _FULL, _CHEAP = 4, 100  # of an edge's bindings, how many get the whole model, and the embedding
 _KEPT_FULL, _FAINTEST_CHEAP = 4000, 2e-5  # answers in a full row; probability in a cheap one
-_JUDGED = 2  # first answers by which a full row is scaled to the probabilities of `score`
-_CALIBRATION_QUESTIONS, _CALIBRATION_ANSWERS = 160, 100
+_ASSESSED = 2  # first answers by which a full row is scaled to the probabilities of `score`
+_CALIBRATION_QUERIES, _CALIBRATION_ANSWERS = 160, 100
 _CACHED_ENTRIES = 30_000_000
 
 Row = tuple[np.ndarray, np.ndarray]  # entities in rising order, and their float32 truths
@@ -66,31 +66,31 @@ class Likely:
     def rows(self, entities: np.ndarray, directed: int, strength: np.ndarray) -> Rows:
         promise = strength * np.minimum(self.expected(entities, directed), 1)
         chosen = best_first(promise, _FULL + _CHEAP)
-        questions = np.column_stack([entities[chosen], np.full(len(chosen), directed)]).astype(
+        queries = np.column_stack([entities[chosen], np.full(len(chosen), directed)]).astype(
             np.int32
         )
-        predicted = self.full_rows(questions[:_FULL]) + self._cached(False, questions[_FULL:])
+        predicted = self.full_rows(queries[:_FULL]) + self._cached(False, queries[_FULL:])
         return _with_rows(self.stored.rows(entities, directed, strength), chosen, predicted)
 
-    def full_rows(self, questions: np.ndarray) -> list[Row]:
-        return self._cached(True, questions)
+    def full_rows(self, queries: np.ndarray) -> list[Row]:
+        return self._cached(True, queries)
 
     def expected(self, entities: np.ndarray, directed: int) -> np.ndarray:
-        """About how many answers each question lacks, judging only by the entity's other edges."""
+        """About how many answers each query lacks, judging only by the entity's other edges."""
         cooccurrence, share = self._cooccurrence, self.missing / (1 + self.missing)
         known = self.stored.index.answer_counts(
             np.column_stack([entities, np.full(len(entities), directed)])
         )
         given = cooccurrence.given[[directed]].toarray()[0]
-        # Those who have the step nearly always, by its strongest habit, have most likely lost it.
+        # An entity whose other relations nearly always come with this one has most likely lost it.
         usual = (cooccurrence.having[entities] * given).max(axis=1).toarray().clip(1e-3, 0.999)
         lost = usual * share / (usual * share + 1 - usual)
         return np.asarray(
             np.where(known > 0, self.missing * known * max(given[directed], 0.01), lost)
         )
 
-    def _cached(self, full: bool, questions: np.ndarray) -> list[Row]:
-        keys = [(full, entity, directed) for entity, directed in questions.tolist()]
+    def _cached(self, full: bool, queries: np.ndarray) -> list[Row]:
+        keys = [(full, entity, directed) for entity, directed in queries.tolist()]
         with self._turn:
             found = {key: self._cache[key] for key in keys if key in self._cache}
         new = [key for key in dict.fromkeys(keys) if key not in found]
@@ -107,60 +107,60 @@ class Likely:
                 self._entries -= len(self._cache.popitem(last=False)[1][0])
         return [found[key] for key in keys]
 
-    def _full(self, questions: np.ndarray) -> list[Row]:
-        """`predict` assumes that a question lacks an answer. `score` says how likely that is."""
+    def _full(self, queries: np.ndarray) -> list[Row]:
+        """`predict` assumes that a query lacks an answer. `score` says how likely that is."""
         method = self.method
-        table = method.rank(questions, None)
-        unsettled = np.where(method.graph.settled(questions), -np.inf, table)
+        table = method.rank(queries, None)
+        unsettled = np.where(method.graph.settled(queries), -np.inf, table)
         answers = [best_first(row, _KEPT_FULL) for row in unsettled]
         firsts = [
             [*q, answer]
-            for q, own in zip(questions, answers, strict=True)
-            for answer in own[:_JUDGED]
+            for q, own in zip(queries, answers, strict=True)
+            for answer in own[:_ASSESSED]
         ]
         facts = as_facts(np.array(firsts, np.int32).reshape(-1, 3))
-        judged = iter(method.assess(facts, self.n_missing).probability)
+        assessed = iter(method.assess(facts, self.n_missing).probability)
         rows = []
-        for question, scores, own in zip(questions, table, answers, strict=True):
-            chances = method.probabilities(question, scores, own)
-            scale = sum(next(judged) for _ in own[:_JUDGED]) / (chances[:_JUDGED].sum() + 1e-30)
+        for query, scores, own in zip(queries, table, answers, strict=True):
+            chances = method.probabilities(query, scores, own)
+            scale = sum(next(assessed) for _ in own[:_ASSESSED]) / (
+                chances[:_ASSESSED].sum() + 1e-30
+            )
             if np.isnan(scale):  # an uncalibrated model still gives an order
                 shares = np.exp(scores[own] - scores[own[0]])
-                chances, scale = shares / shares.sum(), self.expected(question[:1], question[1])[0]
+                chances, scale = shares / shares.sum(), self.expected(query[:1], query[1])[0]
             order = np.argsort(own)
-            rows.append(self._row(question, own[order], scale * chances[order]))
+            rows.append(self._row(query, own[order], scale * chances[order]))
         return rows
 
-    def _cheap(self, questions: np.ndarray) -> list[Row]:
+    def _cheap(self, queries: np.ndarray) -> list[Row]:
         slope, *weights = self._cheap_weights
         rows = []
-        for question, log_shares, columns in zip(
-            questions, *self._embedded(questions), strict=True
-        ):
+        for query, log_shares, columns in zip(queries, *self._embedded(queries), strict=True):
             shift = columns @ weights
             kept = np.flatnonzero(log_shares > (np.log(_FAINTEST_CHEAP) - shift) / slope)
-            rows.append(self._row(question, kept, expit(slope * log_shares[kept] + shift)))
+            rows.append(self._row(query, kept, expit(slope * log_shares[kept] + shift)))
         return rows
 
-    def _embedded(self, questions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """(q, entities) log shares among the open entities, and (q, 5) hints that a question lacks
+    def _embedded(self, queries: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """(q, entities) log shares among the open entities, and (q, 5) hints that a query lacks
         an answer."""
-        table, settled = self._logits(questions), self.method.graph.settled(questions)
+        table, settled = self._logits(queries), self.method.graph.settled(queries)
         stored = [
             np.logaddexp.reduce(row[own], initial=-1e30)
             for row, own in zip(table, settled, strict=True)
         ]
-        self.method.graph.demote_self(questions, table)
+        self.method.graph.demote_self(queries, table)
         np.putmask(table, settled, -1e30)
         top = table.max(axis=1, keepdims=True)
         table -= top
         total = np.log(np.exp(np.maximum(table, -60)).sum(axis=1, keepdims=True))
         table -= total
         left = -np.logaddexp(0, stored - (top + total)[:, 0])  # what the stored answers leave
-        expected = np.empty(len(questions))
-        for directed in np.unique(questions[:, 1]).tolist():
-            own = questions[:, 1] == directed
-            expected[own] = self.expected(questions[own, 0], directed)
+        expected = np.empty(len(queries))
+        for directed in np.unique(queries[:, 1]).tolist():
+            own = queries[:, 1] == directed
+            expected[own] = self.expected(queries[own, 0], directed)
         hints = [
             np.log(expected),
             left.clip(min=-15),
@@ -174,18 +174,16 @@ class Likely:
     def _cheap_weights(self) -> np.ndarray:
         """A logistic regression of the whole model's probabilities on the embedding's shares."""
         index, rng = self.stored.index, np.random.default_rng(0)
-        questions = rng.choice(index.queries, _CALIBRATION_QUESTIONS)
+        queries = rng.choice(index.queries, _CALIBRATION_QUERIES)
         # Half of them move to an entity that stands in the same place elsewhere, and may lack it.
-        for question in questions[::2]:
-            edge = rng.integers(*edge_range(index, question[0]))
-            question[0] = rng.choice(
-                index.answers(index.target[edge], index.edge_relation[edge] ^ 1)
-            )
+        for query in queries[::2]:
+            edge = rng.integers(*edge_range(index, query[0]))
+            query[0] = rng.choice(index.answers(index.target[edge], index.edge_relation[edge] ^ 1))
         columns, chances = [], []
-        for part in slices(len(questions), batch_size(index.n_entities)):
-            cheap = zip(*self._embedded(questions[part]), strict=True)
+        for part in slices(len(queries), batch_size(index.n_entities)):
+            cheap = zip(*self._embedded(queries[part]), strict=True)
             for (answers, truths), (log_shares, hints) in zip(
-                self._full(questions[part]), cheap, strict=True
+                self._full(queries[part]), cheap, strict=True
             ):
                 best = best_first(
                     np.where(log_shares > -60, log_shares, -np.inf), _CALIBRATION_ANSWERS
@@ -200,9 +198,9 @@ class Likely:
             np.vstack(columns), lambda z: logistic_loss(z, wanted), prior, 0.1, lowest
         )
 
-    def _row(self, question: np.ndarray, answers: np.ndarray, chances: np.ndarray) -> Row:
+    def _row(self, query: np.ndarray, answers: np.ndarray, chances: np.ndarray) -> Row:
         """Predicted answers in rising order, joined by the stored ones."""
-        known = self.stored.index.answers(*question)
+        known = self.stored.index.answers(*query)
         places = np.searchsorted(answers, known)
         truths = np.insert(np.clip(chances, 1e-12, MOST_LIKELY), places, 1).astype(np.float32)
         return np.insert(answers, places, known).astype(np.int32), truths

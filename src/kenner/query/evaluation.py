@@ -12,8 +12,7 @@ import numpy as np
 import polars as pl
 
 from kenner.core.contract import HasLogits, capable
-from kenner.evaluation.ranks import fair_ranks
-from kenner.graph.facts import fully_named
+from kenner.evaluation.complex_queries import QueryEvaluation, easy_edges, hard_answer_metrics
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 from kenner.io.readers.content import plain_text, read_bytes
@@ -26,21 +25,7 @@ from kenner.support.files import PathLike
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import Deadline, notify, track
 
-_FIGURES = ("mrr", "mr", "hits@1", "hits@3", "hits@10")
 _QUERIES_AT_ONCE = 48
-
-
-@dataclass(frozen=True)
-class QueryEvaluation:
-    by_shape: pl.DataFrame  # shape, questions, and the figures
-
-    def to_dict(self) -> dict[str, Any]:
-        """The figures are means over the shapes."""
-        return {
-            **self.by_shape.select(_FIGURES).mean().row(0, named=True),
-            "questions": self.by_shape["questions"].sum(),
-            "by_shape": self.by_shape.to_dicts(),
-        }
 
 
 @dataclass(frozen=True)
@@ -64,10 +49,8 @@ def holds_queries(path: PathLike) -> bool:
 def evaluate_queries(
     engine: Engine, path: PathLike, executor: Executor, ignored: pl.DataFrame | None
 ) -> QueryEvaluation:
-    graph, easy_index = engine.method.graph, engine.stored.index
-    if ignored is not None:
-        facts = graph.number(ignored, labels=True)
-        easy_index = graph.index_of(np.concatenate([graph.known, facts[fully_named(facts)]]))
+    graph = engine.method.graph
+    easy_index = engine.stored.index if ignored is None else easy_edges(graph, ignored)
     if len(graph.valid):  # as in the papers, validation facts make answers easy but are no edges
         engine = Engine(capable(engine.method, HasLogits).without_validation(), engine.missing)
     cases = [_case(graph, f"{path}, line {number}", line) for number, line in _lines(path)]
@@ -90,33 +73,18 @@ def evaluate_queries(
             f"Queries whose easy answers are not as many as the file says: {differing:,}. "
             "Give the validation facts with --ignore."
         )
-    by_shape = rows.group_by("shape", maintain_order=True)
-    return QueryEvaluation(by_shape.agg(pl.len().alias("questions"), pl.mean(*_FIGURES)))
+    return QueryEvaluation.of(rows)
 
 
 def _measure(engine: Engine, executor: Executor, easy_index: Index, case: _Case) -> dict[str, Any]:
-    """Each hard answer is ranked with the easy ones and the other hard ones taken out."""
-    ranks, differs = np.full(len(case.hard), np.inf), False
+    scores, easy, differs = np.zeros(easy_index.n_entities), None, False
     if case.plan is not None:
-        (target,), named = case.plan.selected, case.hard >= 0
+        (target,) = case.plan.selected
         found = engine.run(case.plan, executor, Deadline())
-        scores = np.zeros(easy_index.n_entities)
         scores[found[target].to_numpy()] = found[TRUTH].to_numpy()
         easy = stored_solutions(easy_index, case.plan, Deadline())[target].to_numpy()
-        own = scores[case.hard[named]]
-        scores[easy] = scores[case.hard[named]] = -np.inf
-        if named.any():
-            ranks[named] = fair_ranks(own, scores)
         differs = case.n_easy not in (None, len(easy))
-    hits = {f"hits@{k}": np.mean(ranks <= k) for k in (1, 3, 10)}
-    mean_rank = np.minimum(ranks, easy_index.n_entities + 1).mean()
-    return {
-        "shape": case.shape,
-        "mrr": np.mean(1 / ranks),
-        "mr": mean_rank,
-        **hits,
-        "differs": differs,
-    }
+    return {"shape": case.shape, **hard_answer_metrics(scores, easy, case.hard), "differs": differs}
 
 
 def _anchors(branches: list[Branch]) -> Iterator[tuple[int, int]]:

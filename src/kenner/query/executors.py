@@ -67,8 +67,8 @@ class Engine:
 
     @cached_property
     def is_calibrated(self) -> bool:
-        judged = self.method.assess(self.method.graph.facts[:1], 1.0)
-        return not np.isnan(judged.probability[0])
+        assessed = self.method.assess(self.method.graph.facts[:1], 1.0)
+        return not np.isnan(assessed.probability[0])
 
     def run(self, plan: Plan, executor: Executor, deadline: Deadline) -> pl.DataFrame:
         """The best solution for each binding of the selected variables, the best first."""

@@ -1,1 +1,1 @@
-"""Path rules: mining them, walking them, and reading evidence off them."""
+"""Path rules, for any method: discovering, counting, grounding and explaining them."""

@@ -1,22 +1,23 @@
 """Path rules, and the prefix trees in which rules with a common start share their walk."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
+from kenner.io.schema import Array, As, Record
 from kenner.support.caching import cached_property
 
-LONGEST = 6  # steps in a body
+LONGEST = 6  # hops in a body
 # Added to a rule's count of predictions, so that 2 out of 2 is not certainty.
-DOUBT = 10
+SMOOTHING = 10
 
 
 class Trie(NamedTuple):
-    """For each asked step, the tree of its rules' bodies, as nodes in depth-first order."""
+    """For each head, the tree of its rules' bodies, as nodes in depth-first order."""
 
-    first_node: np.ndarray  # (steps + 1,)
+    first_node: np.ndarray  # (directed relations + 1,)
     directed: np.ndarray  # (nodes,)
     depth: np.ndarray  # (nodes,) from 1
     after: np.ndarray  # (nodes,) the first node past this one's subtree
@@ -27,10 +28,10 @@ class Trie(NamedTuple):
 class RuleBook:
     """Rule i: if `body[i]` leads from x to y, then y answers (x, `head[i]`). Sorted by both."""
 
-    head: np.ndarray  # (rules,) int32 steps
-    body: np.ndarray  # (rules, LONGEST) int32 steps, padded with -1
+    head: np.ndarray  # (rules,) int32 directed relations
+    body: np.ndarray  # (rules, LONGEST) int32 directed relations, padded with -1
     support: np.ndarray  # (rules,) int32: predictions that were stored facts
-    predictions: np.ndarray  # (rules,) int32: counted from entities that have the head step
+    predictions: np.ndarray  # (rules,) int32: counted from entities that have the head relation
 
     @classmethod
     def of(
@@ -51,29 +52,15 @@ class RuleBook:
         columns = zip(*(book._columns for book in books), strict=True)
         return cls.of(*map(np.concatenate, columns))
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray], n_directed: int) -> "RuleBook":
-        book = cls(*(arrays[f"rules.{part.name}"] for part in fields(cls)))
-        book.check(n_directed)
-        return book
+    @staticmethod
+    def from_arrays(arrays: Mapping[str, np.ndarray], n_directed: int) -> "RuleBook":
+        return RULES.load({}, arrays, directed=n_directed)
 
     def arrays(self) -> dict[str, np.ndarray]:
-        return {f"rules.{part.name}": getattr(self, part.name) for part in fields(self)}
+        return RULES.dump(self).arrays
 
     def __len__(self) -> int:
         return len(self.head)
-
-    def check(self, n_directed: int) -> None:
-        """Raise ValueError unless these are sorted rules over `n_directed` steps."""
-        used = self.body >= 0
-        if len(self) and not (
-            self.body.shape == (len(self), LONGEST)
-            and self.support.shape == self.predictions.shape == self.head.shape
-            and 0 <= self.head.min() <= max(self.head.max(), self.body.max()) < n_directed
-            and (np.diff(self.head) >= 0).all()
-            and (used[:, :-1] >= used[:, 1:]).all()
-        ):
-            raise ValueError("the rules do not match the graph")
 
     def select(self, rules: np.ndarray) -> "RuleBook":
         return RuleBook.of(*(column[rules] for column in self._columns))
@@ -84,7 +71,7 @@ class RuleBook:
 
     @cached_property
     def confidence(self) -> np.ndarray:
-        return (self.support / (self.predictions + DOUBT)).astype(np.float32)
+        return (self.support / (self.predictions + SMOOTHING)).astype(np.float32)
 
     @cached_property
     def length(self) -> np.ndarray:
@@ -93,7 +80,7 @@ class RuleBook:
     def trie(self, n_directed: int) -> Trie:
         keys = np.column_stack([self.head, self.body])
         differs = np.diff(keys, axis=0, prepend=-2) != 0
-        # A rule opens a node at each step from the first that differs from the rule before it.
+        # A rule opens a node at each hop from the first that differs from the rule before it.
         opens = np.logical_or.accumulate(differs, axis=1)[:, 1:] & (self.body >= 0)
         rule, position = np.nonzero(opens)
         depth = position + 1
@@ -109,3 +96,21 @@ class RuleBook:
             after=after,
             rule=np.where(depth == self.length[rule], rule, -1).astype(np.int32),
         )
+
+
+def _checked(head: np.ndarray, body: np.ndarray, **counts: np.ndarray) -> RuleBook:
+    used = body >= 0
+    if (np.diff(head) < 0).any() or (used[:, :-1] < used[:, 1:]).any():
+        raise ValueError("the rules are out of order")
+    return RuleBook(head, body, **counts)
+
+
+RULES = Record(
+    _checked,
+    {
+        "rules.head": As("head", Array(np.int32, ("rules",), below="directed")),
+        "rules.body": As("body", Array(np.int32, ("rules", LONGEST), below="directed", least=-1)),
+        "rules.support": As("support", Array(np.int32, ("rules",))),
+        "rules.predictions": As("predictions", Array(np.int32, ("rules",))),
+    },
+)

@@ -10,12 +10,12 @@ from kenner.rules.discovery import find_bodies
 from kenner.rules.walk import count_predictions
 from kenner.support.progress import Deadline, track
 
-_TRIED = 900  # bodies counted for each step
+_TRIED = 900  # bodies counted for each head
 _KEPT = 300
-# Samples are shared out among the steps by the square root of their size.
+# Samples are shared out among the heads by the square root of their size.
 _FACTS_SAMPLED = 60_000
 _ENTITIES_SAMPLED = 40_000
-_MOST_A_STEP = 3_000
+_MOST_A_HEAD = 3_000
 _PATH_BUDGET = 30_000  # roughly how many paths of the longest length may leave an entity
 
 
@@ -28,21 +28,21 @@ def longest_body(index: Index) -> int:
 
 
 def mine_rules(
-    index: Index, seed: int, deadline: Deadline, directed_relations: np.ndarray | None = None
+    index: Index, seed: int, deadline: Deadline, heads: np.ndarray | None = None
 ) -> RuleBook:
-    """Rules for `directed_relations` (default: all). Steps left when the deadline passes get small samples."""
+    """Rules for `heads` (default: all). Those left when the deadline passes get small samples."""
     first, groups = group_by(index.group_relation, index.n_directed)
     first_edge, edges = group_by(index.edge_relation, index.n_directed)
     sizes = np.diff(first_edge)
     share = np.sqrt(sizes) / np.sqrt(sizes).sum()
     longest = longest_body(index)
 
-    def mine_step(directed: int) -> RuleBook:
+    def mine_head(directed: int) -> RuleBook:
         rng = np.random.default_rng([seed, directed])
         effort = share[directed] * (0.05 if deadline.passed else 1)
 
         def sample(population: np.ndarray, budget: int) -> np.ndarray:
-            count = int(np.clip(budget * effort, 10, _MOST_A_STEP))
+            count = int(np.clip(budget * effort, 10, _MOST_A_HEAD))
             return rng.choice(population, min(count, len(population)), replace=False)
 
         chosen = sample(edges[first_edge[directed] : first_edge[directed + 1]], _FACTS_SAMPLED)
@@ -50,41 +50,39 @@ def mine_rules(
             [index.sources(chosen), index.edge_relation[chosen], index.target[chosen]]
         )
         bodies = promising_bodies(*find_bodies(index, facts, longest))
-        entities = index.group_source[
-            sample(groups[first[directed] : first[directed + 1]], _ENTITIES_SAMPLED)
-        ]
-        return _best_of(index, directed, bodies, entities)
+        asked = sample(groups[first[directed] : first[directed + 1]], _ENTITIES_SAMPLED)
+        return _best_of(index, directed, bodies, index.group_source[asked])
 
-    wanted = np.arange(index.n_directed) if directed_relations is None else directed_relations
+    wanted = np.arange(index.n_directed) if heads is None else heads
     largest_first = wanted[np.argsort(-sizes[wanted], kind="stable")].tolist()
-    books = track(distributed_map(mine_step, largest_first, RuleBook), "Mining rules", len(wanted))
+    books = track(distributed_map(mine_head, largest_first, RuleBook), "Mining rules", len(wanted))
     return RuleBook.joined(list(books))
 
 
 def promising_bodies(found: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """The bodies that explain the most facts, a path counting less the more it forks."""
-    directed_relations = [f"step{position}" for position in range(LONGEST)]
-    paths = pl.DataFrame(found, schema=["fact", *directed_relations], orient="row")
+    hops = [f"hop{position}" for position in range(LONGEST)]
+    paths = pl.DataFrame(found, schema=["fact", *hops], orient="row")
     # Whole numbers add up the same in any order, which keeps a seeded run repeatable.
     worth = pl.Series("worth", np.ceil(1000 * chances**0.5).astype(np.int64))
     bodies = (
         paths.lazy()
         .with_columns(worth)
-        .group_by("fact", *directed_relations)
+        .group_by("fact", *hops)
         .agg(pl.max("worth"))
-        .group_by(directed_relations)
+        .group_by(hops)
         .agg(pl.sum("worth"), facts=pl.len())
-        .with_columns(length=pl.sum_horizontal(pl.col(directed_relations) >= 0))
+        .with_columns(length=pl.sum_horizontal(pl.col(hops) >= 0))
         .filter((pl.col("facts") > 1) | (pl.col("length") <= 2))
         .with_columns(merit=pl.col("worth") / pl.col("length"))
-        .sort("merit", *directed_relations, descending=True)
+        .sort("merit", *hops, descending=True)
         .head(_TRIED)
     )
-    return bodies.select(directed_relations).collect().to_numpy().reshape(-1, LONGEST)
+    return bodies.select(hops).collect().to_numpy().reshape(-1, LONGEST)
 
 
 def count_rules(index: Index, book: RuleBook, entities: np.ndarray) -> RuleBook:
-    """The rules of one step, in their order, with their record on `entities` that have the step."""
+    """The rules of one head, in their order, with their record on `entities` that have it."""
     if not len(book):
         return book
     counts = count_predictions(

@@ -1,24 +1,24 @@
 """Following rule bodies through the graph, along paths that visit no entity twice.
 
-Each step keeps a bounded sample of its paths, so a hub costs no more than any other entity.
+Each hop keeps a bounded sample of its paths, so a hub costs no more than any other entity.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from kenner.graph.index import Index, search, spread
+from kenner.graph.index import Index, answer_range, search, spread
 from kenner.rules.book import LONGEST, Trie
 from kenner.support.parallel import inner, kernel
 
-# By depth: how many paths a step may make, and how many of them are walked further.
+# By depth: how many paths a hop may make, and how many of them are walked further.
 _MADE = np.array([1, 2048, 1024, 256, 192, 128, 128])
 _CONTINUED = np.array([1, 192, 64, 48, 32, 32, 0])
 WIDEST = int(_MADE.max())
 
 
 class Paths(NamedTuple):
-    """Level d holds paths of d steps, each as its end and the path one step shorter."""
+    """Level d holds paths of d hops, each as its end and the path one hop shorter."""
 
     size: np.ndarray  # (levels,)
     end: np.ndarray  # (levels, WIDEST)
@@ -107,9 +107,8 @@ def count_predictions(
     visit = 0
     last_node = trie.first_node[directed + 1]
     for asked in entities:
-        groups = index.first_group
-        group = search(index.group_relation, groups[asked], groups[asked + 1], directed)
-        for edge in range(index.first_edge[group], index.first_edge[group + 1]):
+        first, last = answer_range(index, asked, directed)
+        for edge in range(first, last):
             answer_of[index.target[edge]] = asked
         start_at(paths, asked)
         node = next_rule(index, trie, paths, trie.first_node[directed], last_node)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from kenner.graph.graph import Graph
 from kenner.learn.stages import Stages
 from kenner.methods.ensemble.evidence import Evidence
-from kenner.methods.ensemble.sources.ease.weights import find_kin
-from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer
+from kenner.methods.ensemble.sources.ease.weights import fit_ease
+from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer, moved_to
 from kenner.methods.ensemble.sources.path_network.networks import Networks
 from kenner.methods.ensemble.sources.path_network.training import train_networks
 from kenner.rules.mining import mine_rules
@@ -22,12 +22,14 @@ class Builder:
     seed: int
     device: str = "cpu"
     stages: Stages = Stages()  # noqa: RUF009 - frozen
-    detail: int = 1
-    with_kin: bool = True
+    sample_factor: int = 1
+    with_ease: bool = True
 
     def like(self, evidence: Evidence) -> "Builder":
         """For evidence with the features that were learned on this one."""
-        return replace(self, detail=evidence.detail, with_kin=evidence.kinship is not None)
+        return replace(
+            self, sample_factor=evidence.sample_factor, with_ease=evidence.ease is not None
+        )
 
     def trainer(self, graph: Graph, settings: EmbeddingSettings, deadline: Deadline) -> Trainer:
         trainer = Trainer(graph.index, settings, self.seed, self.device)
@@ -38,13 +40,13 @@ class Builder:
         def build() -> Evidence:
             counted = self._counted(graph, trainer, deadline.share(0.5))
             networks = train_networks(
-                graph.index, counted.vectors, self.detail, self.seed, deadline
+                graph.index, counted.vectors, self.sample_factor, self.seed, deadline
             )
             return replace(counted, networks=networks)
 
         arrays = self.stages.once("evidence", lambda: build().arrays())
         evidence = Evidence.from_arrays(graph, arrays)
-        return replace(evidence, vectors=evidence.vectors.on(self.device))
+        return replace(evidence, vectors=moved_to(evidence.vectors, self.device))
 
     def taking_in(
         self, graph: Graph, trainer: Trainer, networks: Networks | None, deadline: Deadline
@@ -59,6 +61,6 @@ class Builder:
 
     def _counted(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
         index, vectors = graph.index, trainer.vectors(graph.index)
-        kinship = find_kin(index, self.seed, deadline.share(0.5)) if self.with_kin else None
+        ease = fit_ease(index, self.seed, deadline.share(0.5)) if self.with_ease else None
         book = mine_rules(index, self.seed, deadline)
-        return Evidence(graph, vectors, book, kinship=kinship, detail=self.detail)
+        return Evidence(graph, vectors, book, ease=ease, sample_factor=self.sample_factor)

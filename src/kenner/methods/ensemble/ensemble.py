@@ -96,7 +96,7 @@ class Ensemble:
         if vectors.scale[entity] == 0 and texts:
             return texts.vectors.products(texts.vectors.rows(np.array([entity])))[0].clip(max=1)
         if vectors.scale[entity] == 0:
-            return self.evidence.shared_traits(entity)
+            return self.evidence.shared_atoms(entity)
         return np.where(vectors.scale > 0, vectors.cosines(entity), np.nan)
 
     def logits(self, queries: np.ndarray) -> np.ndarray:

@@ -1,28 +1,23 @@
 """Several sources together: their candidates merged, their features side by side."""
 
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 
 from kenner.graph.graph import Graph
 from kenner.graph.wording import Reason
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
-from kenner.methods.ensemble.sources.dense import Shares
+from kenner.methods.ensemble.sources.dense import DenseSource
 from kenner.support.caching import cached_property
 from kenner.support.sizes import batch_size
 
-_LISTED_BATCH, _LEADERS = 32, 16
-
-
-class DenseSource(Source, Protocol):
-    def look(self, batch: Batch) -> Shares: ...
+_LISTED_BATCH, _DENSE_BEST = 32, 16
 
 
 @dataclass(frozen=True, eq=False)
 class FeatureSet:
     graph: Graph
-    dense: DenseSource  # speaks of every entity
+    dense: DenseSource
     sparse: tuple[Source, ...]
     listed: bool = False  # no source makes a row over all entities
 
@@ -71,7 +66,7 @@ class FeatureSet:
         queries: np.ndarray,
         allowed: np.ndarray | None = None,
         masked: np.ndarray | None = None,
-        bare: np.ndarray | None = None,
+        no_attributes: np.ndarray | None = None,
     ) -> "CandidateBatch":
         """Put (q, 2) queries to every source.
 
@@ -79,36 +74,38 @@ class FeatureSet:
         compete, so that a short list does not make its best member look certain.
         """
         queries = np.ascontiguousarray(queries[:, :2], np.int32)
-        batch = Batch(queries, self.graph.settled(queries), masked, bare=bare)
+        batch = Batch(queries, self.graph.settled(queries), masked, no_attributes=no_attributes)
         return CandidateBatch(self, batch, allowed)
 
 
 class CandidateBatch:
     def __init__(self, feature_set: FeatureSet, batch: Batch, allowed: np.ndarray | None) -> None:
         self.batch, self.names, self._allowed = batch, feature_set.features, allowed
-        self.shares = feature_set.dense.look(batch)
-        led = batch._replace(leaders=self.shares.propose(batch.closed)[0][:, :_LEADERS])
-        self._findings = [self.shares, *(source.look(led) for source in feature_set.sparse)]
+        self.softmax = feature_set.dense.score(batch)
+        led = batch._replace(dense_best=self.softmax.propose(batch.filtered)[0][:, :_DENSE_BEST])
+        self._scores = [self.softmax, *(source.score(led) for source in feature_set.sparse)]
 
     @cached_property
     def proposals(self) -> list[np.ndarray]:
         """Ranked lists of allowed entities, each (q, k) and padded with -1."""
-        closed = self.batch.closed
-        return self._propose(closed if self._allowed is None else closed | ~self._allowed)
+        filtered = self.batch.filtered
+        return self._propose(filtered if self._allowed is None else filtered | ~self._allowed)
 
     def candidates(self) -> Pairs:
-        """Each query's distinct proposals, after REST if any open entity is left over."""
-        usual = [] if self._allowed is None else self._propose(self.batch.closed)
+        """Each query's distinct proposals, after REST if any unfiltered entity is left over."""
+        usual = [] if self._allowed is None else self._propose(self.batch.filtered)
         chosen, wanted = distinct_rows(np.hstack([*self.proposals, *usual]))
-        n_open = self.batch.closed.shape[1] - np.array([*map(np.count_nonzero, self.batch.closed)])
+        n_open = self.batch.filtered.shape[1] - np.array(
+            [*map(np.count_nonzero, self.batch.filtered)]
+        )
         rest = wanted.sum(axis=1) < n_open
         return Pairs.of(np.insert(chosen, 0, REST, axis=1), np.column_stack([rest, wanted]))
 
     def features(self, pairs: Pairs) -> np.ndarray:
-        return np.hstack([findings.features(pairs) for findings in self._findings])
+        return np.hstack([scores.features(pairs) for scores in self._scores])
 
-    def _propose(self, barred: np.ndarray) -> list[np.ndarray]:
-        return [ranked for findings in self._findings for ranked in findings.propose(barred)]
+    def _propose(self, excluded: np.ndarray) -> list[np.ndarray]:
+        return [ranked for scores in self._scores for ranked in scores.propose(excluded)]
 
 
 def distinct_rows(entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

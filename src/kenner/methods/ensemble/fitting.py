@@ -23,9 +23,9 @@ from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.learned import Learned
 from kenner.methods.ensemble.ranking.examples import Fold
 from kenner.methods.ensemble.scorer_training import ScorerTrainer
-from kenner.methods.ensemble.sources.base import affordable_detail
+from kenner.methods.ensemble.sources.base import affordable_sample_factor
 from kenner.methods.ensemble.sources.embedding import training
-from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer
+from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer, moved_to
 from kenner.methods.ensemble.sources.text.texts import Texts
 from kenner.support.progress import Deadline, notify, track
 from kenner.support.sizes import is_large
@@ -39,14 +39,19 @@ _BUILDING = 0.55  # the evidence's share of the time for learning
 def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     planning.check(graph, request)
     seed, deadline, encoder = request.seed, request.deadline, request.encoder
-    detail, with_kin = affordable_detail(2 * len(graph.facts)), not is_large(len(graph.entities))
-    builder = Builder(seed, request.device, planning.stages_of(graph, request), detail, with_kin)
+    sample_factor, with_ease = (
+        affordable_sample_factor(2 * len(graph.facts)),
+        not is_large(len(graph.entities)),
+    )
+    builder = Builder(
+        seed, request.device, planning.stages_of(graph, request), sample_factor, with_ease
+    )
     if isinstance(request.start, Ensemble):
         if (obstacle := _why_not_continue(request.start, graph, request)) is None:
             return _continue(request.start, graph, builder, request), relation_ranks([])
         notify(f"Fitting from the start, because {obstacle}.")
         if earlier := request.start.evidence.texts:
-            encoder = encoder or earlier.reader.name
+            encoder = encoder or earlier.pinned.name
 
     taught = replace(graph, valid=no_facts()) if request.valid_only_tunes else graph
     splits = hold_out(taught, np.random.default_rng(seed), 60 * request.minutes)
@@ -81,7 +86,7 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     elif not enough:
         notify_too_few(scorers.n_held_out)
 
-    final = replace(first.evidence, vectors=first.evidence.vectors.on("cpu"))
+    final = replace(first.evidence, vectors=moved_to(first.evidence.vectors, "cpu"))
     whole, networks = len(final.graph.facts) == len(graph.facts), final.networks
     if texts := final.texts:
         texts = texts.trained(graph, seed, deadline.share(0.8 if whole else 0.3), CONTINUATION)
@@ -104,7 +109,9 @@ def _tuned(
     def choose() -> dict[str, Any]:
         if "n3_weight" in (name.replace("-", "_") for name in request.settings):
             return asdict(settings)
-        weight = training.best_weight(split.graph, split.held_out, settings, builder.seed, deadline)
+        weight = training.best_n3_weight(
+            split.graph, split.held_out, settings, builder.seed, deadline
+        )
         return asdict(replace(settings, n3_weight=weight))
 
     return EmbeddingSettings(**builder.stages.once_json("settings", choose))
@@ -160,13 +167,13 @@ def _why_not_continue(start: Ensemble, graph: Graph, request: FitRequest) -> str
         return "the earlier model had too little data to learn from"
     if len(graph.facts) > 2 * old.n_facts:
         return "the graph has more than doubled"
-    if is_large(len(graph.entities)) and start.evidence.kinship is not None:
+    if is_large(len(graph.entities)) and start.evidence.ease is not None:
         return "the graph has grown too large for the earlier model's evidence"
     if graph.is_described and not old.was_described:
         return "the earlier model had no types or attributes"
     texts = start.evidence.texts
     if encoder and (
-        texts is None or texts.reader.fingerprint != PinnedEncoder.named(encoder).fingerprint
+        texts is None or texts.pinned.fingerprint != PinnedEncoder.named(encoder).fingerprint
     ):
         return "the earlier model did not read text with this encoder"
     if len(graph.false) > old.n_false:

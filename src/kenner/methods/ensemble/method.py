@@ -11,7 +11,7 @@ from kenner.methods.ensemble import auditing, fitting, suggesting
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.evidence import Evidence
 from kenner.methods.ensemble.learned import LEARNED
-from kenner.methods.ensemble.sources.text.texts import Texts
+from kenner.methods.ensemble.sources.text.texts import TEXTS, Texts
 
 
 class EnsembleMethod(Ensemble):
@@ -26,13 +26,13 @@ class EnsembleMethod(Ensemble):
     @classmethod
     def restore(cls, graph: Graph, state: State) -> Self:
         evidence = Evidence.from_arrays(graph, state.arrays)
-        if reader := state.settings.get("encoder"):
-            evidence = replace(evidence, texts=Texts.restore(graph, reader, state.arrays))
+        if state.settings.get("encoder"):
+            evidence = replace(evidence, texts=Texts.restore(graph, state))
         return cls(evidence, LEARNED.load(state.settings))
 
     def state(self) -> State:
         settings, arrays = LEARNED.dump(self.learned).contents, self.evidence.arrays()
         if texts := self.evidence.texts:
-            settings["encoder"] = texts.reader
-            arrays |= texts.arrays()
+            own = TEXTS.dump(texts)
+            settings, arrays = settings | own.contents, arrays | own.arrays
         return State(settings, arrays)

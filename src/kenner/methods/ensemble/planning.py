@@ -15,7 +15,7 @@ from kenner.learn.process_group import process_group
 from kenner.learn.stages import Stages
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.sources.embedding import training
-from kenner.methods.ensemble.sources.embedding.batches import count_bundles
+from kenner.methods.ensemble.sources.embedding.batches import count_training_queries
 from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings
 from kenner.methods.ensemble.sources.path_network.training import count_examples
 from kenner.support import machine
@@ -29,7 +29,7 @@ from kenner.support.sizes import is_large
 _WORTH_TELLING, _WORTH_A_CHECKPOINT = 60, 900  # seconds
 _EFFICIENCY = 0.6  # of the embedding's steps, against bare matrix products
 # Seconds on one core of the machine in docs/benchmarks.md.
-_AN_EDGE, _A_BUNDLE, _AN_EXAMPLE, _A_HELD_OUT_FACT = 4e-6, 3e-6, 2.5e-4, 1e-2
+_AN_EDGE, _A_TRAINING_QUERY, _AN_EXAMPLE, _A_HELD_OUT_FACT = 4e-6, 3e-6, 2.5e-4, 1e-2
 # Bytes.
 _FIXED, _FOR_AN_EDGE, _FOR_A_HELD_OUT_FACT = 0.3e9, 20, 70_000
 
@@ -85,7 +85,7 @@ def estimate(splits: list[Split], settings: EmbeddingSettings, continued: bool) 
     products = 12 * training.epoch_work(index, settings) / (_EFFICIENCY * machine.product_rate())
     on_a_core = (
         _AN_EDGE * n_edges
-        + _A_BUNDLE * count_bundles(index) * epochs
+        + _A_TRAINING_QUERY * count_training_queries(index) * epochs
         + _AN_EXAMPLE * count_examples(n_edges) * len(splits)
         + _A_HELD_OUT_FACT * held_out
     )

@@ -80,12 +80,14 @@ class Fold(Generic[Kind]):
         self, warm: bool, queries: np.ndarray, rng: np.random.Generator | None
     ) -> CandidateBatch:
         """With `rng`, some entities lose their vector or their types, as new ones may lack them."""
-        masked = bare = None
+        masked = no_attributes = None
         if rng is not None and rng.random() < _MASKED_BATCHES:
             masked = rng.random(self.answers.n_entities) < _MASKED_ENTITIES
         if rng is not None and not warm and self.evidence.graph.is_described:
-            bare = rng.random(len(queries)) < _MASKED_ENTITIES
-        return self.evidence.feature_set(warm).examine(queries, masked=masked, bare=bare)
+            no_attributes = rng.random(len(queries)) < _MASKED_ENTITIES
+        return self.evidence.feature_set(warm).examine(
+            queries, masked=masked, no_attributes=no_attributes
+        )
 
 
 def ranking_examples(

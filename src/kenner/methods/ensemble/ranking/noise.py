@@ -5,7 +5,7 @@ import numpy as np
 from kenner.methods.ensemble.feature_set import CandidateBatch
 from kenner.support.parallel import kernel
 
-# An answer comes from a source's ranked list, from the dense shares, or from all entities alike.
+# An answer comes from a source's ranked list, from the dense softmax, or from all entities alike.
 _BY_RANK, _BY_SHARE, _UNIFORM = 0.7, 0.25, 0.05
 _RANK_DECAY = 1.7
 _ANYONE = -2
@@ -18,14 +18,14 @@ def draw_answers(
 
     The first queries get the `given` answers in place of their first draw.
     """
-    shares, proposals = found.shares, found.proposals
-    n_queries, n_entities = found.batch.closed.shape
-    chances = [shares.weights * (_BY_SHARE / shares.total).astype(np.float32)[:, None]]
+    softmax, proposals = found.softmax, found.proposals
+    n_queries, n_entities = found.batch.filtered.shape
+    chances = [softmax.weights * (_BY_SHARE / softmax.total).astype(np.float32)[:, None]]
     for ranked in proposals:
         by_rank = np.arange(1, ranked.shape[1] + 1) ** -_RANK_DECAY
         chances.append((ranked >= 0) * by_rank * (_BY_RANK / len(proposals) / by_rank.sum()))
     column = np.ones((n_queries, 1), np.int32)
-    entities = np.hstack([shares.entities, *proposals, _ANYONE * column])  # (q, k), with repeats
+    entities = np.hstack([softmax.entities, *proposals, _ANYONE * column])  # (q, k), with repeats
     chance = np.hstack([*chances, _UNIFORM * column], dtype=np.float32)
     total = chance.sum(axis=1, keepdims=True)
     picks = _hit(chance, np.sort(rng.random((n_queries, count))) * total)

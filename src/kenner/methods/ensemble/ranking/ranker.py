@@ -22,16 +22,16 @@ class Ranker:
     rate: float = 0.0
 
     def log_shares(self, found: CandidateBatch) -> np.ndarray:
-        """(q, entities): the log of a softmax over the open entities; -inf for closed ones."""
-        pairs, shares = found.candidates(), found.shares
+        """(q, entities): the log of a softmax over the entities; -inf for the filtered ones."""
+        pairs, softmax = found.candidates(), found.softmax
         scores = _log_softmax(self.scorer(found.features(pairs), found.names), pairs.first)
         query, rest = pairs.query, pairs.entity == REST
         # Entities that are not candidates divide REST's share by their dense shares.
-        log_rest = np.zeros(len(shares.total))
+        log_rest = np.zeros(len(softmax.total))
         log_rest[query[rest]] = scores[rest]
-        table = shares.divided(pairs, log_rest)
+        table = softmax.divide_rest(pairs, log_rest)
         table[query[~rest], pairs.entity[~rest]] = scores[~rest]
-        table[found.batch.closed] = -np.inf
+        table[found.batch.filtered] = -np.inf
         return table
 
     def probabilities(self, log_shares: np.ndarray, row: np.ndarray, known: int) -> np.ndarray:

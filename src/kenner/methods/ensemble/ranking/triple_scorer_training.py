@@ -161,7 +161,9 @@ def _rows(
     is_true = np.arange(len(queries)) < len(true_edges)
     rows = np.arange(len(queries))[:, None]
     every = np.column_stack([np.repeat(queries, answers.shape[1], axis=0), answers.ravel()])
-    unknown = ~found.batch.closed[rows, answers] & ~fold.answers.holds(every).reshape(answers.shape)
+    unknown = ~found.batch.filtered[rows, answers] & ~fold.answers.holds(every).reshape(
+        answers.shape
+    )
     wanted = np.where(is_true[:, None], np.arange(answers.shape[1]) == 0, unknown)
     pairs = Pairs.of(answers, wanted)
     rate = _QUERIES_A_FACT * _ANSWERS_A_QUERY * query_prior.chance(queries)[:, None] * chances

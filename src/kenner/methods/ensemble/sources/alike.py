@@ -25,12 +25,12 @@ def most_alike(
     """For whichever end has the closer match, if any cosine reaches `least`."""
     (entity, directed, answer), found = edge, []
     for own, along, other in (edge, (answer, directed ^ 1, entity)):
-        peers = graph.index.answers(other, along ^ 1)
-        cosines = cosines_to(own, peers) * (peers != own)
+        similar = graph.index.answers(other, along ^ 1)
+        cosines = cosines_to(own, similar) * (similar != own)
         nearest = np.argsort(-cosines, kind="stable")[:_NAMED]
         if len(nearest := nearest[cosines[nearest] >= least]):
-            edges = [(peer, along, other) for peer in peers[nearest].tolist()]
-            names = listing([label(graph, peer) for peer, *_ in edges])
+            edges = [(like, along, other) for like in similar[nearest].tolist()]
+            names = listing([label(graph, like) for like, *_ in edges])
             clauses = listing([clause(graph, *stored) for stored in edges])
             closeness = cosines[nearest].tolist()
             found.append(Alike(label(graph, own), names, closeness, clauses, cite(graph, edges)))

@@ -1,7 +1,7 @@
 """Evidence from types and attributes: who tends to be linked to whom, and how alike they are."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from scipy import sparse
@@ -10,10 +10,10 @@ from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, group_by, search
 from kenner.graph.wording import Reason, label
-from kenner.methods.ensemble.sources.base import REST, Batch, Findings, Pairs
-from kenner.methods.ensemble.sources.constant_rules import ASKED_FEATURES, Peers
+from kenner.methods.ensemble.sources.atoms import SMOOTHING, UnaryAtoms, best_rule
+from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Scores, Source
+from kenner.methods.ensemble.sources.constant_rules import ASKED_FEATURES, ConstantRules
 from kenner.methods.ensemble.sources.profiles import Profiles
-from kenner.methods.ensemble.sources.traits import DOUBT, Traits, strongest_pattern
 from kenner.support.caching import cached_property
 from kenner.support.parallel import kernel
 
@@ -28,38 +28,35 @@ _TELLING_MATCH = np.log(3)
 
 
 @dataclass(frozen=True, eq=False)
-class Attributes:
+class Attributes(Source):
     index: Index
     cooccurrence: Cooccurrence
     profiles: Profiles
-    detail: int = 1
+    sample_factor: int = 1
     _tables: dict[int, np.ndarray] = field(default_factory=dict)
 
     name = "attributes"
     features = (
-        *Peers.features,
+        *ConstantRules.features,
         *(f"{end}_{name}" for end in ("asked", "candidate") for name in _FIT_FEATURES),
         *_MATCH_FEATURES,
     )
+    prior_weights: ClassVar = {"best_log": 0.1, "candidate_mean_fit": 1.0, "match": 0.1}
 
     @property
-    def prior_weights(self) -> Mapping[str, float]:
-        return {"best_log": 0.1, "candidate_mean_fit": 1.0, "match": 0.1}
+    def atoms(self) -> UnaryAtoms:
+        return self.profiles.atoms
 
-    @property
-    def traits(self) -> Traits:
-        return self.profiles.traits
-
-    def look(self, batch: Batch) -> "_AttributeFindings":
-        return _AttributeFindings(self, batch, self._peers.look(batch))
+    def score(self, batch: Batch) -> "_AttributeScores":
+        return _AttributeScores(self, batch, self._rules.score(batch))
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
         reasons = []
         for edge in ((entity, directed, answer), (answer, directed ^ 1, entity)):
-            if pattern := strongest_pattern(self.index, self.traits, self.traits.of(edge[0]), edge):
-                has = f"has {self.profiles.phrase(pattern.trait)}"
+            if rule := best_rule(self.index, self.atoms, self.atoms.of(edge[0]), edge):
+                has = f"has {self.profiles.phrase(rule.atom)}"
                 opening = f"{label(graph, edge[0])} {has}"
-                reasons.append(pattern.reason(graph, "attribute", opening, f"X {has}", []))
+                reasons.append(rule.reason(graph, "attribute", opening, f"X {has}", []))
         matches = self.matches(directed, np.array([entity]), np.array([answer]))[0]
         if matches.max(initial=0) >= _TELLING_MATCH:
             column = int(matches.argmax())
@@ -68,19 +65,18 @@ class Attributes:
                 f"{label(graph, end)} has {name} {graph.attribute(end, name)}"
                 for end in (entity, answer)
             ]
+            relation, lift = graph.relations.shown[directed // 2], np.exp(matches[column])
             text = (
-                f"{values[0]} and {values[1]}. The two ends of {graph.relations.shown[directed // 2]} "
-                f"compare like this {np.exp(matches[column]):.0f} times as often as by chance."
+                f"{values[0]} and {values[1]}. The two ends of {relation} "
+                f"compare like this {lift:.0f} times as often as by chance."
             )
             reasons.append(Reason("attribute", text))
         return reasons
 
-    def fit(self, entities: np.ndarray, directed_relations: np.ndarray) -> np.ndarray:
-        """(n, 3): over each entity's traits, the share of their holders that have the step."""
+    def fit(self, entities: np.ndarray, directed: np.ndarray) -> np.ndarray:
+        """(n, 3): over each entity's atoms, the share of their holders that have the relation."""
         given = self._given
-        return _fit(
-            self.traits, given.indptr, given.indices, given.data, entities, directed_relations
-        )
+        return _fit(self.atoms, given.indptr, given.indices, given.data, entities, directed)
 
     def matches(self, directed: int, asked: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """(n, columns): log of how much commoner each difference is in facts than by chance."""
@@ -88,7 +84,7 @@ class Attributes:
         return self._table(directed)[np.arange(bins.shape[1]), bins]
 
     def alike(self, entity: int, directed: int) -> np.ndarray:
-        """(_ALIKE,) the nearest entities by the attribute that the step's ends most often share."""
+        """(_ALIKE,) the nearest by the attribute that the relation's ends most often share."""
         found = np.full(_ALIKE, -1, np.int32)
         telling = self._table(directed)[:, len(_GAPS)] * ~np.isnan(self.profiles.values[entity])
         if telling.max(initial=0) >= _TELLING_MATCH:
@@ -103,9 +99,9 @@ class Attributes:
         return np.where(np.isnan(gap), len(_BIN_EDGES) + 1, bins)
 
     def _table(self, directed: int) -> np.ndarray:
-        """(columns, bins), counted when a step is first asked about."""
+        """(columns, bins), counted when a directed relation is first asked about."""
         if directed not in self._tables:
-            first, order = self._edges_by_step
+            first, order = self._edges_by_relation
             rng = np.random.default_rng(directed)
             edges = rng.permutation(order[first[directed] : first[directed + 1]])[:_EDGES_SAMPLED]
             asked, answers = self.index.sources(edges), self.index.target[edges]
@@ -115,53 +111,50 @@ class Attributes:
                 np.bincount((self._bins(asked, ends) + offsets).ravel(), None, width * len(offsets))
                 for ends in (answers, np.roll(answers, 1))
             )
-            table = np.log((linked + DOUBT) / (by_chance + DOUBT)).reshape(-1, width)
+            table = np.log((linked + SMOOTHING) / (by_chance + SMOOTHING)).reshape(-1, width)
             table[:, -1] = 0
             self._tables[directed] = table
         return self._tables[directed]
 
     @cached_property
-    def _peers(self) -> Peers:
-        return Peers(self.index, self.traits, self.detail)
+    def _rules(self) -> ConstantRules:
+        return ConstantRules(self.index, self.atoms, self.sample_factor)
 
     @cached_property
-    def _edges_by_step(self) -> tuple[np.ndarray, np.ndarray]:
+    def _edges_by_relation(self) -> tuple[np.ndarray, np.ndarray]:
         return group_by(self.index.edge_relation, self.index.n_directed)
 
     @cached_property
     def _given(self) -> sparse.csr_array:
-        """(steps, traits): the share of a trait's holders that have the step."""
+        """(directed relations, atoms): the share of an atom's holders that have the relation."""
         having = self.profiles.having
-        weights = sparse.diags_array(1 / (having.sum(axis=0) + DOUBT), dtype=np.float32)
+        weights = sparse.diags_array(1 / (having.sum(axis=0) + SMOOTHING), dtype=np.float32)
         return (self.cooccurrence.having.T @ having @ weights).tocsr().sorted_indices()
 
 
 @dataclass(frozen=True)
-class _AttributeFindings:
+class _AttributeScores:
     source: Attributes
     batch: Batch
-    peers: Findings
+    rules: Scores
 
-    def propose(self, barred: np.ndarray) -> list[np.ndarray]:
+    def propose(self, excluded: np.ndarray) -> list[np.ndarray]:
         alike = np.stack([self.source.alike(*query) for query in self.batch.queries.tolist()])
-        alike[np.take_along_axis(barred, alike, axis=1)] = -1
+        alike[np.take_along_axis(excluded, alike, axis=1)] = -1
         # Padding goes last, and the order of the others is kept.
         alike = np.take_along_axis(alike, np.argsort(alike < 0, axis=1, kind="stable"), axis=1)
-        return [*self.peers.propose(barred), alike]
+        return [*self.rules.propose(excluded), alike]
 
     def features(self, pairs: Pairs) -> np.ndarray:
         source = self.source
         asked, directed_relations = np.ascontiguousarray(self.batch.queries[pairs.query].T)
-        matches = np.zeros((len(directed_relations), len(source.profiles.columns)))
+        matches = np.zeros((len(asked), len(source.profiles.columns)))
         for directed in np.unique(directed_relations).tolist() if matches.size else []:
             own = directed_relations == directed
             matches[own] = source.matches(directed, asked[own], pairs.entity[own])
-        bare = (
-            np.zeros(len(directed_relations), bool)
-            if self.batch.bare is None
-            else self.batch.bare[pairs.query]
-        )
-        matches[(pairs.entity == REST) | bare] = 0
+        marked = self.batch.no_attributes
+        no_attributes = np.zeros(len(asked), bool) if marked is None else marked[pairs.query]
+        matches[(pairs.entity == REST) | no_attributes] = 0
         summary = [
             matches.sum(axis=1),
             matches.max(axis=1, initial=0),
@@ -169,36 +162,31 @@ class _AttributeFindings:
             matches[:, ~source.profiles.is_category].sum(axis=1),
         ]
         fits = (
-            source.fit(np.where(bare, REST, asked), directed_relations),
+            source.fit(np.where(no_attributes, REST, asked), directed_relations),
             source.fit(pairs.entity, directed_relations ^ 1),
         )
-        peers = self.peers.features(pairs)
-        peers[bare, : len(ASKED_FEATURES)] = 0
-        return np.hstack([peers, *fits, np.stack(summary, 1, dtype=np.float32)])
+        rules = self.rules.features(pairs)
+        rules[no_attributes, : len(ASKED_FEATURES)] = 0
+        return np.hstack([rules, *fits, np.stack(summary, 1, dtype=np.float32)])
 
 
 @kernel
 def _fit(
-    traits: Traits,
+    atoms: UnaryAtoms,
     first_given: np.ndarray,
-    given_trait: np.ndarray,
+    given_atom: np.ndarray,
     given_share: np.ndarray,
     entities: np.ndarray,
-    directed_relations: np.ndarray,
+    directed: np.ndarray,
 ) -> np.ndarray:
     out = np.full((len(entities), len(_FIT_FEATURES)), np.nan, np.float32)
     for n in range(len(entities)):
         if entities[n] == REST:
             continue
-        first, last = traits.first_trait[entities[n]], traits.first_trait[entities[n] + 1]
+        first, last = atoms.first_atom[entities[n]], atoms.first_atom[entities[n] + 1]
         best, total, worst = 0.0, 0.0, 1.0
-        for trait in traits.trait[first:last]:
-            entry = search(
-                given_trait,
-                first_given[directed_relations[n]],
-                first_given[directed_relations[n] + 1],
-                trait,
-            )
+        for atom in atoms.atom[first:last]:
+            entry = search(given_atom, first_given[directed[n]], first_given[directed[n] + 1], atom)
             share = given_share[entry] if entry >= 0 else 0.0
             best, total, worst = max(best, share), total + share, min(worst, share)
         if last > first:

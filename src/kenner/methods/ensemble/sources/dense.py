@@ -1,32 +1,41 @@
-"""Findings that give every entity a share. They order whatever the ranker does not look at."""
+"""Scores for every entity, as a softmax. They order whatever the ranker does not look at."""
 
 from abc import ABC, abstractmethod
 
 import numpy as np
 
 from kenner.graph.index import Index
-from kenner.methods.ensemble.sources.base import REST, Batch, Pairs
+from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
 from kenner.methods.ensemble.sources.sparse import offer
 from kenner.support.parallel import kernel
 
-SHARE_FEATURES = ("log_share", "gap_to_best", "rank", "log_share_of_best", "open_share", "is_rest")
-LISTED = 200  # entities a question, on a large graph
+SOFTMAX_FEATURES = (
+    "log_share",
+    "gap_to_best",
+    "rank",
+    "log_share_of_best",
+    "open_share",
+    "is_rest",
+)
+LISTED = 200  # entities a query, on a large graph
 _RANKED = 100  # ranks past this are not told apart
 _KNOWN_TAKEN = 256
 _LOWEST_LOGIT = np.float32(-60.0)
 
 
-class Shares(ABC):
-    """A softmax over each question's open entities."""
+class Softmax(ABC):
+    """A softmax over each query's entities, less the filtered ones."""
 
-    def __init__(self, batch: Batch, logits: np.ndarray, closed: np.ndarray, quota: int) -> None:
-        """`logits` and `closed` are (q, k), for whichever entities the subclass has scored."""
+    def __init__(self, batch: Batch, logits: np.ndarray, filtered: np.ndarray, quota: int) -> None:
+        """`logits` and `filtered` are (q, k), for whichever entities the subclass has scored."""
         self.batch, self._quota = batch, quota
-        self._top, self._top_logits = _best(logits, closed)
-        self.weights = np.empty_like(logits)  # exp(logit - best), and 0 where closed
-        self._closed_weight = _shift(logits, self._top_logits[:, 0].copy(), closed, self.weights)
+        self._top, self._top_logits = _best(logits, filtered)
+        self.weights = np.empty_like(logits)  # exp(logit - best), and 0 where filtered
+        self._filtered_weight = _shift(
+            logits, self._top_logits[:, 0].copy(), filtered, self.weights
+        )
         np.exp(self.weights, out=self.weights)
-        np.putmask(self.weights, closed, 0)
+        np.putmask(self.weights, filtered, 0)
         self.total = np.maximum(self.weights.sum(axis=1, dtype=np.float64), 1.0)  # (q,)
 
     @property
@@ -39,20 +48,20 @@ class Shares(ABC):
 
     @abstractmethod
     def row(self, q: int) -> np.ndarray:
-        """(entities,) one question's logits."""
+        """(entities,) one query's logits."""
 
     @abstractmethod
-    def left_by(self, pairs: Pairs) -> np.ndarray:
-        """(q,) the share of the entities that are not among a question's pairs."""
+    def rest_share(self, pairs: Pairs) -> np.ndarray:
+        """(q,) the share of the entities that are not among a query's pairs."""
 
     @abstractmethod
-    def divided(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
+    def divide_rest(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
         """(q, entities) log shares, by which the entities outside `pairs` divide `log_rest`."""
 
-    def propose(self, barred: np.ndarray) -> list[np.ndarray]:
-        if barred is self.batch.closed:
+    def propose(self, excluded: np.ndarray) -> list[np.ndarray]:
+        if excluded is self.batch.filtered:
             return [self._top[:, : self._quota]]
-        tops = [_best(self.row(q)[None], barred[q : q + 1])[0] for q in range(len(barred))]
+        tops = [_best(self.row(q)[None], excluded[q : q + 1])[0] for q in range(len(excluded))]
         return [np.vstack(tops)[:, : self._quota]]
 
     def features(self, pairs: Pairs) -> np.ndarray:
@@ -62,24 +71,32 @@ class Shares(ABC):
         best = -np.log(self.total[query])
         log_share = np.maximum(gap, _LOWEST_LOGIT) + best
         if rest.any():
-            log_share[rest] = np.log(self.left_by(pairs)[query[rest]])
+            log_share[rest] = np.log(self.rest_share(pairs)[query[rest]])
         rank = _ranks(self._top_logits, query, logit)
         gap[rest] = rank[rest] = np.nan
-        open_share = self.total / (self.total + self._closed_weight)
-        return np.stack([log_share, gap, rank, best, open_share[query], rest], 1, dtype=np.float32)
+        unfiltered_share = self.total / (self.total + self._filtered_weight)
+        return np.stack(
+            [log_share, gap, rank, best, unfiltered_share[query], rest], 1, dtype=np.float32
+        )
 
     def _left(self, query: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        taken = np.bincount(
-            query, self.weights[query, columns] / self.total[query], len(self.total)
-        )
+        shares = self.weights[query, columns] / self.total[query]
+        taken = np.bincount(query, shares, len(self.total))
         return np.maximum(1 - taken, 1e-7)
 
 
-class AllShares(Shares):
+class DenseSource(Source):
+    """A source that scores every entity."""
+
+    @abstractmethod
+    def score(self, batch: Batch) -> Softmax: ...
+
+
+class FullSoftmax(Softmax):
     """From a logit for every entity."""
 
     def __init__(self, batch: Batch, logits: np.ndarray, quota: int) -> None:
-        super().__init__(batch, logits, batch.closed, quota)
+        super().__init__(batch, logits, batch.filtered, quota)
         self.logits = logits  # (q, entities)
         self.log_total = np.log(self.total) + self._top_logits[:, 0]  # of exp(logit)
 
@@ -93,16 +110,16 @@ class AllShares(Shares):
     def row(self, q: int) -> np.ndarray:
         return np.asarray(self.logits[q])
 
-    def left_by(self, pairs: Pairs) -> np.ndarray:
+    def rest_share(self, pairs: Pairs) -> np.ndarray:
         real = pairs.entity != REST
         return self._left(pairs.query[real], pairs.entity[real])
 
-    def divided(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
-        return self.logits + (log_rest - np.log(self.left_by(pairs)) - self.log_total)[:, None]
+    def divide_rest(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
+        return self.logits + (log_rest - np.log(self.rest_share(pairs)) - self.log_total)[:, None]
 
 
-class ListedShares(Shares):
-    """From the logits of each question's `listed` entities, and the log weight of all others.
+class ShortlistSoftmax(Softmax):
+    """From the logits of each query's `listed` entities, and the log weight of all others.
 
     Only `divided`, and `propose` among chosen entities, take time in proportion to the graph.
     """
@@ -122,35 +139,30 @@ class ListedShares(Shares):
         self._entities[filled] = np.concatenate(listed)
         logits = np.full(filled.shape, -1e30, np.float32)
         logits[filled] = self.logits_of(Pairs.of(self._entities, filled))
-        closed = np.take_along_axis(batch.closed, self._entities, axis=1) | ~filled
-        super().__init__(batch, logits, closed, quota)
+        filtered = np.take_along_axis(batch.filtered, self._entities, axis=1) | ~filled
+        super().__init__(batch, logits, filtered, quota)
         self._top = np.where(self._top < 0, -1, np.take_along_axis(self._entities, self._top, 1))
-        # Summed over its own list alone, a question's total does not depend on the batch's padding.
-        self.total = np.array(
-            [
-                row[:size].sum(dtype=np.float64)
-                for row, size in zip(self.weights, sizes, strict=True)
-            ]
-        )
-        self.total = np.maximum(self.total, 1) + np.exp(
-            np.clip(others - self._top_logits[:, 0], -60, 60)
-        )
+        # Summed over its own list alone, a query's total does not depend on the batch's padding.
+        rows = zip(self.weights, sizes, strict=True)
+        totals = np.array([row[:size].sum(dtype=np.float64) for row, size in rows])
+        unlisted = np.exp(np.clip(others - self._top_logits[:, 0], -60, 60))
+        self.total = np.maximum(totals, 1) + unlisted
 
     @property
     def entities(self) -> np.ndarray:
         return self._entities
 
-    def left_by(self, pairs: Pairs) -> np.ndarray:
+    def rest_share(self, pairs: Pairs) -> np.ndarray:
         query = pairs.query
         pair, column = np.nonzero(self._entities[query] == pairs.entity[:, None])
         return self._left(query[pair], column)
 
-    def divided(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
+    def divide_rest(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:
         """Exactly, so that an entity which the list missed still gets its place."""
-        table = np.empty(self.batch.closed.shape)
+        table = np.empty(self.batch.filtered.shape)
         for q, out in enumerate(table):
             row, own = self.row(q), pairs.entity[pairs.first[q] : pairs.first[q + 1]]
-            rest = np.where(self.batch.closed[q], np.float32(-1e30), row)
+            rest = np.where(self.batch.filtered[q], np.float32(-1e30), row)
             rest[own[own != REST]] = -1e30
             top = rest.max()
             rest -= top
@@ -160,30 +172,32 @@ class ListedShares(Shares):
 
 
 @kernel
-def _best(logits: np.ndarray, barred: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _best(logits: np.ndarray, excluded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     top = np.full((len(logits), _RANKED), -1, np.int32)
     top_logits = np.full((len(logits), _RANKED), -1e30, np.float32)
     for q in range(len(logits)):
-        row, shut, bar = logits[q], barred[q], top_logits[q, -1]
+        row, skipped, lowest = logits[q], excluded[q], top_logits[q, -1]
         for entity in range(len(row)):
-            if row[entity] > bar and not shut[entity]:
+            if row[entity] > lowest and not skipped[entity]:
                 offer(top[q], top_logits[q], entity, row[entity])
-                bar = top_logits[q, -1]
+                lowest = top_logits[q, -1]
     return top, top_logits
 
 
 @kernel
-def _shift(logits: np.ndarray, best: np.ndarray, closed: np.ndarray, out: np.ndarray) -> np.ndarray:
-    """Write the logits less the best open one. Returns the weight of the closed entities."""
-    closed_weight = np.zeros(len(logits))
+def _shift(
+    logits: np.ndarray, best: np.ndarray, filtered: np.ndarray, out: np.ndarray
+) -> np.ndarray:
+    """Write the logits less the best unfiltered one. Returns the weight of those filtered."""
+    filtered_weight = np.zeros(len(logits))
     for q in range(len(logits)):
-        row, shut, shifted, top = logits[q], closed[q], out[q], best[q]
+        row, skipped, shifted, top = logits[q], filtered[q], out[q], best[q]
         for entity in range(len(row)):
             shifted[entity] = min(max(row[entity] - top, _LOWEST_LOGIT), -_LOWEST_LOGIT)
         for entity in range(len(row)):
-            if shut[entity]:
-                closed_weight[q] += np.exp(shifted[entity])
-    return closed_weight
+            if skipped[entity]:
+                filtered_weight[q] += np.exp(shifted[entity])
+    return filtered_weight
 
 
 @kernel

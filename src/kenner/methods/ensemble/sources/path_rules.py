@@ -1,20 +1,20 @@
 """Evidence from path rules: which rules reach a candidate, and how trustworthy they are."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, answer_range
 from kenner.graph.wording import Reason
-from kenner.methods.ensemble.sources.base import FAINTEST_REASON, Batch
+from kenner.methods.ensemble.sources.base import FAINTEST_REASON, Batch, Source
 from kenner.methods.ensemble.sources.sparse import (
     Reached,
-    SparseFindings,
+    SparseScores,
     feature_names,
     row_of,
-    start_question,
+    start_query,
 )
 from kenner.rules.book import RuleBook, Trie
 from kenner.rules.reasons import rule_reason
@@ -30,51 +30,39 @@ _COLUMNS = (
     "walked",  # confidence times the chance that a random walk along the rule ends here
     "rules",
     "paths",
-    "best_direct",  # of one step
-    "best_short",  # of two steps
+    "best_direct",  # of one hop
+    "best_short",  # of two hops
     "best_local",  # confidence adjusted by the rule's record on the asked entity
     "summed_local",
-    "best_sharp",  # support among the rule's predictions for this question
+    "best_sharp",  # support among the rule's predictions for this query
     "summed_sharp",
 )
-(
-    _BEST,
-    _SECOND,
-    _THIRD,
-    _SUMMED,
-    _WALKED,
-    _RULES,
-    _PATHS,
-    _DIRECT,
-    _SHORT,
-    _LOCAL,
-    _SUMMED_LOCAL,
-    _SHARP,
-    _SUMMED_SHARP,
-) = range(len(_COLUMNS))
+_BEST, _SECOND, _THIRD, _SUMMED, _WALKED, _RULES, _PATHS, _DIRECT, _SHORT = range(9)
+_LOCAL, _SUMMED_LOCAL, _SHARP, _SUMMED_SHARP = range(9, len(_COLUMNS))
 _COMPARED = (_BEST, _SUMMED, _WALKED, _PATHS, _SUMMED_LOCAL, _SUMMED_SHARP)
+_QUOTAS = (_BEST, 25), (_WALKED, 50), (_SUMMED_LOCAL, 30)
 _REASONS = 3
-_LOCAL_DOUBT = 8  # predictions' worth of trust in a rule's overall confidence
+_LOCAL_SMOOTHING = 8  # predictions' worth of trust in a rule's overall confidence
 
 
 @dataclass(frozen=True, eq=False)
-class PathRules:
+class PathRules(Source):
     book: RuleBook
     index: Index
 
     name = "rules"
     features = feature_names(_COLUMNS, _COMPARED)
+    prior_weights: ClassVar = {
+        "best": 3.0,
+        "best_log": 0.3,
+        "walked_over_best": 0.7,
+        "summed_over_best": 0.7,
+    }
 
-    @property
-    def prior_weights(self) -> Mapping[str, float]:
-        return {"best": 3.0, "best_log": 0.3, "walked_over_best": 0.7, "summed_over_best": 0.7}
-
-    def look(self, batch: Batch) -> SparseFindings:
+    def score(self, batch: Batch) -> SparseScores:
         reached = Reached.room_for(batch, len(_COLUMNS))
         _apply(self.index, self._trie, self.book.confidence, batch.queries, reached)
-        return SparseFindings(
-            batch, reached, _COMPARED, ((_BEST, 25), (_WALKED, 50), (_SUMMED_LOCAL, 30))
-        )
+        return SparseScores(batch, reached, _COMPARED, _QUOTAS)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
         book = self.book
@@ -107,7 +95,7 @@ def _apply(
     visit = 0
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
-        start_question(first, q)
+        start_query(first, q)
         first_edge, last_edge = answer_range(index, asked, directed)
         for edge in range(first_edge, last_edge):
             answer_to[index.target[edge]] = q
@@ -128,7 +116,7 @@ def _apply(
                     distinct += 1
                     stored += answer_to[entity] == q
 
-            local = (stored + _LOCAL_DOUBT * trust) / (distinct + _LOCAL_DOUBT)
+            local = (stored + _LOCAL_SMOOTHING * trust) / (distinct + _LOCAL_SMOOTHING)
             sharp = (stored + 1) * trust / max(distinct - stored, 1)
             for row in rows[:distinct]:
                 values[row, _THIRD] = max(values[row, _THIRD], min(values[row, _SECOND], trust))

@@ -1,20 +1,19 @@
 """How often each entity answers a relation. It stands in where there is no vector."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from kenner.graph.graph import Graph
 from kenner.graph.index import Index, group_by
-from kenner.graph.wording import Reason
 from kenner.methods.ensemble.sources.base import Batch, Pairs
 from kenner.methods.ensemble.sources.dense import (
     LISTED,
-    SHARE_FEATURES,
-    AllShares,
-    ListedShares,
-    Shares,
+    SOFTMAX_FEATURES,
+    DenseSource,
+    FullSoftmax,
+    ShortlistSoftmax,
+    Softmax,
 )
 from kenner.methods.ensemble.sources.sparse import offer
 from kenner.support.caching import cached_property
@@ -25,31 +24,24 @@ _PROPOSED = 25
 
 
 @dataclass(frozen=True, eq=False)
-class Popularity:
+class Popularity(DenseSource):
     index: Index
 
     name = "popularity"
-    features = SHARE_FEATURES
+    features = SOFTMAX_FEATURES
+    prior_weights: ClassVar = {"log_share": 0.7, "is_rest": 0.0}
 
-    @property
-    def prior_weights(self) -> Mapping[str, float]:
-        return {"log_share": 0.7, "is_rest": 0.0}
-
-    def look(self, batch: Batch) -> Shares:
+    def score(self, batch: Batch) -> Softmax:
         if is_large(self.index.n_entities):
             return _Commonest(self, batch)
-        return AllShares(batch, np.stack([self.row(s) for s in batch.queries[:, 1]]), _PROPOSED)
-
-    def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
-        return []
+        return FullSoftmax(batch, np.stack([self.row(r) for r in batch.queries[:, 1]]), _PROPOSED)
 
     def row(self, directed: int) -> np.ndarray:
         """(entities,) logits."""
-        (first, order), counts, index = self._groups_by_step, self.floor.copy(), self.index
+        (first, order), counts, index = self._groups_by_relation, self.floor.copy(), self.index
         groups = order[first[directed ^ 1] : first[(directed ^ 1) + 1]]
-        counts[index.group_source[groups]] += (
-            index.first_edge[groups + 1] - index.first_edge[groups]
-        )
+        sizes = index.first_edge[groups + 1] - index.first_edge[groups]
+        counts[index.group_source[groups]] += sizes
         return np.log(counts, out=counts)
 
     @cached_property
@@ -59,17 +51,17 @@ class Popularity:
 
     @cached_property
     def commonest(self) -> tuple[np.ndarray, np.ndarray]:
-        """(steps, LISTED) answers, and (steps,) the sum of all entities' counts."""
+        """For each directed relation: LISTED answers, and the sum of all entities' counts."""
         everyone = np.ones(self.index.n_entities, bool)
         totals = self.index.relation_sizes[1] + self.floor.sum(dtype=np.float64)
         return commonest_answers(self.index, everyone, LISTED), totals
 
     @cached_property
-    def _groups_by_step(self) -> tuple[np.ndarray, np.ndarray]:
+    def _groups_by_relation(self) -> tuple[np.ndarray, np.ndarray]:
         return group_by(self.index.group_relation, self.index.n_directed)
 
 
-class _Commonest(ListedShares):
+class _Commonest(ShortlistSoftmax):
     def __init__(self, source: Popularity, batch: Batch) -> None:
         self._source, self.batch = source, batch
         answers, totals = (part[batch.queries[:, 1]] for part in source.commonest)
@@ -89,14 +81,12 @@ class _Commonest(ListedShares):
 
 @kernel
 def commonest_answers(index: Index, eligible: np.ndarray, count: int) -> np.ndarray:
-    """(steps, count) `eligible` entities, the commonest first, padded with -1."""
+    """(directed relations, count) `eligible` entities, the commonest first, padded with -1."""
     answers = np.full((index.n_directed, count), -1, np.int32)
     sizes = np.zeros((index.n_directed, count), np.int32)
     for group, entity in enumerate(index.group_source):
-        directed, size = (
-            index.group_relation[group] ^ 1,
-            index.first_edge[group + 1] - index.first_edge[group],
-        )
+        directed = index.group_relation[group] ^ 1
+        size = index.first_edge[group + 1] - index.first_edge[group]
         if size > sizes[directed, count - 1] and eligible[entity]:
             offer(answers[directed], sizes[directed], entity, size)
     return answers

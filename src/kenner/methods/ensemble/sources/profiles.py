@@ -1,4 +1,4 @@
-"""Types and attributes, turned into shared traits and into columns that can be compared."""
+"""Types and attributes, turned into shared atoms and into columns that can be compared."""
 
 from dataclasses import dataclass
 
@@ -7,18 +7,18 @@ import polars as pl
 from scipy import sparse
 
 from kenner.graph.graph import Graph
-from kenner.methods.ensemble.sources.traits import Traits
+from kenner.methods.ensemble.sources.atoms import UnaryAtoms
 from kenner.support.caching import cached_property
 
-_BANDS = 12  # a number becomes a trait by the band of equally many entities that it falls in
+_BANDS = 12  # a number becomes an atom by the band of equally many entities that it falls in
 _MOST_COLUMNS = 24
 
 
 @dataclass(frozen=True, eq=False)
 class Profiles:
-    # One row a trait: `attribute` (null for a type), and `value`, or `low` and `high` for a band.
+    # One row an atom: `attribute` (null for a type), and `value`, or `low` and `high` for a band.
     described: pl.DataFrame
-    having: sparse.csr_array  # (entities, traits)
+    having: sparse.csr_array  # (entities, atoms)
     columns: tuple[str, ...]
     is_category: np.ndarray  # (columns,) bool
     # (entities, columns): a category's code or a number's quantile; NaN where there is none.
@@ -40,11 +40,11 @@ class Profiles:
                 banded=pl.col("number").n_unique() > 1,
             )
             .sort(key)
-            .with_row_index("trait")
+            .with_row_index("atom")
         )
-        held = rows.join(described, on=key, nulls_equal=True).select("entity", "trait").unique()
+        held = rows.join(described, on=key, nulls_equal=True).select("entity", "atom").unique()
         having = sparse.csr_array(
-            (np.ones(held.height, np.float32), (held["entity"], held["trait"])),
+            (np.ones(held.height, np.float32), (held["entity"], held["atom"])),
             shape=(n_entities, described.height),
         )
 
@@ -69,9 +69,9 @@ class Profiles:
         return cls(described, having, tuple(columns["attribute"]), is_category, values)
 
     @cached_property
-    def traits(self) -> Traits:
+    def atoms(self) -> UnaryAtoms:
         parts = [(side.indptr, side.indices) for side in (self.having, self.having.tocsc())]
-        return Traits(*(array.astype(np.int32) for part in parts for array in part))
+        return UnaryAtoms(*(array.astype(np.int32) for part in parts for array in part))
 
     def nearest(self, entity: int, column: int, count: int) -> np.ndarray:
         """Up to `count` other entities with the closest values, or of the same category."""
@@ -88,8 +88,8 @@ class Profiles:
         order = np.argsort(self.values, axis=0, kind="stable").astype(np.int32)
         return order, np.argsort(order, axis=0).astype(np.int32)
 
-    def phrase(self, trait: int) -> str:
-        row = self.described.row(trait, named=True)
+    def phrase(self, atom: int) -> str:
+        row = self.described.row(atom, named=True)
         if row["banded"]:
             return f"{row['attribute']} from {row['low']} to {row['high']}"
         return f"{row['attribute'] or 'type'} {row['value']}"

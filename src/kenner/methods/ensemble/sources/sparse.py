@@ -1,4 +1,4 @@
-"""Findings that speak of few entities a question, kept as lists rather than full rows."""
+"""Scores for a few entities a query, kept as lists rather than full rows."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -8,12 +8,12 @@ import numpy as np
 from kenner.methods.ensemble.sources.base import Batch, Pairs
 from kenner.support.parallel import inner, kernel
 
-# A question's list is cut off here. Sampling at hubs keeps real lists far shorter.
+# A query's list is cut off here. Sampling at hubs keeps real lists far shorter.
 MOST_REACHED = 16_384
 
 
 class Reached(NamedTuple):
-    """Entities reached from each question, entity[first[q] : first[q + 1]], and their values."""
+    """Entities reached from each query, entity[first[q] : first[q + 1]], and their values."""
 
     first: np.ndarray  # (q + 1,)
     entity: np.ndarray  # (room,)
@@ -22,11 +22,11 @@ class Reached(NamedTuple):
 
     @classmethod
     def room_for(cls, batch: Batch, columns: int) -> "Reached":
-        n_questions, n_entities = batch.closed.shape
+        n_queries, n_entities = batch.filtered.shape
         # One spare row takes the overflow. Memory that is never written is never used.
-        room = n_questions * min(n_entities, MOST_REACHED) + 1
+        room = n_queries * min(n_entities, MOST_REACHED) + 1
         return cls(
-            np.zeros(n_questions + 1, np.int64),
+            np.zeros(n_queries + 1, np.int64),
             np.empty(room, np.int32),
             np.empty((room, columns), np.float32),
             np.full(n_entities, -1, np.int32),
@@ -34,30 +34,30 @@ class Reached(NamedTuple):
 
 
 @dataclass(frozen=True)
-class SparseFindings:
-    """Features are the values, then the `compared` values over their question's best."""
+class SparseScores:
+    """Features are the values, then the `compared` values over their query's best."""
 
     batch: Batch
     reached: Reached
     compared: tuple[int, ...]
     quotas: tuple[tuple[int, int], ...]  # (column, how many of its best to propose)
 
-    def propose(self, barred: np.ndarray) -> list[np.ndarray]:
-        return [_best(self.reached, barred, *quota) for quota in self.quotas]
+    def propose(self, excluded: np.ndarray) -> list[np.ndarray]:
+        return [_best(self.reached, excluded, *quota) for quota in self.quotas]
 
     def features(self, pairs: Pairs) -> np.ndarray:
-        return _gather(self.reached, self.batch.closed, pairs, np.array(self.compared, np.int64))
+        return _gather(self.reached, self.batch.filtered, pairs, np.array(self.compared, np.int64))
 
 
 def feature_names(columns: tuple[str, ...], compared: tuple[int, ...]) -> tuple[str, ...]:
-    """The names of what `SparseFindings.features` returns."""
+    """The names of what `SparseScores.features` returns."""
     lead = columns[compared[0]]
     relative = (f"{columns[column]}_over_best" for column in compared)
     return (*columns, *relative, f"{lead}_of_best", f"{lead}_share", f"{lead}_log")
 
 
 @inner
-def start_question(first: np.ndarray, q: int) -> None:
+def start_query(first: np.ndarray, q: int) -> None:
     first[q + 1] = first[q]
 
 
@@ -91,29 +91,31 @@ def offer(entities: np.ndarray, values: np.ndarray, entity: int, value: float) -
 
 
 @kernel
-def _best(reached: Reached, closed: np.ndarray, column: int, count: int) -> np.ndarray:
-    entities = np.full((len(closed), count), -1, np.int32)
-    values = np.zeros((len(closed), count), np.float32)
-    for q in range(len(closed)):
+def _best(reached: Reached, excluded: np.ndarray, column: int, count: int) -> np.ndarray:
+    entities = np.full((len(excluded), count), -1, np.int32)
+    values = np.zeros((len(excluded), count), np.float32)
+    for q in range(len(excluded)):
         for row in range(reached.first[q], reached.first[q + 1]):
             value, entity = reached.values[row, column], reached.entity[row]
-            if value > values[q, count - 1] and not closed[q, entity]:
+            if value > values[q, count - 1] and not excluded[q, entity]:
                 offer(entities[q], values[q], entity, value)
     return entities
 
 
 @kernel
-def _gather(reached: Reached, closed: np.ndarray, pairs: Pairs, compared: np.ndarray) -> np.ndarray:
+def _gather(
+    reached: Reached, filtered: np.ndarray, pairs: Pairs, compared: np.ndarray
+) -> np.ndarray:
     first, listed, values, slot = reached
     columns = values.shape[1]
     out = np.zeros((len(pairs.entity), columns + len(compared) + 3), np.float32)
     best = np.empty(len(compared), np.float32)
-    for q in range(len(closed)):
+    for q in range(len(filtered)):
         best[:] = 1e-12
         total = 1e-12
         for row in range(first[q], first[q + 1]):
             slot[listed[row]] = row
-            if not closed[q, listed[row]]:
+            if not filtered[q, listed[row]]:
                 total += values[row, compared[0]]
                 for c in range(len(compared)):
                     best[c] = max(best[c], values[row, compared[c]])
@@ -125,9 +127,6 @@ def _gather(reached: Reached, closed: np.ndarray, pairs: Pairs, compared: np.nda
             for c in range(len(compared)):
                 out[pair, columns + c] = max(out[pair, compared[c]] / best[c], -3)
             lead = out[pair, compared[0]]
-            out[pair, -3], out[pair, -2], out[pair, -1] = (
-                best[0],
-                lead / total,
-                np.log1p(200 * lead),
-            )
+            out[pair, -3], out[pair, -2] = best[0], lead / total
+            out[pair, -1] = np.log1p(200 * lead)
     return out

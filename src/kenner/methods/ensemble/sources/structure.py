@@ -1,38 +1,36 @@
 """Evidence from the graph's shape: nearness, degrees, and whether each end suits the relation."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from kenner.graph.cooccurrence import Cooccurrence
-from kenner.graph.graph import Graph
 from kenner.graph.index import Index, answer_range, edge_range, spread
-from kenner.graph.wording import Reason
-from kenner.methods.ensemble.sources.base import REST, Batch, Pairs
+from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
 from kenner.methods.ensemble.sources.sparse import (
     Reached,
-    SparseFindings,
+    SparseScores,
     feature_names,
     row_of,
-    start_question,
+    start_query,
 )
 from kenner.support.caching import cached_property
 from kenner.support.parallel import inner, kernel
 
 _COLUMNS = ("nearness", "direct_links", "two_step_chance", "closeness")
-_NEARNESS, _DIRECT, _TWO_STEP, _CLOSENESS = range(len(_COLUMNS))
-_COMPARED = (_NEARNESS, _TWO_STEP)
+_NEARNESS, _DIRECT, _TWO_HOPS, _CLOSENESS = range(len(_COLUMNS))
+_COMPARED = (_NEARNESS, _TWO_HOPS)
 _END_FEATURES = ("degree", "answers", "best_fit", "mean_fit", "worst_fit")
-_STEP_FEATURES = ("step", "step_fan_out", "step_fan_in")
+_RELATION_FEATURES = ("step", "step_fan_out", "step_fan_in")
 
-_WALK_STEPS = 6
+_WALK_HOPS = 6
 _FAINTEST = 1e-4  # a walk stops where it would pass less than this along each edge
 _FIRST_EDGES = 4096
 
 
 @dataclass(frozen=True, eq=False)
-class Structure:
+class Structure(Source):
     index: Index
     cooccurrence: Cooccurrence
 
@@ -43,38 +41,27 @@ class Structure:
         *(f"candidate_{name}" for name in _END_FEATURES),
         "is_asked",
         "log_fit",
-        *_STEP_FEATURES,
+        *_RELATION_FEATURES,
     )
+    prior_weights: ClassVar = {"nearness_log": 0.2, "log_fit": 0.3, "is_asked": -3.0}
 
-    @property
-    def prior_weights(self) -> Mapping[str, float]:
-        return {"nearness_log": 0.2, "log_fit": 0.3, "is_asked": -3.0}
-
-    def look(self, batch: Batch) -> "_StructureFindings":
+    def score(self, batch: Batch) -> "_StructureScores":
         reached = Reached.room_for(batch, len(_COLUMNS))
         _walk_randomly(self.index, batch.queries, reached)
-        return _StructureFindings(batch, reached, _COMPARED, ((_NEARNESS, 15),), self)
-
-    def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
-        return []
+        return _StructureScores(batch, reached, _COMPARED, ((_NEARNESS, 15),), self)
 
     @cached_property
-    def step_table(self) -> np.ndarray:
-        """(steps, 3): the step itself, as a category, and its answers a question each way."""
-        directed_relations, (groups, edges) = (
-            np.arange(self.index.n_directed),
-            self.index.relation_sizes,
-        )
+    def relation_table(self) -> np.ndarray:
+        """(directed relations, 3): its number, as a category, and its answers a query each way."""
+        directed, (groups, edges) = np.arange(self.index.n_directed), self.index.relation_sizes
         fan_out = edges / np.maximum(groups, 1)
         # Coarse, or trees would recognise a relation by a figure that every update moves.
         fan_out = np.rint(np.log2(fan_out + 0.1))
-        return np.stack(
-            [directed_relations, fan_out, fan_out[directed_relations ^ 1]], axis=1, dtype=np.float32
-        )
+        return np.stack([directed, fan_out, fan_out[directed ^ 1]], axis=1, dtype=np.float32)
 
 
 @dataclass(frozen=True)
-class _StructureFindings(SparseFindings):
+class _StructureScores(SparseScores):
     source: Structure
 
     def features(self, pairs: Pairs) -> np.ndarray:
@@ -82,21 +69,21 @@ class _StructureFindings(SparseFindings):
         ends = _describe_ends(
             self.source.index, given.indptr, given.indices, given.data, queries, pairs
         )
-        directed_relations = self.source.step_table[queries[pairs.query, 1]]
-        return np.hstack([super().features(pairs), ends, directed_relations])
+        of_relation = self.source.relation_table[queries[pairs.query, 1]]
+        return np.hstack([super().features(pairs), ends, of_relation])
 
 
 @kernel
 def _walk_randomly(index: Index, queries: np.ndarray, reached: Reached) -> None:
-    """Spread a random walk from the asked entity. Each step costs at most 1 / _FAINTEST."""
+    """Spread a random walk from the asked entity. Each hop costs at most 1 / _FAINTEST."""
     first, listed, values, slot = reached
     room = int(1.01 / _FAINTEST) + _FIRST_EDGES
     front, front_chance = np.empty(room, np.int32), np.empty(room, np.float32)
     met, arriving = np.empty(room, np.int32), np.zeros(len(slot), np.float32)
     for q in range(len(queries)):
-        start_question(first, q)
+        start_query(first, q)
         front[0], front_chance[0], n_front = queries[q, 0], 1.0, 1
-        for depth in range(1, _WALK_STEPS + 1):
+        for depth in range(1, _WALK_HOPS + 1):
             n_met = 0
             for f in range(n_front):
                 first_edge, last_edge = edge_range(index, front[f])
@@ -119,7 +106,7 @@ def _walk_randomly(index: Index, queries: np.ndarray, reached: Reached) -> None:
                 if depth == 1:
                     values[row, _DIRECT] = np.rint(chance * degree)
                 elif depth == 2:
-                    values[row, _TWO_STEP] = chance
+                    values[row, _TWO_HOPS] = chance
             n_front = n_met
 
 
@@ -127,7 +114,7 @@ def _walk_randomly(index: Index, queries: np.ndarray, reached: Reached) -> None:
 def _describe_ends(
     index: Index,
     first_given: np.ndarray,
-    given_step: np.ndarray,
+    given_relation: np.ndarray,
     given_share: np.ndarray,
     queries: np.ndarray,
     pairs: Pairs,
@@ -141,7 +128,7 @@ def _describe_ends(
         fit[:] = 0
         for side in range(2):
             for entry in range(first_given[directed ^ side], first_given[(directed ^ side) + 1]):
-                fit[side, given_step[entry]] = given_share[entry]
+                fit[side, given_relation[entry]] = given_share[entry]
         _describe(index, asked, directed, fit[0], asked_row)
         for pair in range(pairs.first[q], pairs.first[q + 1]):
             row, entity = out[pair], pairs.entity[pair]

@@ -1,1 +1,1 @@
-"""Each entity as a weighted sum of others, and what that sum says it should have."""
+"""EASE: each entity as a weighted sum of its neighbours, and the facts that this sum predicts."""

@@ -1,4 +1,4 @@
-"""Finding a question's best entities without scoring all: an inverted file, searched by Faiss.
+"""Finding a query's best entities without scoring all: an inverted file, searched by Faiss.
 
 Only the centres and each entity's cell are saved, so a model does not depend on Faiss's format.
 """
@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from kenner.methods.ensemble.sources.quantised import Quantised
+from kenner.support import openmp
 from kenner.support.parallel import slices
 
 if TYPE_CHECKING:
     import faiss
-
-    from kenner.methods.ensemble.sources.embedding.vectors import Rounded
 
 _POINTS_A_CELL, _ROUNDS = 40, 6  # for k-means
 _PROBED = 48
@@ -26,8 +26,9 @@ class Cells:
     cell: np.ndarray  # (entities at the time of the fit,) int32; -1 without a vector
 
     @classmethod
-    def around(cls, table: "Rounded", degrees: np.ndarray, seed: int) -> "Cells":
+    def around(cls, table: Quantised, degrees: np.ndarray, seed: int) -> "Cells":
         """Well-linked entities are the likeliest answers, so they get more and finer cells."""
+        openmp.prepare("faiss")
         import faiss
 
         present = np.flatnonzero(table.scale)
@@ -41,12 +42,8 @@ class Cells:
             cell[present[part]] = means.assign(table.rows(present[part]))[1]
         return cls(np.asarray(means.centroids), cell)
 
-    def check(self, n_entities: int, width: int) -> None:
-        shaped = self.centres.shape[1:] == (width,) and self.cell.ndim == 1
-        if not shaped or len(self.cell) > n_entities or self.cell.max() >= len(self.centres):
-            raise ValueError("the cells do not match the vectors")
-
-    def searcher(self, table: "Rounded") -> "faiss.Index":
+    def searcher(self, table: Quantised) -> "faiss.Index":
+        openmp.prepare("faiss")
         import faiss
         from faiss.contrib.ivf_tools import add_preassigned
 

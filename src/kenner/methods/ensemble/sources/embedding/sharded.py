@@ -1,4 +1,4 @@
-"""The table spread over a team's processes: row r is held by process r % size.
+"""The table spread over a process group: row r is held by process r % size.
 
 Each process takes a share of the batch, fetches the rows that it needs from their holders, and
 returns their gradients. The result is that of one process, up to the order of additions.
@@ -10,9 +10,9 @@ import numpy as np
 
 from kenner.learn.adagrad import Gradient, written_out
 from kenner.learn.process_group import Arrays, ProcessGroup
-from kenner.methods.ensemble.sources.embedding.batches import Bundles
+from kenner.methods.ensemble.sources.embedding.batches import TrainingBatch
 from kenner.methods.ensemble.sources.embedding.table import LocalTable, Shape
-from kenner.methods.ensemble.sources.embedding.vectors import Rounded
+from kenner.methods.ensemble.sources.quantised import Quantised
 
 
 class ShardedTable:
@@ -20,23 +20,20 @@ class ShardedTable:
         self._shape, self._group = shape, process_group
         self._own = LocalTable(*shape.untrained(seed, process_group.rank, process_group.size))
 
-    def step(self, batch: Bundles, n3_weight: float, rate: float, pool: Executor) -> None:
-        process_group = self._group
-        part = batch.part(process_group.rank, process_group.size)
+    def step(self, batch: TrainingBatch, n3_weight: float, rate: float, pool: Executor) -> None:
+        group = self._group
+        part = batch.part(group.rank, group.size)
         needed, renumbered = np.unique(part.rows, return_inverse=True)
-        by_holder = np.argsort(needed % process_group.size, kind="stable")
-        asking, once = (
-            np.bincount(needed % process_group.size, minlength=process_group.size),
-            [1] * process_group.size,
-        )
-        mine, theirs = asking.tolist(), process_group.all_to_all(asking, once, once).tolist()
-        wanted = process_group.all_to_all(needed[by_holder] // process_group.size, mine, theirs)
+        by_holder = np.argsort(needed % group.size, kind="stable")
+        asking, once = np.bincount(needed % group.size, minlength=group.size), [1] * group.size
+        mine, theirs = asking.tolist(), group.all_to_all(asking, once, once).tolist()
+        wanted = group.all_to_all(needed[by_holder] // group.size, mine, theirs)
         fetched = np.empty((len(needed), self._shape.width), np.float32)
-        fetched[by_holder] = process_group.all_to_all(self._own.vectors[wanted], theirs, mine)
+        fetched[by_holder] = group.all_to_all(self._own.vectors[wanted], theirs, mine)
 
         local = part.renumbered(renumbered.astype(np.int32))
-        summed = written_out(fetched, self._own.slopes(fetched, local, n3_weight, pool))
-        returned = Gradient.plain(wanted, process_group.all_to_all(summed[by_holder], mine, theirs))
+        summed = written_out(fetched, self._own.gradient(fetched, local, n3_weight, pool))
+        returned = Gradient.plain(wanted, group.all_to_all(summed[by_holder], mine, theirs))
         self._own.descend(returned.by_row(), rate, pool)
 
     def assign(self, rows: np.ndarray, vectors: np.ndarray, squares: np.ndarray) -> None:
@@ -47,9 +44,9 @@ class ShardedTable:
         skipped = first // self._group.size  # rows that every process has before `first`
         return self._whole(self._own.last_rows(skipped), skipped)[first % self._group.size :]
 
-    def rounded(self) -> Rounded:
-        own = self._own.rounded()
-        return Rounded(self._whole(own.codes), self._whole(own.scale))
+    def quantised(self) -> Quantised:
+        own = self._own.quantised()
+        return Quantised(self._whole(own.codes), self._whole(own.scale))
 
     def state(self) -> Arrays:
         return self._own.state()

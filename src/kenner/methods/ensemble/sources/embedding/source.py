@@ -1,7 +1,7 @@
 """Evidence from the embedding: a score for every entity, and likeness to known answers."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -13,10 +13,11 @@ from kenner.methods.ensemble.sources.alike import most_alike
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs
 from kenner.methods.ensemble.sources.dense import (
     LISTED,
-    SHARE_FEATURES,
-    AllShares,
-    ListedShares,
-    Shares,
+    SOFTMAX_FEATURES,
+    DenseSource,
+    FullSoftmax,
+    ShortlistSoftmax,
+    Softmax,
 )
 from kenner.methods.ensemble.sources.embedding.vectors import Vectors
 from kenner.methods.ensemble.sources.popularity import commonest_answers
@@ -32,41 +33,38 @@ COSINE_FEATURES = (
     "mean_cosine_to_peer",
 )
 _PROPOSED = 80
-_USUAL = 24  # of a step's commonest answers, which stand in for a softmax over all entities
-_STAND_INS, _MOST_KNOWN = 2048, 2048  # the search looks past so many known answers
+_USUAL = 24  # of a relation's commonest answers, which stand in for a softmax over all entities
+_SAMPLED, _MOST_KNOWN = 2048, 2048  # the search looks past so many known answers
 _ALIKE = 0.3  # the least cosine of a similar entity that a reason names
 _COMPARED = 16  # known answers, or entities with the same answer, that a pair is compared with
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding:
+class Embedding(DenseSource):
     vectors: Vectors
     index: Index
     # Facts that the vectors were trained on and that no longer hold: their scores are withheld.
     retracted: Index | None = None
 
     name = "embedding"
-    features = (*SHARE_FEATURES, "no_vector", "score", *_OTHER_END_FEATURES, *COSINE_FEATURES)
-
-    @property
-    def prior_weights(self) -> Mapping[str, float]:
-        return {"log_share": 0.5, "is_rest": 0.0, "no_vector": 0.0}
+    features = (*SOFTMAX_FEATURES, "no_vector", "score", *_OTHER_END_FEATURES, *COSINE_FEATURES)
+    prior_weights: ClassVar = {"log_share": 0.5, "is_rest": 0.0, "no_vector": 0.0}
 
     @cached_property
     def usual_answers(self) -> np.ndarray:
-        """(steps, _USUAL): each step's commonest answers that have a vector, padded with -1."""
+        """(directed relations, _USUAL): the commonest answers with a vector, padded with -1."""
         return commonest_answers(self.index, self.vectors.scale > 0, _USUAL)
 
     @cached_property
-    def stand_ins(self) -> tuple[np.ndarray, np.ndarray]:
+    def importance_sample(self) -> tuple[np.ndarray, np.ndarray]:
         """A fixed sample of the entities with a vector, and how many each stands for."""
         present = np.flatnonzero(self.vectors.scale)
         turns = np.cumsum(weight := np.sqrt(1 + self.index.degrees[present]))
-        stride = turns[-1] / _STAND_INS
-        places = np.unique(np.searchsorted(turns, np.arange(0.5, _STAND_INS) * stride))
+        stride = turns[-1] / _SAMPLED
+        places = np.unique(np.searchsorted(turns, np.arange(0.5, _SAMPLED) * stride))
         return present[places].astype(np.int32), np.maximum(stride / weight[places], 1)
 
-    def look(self, batch: Batch) -> Shares:
+    def score(self, batch: Batch) -> Softmax:
         return (_Searched if self.vectors.cells else _Scored)(self, batch)
 
     def withheld(self, batch: Batch, query: np.ndarray, entity: np.ndarray) -> np.ndarray:
@@ -93,32 +91,24 @@ class Embedding:
             np.copyto(logits, mean[:, None], where=withheld)
         return logits
 
-    def describe(self, shares: Shares, pairs: Pairs) -> np.ndarray:
-        """The features that follow those of the shares."""
-        vectors, index, queries = self.vectors, self.index, shares.batch.queries
-        withheld = self.withheld(shares.batch, pairs.query, pairs.entity) & (pairs.entity != REST)
+    def describe(self, softmax: Softmax, pairs: Pairs) -> np.ndarray:
+        """The features that follow those of the softmax."""
+        vectors, index, queries = self.vectors, self.index, softmax.batch.queries
+        withheld = self.withheld(softmax.batch, pairs.query, pairs.entity) & (pairs.entity != REST)
         seen = Pairs(pairs.first, np.where(withheld, REST, pairs.entity))
-        score = np.where(seen.entity == REST, np.nan, shares.logits_of(pairs))
+        score = np.where(seen.entity == REST, np.nan, softmax.logits_of(pairs))
+        embedding = vectors.codes, vectors.scale, vectors.relation
         parts = [
             np.stack([withheld, score], axis=1),
-            _from_other_end(
-                vectors.codes,
-                vectors.scale,
-                vectors.relation,
-                index,
-                self.usual_answers,
-                queries,
-                seen,
-            ),
+            _from_other_end(*embedding, index, self.usual_answers, queries, seen),
             compare(vectors.codes, vectors.inverse_norm, index, queries, seen),
         ]
         return np.hstack(parts)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
         """The entities most like one end for which the fact is stored."""
-        if not (
-            alike := most_alike(graph, (entity, directed, answer), self.vectors.cosines, _ALIKE)
-        ):
+        alike = most_alike(graph, (entity, directed, answer), self.vectors.cosines, _ALIKE)
+        if not alike:
             return []
         text = (
             f"{alike.clauses}. The embedding finds {alike.end} similar to {alike.names} "
@@ -127,7 +117,7 @@ class Embedding:
         return [Reason("similar", text, alike.facts)]
 
 
-class _Scored(AllShares):
+class _Scored(FullSoftmax):
     def __init__(self, source: Embedding, batch: Batch) -> None:
         self._source = source
         super().__init__(batch, source.all_logits(batch), _PROPOSED)
@@ -136,19 +126,18 @@ class _Scored(AllShares):
         return np.hstack([super().features(pairs), self._source.describe(self, pairs)])
 
 
-class _Searched(ListedShares):
-    """For a large graph: the search lists the best, and stand-ins give the weight of the rest."""
+class _Searched(ShortlistSoftmax):
+    """For a large graph: the search lists the best, and a sample gives the weight of the rest."""
 
     def __init__(self, source: Embedding, batch: Batch) -> None:
         vectors, queries = source.vectors, batch.queries
         self._source, self.batch = source, batch
-        self._wanted, scale = vectors.round_questions(
-            multiply(vectors.codes, vectors.relation, queries)
-        )
+        wanted = multiply(vectors.codes, vectors.relation, queries)
+        self._wanted, scale = vectors.quantise_queries(wanted)
         self._factor = scale * vectors.scale[queries[:, 0]]
-        stand_ins, counts = source.stand_ins
-        sampled = self._wanted @ vectors.codes[stand_ins].T.astype(np.float32)
-        sampled *= vectors.scale[stand_ins] * self._factor[:, None]
+        sample, counts = source.importance_sample
+        sampled = self._wanted @ vectors.codes[sample].T.astype(np.float32)
+        sampled *= vectors.scale[sample] * self._factor[:, None]
         self._mean = np.average(sampled, axis=1, weights=counts).astype(np.float32)
 
         known = np.minimum(source.index.answer_counts(queries), _MOST_KNOWN)
@@ -156,7 +145,7 @@ class _Searched(ListedShares):
         usual = source.usual_answers[queries[:, 1]]
         listed = [np.union1d(own, more[more >= 0]) for own, more in zip(found, usual, strict=True)]
         rest = [
-            np.logaddexp.reduce(row + np.log(counts), where=~np.isin(stand_ins, own), initial=-1e30)
+            np.logaddexp.reduce(row + np.log(counts), where=~np.isin(sample, own), initial=-1e30)
             for row, own in zip(sampled, listed, strict=True)
         ]
         super().__init__(batch, source.index, listed, np.array(rest), _PROPOSED)
@@ -169,7 +158,7 @@ class _Searched(ListedShares):
 
     def row(self, q: int) -> np.ndarray:
         own, batch = slice(q, q + 1), self.batch
-        alone = Batch(batch.queries[own], batch.closed[own], batch.masked)
+        alone = Batch(batch.queries[own], batch.filtered[own], batch.masked)
         return np.asarray(self._source.all_logits(alone, self._mean[own])[0])
 
     def features(self, pairs: Pairs) -> np.ndarray:
@@ -208,15 +197,15 @@ def _from_other_end(
     queries: np.ndarray,
     pairs: Pairs,
 ) -> np.ndarray:
-    """The asked entity as an answer to the candidate's own question, against its usual answers."""
+    """The asked entity as an answer to the candidate's own query, against its usual answers."""
     out = np.full((len(pairs.entity), len(_OTHER_END_FEATURES)), np.nan, np.float32)
     back = np.empty((1 + _USUAL, codes.shape[1]), np.float32)
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1] ^ 1
-        rivals = usual[directed][(usual[directed] >= 0) & (usual[directed] != asked)]
+        others = usual[directed][(usual[directed] >= 0) & (usual[directed] != asked)]
         # Re <t, r, conj(h)> is a plain dot product of t with h * conj(r).
-        for place in range(1 + len(rivals)):
-            answer = rivals[place - 1] if place else asked
+        for place in range(1 + len(others)):
+            answer = others[place - 1] if place else asked
             times_conjugate(codes[answer], relation[directed], back[place])
             back[place] *= scale[answer]
         for pair in range(pairs.first[q], pairs.first[q + 1]):
@@ -226,8 +215,8 @@ def _from_other_end(
             own = dot(back[0], codes[entity]) * scale[entity]
             first, last = answer_range(index, entity, directed)
             best, total = np.float32(-60), np.float32(1)
-            for place in range(len(rivals)):
-                if search(index.target, first, last, rivals[place]) < 0:
+            for place in range(len(others)):
+                if search(index.target, first, last, others[place]) < 0:
                     lead = dot(back[place + 1], codes[entity]) * scale[entity] - own
                     best, total = max(best, lead), total + np.exp(min(lead, np.float32(60)))
             out[pair, 0], out[pair, 1], out[pair, 2] = own, -best, -np.log(total)
@@ -248,9 +237,8 @@ def compare(
                 continue
             row[0] = dot(codes[asked], codes[entity]) * inverse_norm[asked] * inverse_norm[entity]
             row[1], row[2] = _likeness(codes, inverse_norm, index.target[first:last], entity)
-            peers_first, peers_last = answer_range(index, entity, directed ^ 1)
-            peers = index.target[peers_first:peers_last]
-            row[3], row[4] = _likeness(codes, inverse_norm, peers, asked)
+            start, stop = answer_range(index, entity, directed ^ 1)
+            row[3], row[4] = _likeness(codes, inverse_norm, index.target[start:stop], asked)
     return out
 
 

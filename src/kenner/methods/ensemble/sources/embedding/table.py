@@ -1,4 +1,4 @@
-"""The vectors being learned, entities first and then steps, with their optimiser's state."""
+"""The vectors being learned, entities and then directed relations, with their optimiser's state."""
 
 from concurrent.futures import Executor
 from typing import NamedTuple, Protocol
@@ -7,25 +7,25 @@ import numpy as np
 
 from kenner.learn.adagrad import Gradient, adagrad
 from kenner.learn.process_group import Arrays
-from kenner.methods.ensemble.sources.embedding.batches import Bundles
+from kenner.methods.ensemble.sources.embedding.batches import TrainingBatch
 from kenner.methods.ensemble.sources.embedding.gradient import gradients, room_needed
-from kenner.methods.ensemble.sources.embedding.vectors import Rounded
+from kenner.methods.ensemble.sources.quantised import Quantised
 from kenner.support.parallel import side_by_side, slices, thread_count
 
 # Were both small, training would start on a saddle.
-_ENTITY_SPREAD, _STEP_SPREAD = 1e-3, 0.3
-_SMALLEST_PART = 100  # bundles; thinner matrix products waste the core
+_ENTITY_SPREAD, _RELATION_SPREAD = 1e-3, 0.3
+_SMALLEST_PART = 100  # queries; thinner matrix products waste the core
 _BLOCK = 16_384
 
 
 class Table(Protocol):
-    def step(self, batch: Bundles, n3_weight: float, rate: float, pool: Executor) -> None: ...
+    def step(self, batch: TrainingBatch, n3_weight: float, rate: float, pool: Executor) -> None: ...
 
     def assign(self, rows: np.ndarray, vectors: np.ndarray, squares: np.ndarray) -> None: ...
 
     def last_rows(self, first: int) -> np.ndarray: ...
 
-    def rounded(self) -> Rounded: ...
+    def quantised(self) -> Quantised: ...
 
     def state(self) -> Arrays:
         """The part that this process holds."""
@@ -50,7 +50,7 @@ class Shape(NamedTuple):
         for block in slices(self.n_rows, _BLOCK):
             drawn = rng.standard_normal((block.stop - block.start, self.width), np.float32)
             places = slice(*np.searchsorted(own, [block.start, block.stop]))
-            spread = np.where(own[places, None] < self.n_entities, _ENTITY_SPREAD, _STEP_SPREAD)
+            spread = np.where(own[places, None] < self.n_entities, _ENTITY_SPREAD, _RELATION_SPREAD)
             vectors[places] = drawn[own[places] - block.start] * spread.astype(np.float32)
         return vectors, np.zeros((len(own), 1 if self.row_wise else self.width), np.float32)
 
@@ -61,11 +61,11 @@ class LocalTable:
     def __init__(self, vectors: np.ndarray, squares: np.ndarray) -> None:
         self.vectors, self.squares, self._basis = vectors, squares, vectors[:0]
 
-    def step(self, batch: Bundles, n3_weight: float, rate: float, pool: Executor) -> None:
-        self.descend(self.slopes(self.vectors, batch, n3_weight, pool), rate, pool)
+    def step(self, batch: TrainingBatch, n3_weight: float, rate: float, pool: Executor) -> None:
+        self.descend(self.gradient(self.vectors, batch, n3_weight, pool), rate, pool)
 
-    def slopes(
-        self, table: np.ndarray, batch: Bundles, n3_weight: float, pool: Executor
+    def gradient(
+        self, table: np.ndarray, batch: TrainingBatch, n3_weight: float, pool: Executor
     ) -> Gradient:
         """By row of `table`, and valid until the next call."""
         count = max(1, min(thread_count(), len(batch.asked) // _SMALLEST_PART))
@@ -81,14 +81,14 @@ class LocalTable:
         columns = zip(*side_by_side(pool, terms, count), strict=True)
         return Gradient._make([*map(np.concatenate, columns), self._basis]).by_row()
 
-    def descend(self, slopes: Gradient, rate: float, pool: Executor) -> None:
-        if not len(rows := slopes.row):
+    def descend(self, gradient: Gradient, rate: float, pool: Executor) -> None:
+        if not len(rows := gradient.row):
             return
         count = max(1, min(thread_count(), len(rows) // (5 * _SMALLEST_PART)))
         cuts = [*np.searchsorted(rows, rows[np.arange(count) * len(rows) // count]), len(rows)]
 
         def update(n: int) -> None:
-            own = slopes.terms(slice(cuts[n], cuts[n + 1]))
+            own = gradient.terms(slice(cuts[n], cuts[n + 1]))
             adagrad(self.vectors, self.squares, own, np.float32(rate))
 
         side_by_side(pool, update, count)
@@ -99,8 +99,8 @@ class LocalTable:
     def last_rows(self, first: int) -> np.ndarray:
         return self.vectors[first:].copy()
 
-    def rounded(self) -> Rounded:
-        return Rounded.of(self.vectors)
+    def quantised(self) -> Quantised:
+        return Quantised.of(self.vectors)
 
     def state(self) -> Arrays:
         return {"vectors": self.vectors, "squares": self.squares}

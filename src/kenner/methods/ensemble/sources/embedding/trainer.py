@@ -1,14 +1,14 @@
 """Epochs of Adagrad over a table, wherever it is held."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from kenner.graph.index import Index
 from kenner.learn.process_group import process_group
 from kenner.learn.stages import Stages
-from kenner.methods.ensemble.sources.embedding.batches import Dealer
+from kenner.methods.ensemble.sources.embedding.batches import BatchSampler
 from kenner.methods.ensemble.sources.embedding.cells import Cells
 from kenner.methods.ensemble.sources.embedding.sharded import ShardedTable
 from kenner.methods.ensemble.sources.embedding.table import LocalTable, Shape, Table
@@ -19,7 +19,7 @@ from kenner.support.sizes import is_large
 
 _RATE, _ROW_WISE_RATE = 0.2, 0.3
 _COOLING = 0.4  # the share of training over which the rate falls to zero
-_SQUARED_SLOPE = 0.005  # typical of one mention in one epoch
+_SQUARED_GRADIENT = 0.005  # typical of one mention in one epoch
 _SAVED_EVERY, _ASKED_EVERY = 60.0, 16  # seconds; batches
 _SAVING_SHARE = 0.05  # of the time, at most
 
@@ -27,7 +27,7 @@ _SAVING_SHARE = 0.05  # of the time, at most
 @dataclass(frozen=True)
 class EmbeddingSettings:
     dimensions: int  # complex
-    batch: int  # bundles
+    batch: int  # training queries
     negatives: int
     n3_weight: float
     epochs: int
@@ -43,19 +43,21 @@ class Trainer:
         self.table = _new_table(self._shape, seed, device)
 
     def adopt(self, rows: np.ndarray, vectors: np.ndarray, mentions: np.ndarray) -> None:
-        """Start `rows` (entities, then steps) from vectors learned on so many mentions each.
+        """Start `rows` (entities, then relations) from vectors learned on so many mentions each.
 
         The optimiser's state is not saved. Left at zero, its first steps would wreck the vectors.
         """
-        self.table.assign(rows, vectors, mentions * self.settings.epochs * _SQUARED_SLOPE)
+        self.table.assign(rows, vectors, mentions * self.settings.epochs * _SQUARED_GRADIENT)
 
     def run(
         self, index: Index, epochs: int, deadline: Deadline, stages: Stages | None = None
     ) -> None:
         """Train, with the rate falling to zero over the end of the work or of the time."""
         settings, stages, self._runs = self.settings, stages or Stages(), self._runs + 1
-        dealer = Dealer(index, settings.batch, settings.negatives, 2 * self._seed + self._runs % 2)
-        total, (done, state) = epochs * dealer.batches_an_epoch, stages.kept()
+        sampler = BatchSampler(
+            index, settings.batch, settings.negatives, 2 * self._seed + self._runs % 2
+        )
+        total, (done, state) = epochs * sampler.batches_an_epoch, stages.kept()
         if done:
             self.table.restore(state)
         if done == total:
@@ -64,34 +66,38 @@ class Trainer:
         seconds, next_save = deadline.left, Deadline.after(_SAVED_EVERY)
         with task("Training the embedding", total) as advance, workers() as pool:
             advance(done)
-            for batch in deadline.limit(dealer.deal(done, total)):
+            for batch in deadline.limit(sampler.batches(done, total)):
                 left = min(1 - done / total, deadline.left_of(seconds))
                 self.table.step(batch, settings.n3_weight, rate * min(1, left / _COOLING), pool)
                 advance(1)
                 done += 1
-                if (
-                    stages.folder
-                    and done % _ASKED_EVERY == 0
-                    and process_group().all_reduce_min(next_save.passed)
-                ):
+                may_save = stages.folder and done % _ASKED_EVERY == 0
+                if may_save and process_group().all_reduce_min(next_save.passed):
                     began = time.monotonic()
                     stages.keep(done, self.table.state())
-                    next_save = Deadline.after(
-                        max(_SAVED_EVERY, (time.monotonic() - began) / _SAVING_SHARE)
-                    )
+                    took = time.monotonic() - began
+                    next_save = Deadline.after(max(_SAVED_EVERY, took / _SAVING_SHARE))
         stages.keep(total, self.table.state())
 
     def vectors(self, index: Index) -> Vectors:
-        """Those of the entities and steps that `index` has trained."""
-        table, n_entities = self.table.rounded(), index.n_entities
+        """Those of the entities and relations that `index` has trained."""
+        table, n_entities = self.table.quantised(), index.n_entities
         vectors = Vectors.trained(table, self.table.last_rows(n_entities), index)
-        if is_large(n_entities):
-            own = process_group()
-            cells = own.broadcast(
-                vars(Cells.around(vectors, index.degrees, self._seed)) if own.leads else {}
-            )
-            return Vectors(vectors.codes, vectors.scale, vectors.relation, Cells(**cells))
-        return vectors
+        if not is_large(n_entities):
+            return vectors
+        own = process_group()
+        cells = vars(Cells.around(vectors, index.degrees, self._seed)) if own.leads else {}
+        return replace(vectors, cells=Cells(**own.broadcast(cells)))
+
+
+def moved_to(vectors: Vectors, device: str) -> Vectors:
+    """The same vectors, scored and searched there."""
+    parts = vectors.codes, vectors.scale, vectors.relation, vectors.cells
+    if device == "cpu":
+        return Vectors(*parts)
+    from kenner.methods.ensemble.sources.embedding.on_device import DeviceVectors
+
+    return DeviceVectors(*parts, device)
 
 
 def _new_table(shape: Shape, seed: int, device: str) -> Table:

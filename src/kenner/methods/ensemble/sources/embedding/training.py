@@ -6,24 +6,24 @@ from functools import cache
 
 import numpy as np
 
+from kenner.evaluation.edge_ranks import edge_mrr
 from kenner.graph.facts import both_ways, distinct
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
-from kenner.methods.ensemble.sources.embedding.batches import count_bundles
+from kenner.methods.ensemble.sources.embedding.batches import count_training_queries
 from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer
 from kenner.methods.ensemble.sources.embedding.vectors import Vectors
-from kenner.support.parallel import slices
 from kenner.support.progress import Deadline
-from kenner.support.sizes import batch_size, is_large
+from kenner.support.sizes import is_large
 
 _MOST_NUMBERS = 2**27  # in the entity table: 512 MB
 FEWEST_DIMENSIONS = 32
-# Work is counted as bundles * negatives * dimensions: 12 floating-point operations each.
+# Work is counted as queries * negatives * dimensions: 12 floating-point operations each.
 _WORK, _TRIAL_WORK = 6e11, 4.5e10
 _FEWEST_EPOCHS, _MOST_EPOCHS = 4, 20
-# From so many bundles on: the batch and its negatives. Where the work allows too few epochs anyway,
-# larger steps learn as much from it, and spend less of it on moving rows.
-_STEP_SIZES = (120_000, (2000, 1536)), (50_000, (1000, 1024)), (0, (500, 1024))
+# From so many queries on: the batch and its negatives. Where the work allows too few epochs anyway,
+# larger batches learn as much from it, and spend less of it on moving rows.
+_BATCH_SIZES = (120_000, (2000, 1536)), (50_000, (1000, 1024)), (0, (500, 1024))
 _FEWEST_STEPS = 200  # Adagrad needs about this many to leave its random start
 _N3_WEIGHTS = (0.003, 0.01, 0.04, 0.1, 0.2)
 _FEWEST_TO_TUNE, _FEWEST_TRIAL_EPOCHS, _CLEAR_GAIN = 100, 5, 0.003
@@ -33,12 +33,16 @@ _PROBE_EDGES = 3000
 
 def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
     """Settings from the graph's size alone."""
-    n_edges, n_entities, n_bundles = len(index.target), index.n_entities, count_bundles(index)
+    n_edges, n_entities, n_queries = (
+        len(index.target),
+        index.n_entities,
+        count_training_queries(index),
+    )
     large, most_work = is_large(n_entities), min(most_work, _WORK)
-    batch, negatives = next(directed for fewest, directed in _STEP_SIZES if n_bundles >= fewest)
+    batch, negatives = next(sizes for fewest, sizes in _BATCH_SIZES if n_queries >= fewest)
     settings = EmbeddingSettings(
         dimensions=256 if n_edges > 40_000 and n_entities > 1000 else 128,
-        batch=int(np.clip(n_bundles // 20, 16, 4000 if large else batch)),
+        batch=int(np.clip(n_queries // 20, 16, 4000 if large else batch)),
         negatives=512 if large else negatives,
         n3_weight=0.1 if n_edges < 8 * n_entities else 0.04,
         epochs=_MOST_EPOCHS,
@@ -50,31 +54,25 @@ def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
         settings = replace(settings, dimensions=settings.dimensions // 2)
     epochs = round(np.clip(most_work / epoch_work(index, settings), _FEWEST_EPOCHS, _MOST_EPOCHS))
     return replace(
-        settings, epochs=max(epochs, math.ceil(_FEWEST_STEPS * settings.batch / n_bundles))
+        settings, epochs=max(epochs, math.ceil(_FEWEST_STEPS * settings.batch / n_queries))
     )
 
 
 def epoch_work(index: Index, settings: EmbeddingSettings) -> int:
     # With few negatives, gathering and updating rows takes longer than the products.
     negatives = max(min(settings.negatives, index.n_entities), 512)
-    return count_bundles(index) * negatives * settings.dimensions
+    return count_training_queries(index) * negatives * settings.dimensions
 
 
 def resumed(
     index: Index, old: Vectors, settings: EmbeddingSettings, seed: int, device: str
 ) -> Trainer:
-    """A trainer that starts from `old`, whose entities and steps are the graph's first."""
+    """A trainer that starts from `old`, whose entities and relations are the graph's first."""
     trainer = Trainer(index, settings, seed, device)
-    entities, directed_relations = (
-        np.flatnonzero(old.scale),
-        np.flatnonzero(old.relation.any(axis=1)),
-    )
+    entities, directed = np.flatnonzero(old.scale), np.flatnonzero(old.relation.any(axis=1))
     trainer.adopt(entities, old.rows(entities), 1 + index.degrees[entities])
-    trainer.adopt(
-        index.n_entities + directed_relations,
-        old.relation[directed_relations],
-        1 + index.relation_sizes[1, directed_relations],
-    )
+    mentions = 1 + index.relation_sizes[1, directed]
+    trainer.adopt(index.n_entities + directed, old.relation[directed], mentions)
     return trainer
 
 
@@ -93,7 +91,7 @@ def trial_settings(index: Index, settings: EmbeddingSettings) -> EmbeddingSettin
     return replace(trial, epochs=epochs) if affordable else None
 
 
-def best_weight(
+def best_n3_weight(
     graph: Graph,
     held_out: np.ndarray,
     settings: EmbeddingSettings,
@@ -108,27 +106,15 @@ def best_weight(
     edges = np.random.default_rng(seed).permutation(both_ways(held_out))[:_PROBE_EDGES]
 
     @cache
-    def merit(place: int) -> float:
+    def mrr(place: int) -> float:
         if not 0 <= place < len(_N3_WEIGHTS) or deadline.passed:
             return -1.0
         trainer = Trainer(index, replace(trial, n3_weight=_N3_WEIGHTS[place]), seed)
         trainer.run(index, trial.epochs, deadline)
-        return -1.0 if deadline.passed else own_mrr(trainer.vectors(index), knowing, edges)
+        return -1.0 if deadline.passed else edge_mrr(trainer.vectors(index).scores, knowing, edges)
 
     place = _N3_WEIGHTS.index(settings.n3_weight)
     for direction in (-1, 1):
-        while merit(place) + _CLEAR_GAIN < merit(place + direction):
+        while mrr(place) + _CLEAR_GAIN < mrr(place + direction):
             place += direction
     return _N3_WEIGHTS[place]
-
-
-def own_mrr(vectors: Vectors, knowing: Graph, edges: np.ndarray) -> float:
-    """The embedding's own filtered MRR on held-out edges."""
-    total = 0.0
-    for part in slices(len(edges), 4 * batch_size(len(vectors.scale))):
-        queries = np.ascontiguousarray(edges[part, :2])
-        scores = vectors.scores(queries)
-        truth = np.take_along_axis(scores, edges[part, 2:], axis=1)
-        ahead = (scores >= truth) & ~knowing.settled(queries)
-        total += (1 / (1 + np.count_nonzero(ahead, axis=1))).sum()
-    return total / len(edges)

@@ -1,1 +1,1 @@
-"""Evidence from what happened before the time of a question."""
+"""Evidence from what happened before the time of a query."""

@@ -20,8 +20,8 @@ _FEWEST_HITS = 2
 class Rules(NamedTuple):
     """A `RuleBook` as kernels look rules up in it."""
 
-    first: np.ndarray  # (steps + 1,)
-    body: np.ndarray  # (rules,) int64 as in `recent_paths`, rising within a step
+    first: np.ndarray  # (directed relations + 1,)
+    body: np.ndarray  # (rules,) int64 as in `recent_paths`, rising within a head
     confidence: np.ndarray
 
     @classmethod
@@ -32,7 +32,7 @@ class Rules(NamedTuple):
 
 @kernel
 def _distinct_latest(past: Past, entity: int, scanned: int, out: np.ndarray) -> np.ndarray:
-    """The latest edge for each (step, target), the latest first, as many as fit in `out`."""
+    """The latest edge for each relation and target, the latest first, as many as fit in `out`."""
     line, count = past.timeline, 0
     keys = np.empty(len(out), np.int64)
     for edge in latest(past, entity, scanned)[::-1]:
@@ -50,24 +50,21 @@ def _distinct_latest(past: Past, entity: int, scanned: int, out: np.ndarray) -> 
 def recent_paths(past: Past, entity: int) -> np.ndarray:
     """(n, 4): each path's body, end, first edge and last edge.
 
-    A body is its first step times 2³², plus one more than its second step if it has one.
+    A body is its first hop times 2³², plus one more than its second hop if it has one.
     """
     line = past.timeline
     paths, count = np.empty((_FIRST_HOPS + _CONTINUED * _SECOND_HOPS, 4), np.int64), 0
     onward = np.empty(_SECOND_HOPS, np.int64)
-    for number, first in enumerate(
-        _distinct_latest(past, entity, _SCANNED, np.empty(_FIRST_HOPS, np.int64))
-    ):
+    first_hops = _distinct_latest(past, entity, _SCANNED, np.empty(_FIRST_HOPS, np.int64))
+    for number, first in enumerate(first_hops):
         body, middle = np.int64(line.directed[first]) << 32, line.target[first]
         paths[count, BODY], paths[count, END], paths[count, FIRST_EDGE:] = body, middle, first
         count += 1
         if number < _CONTINUED and middle != entity:
             for last in _distinct_latest(past, middle, _SCANNED // 10, onward):
                 if line.target[last] != entity and line.target[last] != middle:
-                    paths[count, BODY], paths[count, END] = (
-                        body | line.directed[last] + 1,
-                        line.target[last],
-                    )
+                    paths[count, BODY] = body | line.directed[last] + 1
+                    paths[count, END] = line.target[last]
                     paths[count, FIRST_EDGE], paths[count, LAST_EDGE] = first, last
                     count += 1
     return paths[:count]
@@ -77,15 +74,14 @@ def recent_paths(past: Past, entity: int) -> np.ndarray:
 def rules_of(rules: Rules, directed: int, paths: np.ndarray) -> np.ndarray:
     """(n,) the rule that each path grounds, or -1."""
     found = np.empty(len(paths), np.int64)
+    first, last = rules.first[directed], rules.first[directed + 1]
     for i in range(len(paths)):
-        found[i] = search(
-            rules.body, rules.first[directed], rules.first[directed + 1], paths[i, BODY]
-        )
+        found[i] = search(rules.body, first, last, paths[i, BODY])
     return found
 
 
 def mine_temporal_rules(moments: Iterable[tuple[Past, Index, np.ndarray]]) -> RuleBook:
-    """From moments that each have their past, their facts, and some of those facts' questions."""
+    """From moments that each have their past, their facts, and some of those facts' queries."""
 
     def count(moment: tuple[Past, Index, np.ndarray]) -> pl.DataFrame:
         return pl.DataFrame(_trials(*moment), ["head", "body", "hit"], orient="row")
@@ -107,7 +103,7 @@ def mine_temporal_rules(moments: Iterable[tuple[Past, Index, np.ndarray]]) -> Ru
 
 @kernel
 def _trials(past: Past, truth: Index, queries: np.ndarray) -> np.ndarray:
-    """(n, 3): for each path from each question, its step, its body, and whether it came true."""
+    """(n, 3): for each path from each query, its head, its body, and whether it came true."""
     trials = np.empty((len(queries) * (_FIRST_HOPS + _CONTINUED * _SECOND_HOPS), 3), np.int64)
     count = 0
     for entity, directed in queries:

@@ -1,7 +1,7 @@
 """Evidence from the asked entity's own history: repeats, other dealings, and temporal rules."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,8 +18,8 @@ from kenner.graph.past import (
     latest,
     repeat_reasons,
 )
-from kenner.graph.wording import Reason, listing, rule_text
-from kenner.methods.ensemble.sources.base import FAINTEST_REASON, Batch
+from kenner.graph.wording import Reason, listing, rule_record, rule_text
+from kenner.methods.ensemble.sources.base import FAINTEST_REASON, Batch, Source
 from kenner.methods.ensemble.sources.history.paths import (
     BODY,
     END,
@@ -31,10 +31,10 @@ from kenner.methods.ensemble.sources.history.paths import (
 )
 from kenner.methods.ensemble.sources.sparse import (
     Reached,
-    SparseFindings,
+    SparseScores,
     feature_names,
     row_of,
-    start_question,
+    start_query,
 )
 from kenner.rules.book import RuleBook
 from kenner.support.parallel import kernel
@@ -44,17 +44,17 @@ _N = len(HALF_LIVES)
 _COLUMNS = (
     *decayed_names("same"),  # the fact itself
     *decayed_names("any"),  # any fact between its ends
-    *decayed_names("foretelling"),  # each of those weighed by its one-step rule
+    *decayed_names("foretelling"),  # each of those weighed by its one-hop rule
     "freshness_same",  # 1 / (1 + the time since)
     "freshness_any",
     "tenure",  # the time since the fact first happened
     "best_rule",
-    "best_path",  # of two steps, and so below
+    "best_path",  # of two hops, and so below
     "paths",
     "best_fresh_path",
     "fresh_paths",
     "shared_partners",
-    "partners_answers",  # paths whose second step is the asked one
+    "partners_answers",  # paths whose second hop is the asked relation
 )
 _SAME, _ANY, _FORETELLING = 0, _N, 2 * _N
 _FRESH_SAME, _FRESH_ANY, _TENURE, _BEST_RULE = range(3 * _N, 3 * _N + 4)
@@ -75,25 +75,22 @@ _RULE_REASONS = 2
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class History(Source):
     past: Past
     book: RuleBook
     rules: Rules
 
     name = "history"
     features = feature_names(_COLUMNS, _COMPARED)
+    prior_weights: ClassVar = {"foretelling_25_log": 0.7, "best_path": 1.0} | {
+        f"{name}_over_best": 0.5
+        for name in ("foretelling_25", "same_1", "same_25", "any_5", "any_250", "best_fresh_path")
+    }
 
-    @property
-    def prior_weights(self) -> Mapping[str, float]:
-        relative = ("foretelling_25", "same_1", "same_25", "any_5", "any_250", "best_fresh_path")
-        return {"foretelling_25_log": 0.7, "best_path": 1.0} | {
-            f"{n}_over_best": 0.5 for n in relative
-        }
-
-    def look(self, batch: Batch) -> SparseFindings:
+    def score(self, batch: Batch) -> SparseScores:
         reached = Reached.room_for(batch, len(_COLUMNS))
         _recall(self.past, self.rules, batch.queries, reached)
-        return SparseFindings(batch, reached, _COMPARED, _QUOTAS)
+        return SparseScores(batch, reached, _COMPARED, _QUOTAS)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
         book, line = self.book, self.past.timeline
@@ -106,12 +103,10 @@ class History:
             if confidence[best] >= FAINTEST_REASON:
                 rule, edges = rules[best], dict.fromkeys(paths[best, FIRST_EDGE:].tolist())
                 events, support = line.events(np.array([*edges])), int(book.support[rule])
-                text = (
-                    f"{listing([event_text(graph, event) for event in events])}. The rule "
-                    f'"{rule_text(graph, directed, book.body[rule].tolist())}" came true in '
-                    f"{support:,} of {book.predictions[rule]:,} cases "
-                    f"(confidence {confidence[best]:.2f})."
-                )
+                stated = rule_text(graph, directed, book.body[rule].tolist())
+                counts = support, book.predictions[rule], confidence[best]
+                happened = listing([event_text(graph, event) for event in events])
+                text = f"{happened}. {rule_record(stated, *counts, verb='came true')}"
                 cited = cite_events(graph, events)
                 reasons.append(Reason("rule", text, cited, float(confidence[best]), support))
         return reasons
@@ -123,7 +118,7 @@ def _recall(past: Past, rules: Rules, queries: np.ndarray, reached: Reached) -> 
     line, left, one = past.timeline, np.empty(_N, np.float32), np.float32(1)
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
-        start_question(first, q)
+        start_query(first, q)
         before = np.float32(-1)
         for edge in latest(past, asked, _SCANNED):
             age = age_of(past, edge)

@@ -1,4 +1,4 @@
-"""What a step's network learns from: a few stored answers, hidden, against plausible rivals."""
+"""What a relation's network learns from: a few stored answers, hidden, against hard negatives."""
 
 from typing import NamedTuple
 
@@ -10,13 +10,13 @@ from kenner.methods.ensemble.sources.embedding.vectors import Vectors
 from kenner.support.parallel import inner, kernel
 
 _MOST_HIDDEN, _ANSWERS_A_HIDDEN = 6, 6
-_RIVALS, _POOL = 24, 192
+_NEGATIVES, _POOL = 24, 192
 _TEMPERATURE = 0.85
 
 
 class Examples(NamedTuple):
     asked: np.ndarray  # (n,)
-    candidates: np.ndarray  # (n, k): the hidden answers, then the rivals, then -1
+    candidates: np.ndarray  # (n, k): the hidden answers, then the negatives, then -1
     hidden: np.ndarray  # (n,) how many answers
 
 
@@ -28,7 +28,7 @@ def draw_examples(
     depth: int,
     rng: np.random.Generator,
 ) -> Examples:
-    """From all the `groups` of one step. Every stored answer is hidden equally often."""
+    """From all the `groups` of a directed relation. Each stored answer is hidden equally often."""
     sizes = index.first_edge[groups + 1] - index.first_edge[groups]
     hidden = np.minimum(_MOST_HIDDEN, -(-sizes // _ANSWERS_A_HIDDEN))
     turns = np.cumsum(sizes / hidden)
@@ -54,33 +54,32 @@ def _draw(
     depth: int,
     seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Rivals are picked from a pool of nearby and usual entities, by the embedding's score."""
+    """Negatives are picked from a pool of nearby and usual entities, by the embedding's score."""
     np.random.seed(seed)  # noqa: NPY002 - Numba's own state, one a thread
-    candidates = np.full((len(groups), _MOST_HIDDEN + _RIVALS), -1, np.int32)
+    candidates = np.full((len(groups), _MOST_HIDDEN + _NEGATIVES), -1, np.int32)
     hidden = np.zeros(len(groups), np.int32)
-    pool, merit = np.empty(_POOL, np.int32), np.empty(_POOL, np.float32)
+    pool, logit = np.empty(_POOL, np.int32), np.empty(_POOL, np.float32)
     wanted, seen = np.empty(len(relation), np.float32), np.full(len(scale), -1, np.int32)
     for n, group in enumerate(groups):
         asked, directed = index.group_source[group], index.group_relation[group]
         first, last = index.first_edge[group], index.first_edge[group + 1]
         start, seen[asked], pooled = _below(last - first), n, 0
         for i in range(most_hidden[n]):
-            answer = index.target[
-                first + (start + i * (last - first) // most_hidden[n]) % (last - first)
-            ]
+            place = (start + i * (last - first) // most_hidden[n]) % (last - first)
+            answer = index.target[first + place]
             if answer != asked:
                 candidates[n, hidden[n]] = answer
                 hidden[n] += 1
         for i in range(_POOL):
-            rival = _nearby(index, asked, directed, answers, depth, i % 8)
-            if seen[rival] != n and search(index.target, first, last, rival) < 0:
-                seen[rival], pool[pooled], pooled = n, rival, pooled + 1
+            negative = _nearby(index, asked, directed, answers, depth, i % 8)
+            if seen[negative] != n and search(index.target, first, last, negative) < 0:
+                seen[negative], pool[pooled], pooled = n, negative, pooled + 1
         times(codes[asked], relation, wanted)
         for i in range(pooled):
-            merit[i] = dot(wanted, codes[pool[i]]) * scale[asked] * scale[pool[i]] * _TEMPERATURE
+            logit[i] = dot(wanted, codes[pool[i]]) * scale[asked] * scale[pool[i]] * _TEMPERATURE
         for i in range(pooled):  # Gumbel noise makes the best a sample from the softmax
-            merit[i] -= np.log(-np.log(np.random.random() + 1e-12))  # noqa: NPY002
-        best = np.argsort(-merit[:pooled])[:_RIVALS]
+            logit[i] -= np.log(-np.log(np.random.random() + 1e-12))  # noqa: NPY002
+        best = np.argsort(-logit[:pooled])[:_NEGATIVES]
         candidates[n, hidden[n] : hidden[n] + len(best)] = pool[best]
     return candidates, hidden
 

@@ -1,8 +1,8 @@
-"""One step's network. A flow of several channels leaves the asked entity and runs along a trace.
+"""One directed relation's network. Messages of several channels pass along a trace.
 
-At each edge every channel is multiplied by two positive gates: one for the edge's step and one for
-the size of its group. A candidate's score is linear in the logarithms of what arrives after two or
-more edges. Nothing is learned about any one entity, so the network serves new entities too.
+At each edge every channel is multiplied by two positive gates: one for the edge's directed relation
+and one for the size of its group. A candidate's score is linear in the logarithms of its states
+after two or more hops. Nothing is learned about any one entity, so it serves unseen ones too.
 """
 
 from typing import NamedTuple
@@ -32,38 +32,38 @@ KEY_ROWS = DEGREE_ROWS + SIZES
 
 class Network(NamedTuple):
     gates: np.ndarray  # (rows, CHANNELS)
-    row: np.ndarray  # (keys,) each key's row; negative if it has none, and so stops the flow
-    # (depth, CHANNELS): row l weighs the flow in layer l. Row 0 weighs the candidate's degrees.
+    row: np.ndarray  # (keys,) each key's row; negative if it has none, and so passes no message
+    # (depth, CHANNELS): row l weighs the state in layer l. Row 0 weighs the candidate's degrees.
     readout: np.ndarray
 
 
 @inner
-def run(index: Index, trace: Trace, network: Network, flow: np.ndarray) -> None:
-    """Fill `flow`, (nodes + 1, CHANNELS). Its last row is scratch."""
-    counts, gates, carried = trace.counts, network.gates, len(flow) - 1
+def forward(index: Index, trace: Trace, network: Network, state: np.ndarray) -> None:
+    """Fill `state`, (nodes + 1, CHANNELS). Its last row is scratch."""
+    counts, gates, carried = trace.counts, network.gates, len(state) - 1
     for node in range(counts[NODES]):
-        for c in range(flow.shape[1]):
-            flow[node, c] = node == 0
+        for c in range(state.shape[1]):
+            state[node, c] = node == 0
     for fan in range(counts[PULLS]):
         node, row, size = trace.node[fan], network.row[trace.key[fan]], trace.size[fan]
         if row >= 0:
-            _gated(flow[node], gates[row], gates[size], trace.scale[fan], flow[carried])
+            _gated(state[node], gates[row], gates[size], trace.scale[fan], state[carried])
             for end in trace.end[trace.first[fan] : trace.first[fan + 1]]:
-                add(flow[carried], flow[end])
+                add(state[carried], state[end])
     for node in range(counts[MIDDLE], counts[LAST]):
-        _multiply(gates[degree_row(index, trace, node)], flow[node])
+        _multiply(gates[degree_row(index, trace, node)], state[node])
     for fan in range(counts[PULLS], counts[FANS]):
         node, row, size = trace.node[fan], network.row[trace.key[fan]], trace.size[fan]
         if row >= 0:
-            _collect(trace, fan, flow, flow[carried])
-            _add_gated(flow[carried], gates[row], gates[size], trace.scale[fan], flow[node])
+            _collect(trace, fan, state, state[carried])
+            _add_gated(state[carried], gates[row], gates[size], trace.scale[fan], state[node])
 
 
 @inner
-def read(
+def readout_inputs(
     index: Index,
     trace: Trace,
-    flow: np.ndarray,
+    state: np.ndarray,
     c: int,
     directed: int,
     hidden: bool,
@@ -79,41 +79,41 @@ def read(
         node = trace.arrival[c, layer]
         if node >= 0:
             for channel in range(out.shape[1]):
-                out[layer, channel] = np.log(np.float32(1) + flow[node, channel])
+                out[layer, channel] = np.log(np.float32(1) + state[node, channel])
 
 
 @inner
-def run_back(
+def backward(
     index: Index,
     trace: Trace,
     network: Network,
-    flow: np.ndarray,
-    by_flow: np.ndarray,  # like `flow`: the slope by each node's flow, through the readout alone
-    by_gate: np.ndarray,  # like the gates: the slope by their logarithms is added to it
+    state: np.ndarray,
+    by_state: np.ndarray,  # like `state`: the gradient by each, through the readout alone
+    by_gate: np.ndarray,  # like the gates: the gradient by their logarithms is added to it
 ) -> None:
     counts, gates = trace.counts, network.gates
-    collected, passed = flow[len(flow) - 1], by_flow[len(flow) - 1]
+    collected, passed = state[len(state) - 1], by_state[len(state) - 1]
     for fan in range(counts[PULLS], counts[FANS]):
         node, row, size = trace.node[fan], network.row[trace.key[fan]], trace.size[fan]
         if row >= 0:
-            _gated(by_flow[node], gates[row], gates[size], trace.scale[fan], passed)
+            _gated(by_state[node], gates[row], gates[size], trace.scale[fan], passed)
             for end in trace.end[trace.first[fan] : trace.first[fan + 1]]:
-                add(passed, by_flow[end])
-            _collect(trace, fan, flow, collected)
+                add(passed, by_state[end])
+            _collect(trace, fan, state, collected)
             _add_product(collected, passed, by_gate[row])
             _add_product(collected, passed, by_gate[size])
     for node in range(counts[MIDDLE], counts[LAST]):
         row = degree_row(index, trace, node)
-        _add_product(flow[node], by_flow[node], by_gate[row])
-        _multiply(gates[row], by_flow[node])
+        _add_product(state[node], by_state[node], by_gate[row])
+        _multiply(gates[row], by_state[node])
     for fan in range(counts[PULLS] - 1, -1, -1):
         node, row, size = trace.node[fan], network.row[trace.key[fan]], trace.size[fan]
         if row >= 0:
-            _collect(trace, fan, by_flow, collected)
+            _collect(trace, fan, by_state, collected)
             _gated(collected, gates[row], gates[size], trace.scale[fan], passed)
-            add(passed, by_flow[node])
-            _add_product(flow[node], passed, by_gate[row])
-            _add_product(flow[node], passed, by_gate[size])
+            add(passed, by_state[node])
+            _add_product(state[node], passed, by_gate[row])
+            _add_product(state[node], passed, by_gate[size])
 
 
 @inner

@@ -1,9 +1,10 @@
-"""All steps' networks as flat arrays, with the gates' logarithms rounded to 8 bits."""
+"""All relations' networks as flat arrays, with the gates' logarithms rounded to 8 bits."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from kenner.io.schema import Array, As, Record
 from kenner.methods.ensemble.sources.path_network.network import CHANNELS, KEY_ROWS, Network
 from kenner.methods.ensemble.sources.path_network.trace import DEEPEST
 from kenner.support.caching import cached_property
@@ -21,6 +22,11 @@ class Networks:
     codes: np.ndarray  # (rows, CHANNELS) int8
     readout: np.ndarray  # (networks, depth, CHANNELS) float32
 
+    def __post_init__(self) -> None:
+        is_deep = 3 <= self.readout.shape[1] <= DEEPEST
+        if not is_deep or self.size.sum() != len(self.key) or (self.size < KEY_ROWS).any():
+            raise ValueError("the parts of the path networks do not match")
+
     @classmethod
     def of(cls, directed: int, network: Network) -> "Networks":
         key, used = np.full(len(network.gates), -1, np.int32), np.flatnonzero(network.row >= 0)
@@ -32,32 +38,24 @@ class Networks:
     @classmethod
     def joined(cls, parts: list["Networks"], depth: int) -> "Networks":
         none = np.empty(0, np.int32)
-        empty = (
-            none,
-            none,
-            none,
-            np.empty((0, CHANNELS), np.int8),
-            np.empty((0, depth, CHANNELS), "f4"),
-        )
-        columns = zip(
-            empty, *((p.directed, p.size, p.key, p.codes, p.readout) for p in parts), strict=True
-        )
+        codes, readout = np.empty((0, CHANNELS), np.int8), np.empty((0, depth, CHANNELS), "f4")
+        parts = [cls(none, none, none, codes, readout), *parts]
+        columns = zip(*(NETWORKS.dump(part).arrays.values() for part in parts), strict=True)
         return cls(*map(np.concatenate, columns))
-
-    def check(self, n_directed: int) -> None:
-        count, depth = self.readout.shape[:2]
-        if not (
-            self.directed.shape == self.size.shape == (count,)
-            and self.readout.shape[2:] == (CHANNELS,)
-            and 3 <= depth <= DEEPEST
-            and self.codes.shape == (self.size.sum(), CHANNELS) == (*self.key.shape, CHANNELS)
-            and (
-                (self.directed >= 0) & (self.directed < n_directed) & (self.size >= KEY_ROWS)
-            ).all()
-            and (self.key < n_directed * DEEPEST).all()
-        ):
-            raise ValueError("the flow networks do not match the graph")
 
     @cached_property
     def first(self) -> np.ndarray:
         return np.concatenate([[0], np.cumsum(self.size)])
+
+
+# There are DEEPEST "keys" for each directed relation.
+NETWORKS = Record(
+    Networks,
+    {
+        "step": As("directed", Array(np.int32, ("networks",), below="directed")),
+        "size": Array(np.int32, ("networks",)),
+        "key": Array(np.int32, ("gates",), below="keys", least=-1),
+        "codes": Array(np.int8, ("gates", CHANNELS)),
+        "readout": Array(np.float32, ("networks", None, CHANNELS)),
+    },
+)

@@ -1,16 +1,19 @@
-"""Evidence from flows: the network's score, beside those of the dense source's leaders."""
+"""Evidence from the path network: its score, beside its scores for the dense source's best."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
-from kenner.graph.graph import Graph
 from kenner.graph.index import Index
-from kenner.graph.wording import Reason
 from kenner.learn.algebra import dot
-from kenner.methods.ensemble.sources.base import REST, Batch, Pairs
-from kenner.methods.ensemble.sources.path_network.network import CHANNELS, Network, read, run
+from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
+from kenner.methods.ensemble.sources.path_network.network import (
+    CHANNELS,
+    Network,
+    forward,
+    readout_inputs,
+)
 from kenner.methods.ensemble.sources.path_network.networks import GATE_OF_CODE, Networks
 from kenner.methods.ensemble.sources.path_network.trace import (
     CANDIDATES,
@@ -23,44 +26,38 @@ from kenner.support.parallel import kernel
 
 
 @dataclass(frozen=True, eq=False)
-class Flows:
+class PathNetwork(Source):
     networks: Networks
     index: Index
-    detail: int = 1
+    sample_factor: int = 1
 
     name = "flows"
     features = ("score", "two_steps", "more_steps", "lead", "of_leaders")
+    prior_weights: ClassVar = {"lead": 0.3}
 
-    @property
-    def prior_weights(self) -> Mapping[str, float]:
-        return {"lead": 0.3}
-
-    def look(self, batch: Batch) -> "_FlowFindings":
-        return _FlowFindings(self, batch)
-
-    def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
-        return []
+    def score(self, batch: Batch) -> "_PathNetworkScores":
+        return _PathNetworkScores(self, batch)
 
 
 @dataclass(frozen=True)
-class _FlowFindings:
-    source: Flows
+class _PathNetworkScores:
+    source: PathNetwork
     batch: Batch
 
-    def propose(self, barred: np.ndarray) -> list[np.ndarray]:
+    def propose(self, excluded: np.ndarray) -> list[np.ndarray]:
         return []
 
     def features(self, pairs: Pairs) -> np.ndarray:
         index, networks = self.source.index, self.source.networks
-        queries, leaders = self.batch.queries, self.batch.leaders
-        if leaders is None:
-            leaders = np.empty((len(queries), 0), np.int32)
+        queries, dense_best = self.batch.queries, self.batch.dense_best
+        if dense_best is None:
+            dense_best = np.empty((len(queries), 0), np.int32)
         number = np.full(index.n_directed, -1, np.int32)
         number[networks.directed] = np.arange(len(networks.directed))
         parts = networks.first, networks.key, networks.codes, networks.readout
-        leaders = np.ascontiguousarray(leaders)
-        trace = new_trace(index, self.source.detail)
-        return _score(index, trace, *parts, number[queries[:, 1]], queries, leaders, pairs)
+        dense_best = np.ascontiguousarray(dense_best)
+        trace = new_trace(index, self.source.sample_factor)
+        return _score(index, trace, *parts, number[queries[:, 1]], queries, dense_best, pairs)
 
 
 @kernel
@@ -73,11 +70,11 @@ def _score(
     readouts: np.ndarray,
     numbers: np.ndarray,
     queries: np.ndarray,
-    leaders: np.ndarray,
+    dense_best: np.ndarray,
     pairs: Pairs,
 ) -> np.ndarray:
     out = np.full((len(pairs.entity), 5), np.nan, np.float32)
-    flow = np.empty((len(trace.entity) + 1, CHANNELS), np.float32)
+    state = np.empty((len(trace.entity) + 1, CHANNELS), np.float32)
     row_of = np.empty(index.n_directed * DEEPEST, np.int32)
     gates, loaded = np.empty((0, CHANNELS), np.float32), -1
     for q in np.argsort(numbers):
@@ -85,10 +82,8 @@ def _score(
         if number < 0:
             continue
         if number != loaded:
-            gates, loaded = (
-                np.empty((first[number + 1] - first[number], CHANNELS), np.float32),
-                number,
-            )
+            gates = np.empty((first[number + 1] - first[number], CHANNELS), np.float32)
+            loaded = number
             row_of[:] = -1
             for row in range(len(gates)):
                 if key[first[number] + row] >= 0:
@@ -96,10 +91,10 @@ def _score(
                 for c in range(CHANNELS):
                     gates[row, c] = GATE_OF_CODE[np.uint8(codes[first[number] + row, c])]
         own = np.arange(pairs.first[q], pairs.first[q + 1])
-        real, leading = own[pairs.entity[own] != REST], leaders[q][leaders[q] >= 0]
+        real, leading = own[pairs.entity[own] != REST], dense_best[q][dense_best[q] >= 0]
         entities = np.unique(np.concatenate((leading, pairs.entity[real])))
         network = Network(gates, row_of, readouts[number])
-        scores = _score_entities(index, trace, network, flow, queries[q], entities)
+        scores = _score_entities(index, trace, network, state, queries[q], entities)
         out[real, :3] = scores[np.searchsorted(entities, pairs.entity[real])]
         if len(leading):
             theirs = scores[np.searchsorted(entities, leading), 0]
@@ -114,18 +109,18 @@ def _score_entities(
     index: Index,
     trace: Trace,
     network: Network,
-    flow: np.ndarray,
+    state: np.ndarray,
     query: np.ndarray,
     entities: np.ndarray,
 ) -> np.ndarray:
-    """(entities, 3): the score, and its parts from walks of two steps and of more."""
+    """(entities, 3): the score, and its parts from walks of two hops and of more."""
     scores, inputs = np.zeros((len(entities), 3), np.float32), np.empty_like(network.readout)
     for start in range(0, len(entities), CANDIDATES):
         candidates = entities[start : start + CANDIDATES]
         follow(index, trace, query[0], candidates, 0, len(inputs))
-        run(index, trace, network, flow)
+        forward(index, trace, network, state)
         for c in range(len(candidates)):
-            read(index, trace, flow, c, query[1], False, inputs)
+            readout_inputs(index, trace, state, c, query[1], False, inputs)
             for layer in range(len(inputs)):
                 part = dot(inputs[layer], network.readout[layer])
                 scores[start + c, 0] += part

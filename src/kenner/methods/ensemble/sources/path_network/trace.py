@@ -1,4 +1,4 @@
-"""The walks from an asked entity to its candidates, as a layered graph that a flow can run through.
+"""The walks from an asked entity to its candidates, as a layered graph to pass messages along.
 
 Layers grow forwards from the asked entity, and the last is drawn backwards from the candidates.
 Large groups are sampled, in a way that never depends on the other candidates.
@@ -15,7 +15,7 @@ DEEPEST = 5
 SIZES = 14  # a count is known by its binary logarithm, up to this
 CANDIDATES = 256  # in one trace
 
-# Sample sizes, each multiplied by the trace's detail.
+# Sample sizes, each multiplied by the trace's sample factor.
 _NODES_A_LAYER = 384
 _TAKEN, _LAST_TAKEN = 64, 128  # edges of one group
 _EDGES_A_NODE, _EDGES_A_CANDIDATE = 600, 1200
@@ -24,20 +24,20 @@ _EDGES_A_NODE, _EDGES_A_CANDIDATE = 600, 1200
 class Trace(NamedTuple):
     """A *fan* is one node with the sampled edges of one of its groups. Node 0 is the asked entity.
 
-    Fans before `counts[PULLS]` carry flow from their node to their ends; the others collect it.
+    Fans before `counts[PULLS]` pass messages from their node to their ends; the others collect it.
     """
 
     counts: np.ndarray  # indexed by the names below
     entity: np.ndarray  # (nodes,)
     node: np.ndarray  # (fans,)
-    key: np.ndarray  # (fans,) step * DEEPEST + layer
+    key: np.ndarray  # (fans,) directed relation * DEEPEST + layer
     size: np.ndarray  # (fans,) layer * SIZES + the group's size class
     scale: np.ndarray  # (fans,) how many edges each sampled one stands for
     first: np.ndarray  # (fans + 1,) into `end`
     end: np.ndarray  # nodes
     arrival: np.ndarray  # (CANDIDATES, DEEPEST): a candidate's node in each layer, or -1
     slot: np.ndarray  # (entities,) scratch
-    detail: int
+    sample_factor: int
 
 
 NODES, FANS, PULLS, MIDDLE, LAST = range(5)  # the last two are the first nodes of their layers
@@ -45,12 +45,12 @@ _FREE, _WANTED, _HIDDEN = -1, -2, -3
 
 
 @kernel
-def new_trace(index: Index, detail: int) -> Trace:
+def new_trace(index: Index, sample_factor: int) -> Trace:
     """Memory that is never written is never used."""
     n_entities, n_edges = len(index.relation_bits), len(index.target)
-    layer, pulled = detail * _NODES_A_LAYER, CANDIDATES * detail * _EDGES_A_CANDIDATE
+    layer, pulled = sample_factor * _NODES_A_LAYER, CANDIDATES * sample_factor * _EDGES_A_CANDIDATE
     nodes = 1 + DEEPEST * layer + CANDIDATES + min(CANDIDATES + pulled, n_entities)
-    edges = DEEPEST * min(layer * detail * _EDGES_A_NODE, n_edges) + min(pulled, n_edges)
+    edges = DEEPEST * min(layer * sample_factor * _EDGES_A_NODE, n_edges) + min(pulled, n_edges)
     trace = Trace(
         np.zeros(5, np.int64),
         np.empty(nodes, np.int32),
@@ -62,7 +62,7 @@ def new_trace(index: Index, detail: int) -> Trace:
         np.empty(edges, np.int32),
         np.empty((CANDIDATES, DEEPEST), np.int32),
         np.full(n_entities, _FREE, np.int32),
-        detail,
+        sample_factor,
     )
     trace.first[0] = 0
     return trace
@@ -116,7 +116,7 @@ def _mark_surroundings(index: Index, trace: Trace, candidates: np.ndarray, mark:
     """The candidates, and whatever `_pull` will look at."""
     slot = trace.slot
     for candidate in candidates:
-        slot[candidate], room = mark, trace.detail * _EDGES_A_CANDIDATE
+        slot[candidate], room = mark, trace.sample_factor * _EDGES_A_CANDIDATE
         last_group = index.first_group[candidate + 1]
         for group in range(index.first_group[candidate], last_group):
             edge, taken = _last_window(index, trace, group, room, last_group - group)
@@ -146,7 +146,9 @@ def _last_window(
     index: Index, trace: Trace, group: int, room: int, groups_left: int
 ) -> tuple[int, int]:
     """Of a candidate's group. Marking and pulling must take the same edges."""
-    return _window(index, group, min(trace.detail * _LAST_TAKEN, _fair(room, groups_left)), 0)
+    return _window(
+        index, group, min(trace.sample_factor * _LAST_TAKEN, _fair(room, groups_left)), 0
+    )
 
 
 @inner
@@ -154,9 +156,9 @@ def _push(
     index: Index, trace: Trace, node: int, layer: int, first_new: int, narrowed: bool
 ) -> None:
     counts, slot, end, source = trace.counts, trace.slot, trace.end, trace.entity[node]
-    room, last_group = trace.detail * _EDGES_A_NODE, index.first_group[source + 1]
+    room, last_group = trace.sample_factor * _EDGES_A_NODE, index.first_group[source + 1]
     for group in range(index.first_group[source], last_group):
-        most = min(trace.detail * _TAKEN, _fair(room, last_group - group))
+        most = min(trace.sample_factor * _TAKEN, _fair(room, last_group - group))
         edge, taken = _window(index, group, most, trace.entity[0])
         room -= taken
         size = index.first_edge[group + 1] - index.first_edge[group]
@@ -169,7 +171,10 @@ def _push(
                 size -= layer == 0
                 continue
             if found < 0:
-                if not narrowed and counts[NODES] - first_new == trace.detail * _NODES_A_LAYER:
+                if (
+                    not narrowed
+                    and counts[NODES] - first_new == trace.sample_factor * _NODES_A_LAYER
+                ):
                     continue
                 found = slot[other] = counts[NODES]
                 trace.entity[found], counts[NODES] = other, found + 1
@@ -180,7 +185,7 @@ def _push(
 @inner
 def _pull(index: Index, trace: Trace, node: int, layer: int, asked: int) -> None:
     counts, slot, end, candidate = trace.counts, trace.slot, trace.end, trace.entity[node]
-    room, last_group = trace.detail * _EDGES_A_CANDIDATE, index.first_group[candidate + 1]
+    room, last_group = trace.sample_factor * _EDGES_A_CANDIDATE, index.first_group[candidate + 1]
     for group in range(index.first_group[candidate], last_group):
         edge, taken = _last_window(index, trace, group, room, last_group - group)
         room -= taken

@@ -1,4 +1,4 @@
-"""Training each step's network on that step's stored facts."""
+"""Training each directed relation's network on its own stored facts."""
 
 import math
 import time
@@ -15,9 +15,9 @@ from kenner.methods.ensemble.sources.path_network.network import (
     DEGREE_ROWS,
     KEY_ROWS,
     Network,
-    read,
-    run,
-    run_back,
+    backward,
+    forward,
+    readout_inputs,
 )
 from kenner.methods.ensemble.sources.path_network.networks import Networks
 from kenner.methods.ensemble.sources.path_network.trace import (
@@ -35,7 +35,7 @@ from kenner.support.progress import Deadline, track
 
 _EXAMPLES_AN_EDGE, _MOST_EXAMPLES = 0.75, 400_000
 _PROBING_EXAMPLES = 100
-_FAVOUR = 0.7  # examples are shared out among the steps by this power of their size
+_FAVOUR = 0.7  # examples are shared out among the relations by this power of their size
 _FEWEST_EDGES, _FEWEST_EXAMPLES, _MOST_NETWORKS, _MOST_ROWS = 10, 20, 2000, 4096
 _KEY_RATE, _SIZE_RATE, _READOUT_RATE, _DEGREE_RATE = 1.0, 0.4, 0.05, 0.15
 _COOLING = 0.8  # the share of the rates that is gone by the end
@@ -47,27 +47,23 @@ def count_examples(n_edges: int) -> int:
 
 
 def train_networks(
-    index: Index, vectors: Vectors, detail: int, seed: int, deadline: Deadline
+    index: Index, vectors: Vectors, sample_factor: int, seed: int, deadline: Deadline
 ) -> Networks:
-    """When time is short, every step gets fewer examples."""
+    """When time is short, every relation gets fewer examples."""
     depth, sizes = int(np.clip(longest_body(index), 3, DEEPEST)), index.relation_sizes[1]
-    directed_relations = np.argsort(-sizes, kind="stable")[:_MOST_NETWORKS]
+    largest = np.argsort(-sizes, kind="stable")[:_MOST_NETWORKS]
     # Mixed, so that the pace so far is that of the whole.
-    directed_relations = np.random.default_rng(seed).permutation(
-        directed_relations[sizes[directed_relations] >= _FEWEST_EDGES]
-    )
-    shares = sizes[directed_relations] ** _FAVOUR
+    order = np.random.default_rng(seed).permutation(largest[sizes[largest] >= _FEWEST_EDGES])
+    shares = sizes[order] ** _FAVOUR
     wanted = count_examples(len(index.target)) * shares / shares.sum()
     first, groups = group_by(index.group_relation, index.n_directed)
 
     def train_on(count: int, directed: int) -> Networks:
-        rng, own = (
-            np.random.default_rng([seed, directed]),
-            groups[first[directed] : first[directed + 1]],
-        )
+        rng = np.random.default_rng([seed, directed])
+        own = groups[first[directed] : first[directed + 1]]
         network = _untrained(index.n_directed, depth, rng)
         examples = draw_examples(index, vectors, own, count, depth, rng)
-        rows = _train(index, new_trace(index, detail), network, directed, examples)
+        rows = _train(index, new_trace(index, sample_factor), network, directed, examples)
         return Networks.of(directed, network._replace(gates=network.gates[:rows]))
 
     paces = [(0.0, 1)]  # a thread's seconds, and the examples that they were for
@@ -82,19 +78,13 @@ def train_networks(
         seconds, count = np.sum(paces[:], axis=0)
         needed = seconds / count * max(wanted[turn:].sum() / thread_count(), wanted[turn])
         effort = min(1.0, deadline.left / (needed + 1e-9))
-        return timed(
-            max(int(effort * wanted[turn]), _FEWEST_EXAMPLES), int(directed_relations[turn])
-        )
+        return timed(max(int(effort * wanted[turn]), _FEWEST_EXAMPLES), int(order[turn]))
 
-    if (
-        len(directed_relations) and deadline.left < math.inf
-    ):  # a network cannot be cut short once it has begun
-        train_on(1, int(directed_relations[0]))  # loads the kernels
-        timed(_PROBING_EXAMPLES, int(directed_relations[wanted.argmax()]))
-    trained = distributed_map(train, range(len(directed_relations)), Networks)
-    return Networks.joined(
-        list(track(trained, "Training the flows", len(directed_relations))), depth
-    )
+    if len(order) and deadline.left < math.inf:  # a network cannot be cut short once it has begun
+        train_on(1, int(order[0]))  # loads the kernels
+        timed(_PROBING_EXAMPLES, int(order[wanted.argmax()]))
+    trained = distributed_map(train, range(len(order)), Networks)
+    return Networks.joined(list(track(trained, "Training the path networks", len(order))), depth)
 
 
 def _untrained(n_directed: int, depth: int, rng: np.random.Generator) -> Network:
@@ -114,7 +104,7 @@ def _untrained(n_directed: int, depth: int, rng: np.random.Generator) -> Network
 def _train(index: Index, trace: Trace, network: Network, directed: int, examples: Examples) -> int:
     """Adagrad on the gates' logarithms. A key gets a row when first met. Returns the rows used."""
     (gates, row_of, readout), rows = network, KEY_ROWS
-    flows = np.empty((2, len(trace.entity) + 1, CHANNELS), np.float32)
+    states = np.empty((2, len(trace.entity) + 1, CHANNELS), np.float32)
     by_gate, by_readout = np.zeros_like(gates), np.zeros_like(readout)
     gate_squares, readout_squares = np.full_like(gates, 1e-3), np.ones_like(readout)
     for n, asked in enumerate(examples.asked):
@@ -125,8 +115,16 @@ def _train(index: Index, trace: Trace, network: Network, directed: int, examples
             for key in trace.key[: trace.counts[FANS]]:
                 if row_of[key] < 0 and rows < len(gates):
                     row_of[key], rows = rows, rows + 1
-            add_slopes(
-                index, trace, network, directed, len(candidates), hidden, flows, by_gate, by_readout
+            add_gradients(
+                index,
+                trace,
+                network,
+                directed,
+                len(candidates),
+                hidden,
+                states,
+                by_gate,
+                by_readout,
             )
         if n % 2:
             pace = 1 - _COOLING * n / len(examples.asked)
@@ -143,46 +141,48 @@ def _train(index: Index, trace: Trace, network: Network, directed: int, examples
 
 
 @kernel
-def add_slopes(
+def add_gradients(
     index: Index,
     trace: Trace,
     network: Network,
     directed: int,
     n_candidates: int,
     hidden: int,
-    flows: np.ndarray,  # scratch: (2, nodes + 1, CHANNELS)
+    states: np.ndarray,  # scratch: (2, nodes + 1, CHANNELS)
     by_gate: np.ndarray,
     by_readout: np.ndarray,
 ) -> None:
-    """Of a softmax loss in which each hidden answer competes with the rivals alone."""
-    flow, by_flow, readout = flows[0], flows[1], network.readout
+    """Of a softmax loss in which each hidden answer competes with the negatives alone."""
+    state, by_state, readout = states[0], states[1], network.readout
     inputs = np.empty((n_candidates, len(readout), CHANNELS), np.float32)
     scores = np.empty(n_candidates)
-    run(index, trace, network, flow)
+    forward(index, trace, network, state)
     for c in range(n_candidates):
-        read(index, trace, flow, c, directed, c < hidden, inputs[c])
+        readout_inputs(index, trace, state, c, directed, c < hidden, inputs[c])
         scores[c] = dot(inputs[c].ravel(), readout.ravel())
     weights = np.exp(np.maximum(scores - scores.max(), -40))
-    rivals = weights[hidden:].sum()
-    pull = (1 / (rivals + weights[:hidden])).sum()
+    negatives = weights[hidden:].sum()
+    pull = (1 / (negatives + weights[:hidden])).sum()
 
-    by_flow[: trace.counts[NODES]] = 0
+    by_state[: trace.counts[NODES]] = 0
     for c in range(n_candidates):
-        slope = np.float32(-rivals / (rivals + weights[c]) if c < hidden else weights[c] * pull)
+        gradient = np.float32(
+            -negatives / (negatives + weights[c]) if c < hidden else weights[c] * pull
+        )
         for layer in range(len(readout)):
             node = trace.arrival[c, layer]
             for channel in range(CHANNELS):
-                by_readout[layer, channel] += slope * inputs[c, layer, channel]
+                by_readout[layer, channel] += gradient * inputs[c, layer, channel]
             for channel in range(CHANNELS if layer and node >= 0 else 0):
-                arrived = np.float32(1) + flow[node, channel]
-                by_flow[node, channel] = slope * readout[layer, channel] / arrived
-    run_back(index, trace, network, flow, by_flow, by_gate)
+                arrived = np.float32(1) + state[node, channel]
+                by_state[node, channel] = gradient * readout[layer, channel] / arrived
+    backward(index, trace, network, state, by_state, by_gate)
 
 
 @inner
-def _descend(gate: np.ndarray, squares: np.ndarray, slope: np.ndarray, rate: np.float32) -> None:
+def _descend(gate: np.ndarray, squares: np.ndarray, gradient: np.ndarray, rate: np.float32) -> None:
     one, half = np.float32(1), np.float32(0.5)
     for c in range(len(gate)):
-        squares[c] += slope[c] * slope[c]
-        move, slope[c] = -rate * slope[c] / np.sqrt(squares[c]), 0
+        squares[c] += gradient[c] * gradient[c]
+        move, gradient[c] = -rate * gradient[c] / np.sqrt(squares[c]), 0
         gate[c] = min(max(gate[c] * (one + move * (one + half * move)), _WEAKEST), _STRONGEST)

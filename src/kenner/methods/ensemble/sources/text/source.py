@@ -1,8 +1,8 @@
 """Evidence from text: a score for every entity, shared words, and entities described alike."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,15 +11,15 @@ from kenner.graph.index import Index, edge_range, group_by, spread
 from kenner.graph.wording import Reason, label
 from kenner.methods.ensemble.sources.alike import most_alike
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs
-from kenner.methods.ensemble.sources.dense import SHARE_FEATURES, AllShares
+from kenner.methods.ensemble.sources.dense import SOFTMAX_FEATURES, DenseSource, FullSoftmax
 from kenner.methods.ensemble.sources.embedding.source import COSINE_FEATURES, compare
 from kenner.methods.ensemble.sources.sparse import (
     Reached,
-    SparseFindings,
+    SparseScores,
     feature_names,
     offer,
     row_of,
-    start_question,
+    start_query,
 )
 from kenner.methods.ensemble.sources.text.lexicon import OVERLAPS
 from kenner.methods.ensemble.sources.text.texts import Texts
@@ -37,29 +37,26 @@ _QUOTED = 200  # letters of a description
 
 
 @dataclass(frozen=True, eq=False)
-class Text:
+class Text(DenseSource):
     texts: Texts
     graph: Graph
 
     name = "text"
     features = (
-        *SHARE_FEATURES,
+        *SOFTMAX_FEATURES,
         *OVERLAPS,
         *COSINE_FEATURES,
         *_AROUND_FEATURES,
         *feature_names(_VOTES, _COMPARED),
     )
+    prior_weights: ClassVar = {"log_share": 0.4, "is_rest": 0.0, "vote_log": 0.1}
 
     @property
     def index(self) -> Index:
         return self.graph.index
 
-    @property
-    def prior_weights(self) -> Mapping[str, float]:
-        return {"log_share": 0.4, "is_rest": 0.0, "vote_log": 0.1}
-
-    def look(self, batch: Batch) -> "TextFindings":
-        return TextFindings(self, batch)
+    def score(self, batch: Batch) -> "TextScores":
+        return TextScores(self, batch)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
         found = []
@@ -78,28 +75,28 @@ class Text:
         return found
 
     @cached_property
-    def groups_by_step(self) -> tuple[np.ndarray, np.ndarray]:
+    def groups_by_relation(self) -> tuple[np.ndarray, np.ndarray]:
         return group_by(self.index.group_relation, self.index.n_directed)
 
 
-class TextFindings(AllShares):
+class TextScores(FullSoftmax):
     def __init__(self, source: Text, batch: Batch) -> None:
-        texts, (asked, directed_relations) = source.texts, batch.queries.T
+        texts, (asked, directed) = source.texts, batch.queries.T
         self._source, self._overlaps = source, texts.lexicon.overlaps(asked)
         logits = texts.logits(batch.queries)
         for kind, found in enumerate(self._overlaps):
             cells = found.tocoo()
-            logits[cells.coords] += texts.head.lift(kind, directed_relations[cells.row], cells.data)
+            logits[cells.coords] += texts.head.lift(kind, directed[cells.row], cells.data)
         source.graph.demote_self(batch.queries, logits)
         super().__init__(batch, logits, _PROPOSED)
 
         self._cosines = texts.vectors.products(texts.vectors.rows(asked))  # (q, entities)
         reached = Reached.room_for(batch, len(_VOTES))
-        _vote(source.index, *source.groups_by_step, batch.queries, self._cosines, reached)
-        self._votes = SparseFindings(batch, reached, _COMPARED, ((0, _VOTED),))
+        _vote(source.index, *source.groups_by_relation, batch.queries, self._cosines, reached)
+        self._votes = SparseScores(batch, reached, _COMPARED, ((0, _VOTED),))
 
-    def propose(self, barred: np.ndarray) -> list[np.ndarray]:
-        return [*super().propose(barred), *self._votes.propose(barred)]
+    def propose(self, excluded: np.ndarray) -> list[np.ndarray]:
+        return [*super().propose(excluded), *self._votes.propose(excluded)]
 
     def features(self, pairs: Pairs) -> np.ndarray:
         source, query = self._source, pairs.query
@@ -137,7 +134,7 @@ def _vote(
     first, listed, values, slot = reached
     voters, likeness = np.empty(_VOTERS, np.int32), np.empty(_VOTERS, np.float32)
     for q in range(len(queries)):
-        start_question(first, q)
+        start_query(first, q)
         asked, directed = queries[q, 0], queries[q, 1]
         likeness[:] = 0
         for group in groups[first_group[directed] : first_group[directed + 1]]:

@@ -1,4 +1,4 @@
-"""The two learned sources besides the embedding: flows and kin."""
+"""The path network, against plain loops."""
 
 import numpy as np
 import pytest
@@ -8,8 +8,6 @@ from planted import neighbours, random_graph
 
 import kenner
 from kenner.methods.ensemble.sources.base import Batch, Pairs
-from kenner.methods.ensemble.sources.ease import weights
-from kenner.methods.ensemble.sources.ease.source import Kin
 from kenner.methods.ensemble.sources.path_network import training
 from kenner.methods.ensemble.sources.path_network.network import (
     CHANNELS,
@@ -18,7 +16,7 @@ from kenner.methods.ensemble.sources.path_network.network import (
     Network,
 )
 from kenner.methods.ensemble.sources.path_network.networks import GATE_OF_CODE, Networks
-from kenner.methods.ensemble.sources.path_network.source import Flows
+from kenner.methods.ensemble.sources.path_network.source import PathNetwork
 from kenner.methods.ensemble.sources.path_network.trace import DEEPEST, SIZES, follow, new_trace
 from kenner.support.progress import Deadline
 
@@ -32,7 +30,7 @@ def random_network(seed, depth):
     return Network(gates, KEY_ROWS + np.arange(keys, dtype=np.int32), readout)
 
 
-def plain_scores(graph, network, asked, step, hidden=()):
+def plain_scores(graph, network, asked, directed, hidden=()):
     """Every entity's score, by loops over all edges."""
     plain, degrees, depth = neighbours(graph), graph.index.degrees, len(network.readout)
     n, gates = len(degrees), network.gates.astype(float)
@@ -40,41 +38,43 @@ def plain_scores(graph, network, asked, step, hidden=()):
     def gate(layer, along, size):
         return gates[KEY_ROWS + along * DEEPEST + layer] * gates[layer * SIZES + int(np.log2(size))]
 
-    flows = np.zeros((depth, n, CHANNELS))
+    states = np.zeros((depth, n, CHANNELS))
     for layer in range(depth - 1):
         for (source, along), ends in plain.items():
             ends = ends - ({asked, *hidden} if layer == 0 else set())
-            before = flows[layer - 1, source] if layer else source == asked
+            before = states[layer - 1, source] if layer else source == asked
             for end in ends - {asked}:
-                flows[layer, end] += before * gate(layer, along, len(ends))
-    flows[-2] *= gates[DEGREE_ROWS + np.log2(degrees).astype(int)]
+                states[layer, end] += before * gate(layer, along, len(ends))
+    states[-2] *= gates[DEGREE_ROWS + np.log2(degrees).astype(int)]
     for (candidate, along), ends in plain.items():
         for end in ends - {asked}:
-            flows[-1, candidate] += flows[-2, end] * gate(depth - 1, along ^ 1, len(ends - {asked}))
+            states[-1, candidate] += states[-2, end] * gate(
+                depth - 1, along ^ 1, len(ends - {asked})
+            )
     lost = np.isin(np.arange(n), hidden)
-    answers = np.array([len(plain.get((e, step ^ 1), ())) for e in range(n)]) - lost
+    answers = np.array([len(plain.get((e, directed ^ 1), ())) for e in range(n)]) - lost
     own = network.readout[0, :3] @ [np.log1p(answers), 3 * (answers == 0), np.log1p(degrees - lost)]
-    return own + np.einsum("lec,lc->e", np.log1p(flows[1:]), network.readout[1:])
+    return own + np.einsum("lec,lc->e", np.log1p(states[1:]), network.readout[1:])
 
 
-def features(source, graph, entities, question=(0, 2)):
-    questions = np.array([question], np.int32)
-    findings = source.look(Batch(questions, graph.settled(questions)))
-    table = findings.features(Pairs(np.array([0, len(entities)]), np.array(entities, np.int32)))
+def features(source, graph, entities, query=(0, 2)):
+    queries = np.array([query], np.int32)
+    scores = source.score(Batch(queries, graph.settled(queries)))
+    table = scores.features(Pairs(np.array([0, len(entities)]), np.array(entities, np.int32)))
     return dict(zip(source.features, table.T, strict=True))
 
 
 @given(seeds, st.integers(3, DEEPEST))
-def test_flows_agree_with_plain_loops_whoever_the_other_candidates_are(seed, depth):
+def test_scores_agree_with_plain_loops_whoever_the_other_candidates_are(seed, depth):
     graph, network = random_graph(seed), random_network(seed, depth)
-    source = Flows(Networks.of(2, network), graph.index)
+    source = PathNetwork(Networks.of(2, network), graph.index)
     scores = features(source, graph, range(len(graph.entities)))["score"]
     np.testing.assert_allclose(scores, plain_scores(graph, network, 0, 2), atol=1e-4)
     assert features(source, graph, [5])["score"][0] == scores[5]
     assert np.isnan(features(source, graph, [5], (0, 3))["score"][0])
 
 
-def test_more_detail_makes_a_hubs_flows_exact():
+def test_larger_samples_make_a_hubs_scores_exact():
     rng = np.random.default_rng(0)
     graph = kenner.read(
         [(f"p{p}", "abc"[t % 3], f"t{t}") for p in range(700) for t in rng.permutation(6)[:4]]
@@ -82,24 +82,24 @@ def test_more_detail_makes_a_hubs_flows_exact():
     network, asked = random_network(0, 3), graph.entities.find("t1")
     plain = plain_scores(graph, network, asked, 3)
 
-    def error(detail):
-        source = Flows(Networks.of(3, network), graph.index, detail)
+    def error(sample_factor):
+        source = PathNetwork(Networks.of(3, network), graph.index, sample_factor)
         return np.abs(features(source, graph, range(len(plain)), (asked, 3))["score"] - plain).max()
 
     assert error(8) < 1e-3 < 0.02 < error(1)
 
 
 @pytest.mark.parametrize("depth", [3, 4])
-def test_the_gradient_is_the_slope_of_the_plain_loss_without_the_hidden_link(depth):
+def test_the_gradient_is_that_of_the_plain_loss_without_the_hidden_link(depth):
     graph, network = random_graph(1), random_network(1, depth)
     asked, relation, answer = graph.facts[graph.facts[:, 0] != graph.facts[:, 2]][0].tolist()
-    rivals = sorted({*range(12)} - {asked, *graph.index.answers(asked, 2 * relation)})
-    candidates, trace = np.array([answer, *rivals], np.int32), new_trace(graph.index, 1)
+    negatives = sorted({*range(12)} - {asked, *graph.index.answers(asked, 2 * relation)})
+    candidates, trace = np.array([answer, *negatives], np.int32), new_trace(graph.index, 1)
     follow(graph.index, trace, asked, candidates, 1, depth)
     by_gate, by_readout = np.zeros_like(network.gates), np.zeros_like(network.readout)
-    flows = np.empty((2, 200, CHANNELS), np.float32)
-    training.add_slopes(
-        graph.index, trace, network, 2 * relation, len(candidates), 1, flows, by_gate, by_readout
+    states = np.empty((2, 200, CHANNELS), np.float32)
+    training.add_gradients(
+        graph.index, trace, network, 2 * relation, len(candidates), 1, states, by_gate, by_readout
     )
 
     def loss(move):
@@ -115,18 +115,20 @@ def test_the_gradient_is_the_slope_of_the_plain_loss_without_the_hidden_link(dep
         assert fast == pytest.approx((loss(1e-5) - loss(-1e-5)) / 2e-5, abs=1e-3)
 
 
-def test_flows_alone_find_where_a_team_member_works(model, hidden):
+def test_the_network_alone_finds_where_a_team_member_works(model, hidden):
     evidence, graph = model.method.evidence, model.graph
-    source, everyone = Flows(evidence.networks, graph.index), range(len(graph.entities))
+    source, everyone = PathNetwork(evidence.networks, graph.index), range(len(graph.entities))
     facts = [
         [graph.entities.find(h), graph.entities.find(t)] for h, r, t in hidden if r == "works_in"
     ]
-    step = 2 * graph.relations.find("works_in")
-    firsts = [features(source, graph, everyone, (h, step))["score"].argmax() == t for h, t in facts]
+    directed = 2 * graph.relations.find("works_in")
+    firsts = [
+        features(source, graph, everyone, (h, directed))["score"].argmax() == t for h, t in facts
+    ]
     assert np.mean(firsts) > 0.8
 
 
-def test_flows_measure_their_pace_before_they_spend_a_budget(model, monkeypatch):
+def test_training_measures_its_pace_before_it_spends_a_budget(model, monkeypatch):
     now, train = [0.0], training._train
 
     def slow(*arguments):
@@ -135,40 +137,8 @@ def test_flows_measure_their_pace_before_they_spend_a_budget(model, monkeypatch)
 
     monkeypatch.setattr(training, "_train", slow)
     monkeypatch.setattr(training, "thread_count", lambda: 1)
-    monkeypatch.setattr(training, "team_map", lambda work, items, _: map(work, items))
+    monkeypatch.setattr(training, "distributed_map", lambda work, items, _: map(work, items))
     monkeypatch.setattr(training.time, "monotonic", lambda: now[0])
     graph = random_graph(0, n_entities=100, n_relations=1, n_facts=3000)
     training.train_networks(graph.index, model.method.evidence.vectors, 1, 0, Deadline.after(10))
     assert 9 < now[0] < 10.5
-
-
-def test_kin_weights_are_each_entitys_own_ridge_regression():
-    graph = random_graph(0, n_entities=20, n_facts=200)
-    kinship = weights.find_kin(graph.index, 0, Deadline())
-    traits = weights._traits(graph.index, np.arange(20)).toarray().astype(float)
-    dense = np.zeros((20, 20))
-    np.put_along_axis(dense, kinship.kin, kinship.codes * kinship.scale[:, None], axis=1)
-    others = traits[1:]
-    plain = np.linalg.solve(others @ others.T + weights._RIDGE * np.eye(19), others @ traits[0])
-    np.testing.assert_allclose(dense[0], [0, *plain], atol=0.001)
-
-    answers = np.zeros((20, 20))
-    answers[tuple(graph.facts[graph.facts[:, 1] == 1][:, [0, 2]].T)] = 1
-    found = features(Kin(kinship, graph.index, np.arange(20) == 7), graph, range(20))
-    np.testing.assert_allclose(found["sum"], dense[0] @ answers, atol=1e-6)
-    np.testing.assert_allclose(
-        found["sum_of_known"], answers[0] @ dense * (np.arange(20) != 7), atol=1e-6
-    )
-
-
-def test_blocks_keep_alike_entities_together(monkeypatch):
-    monkeypatch.setattr(weights, "_BLOCK", 300)
-    rng = np.random.default_rng(0)
-    kinds = rng.permutation(np.repeat([0, 1], [250, 150]))
-    traits = weights.sparse.csr_array(
-        (rng.random((400, 60)) < 0.3) * (np.arange(60) % 2 == kinds[:, None])
-    )
-    blocks = list(weights._blocks(traits.astype(np.float32), np.arange(400), rng))
-    assert sorted(np.concatenate(blocks)) == list(range(400))
-    assert len(blocks) == 2
-    assert all(abs(kinds[block].mean() - 0.5) > 0.45 for block in blocks)
