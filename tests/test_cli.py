@@ -1,13 +1,16 @@
 import shutil
 import subprocess
 import sys
+from importlib.metadata import version
 
 import openpyxl
 import polars as pl
 import pytest
+import typer
 
 import kenner
-from kenner.methods.ensemble.method import DefaultMethod
+from kenner.cli import app
+from kenner.methods.ensemble.method import EnsembleMethod
 
 FACT_KEYS = {"head", "relation", "tail", "probability", "known"}
 
@@ -17,6 +20,57 @@ def test_help_imports_nothing_heavy():
         "import sys, kenner.cli; print({'numpy', 'polars', 'numba', 'rich'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("path", [(), ("ltl",)])
+def test_help_gives_each_command_one_whole_line_at_80_columns(cli, monkeypatch, path):
+    monkeypatch.setenv("COLUMNS", "80")
+    group = typer.main.get_command(app)
+    commands = (group.commands["ltl"] if path else group).commands
+    lines = cli(*path, "--help").out.splitlines()
+    assert len(commands) == (4 if path else 28)
+    assert max(map(len, lines)) <= 80
+    for name, command in commands.items():
+        assert [name, command.short_help or command.help] in [line.split(None, 1) for line in lines]
+
+
+def test_help_groups_the_commands_by_job(cli):
+    jobs = {part.splitlines()[0]: part for part in cli("--help").out.split("\n\n")}
+    assert "\n  fit " in jobs["Build a model:"]
+    assert "\n  audit " in jobs["Review a graph:"]
+    assert "Commands:" not in jobs
+
+
+def test_version(cli):
+    run = cli("--version")
+    assert (run.status, run.out) == (0, f"kenner {version('kenner')}\n")
+
+
+def test_fit_reports_its_mrr_with_an_interval(cli, model, cases, tmp_path, monkeypatch):
+    monkeypatch.setattr(kenner, "fit", lambda *sources, **keywords: model)
+    arguments = "fit", cases / "leading-zeros.csv", "-o", tmp_path / "m.kenner"
+    (line,) = cli(*arguments, "--json").lines
+    assert line["mrr_low"] < line["mrr"] < line["mrr_high"]
+    assert f"95% interval {line['mrr_low']:.3f} to {line['mrr_high']:.3f}" in cli(*arguments).out
+
+
+@pytest.mark.parametrize(
+    ("line", "flag", "message"),
+    [
+        ('{"question": "Who?", "answers": ["a"]}', "--multi-step", "takes only --phrasebook"),
+        ('{"query": "SELECT ?x {}", "hard": []}', "--tails-only", "for facts, not for queries"),
+        ('{"head": "a", "relation": "b", "tail": "c"}', "--beam=3", "are for queries"),
+        ('{"head": "a", "relation": "b", "tail": "c"}', "--set=a=1", "are for an index"),
+        ('{"head": "a", "relation": "b", "tail": "c"}', "--phrasebook=p", "questions in words"),
+    ],
+)
+def test_evaluate_refuses_the_flags_of_another_kind_of_test(
+    cli, model_file, tmp_path, line, flag, message
+):
+    (test := tmp_path / "test.jsonl").write_text(line + "\n")
+    run = cli("evaluate", model_file, test, flag)
+    assert run.status == 2
+    assert message in run.err
 
 
 def test_the_demo_finds_hidden_facts_and_its_next_steps_work(cli, tmp_path):
@@ -122,7 +176,7 @@ def test_a_mistake_gives_a_short_message_and_status_2(cli, model_file, arguments
 
 
 def test_a_bad_output_path_is_refused_before_training(cli, cases, tmp_path, monkeypatch):
-    monkeypatch.setattr(DefaultMethod, "fit", lambda *_: pytest.fail("training began"))
+    monkeypatch.setattr(EnsembleMethod, "fit", lambda *_: pytest.fail("training began"))
     data = shutil.copy(cases / "quotes.tsv", tmp_path / "facts.tsv")
     for output in (tmp_path / "absent" / "m.kenner", tmp_path, data):
         run = cli("fit", data, "-o", output)
@@ -141,7 +195,7 @@ def test_an_interrupted_fit_leaves_the_old_model(cli, cases, model_file, tmp_pat
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(DefaultMethod, "fit", interrupt)
+    monkeypatch.setattr(EnsembleMethod, "fit", interrupt)
     path = shutil.copy(model_file, tmp_path / "m.kenner")
     assert cli("fit", cases / "quotes.tsv", "-o", path).status == 130
     assert path.read_bytes() == model_file.read_bytes()

@@ -1,6 +1,8 @@
 import shutil
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import polars as pl
 import pytest
@@ -32,9 +34,7 @@ def test_rules_carry_over_to_a_graph_of_new_entities(model):
 
 
 def test_a_new_relation_gets_rules(model, kept):
-    members = [
-        (process_group, "employs", person) for person, r, process_group in kept if r == "member_of"
-    ]
+    members = [(team, "employs", person) for person, r, team in kept if r == "member_of"]
     model.update(members[1:])
     assert model.predict(relation="employs", tail=members[0][2])["entity"][0] == members[0][0]
 
@@ -117,7 +117,7 @@ def test_updates_at_the_same_time_lose_no_facts(copy, tsv):
     ("moment", "updated"),
     [
         (
-            "arrays.save_file = lambda _, draft, __: (draft.write_bytes(b'half'), os._exit(9))",
+            "store.save_file = lambda _, draft, __: (draft.write_bytes(b'half'), os._exit(9))",
             False,
         ),
         ("os.fsync = lambda _: os._exit(9)", False),
@@ -126,8 +126,8 @@ def test_updates_at_the_same_time_lose_no_facts(copy, tsv):
 )
 def test_a_killed_update_leaves_a_whole_model_and_no_lock(copy, tsv, moment, updated):
     fact = ("newcomer", "member_of", "team3")
-    imports = "import os, sys, kenner; from kenner.model import storage; "
-    imports += "from kenner.support import arrays"
+    imports = "import os, sys, kenner; from kenner.api import storage; "
+    imports += "from kenner.io import store"
     script = f"{imports}; {moment}; kenner.update(*sys.argv[1:])"
     killed = subprocess.run(
         [sys.executable, "-c", script, copy, tsv("new.tsv", [fact])], check=False
@@ -135,3 +135,43 @@ def test_a_killed_update_leaves_a_whole_model_and_no_lock(copy, tsv, moment, upd
     assert killed.returncode == 9
     model = kenner.update(copy, [("other", "member_of", "team4")])
     assert model.score([fact])["known"].item() == updated
+    assert not list(copy.parent.glob(".*"))
+
+
+def test_updates_from_several_threads_are_all_kept(model):
+    facts, start = [(f"recruit{n}", "member_of", "team3") for n in range(4)], threading.Barrier(4)
+
+    def add(fact):
+        start.wait()
+        model.update([fact])
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(add, facts))
+    assert model.score(facts)["known"].to_list() == [True] * 4
+
+
+@pytest.mark.parametrize(
+    "verb",
+    [
+        lambda model, fact: model.predict(*fact[:2], why=True).rows(),
+        lambda model, fact: next(model.predict_many([(*fact[:2], "?")])).answers.rows(),
+        lambda model, fact: model.score([fact]).rows(),
+        lambda model, fact: model.explain(*fact),
+        lambda model, fact: model.suggest_for(fact[0]).rows(),
+        lambda model, fact: model.evaluate([fact], ignore=[fact]).to_dict(),
+        lambda model, fact: model.relations([fact]).rows(),
+        lambda model, fact: model.similar(fact[0]).rows(),
+        lambda model, fact: model.rules(fact[1]).rows(),
+        lambda model, fact: model.describe(fact[0]).text,
+    ],
+)
+def test_an_update_in_the_middle_of_a_call_does_not_reach_it(model, hidden, verb, monkeypatch):
+    fact, old = hidden[0], model.snapshot()
+    expected = verb(old, fact)
+    model.update([fact, ("recruit", "member_of", "team3")])
+    # The update lands just after the call first looks at the model.
+    looks, new, method = iter([old.method]), model.method, kenner.Model.method
+    seen = property(lambda own: next(looks, new) if own is model else method.fget(own), method.fset)
+    monkeypatch.setattr(kenner.Model, "method", seen)
+    monkeypatch.setattr(model, "snapshot", lambda: kenner.Model(old.name, model.method, old.report))
+    assert verb(model, fact) == expected

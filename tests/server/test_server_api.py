@@ -161,3 +161,10 @@ def test_without_a_model_the_api_says_so(api_for, tmp_path, monkeypatch):
     api = api_for(None)
     assert api.json("/api/status")["model"] is None
     assert "no model yet" in api.refusal("GET", "/api/search")[1]
+
+
+def test_the_status_says_what_the_model_can_do_and_how_sure_its_mrr_is(api, api_for, dated_file):
+    model = api.json("/api/status")["model"]
+    assert model["report"]["mrr_low"] < model["report"]["mrr"] < model["report"]["mrr_high"]
+    assert {"suggest", "audit", "rules", "apply", "query", "describe"} <= set(model["can"])
+    assert not {"audit", "query"} & set(api_for(dated_file).json("/api/status")["model"]["can"])

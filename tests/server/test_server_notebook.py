@@ -3,8 +3,6 @@
 import base64
 import re
 
-from kenner.api.notebook import evaluation_html
-
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
@@ -14,7 +12,7 @@ def pictures(html):
 
 def test_an_explanation_is_a_picture_and_a_table_with_names_as_text(model):
     model.update([(MARKUP, "member_of", "team3")])
-    explanation = model.explain(MARKUP, "works_in", "city3").labelled(model.graph)
+    explanation = model.explain(MARKUP, "works_in", "city3")
     html = explanation._repr_html_()
     assert [picture[1:4] for picture in pictures(html)] == [b"PNG"]
     assert html.count("<tr>") == len(explanation.reasons) + 1 and "<b>Town 3</b>" in html
@@ -26,5 +24,5 @@ def test_predictions_and_evaluations_are_tables(model, hidden):
     assert answered._repr_html_().count("<tr>") == 11
     assert "unknown entity" in failed._repr_html_() and MARKUP not in failed._repr_html_()
     evaluation = model.evaluate(hidden)
-    html = evaluation_html(evaluation)
+    html = evaluation._repr_html_()
     assert f">{evaluation.mrr:.3g}<" in html and len(pictures(html)) == 1

@@ -196,3 +196,10 @@ def test_a_dated_graph_has_a_date_control_and_a_timeline(page, serve, dated_file
     page.locator(".timeline").wait_for()
     *cited, asked = page.locator(".timeline circle").all_text_contents()
     assert max(cited) < asked == "2006" and "time=2006" in page.url
+
+
+def test_the_overview_gives_the_interval_of_the_fits_mrr(page, serve, own_model):
+    report = kenner.load(own_model).report
+    page.goto(serve(own_model)[1])
+    interval = f"{report.mrr_low:.3f} to {report.mrr_high:.3f}"
+    expect(page.locator("main")).to_contain_text(interval)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import polars as pl
 
-from kenner.api.lifecycle import check_seed, fit_graph
+from kenner.api.lifecycle import fit_graph
 from kenner.api.methods import FORECASTERS, method_class
 from kenner.core.contract import FitRequest
 from kenner.evaluation.splits import comparison_split
@@ -18,6 +18,7 @@ from kenner.io.readers.folders import sort_folder
 from kenner.io.readers.options import DETECT
 from kenner.support.errors import InputError
 from kenner.support.progress import Deadline, notify, progress_bars
+from kenner.support.settings import checked_seed
 
 _FIGURES = ("mrr", "hits@1", "hits@3", "hits@10", "mr", "calibration_error", "questions")
 
@@ -38,7 +39,7 @@ def compare(
     for each method. All learn from the same facts: `valid` ones only stop and tune them.
     """
     names = list(dict.fromkeys(["default", *([methods] if isinstance(methods, str) else methods)]))
-    check_seed(seed)
+    checked_seed(seed)
     for name in names:
         method_class(name)  # a slip in the last name should not wait for the first fit
     if not set(names) <= {"default", *FORECASTERS}:

@@ -1,31 +1,20 @@
-"""The `Model`'s verbs on a dated graph: each row is answered at its own time."""
+"""Times in the `Model`'s verbs: on a dated graph, each row is answered at its own time."""
 
-import datetime
 from collections.abc import Iterator
-from dataclasses import replace
 
-import numpy as np
 import polars as pl
 
-from kenner.api import scoring
-from kenner.api.predicting import Prediction, Predictor
 from kenner.core.contract import Answerer, Forecasts, Method
 from kenner.evaluation.forecasting import notify_if_learned
 from kenner.graph.graph import Graph
-from kenner.graph.times import (
-    DATE,
-    during,
-    facts_of,
-    time_text,
-)
+from kenner.graph.times import DATE, during, facts_of, time_text
 from kenner.io.readers.times import parse_times
+from kenner.language.protocol import Time
 from kenner.support.errors import InputError, UnsupportedError
-
-Time = str | int | datetime.date | None
 
 
 def time_of(method: Method | Forecasts, given: Time, *, quietly: bool = False) -> int | None:
-    """The time that the user means: by default the next step. None for an undated model."""
+    """The time that the user means: by default the next time step. None for an undated model."""
     kind = method.graph.time_kind
     if not isinstance(method, Forecasts):
         if given is not None:
@@ -52,29 +41,11 @@ def at(method: Method, time: int | None) -> Answerer:
     return method.at(time) if isinstance(method, Forecasts) and time is not None else method
 
 
-def predict(
-    predictor: Predictor, method: Forecasts, rows: pl.DataFrame, given: Time
-) -> Iterator[Prediction]:
-    found: dict[int, Prediction] = {}
-    for time, places, own in _by_time(method, rows, given):
-        text = time_text(time, method.graph.time_kind or "")
-        answers = replace(predictor, method=method.at(time)).answer_rows(own)
-        found.update(zip(places, (replace(one, time=text) for one in answers), strict=True))
-    return (found[place] for place in range(rows.height))
+def text_of(graph: Graph, time: int | None) -> str | None:
+    return None if time is None else time_text(time, graph.time_kind or "")
 
 
-def score(
-    method: Forecasts, rows: pl.DataFrame, given: Time, missing: float, why: bool
-) -> pl.DataFrame:
-    tables, order = [], []
-    for time, places, own in _by_time(method, rows, given):
-        scored = pl.concat(scoring.score(method.at(time), own, missing, why))
-        tables.append(stamped(method.graph, scored, time))
-        order += places
-    return pl.concat(tables)[np.argsort(order)]
-
-
-def _by_time(
+def by_time(
     method: Forecasts, rows: pl.DataFrame, given: Time
 ) -> Iterator[tuple[int, list[int], pl.DataFrame]]:
     """Each time, the places of its rows, and those rows. A row's time is its own, else `given`."""
@@ -99,4 +70,4 @@ def stamped(graph: Graph, table: pl.DataFrame, time: int | None) -> pl.DataFrame
         known=known,
         probability=pl.when(known).then(1.0).otherwise("probability"),
         score=pl.when(~known).then("score"),
-    ).insert_column(3, pl.lit(time_text(time, graph.time_kind or "")).alias("time"))
+    ).insert_column(3, pl.lit(text_of(graph, time)).alias("time"))

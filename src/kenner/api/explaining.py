@@ -1,55 +1,56 @@
-"""Reasons for facts and answers, in the user's names."""
+"""The reasons for one fact, in the user's names."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from dataclasses import replace
 
-import polars as pl
+import numpy as np
 
+from kenner.api import dated, scoring
+from kenner.api.results import Explanation, labels_of
+from kenner.core.contract import Explains, HasSubgraph, Method
+from kenner.core.explaining import explain_facts
 from kenner.graph.graph import Graph
-from kenner.graph.names import Names
-from kenner.graph.wording import Reason
+from kenner.graph.past import cite_events
+from kenner.support.files import PathLike
+
+_FURTHER_EDGES = 8
 
 
-@dataclass(frozen=True)
-class Explanation:
-    head: str
-    relation: str
-    tail: str
-    probability: float | None
-    known: bool
-    reasons: list[Reason]
-    # Each evidence source's signed share of the ranker's score; empty for a settled fact.
-    shares: dict[str, float]
-    time: str | None = None  # if the model is dated
-    # Of the `entities` and `relations` in the fact and its reasons, by id.
-    labels: dict[str, dict[str, str]] = field(default_factory=dict, repr=False)
-
-    def labelled(self, graph: Graph) -> "Explanation":
-        cited = [fact for reason in self.reasons for fact in reason.facts]
-        return replace(
-            self, labels=labels_of(graph, [[self.head, self.relation, self.tail], *cited])
-        )
-
-    def label(self, kind: str, name: str) -> str:
-        return self.labels.get(kind, {}).get(name, name)
-
-    def _repr_html_(self) -> str:
-        from kenner.api.notebook import explanation_html
-
-        return explanation_html(self)
+def explain(
+    method: Method,
+    names: tuple[object, ...],
+    missing: float,
+    given: dated.Time,
+    need_reasons: bool = True,
+) -> Explanation:
+    """Without `need_reasons`, a method that cannot give them gives only the probability."""
+    graph, fact = method.graph, find_fact(method.graph, names)
+    answerer = dated.at(method, time := dated.time_of(method, given))
+    why = need_reasons or isinstance(answerer, Explains)
+    reasons, shares = explain_facts(answerer, fact)[0] if why else ([], {})
+    (scored,) = scoring.score(answerer, graph.name(fact), missing, False)
+    row = dated.stamped(graph, scored, time).row(0, named=True)
+    head, relation, tail = ids = [row[role] for role in graph.roles]
+    labels = labels_of(graph, [ids, *(cited for reason in reasons for cited in reason.facts)])
+    chance, known = row["probability"], row["known"]
+    return Explanation(
+        head, relation, tail, chance, known, reasons, shares, row.get("time"), labels
+    )
 
 
-def labels_of(graph: Graph, facts: Iterable[Sequence[Any]]) -> dict[str, dict[str, str]]:
-    """What people read for each id in `facts`, under `entities` and `relations`."""
+def plot(method: Method, explanation: Explanation, path: PathLike) -> None:
+    """With the strongest other edges of the subgraph that a method reasoned over, if it has one."""
+    answerer = dated.at(method, dated.time_of(method, explanation.time, quietly=True))
+    graph, cited, further = answerer.graph, explanation.cited, []
+    if isinstance(answerer, HasSubgraph):
+        ((head, relation, tail),) = find_fact(graph, tuple(explanation.fact[:3])).tolist()
+        events, weights = answerer.subgraph(np.array([head, 2 * relation, tail]))
+        strongest = cite_events(graph, events[np.argsort(-weights, kind="stable")])
+        further = [row for row in strongest if row not in cited][:_FURTHER_EDGES]
+    labels = labels_of(graph, [explanation.fact, *cited, *further])
+    replace(explanation, labels=labels).plot(path, further)
 
-    def by_id(names: Names, wanted: set[str]) -> dict[str, str]:
-        ids = pl.Series(sorted(wanted), dtype=pl.String)
-        labels = names.at(names.numbers(ids), labels=True).fill_null(ids)
-        return dict(zip(ids, labels, strict=True))
 
-    rows = list(facts)
-    return {
-        "entities": by_id(graph.entities, {row[end] for row in rows for end in (0, 2)}),
-        "relations": by_id(graph.relations, {row[1] for row in rows}),
-    }
+def find_fact(graph: Graph, names: tuple[object, ...]) -> np.ndarray:
+    """(1, 3) numbers of a head, a relation and a tail. An unknown name is an error."""
+    given = zip(graph.roles.values(), names, strict=True)
+    return np.array([[known.find(name) for known, name in given]], np.int32)

@@ -2,27 +2,28 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from kenner.api import storage
 from kenner.api.methods import FORECASTERS, method_class
-from kenner.api.model import FitReport, Model
+from kenner.api.model import Model
 from kenner.core.contract import FitRequest
 from kenner.encoders import DEFAULT_ENCODER
+from kenner.evaluation.report import FitReport
 from kenner.graph.graph import Graph
 from kenner.io import changes
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.options import DETECT
 from kenner.support.errors import InputError
 from kenner.support.extras import require
-from kenner.support.files import PathLike, check_writable
+from kenner.support.files import PathLike, locked
+from kenner.support.forks import check_not_forked
 from kenner.support.progress import Deadline, notify, progress_bars
+from kenner.support.settings import checked_seed
 
 
 def fit(
@@ -51,10 +52,11 @@ def fit(
     a hub model's name or a folder. A fit that was stopped goes on from its `checkpoint`. With
     `distributed`, the processes that `torchrun` started share the fit, and each gets the model.
     """
+    check_not_forked()
     began, deadline = time.monotonic(), Deadline.in_minutes(minutes)
-    check_seed(seed)
+    checked_seed(seed)
     method_class(method)  # a slip in its name should not wait for the files
-    earlier = start if start is None or isinstance(start, Model) else _open(start, mapped=False)
+    earlier = start if start is None or isinstance(start, Model) else load(start)
 
     graph, options = _starting_graph(earlier, method, options)
     graph = _with_sources(graph, sources, valid, entities, options)
@@ -86,17 +88,12 @@ def fit_graph(method: str, graph: Graph, request: FitRequest, began: float | Non
         raise InputError("there are no facts to learn from. Give a file or folder of facts.")
     changes.check_size(graph)
     fitted, ranks = method_class(method).fit(graph, request)
-    return Model(method, fitted, _report(time.monotonic() - began, request.seed, ranks))
-
-
-def check_seed(seed: int) -> None:
-    if not 0 <= seed < 2**31:
-        raise InputError(f"--seed must be between 0 and {2**31 - 1}, not {seed}.")
+    return Model(method, fitted, FitReport.of(time.monotonic() - began, request.seed, ranks))
 
 
 def load(path: PathLike) -> Model:
     """Open a model file."""
-    return _open(path, mapped=True)
+    return Model(*storage.load(path))
 
 
 def update(
@@ -111,29 +108,10 @@ def update(
     """`Model.update` on a model file. Updates of one file take turns, so none is lost."""
     target = path if output is None else output
     with locked(target):
-        model = _open(path, mapped=False)
+        model = load(path)
         model.update(*sources, entities=entities, retract=retract, false=false, options=options)
         model.save(target)
     return model
-
-
-@contextmanager
-def locked(path: PathLike) -> Iterator[None]:
-    """Hold the right to rewrite a model file. The system frees it if the process dies."""
-    from filelock import FileLock, Timeout
-
-    check_writable(path)
-    target = Path(path).resolve()
-    lock = FileLock(target.with_name(f".{target.name}.lock"))
-    try:
-        lock.acquire(timeout=0)
-    except Timeout:
-        notify(f"Waiting for another process to finish writing {path}.")
-        lock.acquire()
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def _starting_graph(
@@ -188,21 +166,3 @@ def _matched(method: str, graph: Graph) -> tuple[str, Graph]:
     if len(times):
         notify("All facts have the same time, so there is nothing to forecast from. It is ignored.")
     return method, graph.undated()
-
-
-def _open(path: PathLike, *, mapped: bool) -> Model:
-    saved = storage.load(path, mapped=mapped)
-    return Model(saved.name, saved.method, FitReport(**saved.report))
-
-
-def _report(seconds: float, seed: int, relation_ranks: np.ndarray) -> FitReport:
-    if not len(relation_ranks):
-        return FitReport(seconds, seed)
-    relations, ranks = relation_ranks[:, 0] // 2, relation_ranks[:, 1]
-    parts = ((int(relation), ranks[relations == relation]) for relation in np.unique(relations))
-    by_relation = [
-        [relation, len(own), float(np.mean(1 / own)), float(np.mean(own <= 10))]
-        for relation, own in parts
-    ]
-    mrr, first, top_ten = (float(np.mean(x)) for x in (1 / ranks, ranks <= 1, ranks <= 10))
-    return FitReport(seconds, seed, mrr, first, top_ten, len(ranks), by_relation)

@@ -25,11 +25,11 @@ TEXTUAL = {
     "definition-tucker": "kenner.methods.definition_tucker:DefinitionTuckER",
 }
 METHODS = {
-    "default": "kenner.methods.ensemble.method:DefaultMethod",
+    "default": "kenner.methods.ensemble.method:EnsembleMethod",
     **_NEURAL,
     **TEXTUAL,
     "recurrency": "kenner.methods.recurrency:Recurrency",
-    "history": "kenner.methods.ensemble.forecaster:DefaultForecaster",  # the default, on dated facts
+    "history": "kenner.methods.ensemble.forecaster:EnsembleForecaster",  # the default, if dated
 }
 FORECASTERS = ("history", "recurrency", "xerte")
 

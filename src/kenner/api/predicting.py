@@ -1,38 +1,26 @@
-"""Answering questions that are assumed to lack an answer."""
+"""Answering queries that are assumed to lack an answer."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from kenner.core.contract import Answerer
+from kenner.api import dated
+from kenner.api.results import Prediction
+from kenner.core.contract import Answerer, Forecasts
 from kenner.core.explaining import explain_edges
-from kenner.core.records import complaints, nullable, reasons_column
+from kenner.core.records import allowed_entities, check_top, complaints, nullable, reasons_column
 from kenner.core.rows import best_first, open_scores
 from kenner.graph.graph import Graph
+from kenner.io.readers import Source
+from kenner.support.errors import InputError
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import notify
 from kenner.support.sizes import batch_size
 
 ASKED = "?"
-
-
-@dataclass(frozen=True)
-class Prediction:
-    """One question, with None at its open end, and its answers from best to worst."""
-
-    head: str | None
-    relation: str
-    tail: str | None
-    answers: pl.DataFrame  # entity, label, probability, known, score; and reasons if asked for
-    error: str | None = None
-    time: str | None = None  # of the question, if the model is dated
-
-    def _repr_html_(self) -> str:
-        from kenner.api.notebook import prediction_html
-
-        return prediction_html(self)
 
 
 @dataclass(frozen=True)
@@ -42,6 +30,30 @@ class Predictor:
     allowed: np.ndarray | None
     with_known: bool
     why: bool
+
+    @classmethod
+    def of(
+        cls,
+        method: Answerer,
+        top: int,
+        among: Source | None,
+        type: str | None,
+        known: bool,
+        why: bool,
+    ) -> Self:
+        check_top(top)
+        return cls(method, top, allowed_entities(method.graph, among, type), known, why)
+
+    def answer_dated_rows(
+        self, method: Forecasts, rows: pl.DataFrame, given: dated.Time
+    ) -> Iterator[Prediction]:
+        """As `answer_rows`, each row at its own time."""
+        found: dict[int, Prediction] = {}
+        for time, places, own in dated.by_time(method, rows, given):
+            text = dated.text_of(method.graph, time)
+            answers = replace(self, method=method.at(time)).answer_rows(own)
+            found.update(zip(places, (replace(one, time=text) for one in answers), strict=True))
+        return (found[place] for place in range(rows.height))
 
     def answer_rows(self, rows: pl.DataFrame) -> Iterator[Prediction]:
         """A prediction for each named fact with `?` at one end, in order."""
@@ -58,41 +70,41 @@ class Predictor:
                 f"Questions left without answers: {failed:,}. The first: {errors.drop_nulls()[0]}."
             )
         asked = np.where(open_head, numbers[:, 2], numbers[:, 0])
-        questions = np.stack([asked, 2 * numbers[:, 1] + open_head], axis=1, dtype=np.int32)[usable]
+        queries = np.stack([asked, 2 * numbers[:, 1] + open_head], axis=1, dtype=np.int32)[usable]
 
-        parts = slices(len(questions), batch_size(len(graph.entities)))
-        batches = parallel_map(lambda part: self.answer(questions[part]), parts)
+        parts = slices(len(queries), batch_size(len(graph.entities)))
+        batches = parallel_map(lambda part: self.answer(queries[part]), parts)
         tables = (table for batch in batches for table in batch)
         nothing = self._table(np.empty(0, int), np.empty(0), np.empty(0), np.zeros(2, int))
         for (head, relation, tail), error in zip(rows.iter_rows(), errors, strict=True):
             head, tail = (None if end == ASKED else end for end in (head, tail))
             yield Prediction(head, relation, tail, nothing if error else next(tables), error)
 
-    def answer(self, questions: np.ndarray) -> list[pl.DataFrame]:
+    def answer(self, queries: np.ndarray) -> list[pl.DataFrame]:
         tables = []
-        all_scores = open_scores(self.method, questions, self.allowed)
-        for question, (scores, offered) in zip(questions, all_scores, strict=True):
-            known = self._known_answers(question)
+        all_scores = open_scores(self.method, queries, self.allowed)
+        for query, (scores, offered) in zip(queries, all_scores, strict=True):
+            known = self._known_answers(query)
             answers = best_first(offered, self.top - len(known))
-            chances = self.method.probabilities(question, scores, answers)
+            chances = self.method.probabilities(query, scores, answers)
             tables.append(
                 self._table(
                     np.concatenate([known, answers]),
                     np.concatenate([np.ones(len(known)), chances]),
                     np.concatenate([np.full(len(known), np.inf), scores[answers]]),
-                    question,
+                    query,
                 )
             )
         return tables
 
-    def _known_answers(self, question: np.ndarray) -> np.ndarray:
+    def _known_answers(self, query: np.ndarray) -> np.ndarray:
         if not self.with_known:
             return np.empty(0, np.int32)
-        known = self.method.graph.known_answers(*question)
+        known = self.method.graph.known_answers(*query)
         return (known if self.allowed is None else known[self.allowed[known]])[: self.top]
 
     def _table(
-        self, answers: np.ndarray, chances: np.ndarray, scores: np.ndarray, question: np.ndarray
+        self, answers: np.ndarray, chances: np.ndarray, scores: np.ndarray, query: np.ndarray
     ) -> pl.DataFrame:
         entities = self.method.graph.entities
         columns = [
@@ -103,15 +115,21 @@ class Predictor:
             nullable("score", scores),
         ]
         if self.why:
-            edges = np.column_stack([np.tile(question, (len(answers), 1)), answers]).astype(
-                np.int32
-            )
+            edges = np.column_stack([np.tile(query, (len(answers), 1)), answers]).astype(np.int32)
             columns.append(reasons_column(why for why, _ in explain_edges(self.method, edges)))
         return pl.DataFrame(columns)
 
 
+def find_query(graph: Graph, head: object, relation: object, tail: object) -> tuple[int, int]:
+    """The entity and the directed relation of a query whose open end is None."""
+    if relation is None or (head is None) == (tail is None):
+        raise InputError("a question needs a relation, and either a head or a tail.")
+    entity = graph.entities.find(tail if head is None else head)
+    return entity, 2 * graph.relations.find(relation) + (head is None)
+
+
 def answers_as_facts(graph: Graph, predictions: Iterable[Prediction]) -> pl.DataFrame:
-    """One table with a row an answer. A question that failed keeps one row, with its error."""
+    """One table with a row an answer. A query that failed keeps one row, with its error."""
     tables = []
     for number, one in enumerate(predictions, 1):
         answers = one.answers.clear(1) if one.error else one.answers

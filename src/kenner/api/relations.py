@@ -1,13 +1,18 @@
 """What each relation is like: in the graph, in the model's accuracy, and in its embedding."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import polars as pl
 
 from kenner.core.contract import Geometry, HasGeometry, Method
 from kenner.graph.graph import Graph
 
-_MANY = 1.5  # answers to a question, on average (Bordes et al., 2013)
+_MANY = 1.5  # answers to a query, on average (Bordes et al., 2013)
 _MOSTLY = 0.5
+_ACCURACY = pl.Schema(
+    {"relation": pl.Int32(), "questions": pl.Int64(), "mrr": pl.Float64(), "hits@10": pl.Float64()}
+)
 _GEOMETRY = pl.Schema(
     {
         "matrix_symmetry": pl.Float64(),
@@ -18,9 +23,17 @@ _GEOMETRY = pl.Schema(
 )
 
 
-def describe_relations(method: Method, accuracy: pl.DataFrame) -> pl.DataFrame:
-    """A row for each relation with facts, the largest first. `accuracy` is by relation id."""
+def describe_relations(
+    method: Method, reported: Sequence[Sequence[float]], tested: pl.DataFrame | None
+) -> pl.DataFrame:
+    """A row for each relation with facts, the largest first.
+
+    Its accuracy is from `tested`, by relation id, or else what the fit `reported` by number.
+    """
     graph = method.graph
+    if tested is None:
+        tested = pl.DataFrame(list(reported), _ACCURACY, orient="row")
+        tested = tested.with_columns(relation=graph.relations.ids.gather(tested["relation"]))
     shapes = _shapes(graph)
     numbers = shapes["number"].to_numpy()
     geometries = [
@@ -36,7 +49,7 @@ def describe_relations(method: Method, accuracy: pl.DataFrame) -> pl.DataFrame:
         .with_columns(
             graph.relations.at(shapes["inverse"].fill_null(-1).to_numpy()).alias("inverse")
         )
-        .join(accuracy, on="relation", how="left", maintain_order="left")
+        .join(tested.select(_ACCURACY.names()), on="relation", how="left", maintain_order="left")
         .hstack(pl.DataFrame(list(map(_geometry_row, geometries)), _GEOMETRY, orient="row"))
         .with_columns(type=_suggested_type())
     )

@@ -1,11 +1,12 @@
-"""Probabilities of single facts: given ones, likely missing ones, and suspect stored ones."""
+"""The probabilities of given facts."""
 
 from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
-from kenner.core.contract import Answerer
+from kenner.api import dated
+from kenner.core.contract import Answerer, Forecasts
 from kenner.core.probabilities import assess
 from kenner.core.records import complaints, fact_table, with_reasons
 from kenner.support.progress import notify
@@ -23,9 +24,21 @@ def score(
         notify(f"Rows with an unknown or ambiguous name get no probability: {failed:,}.")
     for start in range(0, max(rows.height, 1), _ROWS_AT_ONCE):
         part, facts = rows.slice(start, _ROWS_AT_ONCE), numbers[start : start + _ROWS_AT_ONCE]
-        judged, known = assess(method, facts, missing)
+        scored, known = assess(method, facts, missing)
         # A row keeps the names that it came with.
-        table = fact_table(graph, facts, *judged, known).with_columns(
+        table = fact_table(graph, facts, *scored, known).with_columns(
             *part, complaints(graph, part, facts < 0)
         )
         yield with_reasons(table, method, facts) if why else table
+
+
+def score_dated(
+    method: Forecasts, rows: pl.DataFrame, given: dated.Time, missing: float, why: bool
+) -> pl.DataFrame:
+    """As `score`, each row at its own time."""
+    tables, order = [], []
+    for time, places, own in dated.by_time(method, rows, given):
+        scored = pl.concat(score(method.at(time), own, missing, why))
+        tables.append(dated.stamped(method.graph, scored, time))
+        order += places
+    return pl.concat(tables)[np.argsort(order)]

@@ -10,7 +10,7 @@ _LONGEST = 100_000  # letters
 _NAMELESS = "It"
 
 
-def with_newcomer(method: Method, name: object, description: str) -> Method:
+def with_unseen_entity(method: Method, name: object, description: str) -> Method:
     """A copy of `method` whose last entity is the described one, whoever else has its name."""
     if not isinstance(method, ReadsText) or not method.reads_text:
         raise UnsupportedError("this model does not read descriptions. Fit one with --text.")
@@ -19,5 +19,5 @@ def with_newcomer(method: Method, name: object, description: str) -> Method:
         raise InputError(f"a description must have from 1 to {_LONGEST:,} letters.")
     own_id = f"{method.graph.entities.ids.max()!s}+"  # after every id, so unlike them all
     row = [text.encode(errors="replace").decode() for text in (own_id, label, description)]
-    newcomer = Tables(entities=pl.DataFrame([row], NAME_SCHEMA, orient="row"))
-    return method.updated(method.graph.extended(newcomer))
+    unseen = Tables(entities=pl.DataFrame([row], NAME_SCHEMA, orient="row"))
+    return method.updated(method.graph.extended(unseen))

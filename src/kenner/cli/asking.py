@@ -50,10 +50,10 @@ def predict(
     *,
     options: Any,
 ) -> None:
-    """Rank the likely missing answers to a question."""
+    """Rank the likely missing answers to a query."""
     if questions is not None and {head, relation, tail, description} != {None}:
         raise InputError("give either --questions, or --relation with --head or --tail.")
-    show.check_output(output, facts=True)
+    show.check_output(output, "facts")
     loaded = kenner.load(model)
     how: dict[str, Any] = {
         "top": top,
@@ -88,7 +88,7 @@ def predict(
 @reads_files
 def score(
     model: ModelPath,
-    facts: Annotated[Path, Argument(metavar="FACTS", help="A file of facts to judge.")],
+    facts: Annotated[Path, Argument(metavar="FACTS", help="A file of facts to score.")],
     time: Time = None,
     missing: Missing = MISSING_SHARE,
     why: Why = False,
@@ -98,7 +98,7 @@ def score(
     options: Any,
 ) -> None:
     """Give the probability that each fact in a file is true."""
-    show.check_output(output, facts=True)
+    show.check_output(output, "facts")
     loaded = kenner.load(model)
     if as_json and output is None:
         for batch in loaded.score_batches(
@@ -128,7 +128,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Give one fact's probability, and the reasons for it."""
-    show.check_plots(plot)
+    show.check_output(plot, "plot")
     loaded = kenner.load(model)
     explanation = loaded.explain(head, relation, tail, missing=missing, time=time)
     if plot is not None:

@@ -4,6 +4,7 @@ import logging
 import os
 import time
 from contextlib import nullcontext
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,16 +16,17 @@ from kenner.cli.options import (
     Device,
     Entities,
     FalseFacts,
+    Flags,
     Json,
     ModelPath,
     Seed,
     Settings,
     Sources,
-    named_values,
     reads_files,
+    spreads_flags,
 )
-from kenner.support.errors import InputError, OutputError
-from kenner.support.files import check_writable
+from kenner.support.errors import InputError
+from kenner.support.files import locked
 from kenner.support.progress import log, progress_bars
 
 _RELATIONS_SHOWN = 15
@@ -37,8 +39,7 @@ def demo(
     """Learn a small real graph and find facts that were hidden from it."""
     from kenner.demo import FOLDER, run_demo
 
-    if output is not None:
-        check_model_path(output)
+    show.check_output(output, "model")
     if not as_json:
         show.say("Hiding some facts about countries, and learning from the rest.")
         show.say("The first run compiles kenner's kernels, which adds about a minute.\n")
@@ -74,11 +75,11 @@ def inspect(
     sources: Sources = None, entities: Entities = None, as_json: Json = False, *, options: Any
 ) -> None:
     """Show how files are read, and what is set aside."""
-    from kenner.io.readers import read_tables
+    from kenner.api.inspecting import read_graph, relation_examples
 
     if not sources:
         raise InputError("give a file or folder to inspect.")
-    graph = kenner.Graph.from_tables(read_tables(*sources, entities=entities, options=options))
+    graph = read_graph(*sources, entities=entities, options=options)
     summary = graph.summary()
     if as_json:
         show.json_lines([summary])
@@ -89,19 +90,10 @@ def inspect(
     show.say("\n" + ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items()))
     if summary["times"]:
         show.say(f"from {summary['first_time']} to {summary['last_time']}")
-    named = graph.name(graph.facts, labels=True)
-    by_relation = named.group_by(
-        graph.name(graph.facts)["relation"].alias("id"), maintain_order=True
-    )
-    examples = (
-        by_relation.first()
-        .with_columns(by_relation.len()["len"])
-        .sort("len", "id", descending=True)
-    )
+    examples = relation_examples(graph)
     show.say()
     show.table(
-        ["relation", "facts", "such as: head", "tail"],
-        examples.select("relation", "len", "head", "tail").head(_RELATIONS_SHOWN).rows(),
+        ["relation", "facts", "such as: head", "tail"], examples.head(_RELATIONS_SHOWN).rows()
     )
     if examples.height > _RELATIONS_SHOWN:
         show.say(f"... and {examples.height - _RELATIONS_SHOWN:,} more")
@@ -109,81 +101,59 @@ def inspect(
         show.say(f"\nNote: {notice}")
 
 
+@dataclass
+class FitFlags(Flags):
+    valid: Annotated[Path | None, Option(help="Facts to fit the ranker on; never evidence.")] = None
+    false: FalseFacts = None
+    entities: Entities = None
+    start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None
+    text: Annotated[
+        bool, Option("--text", help="Learn from names and descriptions. Downloads an encoder.")
+    ] = False
+    encoder: Annotated[
+        str | None, Option(help="For --text: a hub model's name, or its folder.")
+    ] = None
+    method: Annotated[str, Option(help="A published method, such as complex.")] = "default"
+    settings: Settings = None
+    device: Device = "cpu"
+    checkpoint: Annotated[
+        Path | None, Option(help="Keep the fit's progress here, and resume from it.")
+    ] = None
+    minutes: Annotated[float | None, Option(help="Finish in about this time.")] = None
+    seed: Seed = 0
+
+
 @reads_files
+@spreads_flags
 def fit(
     output: Annotated[Path, Option("--output", "-o", help="The model file to write.")],
     sources: Sources = None,
-    valid: Annotated[
-        Path | None, Option(help="Facts to fit the ranker on; never evidence.")
-    ] = None,
-    false: FalseFacts = None,
-    entities: Entities = None,
-    start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None,
-    text: Annotated[
-        bool, Option("--text", help="Learn from names and descriptions. Downloads an encoder.")
-    ] = False,
-    encoder: Annotated[
-        str | None, Option(help="For --text: a hub model's name, or its folder.")
-    ] = None,
-    method: Annotated[str, Option(help="A published method, such as complex.")] = "default",
-    settings: Settings = None,
-    device: Device = "cpu",
-    checkpoint: Annotated[
-        Path | None, Option(help="Keep the fit's progress here, and resume from it.")
-    ] = None,
-    minutes: Annotated[float | None, Option(help="Finish in about this time.")] = None,
-    seed: Seed = 0,
-    as_json: Json = False,
     *,
+    flags: FitFlags,
+    as_json: Json = False,
     options: Any,
 ) -> None:
     """Learn a model from facts."""
-    from kenner.api.lifecycle import locked
-
     began = time.monotonic()
     # Under torchrun, the first process alone speaks and writes.
     distributed = "TORCHELASTIC_RUN_ID" in os.environ
     leads = not distributed or os.environ["RANK"] == "0"
     if leads:
-        check_model_path(output)
+        show.check_output(output, "model")
     else:
         log.setLevel(logging.ERROR)
     with locked(output) if leads else nullcontext():
         model = kenner.fit(
             *sources or [],
-            valid=valid,
-            false=false,
-            entities=entities,
-            start=start,
-            text=text,
-            encoder=encoder,
-            method=method,
-            minutes=minutes,
-            seed=seed,
-            settings=named_values(settings),
-            device=device,
-            checkpoint=checkpoint,
-            distributed=distributed,
+            **flags.keywords(),
             options=options,
+            distributed=distributed,
             progress=leads,
         )
         if not leads:
             return
         model.save(output)
-    report, seconds = model.report, time.monotonic() - began
-    if as_json:
-        accuracy = {"mrr": report.mrr, "hits@1": report.hits_at_1, "hits@10": report.hits_at_10}
-        show.json_lines(
-            [{"seconds": seconds, **accuracy, "questions": report.questions, **_size(model)}]
-        )
-        return
-    show.say(f"Learned {output} in {seconds:.0f} s. {_size_text(model)}")
-    if report.mrr is not None:
-        show.say(
-            f"On {report.questions:,} held-out questions, the right answer came first for "
-            f"{report.hits_at_1:.0%} and in the top 10 for {report.hits_at_10:.0%} "
-            f"(MRR {report.mrr:.3f})."
-        )
+    _show_fit(model, output, time.monotonic() - began, as_json)
 
 
 @reads_files
@@ -199,8 +169,7 @@ def update(
     options: Any,
 ) -> None:
     """Add or retract facts and take in new entities, without a refit."""
-    if output is not None:
-        check_model_path(output)
+    show.check_output(output, "model")
     with progress_bars():
         updated = kenner.update(
             model,
@@ -211,26 +180,25 @@ def update(
             output=output,
             options=options,
         )
-    if as_json:
-        show.json_lines([_size(updated)])
-    else:
-        show.say(f"Updated {output or model}. {_size_text(updated)}")
+    show.outcome(_size(updated), as_json, f"Updated {output or model}. {_size_text(updated)}")
 
 
-def check_model_path(path: Path, mark: str = "kenner_format") -> None:
-    """A slip such as `fit my.csv -o my.csv` must not cost the user their data."""
-    from kenner.api.storage import looks_like_model
-
-    check_writable(path)
-    if (
-        path.exists()
-        and path.stat().st_size
-        and (path.suffix != ".kenner" or mark != "kenner_format")
-        and not looks_like_model(path, mark)
-    ):
-        raise OutputError(
-            f"{path} exists and is not a kenner model of this kind. Choose another name."
+def _show_fit(model: "kenner.Model", output: Path, seconds: float, as_json: bool) -> None:
+    report = model.report
+    record = {"seconds": seconds, "mrr": report.mrr}
+    record |= {"mrr_low": report.mrr_low, "mrr_high": report.mrr_high}
+    record |= {"hits@1": report.hits_at_1, "hits@10": report.hits_at_10}
+    lines = [f"Learned {output} in {seconds:.0f} s. {_size_text(model)}"]
+    if report.mrr is not None:
+        interval = ""
+        if report.mrr_low is not None:
+            interval = f", 95% interval {report.mrr_low:.3f} to {report.mrr_high:.3f}"
+        lines.append(
+            f"On {report.questions:,} held-out questions, the right answer came first for "
+            f"{report.hits_at_1:.0%} and in the top 10 for {report.hits_at_10:.0%} "
+            f"(MRR {report.mrr:.3f}{interval})."
         )
+    show.outcome({**record, "questions": report.questions, **_size(model)}, as_json, *lines)
 
 
 def _size(model: "kenner.Model") -> dict[str, int]:

@@ -6,9 +6,10 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import kenner
 from kenner.cli import show
-from kenner.cli.building import check_model_path
 from kenner.cli.options import Device, Json, Output, Seed, Settings, named_values, reads_files
+from kenner.support.extras import require
 
 FormulaText = Annotated[
     str, Argument(metavar="FORMULA", help="Such as 'G (ordered -> F shipped)'.")
@@ -22,9 +23,7 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find an infinite trace that satisfies a formula, or prove that there is none."""
-    from kenner import logic
-
-    solution = logic.solve(formula, seconds=seconds, model=model)
+    solution = kenner.logic.solve(formula, seconds=seconds, model=model)
     if as_json:
         text = solution.trace and str(solution.trace)
         show.json_lines([{**asdict(solution), "text": text}])
@@ -48,10 +47,8 @@ def check(
     options: Any,
 ) -> None:
     """List the entities whose history breaks a formula over the relations, and when."""
-    from kenner import logic
-
-    show.check_output(output, facts=False)
-    report = logic.check(source, formula, role=role, options=options)
+    show.check_output(output, "table")
+    report = kenner.logic.check(source, formula, role=role, options=options)
     breaches = report.breaches
     if as_json or output is not None or breaches.height:
         columns = {"label": "entity", "time": "when", "happened": "what happened then"}
@@ -73,14 +70,9 @@ def generate(
     as_json: Json = False,
 ) -> None:
     """Make training data: random formulas, each with a trace that satisfies it."""
-    from kenner.logic.transformer import data
-
     sizes = {"count": count, "smallest": smallest, "largest": largest}
-    written = data.generate(output, **sizes, unlike=unlike, seed=seed)
-    if as_json:
-        show.json_lines([{"examples": written}])
-    else:
-        show.say(f"Examples written to {output}: {written:,}")
+    written = kenner.logic.generate(output, **sizes, unlike=unlike, seed=seed)
+    show.outcome({"examples": written}, as_json, f"Examples written to {output}: {written:,}")
 
 
 def train(
@@ -93,20 +85,15 @@ def train(
     as_json: Json = False,
 ) -> None:
     """Train the Transformer of Hahn et al. to write traces."""
-    from kenner.support.extras import require
-
     require("neural", "`kenner ltl train`")
-    check_model_path(output, "kenner_ltl_format")
-    from kenner.logic.transformer import training
-
-    model, accuracy = training.train(
+    show.check_output(output, "ltl")
+    model, accuracy = kenner.logic.train(
         examples, minutes=minutes, seed=seed, settings=named_values(settings), device=device
     )
     model.save(output)
-    if as_json:
-        show.json_lines([asdict(accuracy)])
-    else:
-        show.say(
-            f"Learned {output}. On {accuracy.formulas:,} held-out formulas, its first trace was "
-            f"right for {accuracy.semantic:.1%}, and was the solver's for {accuracy.syntactic:.1%}."
-        )
+    show.outcome(
+        asdict(accuracy),
+        as_json,
+        f"Learned {output}. On {accuracy.formulas:,} held-out formulas, its first trace was "
+        f"right for {accuracy.semantic:.1%}, and was the solver's for {accuracy.syntactic:.1%}.",
+    )

@@ -1,13 +1,22 @@
 """Arguments and options that several commands share."""
 
 import functools
-import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import kenner
+from kenner.support.errors import InputError
+
+Command = Callable[..., None]
+
+ModelOrIndex = Annotated[
+    Path, Argument(metavar="MODEL", help="A file that `kenner fit` or `kenner index` wrote.")
+]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that `kenner fit` wrote.")]
 Sources = Annotated[
     list[Path] | None, Argument(metavar="SOURCE...", help="Files or folders of facts.")
@@ -38,6 +47,11 @@ Executor = Annotated[
 TNorm = Annotated[str, Option(help="How CQD joins edges: product or minimum.")]
 Beam = Annotated[int | None, Option(metavar="K", help="Bindings that a beam search keeps.")]
 Time = Annotated[str | None, Option(help="For a dated model. Default: the next time step.")]
+Phrasebook = Annotated[Path | None, Option(help="A file that `kenner ask --learn` wrote.")]
+Tuning = Annotated[Path | None, Option(help="A file that `kenner ask INDEX --learn` wrote.")]
+SentenceEncoder = Annotated[
+    str | None, Option(metavar="NAME", help="A sentence encoder on the hub, or its folder.")
+]
 Device = Annotated[str, Option(help="Where PyTorch trains: cpu, cuda, cuda:1, mps.")]
 
 _READING: dict[str, tuple[Any, Any]] = {
@@ -60,28 +74,65 @@ def named_values(settings: list[str] | None) -> dict[str, str]:
     return {name.strip(): value for name, _, value in parts}
 
 
-def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+def reads_files(command: Command) -> Command:
     """Replace the command's `options` parameter with a flag for each of the `ReadOptions`."""
 
-    @functools.wraps(command)
-    def run(**given: Any) -> None:
-        from kenner.io.readers import ReadOptions
-
-        reading = {name: given.pop(f"read_{name}") for name in _READING}
+    def gather(**given: Any) -> "kenner.ReadOptions":
+        reading = {name.removeprefix("read_"): value for name, value in given.items()}
         if reading.pop("no_time"):
             reading["time"] = False
-        command(**given, options=ReadOptions(**reading))
+        return kenner.ReadOptions(**reading)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "options"]
     flags = [
-        inspect.Parameter(
+        Parameter(
             f"read_{name}",
-            inspect.Parameter.KEYWORD_ONLY,
+            Parameter.KEYWORD_ONLY,
             default=False if kind is bool else None,
             annotation=Annotated[kind, option],
         )
         for name, (kind, option) in _READING.items()
     ]
-    run.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
-    run.__annotations__ = {parameter.name: parameter.annotation for parameter in [*own, *flags]}
+    return _spread(command, "options", flags, gather)
+
+
+def spreads_flags(command: Command) -> Command:
+    """Replace the command's `flags` parameter, a `Flags`, with a flag for each of its fields."""
+    kind = signature(command).parameters["flags"].annotation
+    return _spread(command, "flags", list(signature(kind).parameters.values()), kind)
+
+
+@dataclass
+class Flags:
+    """Flags that travel together. Each field has the name of its Python keyword."""
+
+    def keywords(self, names: Iterable[str] | None = None) -> dict[str, Any]:
+        chosen = {name: getattr(self, name) for name in names or vars(self)}
+        if "settings" in chosen:
+            chosen["settings"] = named_values(chosen["settings"])
+        return chosen
+
+    def refuse(self, names: Iterable[str], message: str) -> None:
+        """Fail if any of these, which do not apply, was given."""
+        if any(getattr(self, name) != getattr(type(self), name) for name in names):
+            raise InputError(message)
+
+    def allow_only(self, names: Iterable[str], message: str) -> None:
+        self.refuse(vars(self).keys() - names, message)
+
+
+def _spread(
+    command: Command, name: str, flags: list[Parameter], gather: Callable[..., Any]
+) -> Command:
+    @functools.wraps(command)
+    def run(**given: Any) -> None:
+        gathered = gather(**{flag.name: given.pop(flag.name) for flag in flags})
+        command(**given, **{name: gathered})
+
+    parameters = [
+        one.replace(kind=Parameter.KEYWORD_ONLY)
+        for own in signature(command).parameters.values()
+        for one in (flags if own.name == name else [own])
+    ]
+    run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run

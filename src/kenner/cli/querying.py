@@ -1,6 +1,5 @@
 """Complex queries on the command line."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -28,11 +27,10 @@ def query(
     as_json: Json = False,
 ) -> None:
     """Answer a SPARQL query with the stored answers, and then the likely ones."""
-    from kenner.io.readers.content import plain_text, read_bytes
+    from kenner.api.files import query_text
 
-    show.check_output(output, facts=False)
-    if sparql.lower().endswith((".rq", ".sparql")) and "{" not in sparql:
-        sparql = plain_text(read_bytes(Path(sparql)), sparql)
+    show.check_output(output, "table")
+    sparql = query_text(sparql)
     loaded = kenner.load(model)
     found = loaded.query(
         sparql,
@@ -53,28 +51,25 @@ def query(
         show.results(table, {name: name for name in table.columns})
 
 
-def show_query_evaluation(record: dict[str, Any], as_json: bool) -> None:
-    if as_json:
-        show.json_lines([record])
-        return
-    columns = ["shape", "questions", "mrr", "hits@1", "hits@3", "hits@10"]
-    rows = [*record["by_shape"], {**record, "shape": "mean"}]
-    show.table(columns, [[row[name] for name in columns] for row in rows])
-
-
 def _flat(found: "pl.DataFrame", names: str, graph: "kenner.Graph") -> "pl.DataFrame":
     """A column for each variable, and the predicted edges in words."""
     import polars as pl
 
+    from kenner.api.results import labels_of
+
+    rows = [[edge for edge in edges if not edge["stored"]] for edges in found["edges"].to_list()]
+    labels = labels_of(
+        graph, ([edge[role] for role in graph.roles] for row in rows for edge in row)
+    )
+    entities, relations = labels["entities"], labels["relations"]
+
     def in_words(edges: list[dict[str, Any]]) -> str:
-        unstored = [edge for edge in edges if not edge["stored"]]
-        rows = pl.DataFrame(unstored, dict.fromkeys(graph.roles, pl.String))
-        facts = graph.name(graph.number(rows), labels=True).rows()
         return "; ".join(
-            f"{' '.join(fact)} ({show.cell(edge['probability'])})"
-            for fact, edge in zip(facts, unstored, strict=True)
+            f"{entities[edge['head']]} {relations[edge['relation']]} {entities[edge['tail']]} "
+            f"({show.cell(edge['probability'])})"
+            for edge in edges
         )
 
-    words = pl.Series("predicted edges", map(in_words, found["edges"].to_list()), pl.String)
+    words = pl.Series("predicted edges", map(in_words, rows), pl.String)
     variables = found[names].struct.unnest().rename(lambda name: f"?{name}")
     return variables.with_columns(found["probability"], found["known"], words)

@@ -1,16 +1,14 @@
 """The commands that read text: link, classify and extract, and their fitting."""
 
-import os
 import re
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
+import kenner
 from kenner.cli import show
-from kenner.cli.building import check_model_path
 from kenner.cli.options import Device, Json, ModelPath, Output, Seed, Settings, Time, named_values
 from kenner.support.errors import InputError
 
@@ -30,8 +28,6 @@ Examples = Annotated[Path | None, Option(help="A table of text, head, tail and r
 Relations = Annotated[Path | None, Option(help="A table of relations: id, label, description.")]
 Fitted = Annotated[Path, Option("--output", "-o", help="The file to write.")]
 Minutes = Annotated[float | None, Option(help="Stop training by about this time.")]
-
-_PATH_LIKE = re.compile(r"[\w.~/\\:-]*|.*\.[A-Za-z]\w{1,7}|[.~]*[/\\].*", re.ASCII)
 
 
 def link(
@@ -53,12 +49,12 @@ def link(
     as_json: Json = False,
 ) -> None:
     """Find the mentions of entities in text, and say which entity each one means."""
-    from kenner.language import linking
+    from kenner.api.files import text_source
 
-    show.check_output(output, facts=False)
-    found = linking.link(
+    show.check_output(output, "table")
+    found = kenner.link(
         catalogue,
-        *map(_source, texts),
+        *map(text_source, texts),
         spans=list(map(_span, span)) if span else None,
         find=find,
         linker=linker,
@@ -89,16 +85,12 @@ def fit_linker(
     as_json: Json = False,
 ) -> None:
     """Fit a linker to your own examples, for `link --linker`."""
-    from kenner.language import linking, saving
-
-    check_model_path(output, saving.mark("linker"))
+    show.check_output(output, "linker")
     how: dict[str, Any] = {"method": method, "encoder": encoder, "minutes": minutes, "seed": seed}
-    fitted = linking.fit_linker(catalogue, *examples, **how, settings=named_values(settings))
+    fitted = kenner.fit_linker(catalogue, *examples, **how, settings=named_values(settings))
     fitted.save(output)
-    if as_json:
-        show.json_lines([{"method": fitted.method, "examples": fitted.examples}])
-    else:
-        show.say(f"Learned {output} from {fitted.examples:,} mentions. Use it with --linker.")
+    text = f"Learned {output} from {fitted.examples:,} mentions. Use it with --linker."
+    show.outcome({"method": fitted.method, "examples": fitted.examples}, as_json, text)
 
 
 def classify(
@@ -112,10 +104,8 @@ def classify(
     as_json: Json = False,
 ) -> None:
     """Say which relation each sentence states between two of its phrases."""
-    from kenner.language.relations import verbs
-
-    show.check_output(output, facts=False)
-    found = verbs.classify(
+    show.check_output(output, "table")
+    found = kenner.classify(
         pairs,
         relations=relations,
         examples=examples,
@@ -141,12 +131,12 @@ def extract(
     as_json: Json = False,
 ) -> None:
     """Turn documents into candidate facts, each with its sentence. The output feeds `update`."""
-    from kenner.language import extracting
+    from kenner.api.files import text_source
 
-    show.check_output(output, facts=True)
-    found = extracting.extract(
+    show.check_output(output, "facts")
+    found = kenner.extract(
         model,
-        *map(_source, texts),
+        *map(text_source, texts),
         extractor=extractor,
         linker=linker,
         examples=examples,
@@ -179,12 +169,12 @@ def fit_extractor(
     as_json: Json = False,
 ) -> None:
     """Learn how relations are put into words, from a graph with texts or from examples."""
-    from kenner.language import extracting, saving
+    from kenner.api.files import text_source
 
-    check_model_path(output, saving.mark("extractor"))
-    fitted = extracting.fit_extractor(
+    show.check_output(output, "extractor")
+    fitted = kenner.fit_extractor(
         graph,
-        *map(_source, texts or []),
+        *map(text_source, texts or []),
         examples=examples,
         relations=relations,
         linker=linker,
@@ -202,17 +192,6 @@ def fit_extractor(
     show.say(f"Learned {output} from {report.examples:,} pairs, of {report.relations:,} relations.")
     if report.accuracy is not None:
         show.say(f"It agrees with {report.accuracy:.1%} of {report.held_out:,} held-out pairs.")
-
-
-def _source(argument: str) -> Any:
-    """A file if it is one or is written like one, so that a mistyped path is an error."""
-    from kenner.language.documents import Document, decoded
-
-    if argument == "-":
-        return decoded(sys.stdin.buffer.read(), "standard input")
-    if argument and (os.path.lexists(argument) or _PATH_LIKE.fullmatch(argument)):
-        return Path(argument)
-    return Document(argument)
 
 
 def _span(given: str) -> tuple[int, int]:

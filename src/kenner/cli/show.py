@@ -44,18 +44,26 @@ def json_lines(records: Iterable[Mapping[str, Any]]) -> None:
     sys.stdout.flush()
 
 
-def check_output(path: Path | None, *, facts: bool) -> None:
+def check_output(path: Path | None, kind: str) -> None:
     if path is not None:
-        from kenner.io import writers
+        from kenner.api import files
 
-        writers.check_output(path, facts=facts)
+        files.check_output(path, kind)
 
 
-def check_plots(*paths: Path | None) -> None:
-    for path in filter(None, paths):
-        from kenner.api.plots import check_plot
+def figures(record: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        json_lines([record])
+    else:
+        table(list(record), [list(record.values())])
 
-        check_plot(path)
+
+def outcome(record: Mapping[str, Any], as_json: bool, *lines: str) -> None:
+    """What a command did: one record for programs, or these lines for people."""
+    if as_json:
+        json_lines([record])
+    else:
+        say("\n".join(lines))
 
 
 def deliver(

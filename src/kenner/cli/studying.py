@@ -30,10 +30,11 @@ def relations(
     options: Any,
 ) -> None:
     """Describe each relation: its shape, its accuracy and its place in the embedding."""
-    from kenner.api.plots import plot_attention, plot_relations
+    from kenner.api.rendering.plots import plot_attention, plot_relations
 
-    show.check_output(output, facts=False)
-    show.check_plots(plot, attention)
+    show.check_output(output, "table")
+    show.check_output(plot, "plot")
+    show.check_output(attention, "plot")
     loaded = kenner.load(model)
     if attention is not None:
         plot_attention(loaded.attention(), attention)
@@ -61,14 +62,14 @@ def compare(
 ) -> None:
     """Fit several methods on one split, and compare their accuracy and time."""
     from kenner.api.methods import METHODS
-    from kenner.api.plots import plot_comparison
+    from kenner.api.rendering.plots import plot_comparison
 
     # In `--methods transe complex`, the parser takes the second name for a source.
     more = [path for path in sources or [] if str(path) in METHODS and not path.exists()]
     if not (files := [path for path in sources or [] if path not in more]):
         raise InputError("give a file or folder of facts to compare the methods on.")
-    show.check_output(output, facts=False)
-    show.check_plots(plot)
+    show.check_output(output, "table")
+    show.check_output(plot, "plot")
     table = kenner.compare(
         *files,
         methods=",".join([*methods, *map(str, more)]).replace(",", " ").split(),

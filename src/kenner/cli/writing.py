@@ -7,7 +7,6 @@ from typer import Argument, Option
 
 import kenner
 from kenner.cli import show
-from kenner.cli.building import check_model_path
 from kenner.cli.options import Device, Json, Output, Seed, Settings, named_values, reads_files
 from kenner.cli.reading import Encoder, Fitted, Minutes
 from kenner.support.errors import InputError
@@ -40,27 +39,21 @@ def describe(
     options: Any,
 ) -> None:
     """Write a paragraph about an entity, or from a file of facts, and list the facts it covers."""
-    from kenner.api.storage import looks_like_model
-    from kenner.io.readers import read_tables
-    from kenner.language import describing
+    from kenner.api.files import kind_of
+    from kenner.api.inspecting import read_graph
 
-    is_model = source.suffix == ".kenner" or looks_like_model(source)
+    is_model = source.suffix == ".kenner" or kind_of(source) == "model"
     how: dict[str, Any] = {"writer": writer, "method": method, "encoder": encoder}
     if entity is None:
         if is_model or limit is not None:
             raise InputError("name the entity to describe: kenner describe MODEL ENTITY")
-        found = describing.describe_facts(source, title=title, options=options, **how)
+        found = kenner.describe_facts(source, title=title, options=options, **how)
     elif title is not None:
         raise InputError("--title is for a whole file of facts. Give it or an entity, not both.")
     else:
-        graph = (
-            kenner.load(source).graph
-            if is_model
-            else kenner.Graph.from_tables(read_tables(source, options=options))
-        )
-        found = describing.describe(
-            graph, entity, limit=describing.LIMIT if limit is None else limit, **how
-        )
+        graph = kenner.load(source).graph if is_model else read_graph(source, options=options)
+        how |= {} if limit is None else {"limit": limit}
+        found = kenner.describe(graph, entity, **how)
     if as_json:
         show.json_lines([found.to_dict()])
         return
@@ -89,10 +82,8 @@ def fit_writer(
     as_json: Json = False,
 ) -> None:
     """Learn from your own examples how facts are put into words, for `describe --writer`."""
-    from kenner.language import saving, writing
-
-    check_model_path(output, saving.mark("writer"))
-    fitted = writing.fit_writer(
+    show.check_output(output, "writer")
+    fitted = kenner.fit_writer(
         *examples,
         method=method,
         encoder=encoder,
@@ -102,10 +93,10 @@ def fit_writer(
         device=device,
     )
     fitted.save(output)
-    if as_json:
-        show.json_lines([{"method": method, "examples": fitted.examples, "steps": fitted.steps}])
-    else:
-        show.say(f"Learned {output} from {fitted.examples:,} texts. Use it with --writer.")
+    text = f"Learned {output} from {fitted.examples:,} texts. Use it with --writer."
+    show.outcome(
+        {"method": method, "examples": fitted.examples, "steps": fitted.steps}, as_json, text
+    )
 
 
 def evaluate_writer(
@@ -117,19 +108,13 @@ def evaluate_writer(
     as_json: Json = False,
 ) -> None:
     """Write a text for each example, and score the texts: BLEU, chrF, METEOR and faithfulness."""
-    from kenner.language import writing
-
-    show.check_output(output, facts=False)
+    show.check_output(output, "table")
     if output and output.exists() and any(p.exists() and p.samefile(output) for p in examples):
         raise InputError(f"{output} holds the examples. Choose another name for the texts.")
-    found = writing.evaluate_writer(*examples, writer=writer, method=method, encoder=encoder)
+    found = kenner.evaluate_writer(*examples, writer=writer, method=method, encoder=encoder)
     if output:
         show.deliver(found.texts, {}, False, output)
-    record = found.to_dict()
-    if as_json:
-        show.json_lines([record])
-    else:
-        show.table(list(record), [list(record.values())])
+    show.figures(found.to_dict(), as_json)
 
 
 def _wrapped(text: str) -> str:

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from kenner.server.limits import Refusal
-from kenner.support.errors import InputError
+from kenner.support.errors import ConflictError, DatabaseError, InputError, UnknownNameError
 
 Row = dict[str, Any]
 Key = tuple[str, str, str, str | None]
 
 _APPLICATION_ID = int.from_bytes(b"knnr")
 _RESULTS_KEPT = 12
+_COLUMNS = "id, head, relation, tail, time, verdict, probability, decided, applied"
+# The released format. A result is JSON with the keys that `--json` prints for its kind.
 _SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {_APPLICATION_ID};
@@ -50,34 +51,41 @@ class Decisions:
         self._connection: sqlite3.Connection | None = None
         try:
             self._read("SELECT 1")
-        except Refusal as error:
+        except DatabaseError as error:
             raise InputError(f"{error} Name another file with --decisions.") from None
 
     def record(self, fact: Key, verdict: str, probability: float | None) -> Row:
         return self._run(
             "INSERT INTO decisions (head, relation, tail, time, verdict, probability) "
-            "VALUES (?, ?, ?, ?, ?, ?) RETURNING *",
+            f"VALUES (?, ?, ?, ?, ?, ?) RETURNING {_COLUMNS}",
             (*fact, verdict, probability),
         )[0]
 
     def undo(self, number: int) -> Row:
         if rows := self._read(
-            "DELETE FROM decisions WHERE id = ? AND NOT applied RETURNING *", number
+            f"DELETE FROM decisions WHERE id = ? AND NOT applied RETURNING {_COLUMNS}", number
         ):
             return rows[0]
         if self._read("SELECT 1 FROM decisions WHERE id = ?", number):
-            raise Refusal(
-                409, "this decision is already applied. Decide the other way, and apply that."
+            raise ConflictError(
+                "this decision is already applied. Decide the other way, and apply that."
             )
-        raise Refusal(404, f"there is no decision {number}.")
+        raise UnknownNameError(f"there is no decision {number}.")
 
     def standing(self) -> list[Row]:
         """The latest first."""
-        return self._read("SELECT * FROM standing ORDER BY id DESC")
+        return self._read(f"SELECT {_COLUMNS} FROM standing ORDER BY id DESC")
 
     def about(self, entity: str) -> dict[Key, Row]:
-        rows = self._read("SELECT * FROM standing WHERE head = ? OR tail = ?", entity, entity)
+        rows = self._read(
+            f"SELECT {_COLUMNS} FROM standing WHERE head = ? OR tail = ?", entity, entity
+        )
         return {key(row): row for row in rows}
+
+    def rejected(self, entity: str, time: str | None) -> list[tuple[str, str, str]]:
+        """The facts about an entity that stand rejected for this time."""
+        own = self.about(entity).items()
+        return [fact[:3] for fact, row in own if (fact[3], row["verdict"]) == (time, "rejected")]
 
     def mark_applied(self, numbers: Sequence[int]) -> None:
         self._read(
@@ -86,7 +94,10 @@ class Decisions:
         )
 
     def keep_result(self, model: str, kind: str, result: Row) -> None:
-        self._run("REPLACE INTO results VALUES (?, ?, ?)", (model, kind, json.dumps(result)))
+        self._run(
+            "REPLACE INTO results (model, kind, json) VALUES (?, ?, ?)",
+            (model, kind, json.dumps(result)),
+        )
         self._run(
             "DELETE FROM results WHERE rowid <= (SELECT max(rowid) FROM results) - ?",
             (_RESULTS_KEPT,),
@@ -117,7 +128,7 @@ class Decisions:
                 self._connection = self._connection or self._connect()
                 return [dict(row) for row in self._connection.execute(statement, values)]
             except sqlite3.Error as error:
-                raise Refusal(503, f"cannot use the decisions in {self.path}: {error}.") from error
+                raise DatabaseError(f"cannot use the decisions in {self.path}: {error}.") from error
 
     def _connect(self) -> sqlite3.Connection:
         # Without a transaction, each statement commits by itself.

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import polars as pl
 
-from kenner.api.explaining import Explanation
 from kenner.api.lifecycle import fit
 from kenner.api.model import Model
+from kenner.api.results import Explanation
 from kenner.io.readers import read_facts
 
 FOLDER = Path(__file__).parent / "countries"
 _ASKED, _HIDDEN_A_RELATION = ("speaks", "pays_with", "lies_in"), 12
-_WELL_KNOWN = 60  # questions are about the most populous countries, so that anyone can check them
+_WELL_KNOWN = 60  # queries are about the most populous countries, so that anyone can check them
 
 
 @dataclass(frozen=True)

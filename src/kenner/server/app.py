@@ -17,9 +17,16 @@ from kenner.server.guard import Guard
 from kenner.server.limits import Refusal
 from kenner.server.routes import building, exploring, review, sparql, words
 from kenner.server.workspace import Workspace
-from kenner.support.errors import KennerError, UnknownNameError, UnsupportedError
+from kenner.support.errors import (
+    ConflictError,
+    DatabaseError,
+    KennerError,
+    UnknownNameError,
+    UnsupportedError,
+)
 
 PAGE = Path(__file__).parent / "page"
+_STATUSES: dict[type, int] = {UnknownNameError: 404, ConflictError: 409, DatabaseError: 503}
 
 
 def create_app(workspace: Workspace, token: str | None = None) -> FastAPI:
@@ -71,7 +78,7 @@ async def _error(request: Request, error: Exception) -> JSONResponse:
             status, text = error.status, str(error)
             headers = {"retry-after": "1"} if status == 429 else None
         case KennerError():
-            status, text = 404 if isinstance(error, UnknownNameError) else 400, str(error)
+            status, text = _STATUSES.get(type(error), 400), str(error)
         case RequestValidationError():
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])
             status, text = 422, "; ".join(faults)

@@ -1,9 +1,10 @@
 """Handing kenner's notices to the request that caused them, in place of the terminal."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from typing import Any
 
 from kenner.support.progress import log
 
@@ -28,3 +29,8 @@ def collecting() -> Iterator[list[str]]:
         yield collected
     finally:
         _collected.reset(token)
+
+
+def with_notices(work: Callable[..., dict[str, Any]], *arguments: Any) -> dict[str, Any]:
+    with collecting() as notices:
+        return work(*arguments) | {"notices": notices}

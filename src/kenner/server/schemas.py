@@ -8,7 +8,7 @@ from kenner.server import limits
 
 Name = Annotated[str, Field(max_length=limits.NAME_CHARACTERS, description="An id or a label.")]
 Time = Annotated[
-    str | None, Field(max_length=60, description="For a dated model. Default: the next step.")
+    str | None, Field(max_length=60, description="For a dated model. Default: the next time step.")
 ]
 Top = Annotated[int, Field(ge=1, le=limits.ROWS)]
 Verdict = Literal["accepted", "rejected"]
@@ -48,7 +48,7 @@ class SearchRequest(Request):
     time: Time = None
 
 
-class Question(BaseModel):
+class PredictRequest(BaseModel):
     relation: Name
     head: Name | None = None
     tail: Name | None = None
@@ -298,7 +298,9 @@ class ModelStatus(BaseModel):
     file: str
     method: str
     summary: dict[str, Any] = Field(description="As `kenner inspect --json`.")
-    report: dict[str, Any] = Field(description="What the fit measured.")
+    report: dict[str, Any] = Field(
+        description="What the fit measured. `mrr_low` and `mrr_high` are a 95% interval."
+    )
     evaluation: dict[str, Any] | None = Field(description="As `kenner evaluate --json`.")
     time_kind: Literal["date", "step"] | None
     next_time: str | None

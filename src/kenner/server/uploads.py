@@ -9,18 +9,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from kenner.api.storage import looks_like_model
-from kenner.graph.graph import Graph
-from kenner.io.readers import ReadOptions, read_tables
-from kenner.io.readers.folders import sort_folder
-from kenner.io.readers.grid import PLACE, Grid
-from kenner.io.readers.header import with_fact_header
-from kenner.io.readers.sources import open_source
+from kenner import ReadOptions
+from kenner.api.files import kind_of
+from kenner.api.inspecting import example_facts, first_table, read_graph
 from kenner.server import limits
 from kenner.server.limits import Refusal
 from kenner.support.errors import InputError, KennerError
 
-_ROWS_SHOWN, _COLUMNS_SHOWN, _CELL_SHOWN, _NAME_BYTES = 6, 60, 200, 150
+_NAME_BYTES = 150
 
 
 class Uploads:
@@ -56,7 +52,7 @@ class Uploads:
         return {
             "id": upload,
             "files": [{"name": path.name, "bytes": path.stat().st_size} for path in files],
-            "is_model": source.is_file() and looks_like_model(source),
+            "is_model": kind_of(source) == "model",
         }
 
     def source(self, upload: str) -> Path:
@@ -75,50 +71,18 @@ class Uploads:
         """A file that cannot be read still shows its first rows, so that its columns can be set."""
         source = self.source(upload)
         try:
-            graph = Graph.from_tables(read_tables(source, options=options))
+            graph = read_graph(source, options=options)
         except KennerError as error:
-            return {"error": self.without_paths(str(error)), "table": _table(source, options, ())}
+            table = first_table(source, options, ())
+            return {"error": self.without_paths(str(error)), "table": table}
         summary = graph.summary()
         for lines in ("understood", "notices"):
             summary[lines] = list(map(self.without_paths, summary[lines]))
-        facts = graph.events if graph.time_kind else graph.facts
-        facts = facts[:: max(len(facts) // _ROWS_SHOWN, 1)][:_ROWS_SHOWN]
-        examples = graph.name(facts, labels=True)
-        if graph.time_kind:
-            examples = examples.with_columns(graph.time_texts(facts[:, 3]))
-        table = _table(source, options, graph.understood)
-        return {"summary": summary, "examples": examples.rows(), "table": table}
+        table = first_table(source, options, graph.understood)
+        return {"summary": summary, "examples": example_facts(graph).rows(), "table": table}
 
 
 def _plain_name(given: str) -> str:
     """The name without any folder, and with nothing that a file system treats specially."""
     name = re.sub(r"[^\w .()+-]", "_", re.split(r"[/\\]", given)[-1])
     return name.encode()[-_NAME_BYTES:].decode(errors="ignore").strip(". ") or "upload"
-
-
-def _table(source: Path, options: ReadOptions, understood: Sequence[str]) -> dict[str, Any] | None:
-    """The top of the first table of facts, and the role that each of its columns was given."""
-    if source.is_dir():
-        files = sort_folder(source, any_ending=options.format is not None)
-        source = next(iter(files["train"] + files["other"] + files["relations"]), source)
-    try:
-        grids = [p for p in open_source(source, options, of_facts=True) if isinstance(p, Grid)]
-        grids = [with_fact_header(grid, options) for grid in grids]
-    except KennerError:
-        return None
-    lines = {line.partition(": ")[0]: line for line in understood if "; head = " in line}
-    if (grid := next((g for g in [*(g for g in grids if g.name in lines), *grids]), None)) is None:
-        return None
-    columns = range(min(grid.width, _COLUMNS_SHOWN))
-    rows = grid.rows.drop(PLACE).head(_ROWS_SHOWN).rows()
-    return {
-        "file": source.name,
-        "columns": [(grid.header and grid.header[i]) or f"column {i + 1}" for i in columns],
-        "rows": [[(row[i] or "")[:_CELL_SHOWN] for i in columns] for row in rows],
-        "roles": {
-            role: i + 1
-            for role in ("head", "relation", "tail", "time")
-            for i in columns
-            if re.search(f" {role} = {re.escape(grid.title(i))}[,;]", lines.get(grid.name, ""))
-        },
-    }

@@ -9,19 +9,17 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from safetensors import safe_open
-
-from kenner.api import lifecycle
-from kenner.api.model import Model
-from kenner.curation.decisions import Decisions
+from kenner import Model, load
+from kenner.api.browsing import Browser
+from kenner.api.files import model_checksum
+from kenner.api.reviewing import Review
 from kenner.server import limits
-from kenner.server.browsing import Browser
 from kenner.server.jobs import Jobs
 from kenner.server.lanes import Lane
 from kenner.server.limits import Refusal
 from kenner.server.uploads import Uploads
 from kenner.support.errors import ModelFileError
-from kenner.support.files import replacing
+from kenner.support.files import replacing, stamp
 from kenner.support.parallel import thread_count
 
 
@@ -33,13 +31,12 @@ class Opened:
     model: Model
     browser: Browser
     mark: str  # the file's checksum, which results are kept under
-    stamp: tuple[int, int] | None
+    stamp: object  # changes whenever the file does
 
     @classmethod
     def read(cls, path: Path) -> "Opened":
-        stamp, model = _stamp(path), lifecycle.load(path)
-        with safe_open(path, "np") as file:
-            return cls(path, model, Browser(model.graph), file.metadata()["crc32"], stamp)
+        before, model = stamp(path), load(path)
+        return cls(path, model, Browser(model), model_checksum(path), before)
 
 
 class Workspace:
@@ -50,7 +47,8 @@ class Workspace:
         # drugs.kenner and drugs.2.kenner share drugs.decisions.sqlite.
         self._stem = "explorer" if model is None else re.sub(r"\.\d+$", "", model.stem)
         folder = Path() if model is None else model.parent
-        self.decisions = Decisions(decisions or folder / f"{self._stem}.decisions.sqlite")
+        self.review = Review(decisions or folder / f"{self._stem}.decisions.sqlite")
+        self.decisions = self.review.decisions
         self.sample, self.changing = sample, threading.RLock()
         self._scratch = TemporaryDirectory(prefix="kenner-", ignore_cleanup_errors=True)
         self.scratch = Path(self._scratch.name)
@@ -68,7 +66,7 @@ class Workspace:
     def refresh(self) -> None:
         """Take up a model file that a command has rewritten since it was opened."""
         old = self.opened
-        if old is not None and _stamp(old.path) not in (None, old.stamp):
+        if old is not None and stamp(old.path) not in (None, old.stamp):
             with self.changing:
                 if self.opened is old:
                     self.opened = Opened.read(old.path)
@@ -85,12 +83,21 @@ class Workspace:
 
     def adopt(self, file: Path) -> None:
         """Keep a copy of a model under a name that nothing has, and serve that."""
-        lifecycle.load(file)
+        load(file)
         with self.changing:
             target = self.free_path()
             with replacing(target) as draft:
                 shutil.copyfile(file, draft)
             self.opened = Opened.read(target)
+
+    def apply_decisions(self) -> dict[str, Any]:
+        with self.changing:
+            path, old = self.model_file(), self.current
+            verdicts = [row["verdict"] for row in self.review.apply(old.model, path)]
+            if verdicts:
+                self.opened = Opened.read(path)
+                self.decisions.pass_results_on(old.mark, self.current.mark)
+        return {verdict: verdicts.count(verdict) for verdict in ("accepted", "rejected")}
 
     def result(self, kind: str) -> dict[str, Any] | None:
         return self.decisions.result(self.current.mark, kind)
@@ -102,11 +109,3 @@ class Workspace:
         self.slow.close()
         self.decisions.close()
         self._scratch.cleanup()
-
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_ino, status.st_mtime_ns

@@ -8,10 +8,7 @@ from typing import Any
 from fastapi import APIRouter, UploadFile
 from fastapi.responses import FileResponse
 
-from kenner.api import dated
-from kenner.core.contract import Audits, HasRules, Suggests, Updates, capable
-from kenner.io.readers import ReadOptions
-from kenner.io.readers.formats import format_of
+from kenner import ReadOptions
 from kenner.server import limits, schemas
 from kenner.server.limits import Refusal
 from kenner.server.routes import Space
@@ -20,7 +17,16 @@ from kenner.support.errors import InputError, ModelFileError
 from kenner.support.files import check_writable
 
 router = APIRouter(prefix="/api", tags=["models"])
-_NEEDS = {"suggest": Suggests, "audit": Audits}
+_REPORTED = (
+    "seconds",
+    "seed",
+    "mrr",
+    "mrr_low",
+    "mrr_high",
+    "hits_at_1",
+    "hits_at_10",
+    "questions",
+)
 
 
 @router.get("/status", response_model=schemas.Status)
@@ -55,7 +61,7 @@ def upload_sample(space: Space) -> Any:
     """The demo's graph of countries, as if it had been uploaded."""
     if space.sample is None:
         raise Refusal(404, "this server has no sample.")
-    paths = [p for p in space.sample.iterdir() if format_of(p) == "tsv"]
+    paths = space.sample.glob("*.tsv")
     with ExitStack() as stack:
         files = [(path.name, stack.enter_context(path.open("rb"))) for path in paths]
         return space.uploads.add(files, space.jobs.upload_in_use)
@@ -136,7 +142,7 @@ def _reading(space: Workspace, asked: schemas.UploadRequest) -> dict[str, Any]:
 
 def _search(space: Workspace, kind: str, asked: schemas.SearchRequest, more: Any) -> Any:
     model, relation = space.current.model, asked.relation
-    capable(_answerer(space.current), _NEEDS[kind])
+    model.require(kind)
     if relation is not None:
         relation = model.graph.relations.ids[model.graph.relations.find(relation)]
     # Decided facts leave the queue, so as many more are looked for.
@@ -156,27 +162,16 @@ def _on_model(
     return space.jobs.start(kind, arguments, finish, upload).to_dict()
 
 
-def _answerer(opened: Opened) -> Any:
-    return dated.at(opened.model.method, dated.time_of(opened.model.method, None))
-
-
 def _described(space: Workspace, opened: Opened) -> dict[str, Any]:
-    model, is_static = opened.model, not opened.model.graph.time_kind
-    can = {
-        **{kind: isinstance(_answerer(opened), needs) for kind, needs in _NEEDS.items()},
-        "rules": isinstance(model.method, HasRules),
-        "apply": isinstance(model.method, Updates),
-        "query": is_static,
-        "describe": is_static,
-        "ask": is_static and find_spec("transformers") is not None,
-    }
+    model = opened.model
+    can = ["apply" if verb == "update" else verb for verb in model.capabilities()]
     return {
         "file": opened.path.name,
         "method": model.name,
         "summary": model.graph.summary(),
-        "report": {k: v for k, v in vars(model.report).items() if k != "by_relation"},
+        "report": {name: getattr(model.report, name) for name in _REPORTED},
         "evaluation": space.decisions.result(opened.mark, "evaluate"),
         "time_kind": model.graph.time_kind,
         "next_time": model.time(),
-        "can": [name for name, able in can.items() if able],
+        "can": [verb for verb in can if verb != "ask" or find_spec("transformers")],
     }

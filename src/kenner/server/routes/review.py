@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Path, Response
 
-from kenner.server import reviewing, schemas
+from kenner.server import schemas
+from kenner.server.notices import collecting, with_notices
 from kenner.server.routes import Space
 from kenner.support.errors import OutputError
 
@@ -16,24 +17,21 @@ Format = Literal["csv", "tsv", "xlsx", "parquet", "jsonl", "ttl", "nt", "jsonld"
 @router.get("/queues/{kind}", response_model=schemas.Queue)
 def queue(kind: Literal["suggest", "audit"], space: Space) -> Any:
     """The undecided facts that the last job of this kind found."""
-    return reviewing.queue(space, kind)
+    if (found := space.result(kind)) is None:
+        return {"searched": False, "facts": []}
+    return space.review.queue(space.current.model, kind, found) | {"searched": True}
 
 
 @router.get("/decisions", response_model=list[schemas.Decided])
 def decisions(space: Space) -> Any:
     """The decision that stands for each fact, the latest first."""
-    return reviewing.decisions(space)
+    return space.review.standing(space.current.model)
 
 
 @router.post("/decisions", response_model=schemas.Decision, status_code=201)
 def decide(asked: schemas.DecisionRequest, space: Space) -> Any:
     """Accept a fact as true or reject it as false. It is on the disk when this answers."""
-    model = space.current.model
-    head, relation, tail = (
-        names.ids[names.find(getattr(asked, role))] for role, names in model.graph.roles.items()
-    )
-    fact = head, relation, tail, model.time(asked.time)
-    return space.decisions.record(fact, asked.verdict, asked.probability)
+    return space.review.decide(space.current.model, **asked.model_dump())
 
 
 @router.delete("/decisions/{number}", response_model=schemas.Decision)
@@ -46,7 +44,7 @@ def undo(number: Annotated[int, Path(ge=0, lt=2**63)], space: Space) -> Any:
 @router.post("/decisions/apply", response_model=schemas.Applied)
 async def apply(space: Space) -> Any:
     """Rewrite the model's file so that it agrees with the decisions, as `kenner update`."""
-    return await space.slow.run(reviewing.apply, space)
+    return await space.slow.run(with_notices, space.apply_decisions)
 
 
 @router.get("/decisions/export", response_class=Response)
@@ -57,7 +55,8 @@ def export(
     name, path = f"{verdict or 'decisions'}.{format}", space.scratch / secrets.token_hex(4)
     path = path.with_suffix(f".{format}")
     try:
-        reviewing.export(space, verdict, path)
+        with collecting():
+            space.review.export(space.current.model, verdict, path)
         content = path.read_bytes()
     except OutputError as error:
         raise OutputError(str(error).replace(str(path), name)) from None

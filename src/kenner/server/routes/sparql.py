@@ -8,8 +8,7 @@ from pyoxigraph import NamedNode
 from rdflib import BNode, Literal, URIRef, Variable
 from rdflib.query import Result
 
-from kenner.query.sparql import parse
-from kenner.server import findings, limits
+from kenner.server import limits
 from kenner.server.limits import Refusal
 from kenner.server.notices import collecting
 from kenner.server.routes import Space
@@ -20,7 +19,6 @@ router = APIRouter(tags=["SPARQL"])
 
 _FORM, _DIRECT = "application/x-www-form-urlencoded", "application/sparql-query"
 _RESULTS = "application/sparql-results+"
-_PREDICTED_WITHOUT_LIMIT = 20
 _TEXT = {"schema": {"type": "string"}}
 _RESPONSES: dict[int | str, Any] = {200: {"content": {f"{_RESULTS}json": {}, f"{_RESULTS}xml": {}}}}
 _QUERY = {"parameters": [{"name": "query", "in": "query", "required": True, **_TEXT}]}
@@ -73,16 +71,10 @@ def _format(accept: str) -> str:
 
 
 def _results(space: Workspace, text: str, predicted: bool, form: str) -> bytes | None:
-    query = parse(text)
     with collecting():
-        rows = findings.query(
-            space.current.model, space.decisions, query, limits.SPARQL_ROWS + 1, True
+        names, rows = space.review.select(
+            space.current.model, text, limits.SPARQL_ROWS + 1, predicted, limits.QUERY_SECONDS
         )
-    names = [variable.name for variable in query.selected]
-    names = names or (list(rows[0]["bindings"]) if rows else [])
-    # Nearly every entity is a predicted answer with some tiny probability.
-    most = _PREDICTED_WITHOUT_LIMIT if query.limit is None else query.limit
-    rows = rows[: sum(row["known"] for row in rows) + most * predicted]
     if len(rows) > limits.SPARQL_ROWS:
         raise InputError(
             f"the result has over {limits.SPARQL_ROWS:,} rows, which is the limit. "

@@ -5,9 +5,9 @@ from typing import Any
 
 from fastapi import APIRouter
 
-from kenner.api.explaining import labels_of
+from kenner.api.results import labels_of
 from kenner.server import schemas
-from kenner.server.notices import collecting
+from kenner.server.notices import with_notices
 from kenner.server.routes import Space
 from kenner.support.extras import require
 
@@ -21,19 +21,14 @@ async def ask(asked: schemas.WordsRequest, space: Space) -> Any:
     model = space.current.model
 
     def work() -> Any:
-        from kenner.language import asking  # it loads PyTorch
-
-        with collecting() as notices:
-            reply = asking.ask(model, asked.question, top=asked.top)
+        reply = model.ask(asked.question, top=asked.top)
         labels = labels_of(model.graph, [one["fact"] for one in reply.evidence])
-        return asdict(reply) | {"labels": labels, "notices": notices}
+        return asdict(reply) | {"labels": labels}
 
-    return await space.slow.run(work)
+    return await space.slow.run(with_notices, work)
 
 
 @router.get("/describe", response_model=schemas.Description)
 def describe(entity: schemas.Name, space: Space) -> Any:
     """A paragraph of an entity's stored facts, as `kenner describe`."""
-    from kenner.language import describing
-
-    return asdict(describing.describe(space.current.model, entity))
+    return asdict(space.current.model.describe(entity))

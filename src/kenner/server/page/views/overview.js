@@ -27,13 +27,18 @@ function accuracy({ report, evaluation }) {
   if (measured.mrr == null) {
     return h("p.muted", "The fit measured none: it had too few facts, or continued another model.");
   }
+  const interval =
+    measured.mrr_low == null
+      ? ""
+      : ` The 95% interval of the mean reciprocal rank is ${fixed(measured.mrr_low)} to ` +
+        `${fixed(measured.mrr_high)}.`;
   return [
     figures([
       [percent(measured["hits@1"]), "right answer first"],
       [percent(measured["hits@10"]), "in the top 10"],
       [fixed(measured.mrr), "mean reciprocal rank"],
     ]),
-    h("p.muted", `On ${counted(measured.questions, "question")} from ${measured.on}.`),
+    h("p.muted", `On ${counted(measured.questions, "question")} from ${measured.on}.${interval}`),
     notices(evaluation?.notices),
   ];
 }

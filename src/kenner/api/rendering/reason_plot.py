@@ -2,24 +2,19 @@
 
 import textwrap
 from collections import deque
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
+from collections.abc import Mapping, Sequence
 from io import BytesIO
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from kenner.api.explaining import Explanation, labels_of
-from kenner.api.plots import drawing, shortened
-from kenner.core.contract import Answerer, HasSubgraph
-from kenner.graph.past import cite_events
+from kenner.api.rendering.plots import drawing, shortened
 from kenner.support.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_FURTHER_EDGES, _LINES_A_LABEL = 8, 3
+_LINES_A_LABEL = 3
 Place = tuple[float, float]
 
 
@@ -30,61 +25,43 @@ class _Link(NamedTuple):
     cited: bool
 
 
-def plot_reasons(method: Answerer, explanation: Explanation, path: PathLike) -> None:
-    """Cited facts are dark. The strongest other edges of a method's subgraph are pale."""
-    graph, cited, further = method.graph, _cited(explanation), []
-    if isinstance(method, HasSubgraph):
-        head, relation, tail = (
-            names.find(getattr(explanation, role)) for role, names in graph.roles.items()
-        )
-        events, weights = method.subgraph(np.array([head, 2 * relation, tail]))
-        strongest = cite_events(graph, events[np.argsort(-weights, kind="stable")])
-        further = [row for row in strongest if row not in cited][:_FURTHER_EDGES]
-    labels = labels_of(graph, [_asked(explanation), *cited, *further])
-    draw_explanation(replace(explanation, labels=labels), path, further)
-
-
-def draw_explanation(
-    explanation: Explanation, path: PathLike | BytesIO, further: Sequence[list[str]] = ()
+def plot_reasons(
+    asked: list[str],
+    probability: float | None,
+    known: bool,
+    cited: Sequence[list[str]],
+    further: Sequence[list[str]],
+    labels: Mapping[str, Mapping[str, str]],
+    path: PathLike | BytesIO,
 ) -> None:
-    (fact,) = _links(explanation, [_asked(explanation)], cited=True)
-    links = _links(explanation, _cited(explanation), cited=True)
-    links += _links(explanation, further, cited=False)
+    """Cited facts are dark, and further ones pale. A fact is three ids, and perhaps a time."""
+    entities, relations = labels.get("entities", {}), labels.get("relations", {})
+    (fact,) = _links([asked], relations, cited=True)
+    links = _links(cited, relations, cited=True) + _links(further, relations, cited=False)
     places = _layout(fact.head, fact.tail, links)
     width, height = np.abs(np.array([*places.values()])).max(axis=0).tolist()
     with drawing(path, max(3.6 * (width + 1), 8), 3.4 + 2.0 * height) as figure:
         axes = figure.subplots()
         _draw_links(axes, links, places)
         if fact.head != fact.tail:
-            chance = "" if explanation.probability is None else f": {explanation.probability:.2g}"
-            style, arch = "-" if explanation.known else "--", -2 * (height + 0.9) / width
+            chance = "" if probability is None else f": {probability:.2g}"
+            style, arch = "-" if known else "--", -2 * (height + 0.9) / width
             _arrow(
                 axes, places[fact.head], places[fact.tail], fact.text + chance, "C1", style, arch
             )
         for entity, (x, y) in places.items():
             colour = "#fde3c8" if entity in (fact.head, fact.tail) else "#e3edf7"
             box = {"boxstyle": "round,pad=0.4", "fc": colour, "ec": "0.4"}
-            name = textwrap.fill(shortened(explanation.label("entities", entity), 54), 18)
+            name = textwrap.fill(shortened(entities.get(entity, entity), 54), 18)
             axes.text(x, y, name, ha="center", va="center", fontsize=9, bbox=box)
         axes.set(xlim=(-0.3, width + 0.3), ylim=(-height - 0.6, height + 1.2))
         axes.axis("off")
 
 
-def _asked(explanation: Explanation) -> list[str]:
-    fact = [explanation.head, explanation.relation, explanation.tail]
-    return [*fact, *filter(None, [explanation.time])]
-
-
-def _cited(explanation: Explanation) -> list[list[str]]:
-    return [row for why in explanation.reasons if why.kind != "stored" for row in why.facts]
-
-
-def _links(explanation: Explanation, rows: Sequence[list[str]], *, cited: bool) -> list[_Link]:
-    """From facts by id, each followed by its time if it has one."""
-    label = partial(explanation.label, "relations")
+def _links(facts: Sequence[list[str]], labels: Mapping[str, str], *, cited: bool) -> list[_Link]:
     return [
-        _Link(head, tail, ", ".join([shortened(label(relation)), *time]), cited)
-        for head, relation, tail, *time in dict.fromkeys(map(tuple, rows))
+        _Link(head, tail, ", ".join([shortened(labels.get(relation, relation)), *time]), cited)
+        for head, relation, tail, *time in dict.fromkeys(map(tuple, facts))
     ]
 
 

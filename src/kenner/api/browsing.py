@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kenner.graph.graph import Graph
+from kenner.api import dated
+from kenner.api.model import Model
 from kenner.graph.names import Names
 from kenner.graph.times import during
 from kenner.support.caching import cached_property
@@ -22,8 +23,11 @@ def _folded(text: pl.Expr) -> pl.Expr:
 
 
 class Browser:
-    def __init__(self, graph: Graph) -> None:
-        self.graph = graph
+    """Over a model's graph as it is now. If it is dated, facts are those from before `time`."""
+
+    def __init__(self, model: Model) -> None:
+        self._method = model.method
+        self.graph = self._method.graph
 
     @cached_property
     def stored(self) -> np.ndarray:
@@ -67,18 +71,19 @@ class Browser:
         numbers = found["number"].to_numpy()
         return [
             row | {"term": term, "types": self._types(row["number"]) if kind == "entity" else []}
-            for row, term in zip(found.to_dicts(), query_terms(names, numbers), strict=True)
+            for row, term in zip(found.to_dicts(), _query_terms(names, numbers), strict=True)
         ]
 
-    def entity(self, number: int, end: int | None) -> Row:
+    def entity(self, name: str, time: dated.Time) -> Row:
         """With the first facts of each relation, however many it has."""
-        graph, links = self.graph, self._links(number, end)
+        graph, number = self.graph, self.graph.entities.find(name)
+        links = self._links(number, time)
         attributes = graph.attributes.filter(entity=number).head(_ATTRIBUTES_SHOWN)
-        sizes = links.group_by("step").len().sort("len", "step", descending=[True, False])
-        first = self._named(links.group_by("step", maintain_order=True).head(_FIRST_OF_A_GROUP))
+        sizes = links.group_by("directed").len().sort("len", "directed", descending=[True, False])
+        first = self._named(links.group_by("directed", maintain_order=True).head(_FIRST_OF_A_GROUP))
         by_relation: dict[int, list[Row]] = {}
         for row in first:
-            by_relation.setdefault(row["step"], []).append(row)
+            by_relation.setdefault(row["directed"], []).append(row)
         return {
             **graph.entities.table.row(number, named=True),
             "label": graph.entities.shown[number],
@@ -87,20 +92,22 @@ class Browser:
             "facts": links.height,
             "groups": [
                 {
-                    "relation": graph.relations.ids[step // 2],
-                    "label": graph.relations.shown[step // 2],
-                    "incoming": bool(step % 2),
+                    "relation": graph.relations.ids[directed // 2],
+                    "label": graph.relations.shown[directed // 2],
+                    "incoming": bool(directed % 2),
                     "count": size,
-                    "neighbours": by_relation[step],
+                    "neighbours": by_relation[directed],
                 }
-                for step, size in sizes.rows()
+                for directed, size in sizes.rows()
             ],
         }
 
     def neighbours(
-        self, number: int, step: int, end: int | None, offset: int, top: int
+        self, name: str, relation: str, incoming: bool, time: dated.Time, offset: int, top: int
     ) -> list[Row]:
-        return self._named(self._links(number, end).filter(step=step).slice(offset, top))
+        links = self._links(self.graph.entities.find(name), time)
+        directed = 2 * self.graph.relations.find(relation) + incoming
+        return self._named(links.filter(directed=directed).slice(offset, top))
 
     def example_query(self) -> str | None:
         """Two edges from a well-connected entity, of two relations if it can be, to start with."""
@@ -110,26 +117,29 @@ class Browser:
             onward = stored[stored[:, 2] == via, 1]
             others = onward[onward != first]
             relations = np.array([first, np.bincount(others).argmax() if len(others) else first])
-            (start,) = query_terms(self.graph.entities, np.array([head]))
-            one, two = query_terms(self.graph.relations, relations)
+            (start,) = _query_terms(self.graph.entities, np.array([head]))
+            one, two = _query_terms(self.graph.relations, relations)
             if start and one and two:
                 example = f"SELECT ?answer {{\n  {start} {one} ?via .\n  ?answer {two} ?via .\n}}"
                 if len(others):
                     break
         return example
 
-    def _links(self, number: int, end: int | None) -> pl.DataFrame:
-        """(step, other), the best connected first; if dated, the latest first. O(facts)."""
+    def _links(self, number: int, time: dated.Time) -> pl.DataFrame:
+        """An entity's edges, the best connected first; if dated, the latest first. O(facts)."""
+        end = dated.time_of(self._method, time, quietly=True)
         stored = self.stored if end is None else during(self.stored, -np.inf, end)
         out, back = stored[stored[:, 0] == number], stored[stored[:, 2] == number]
-        steps = np.concatenate([2 * out[:, 1], 2 * back[:, 1] + 1])
+        directed = np.concatenate([2 * out[:, 1], 2 * back[:, 1] + 1])
         others = np.concatenate([out[:, 2], back[:, 0]])
-        links = pl.DataFrame({"step": steps, "other": others, "degree": self.degrees[others]})
+        links = pl.DataFrame(
+            {"directed": directed, "other": others, "degree": self.degrees[others]}
+        )
         if not self.graph.time_kind:
             return links.sort("degree", "other", descending=[True, False])
         return (
             links.with_columns(time=np.concatenate([out[:, 3], back[:, 3]]))
-            .group_by("step", "other")
+            .group_by("directed", "other")
             .agg(pl.max("time"), times=pl.len())
             .sort("time", "times", "other", descending=True)
         )
@@ -148,7 +158,7 @@ class Browser:
         return self.graph.types.shown.gather(own[:_TYPES_SHOWN]).to_list()
 
 
-def query_terms(names: Names, numbers: np.ndarray) -> list[str | None]:
+def _query_terms(names: Names, numbers: np.ndarray) -> list[str | None]:
     """How a query can name each: by its label if that is its alone, else by its id."""
     labels, ids = names.shown.gather(numbers), names.ids.gather(numbers)
     is_own = names.match(labels) == numbers

@@ -1,0 +1,74 @@
+"""What comes before long work: what a named file holds, and whether one may be written."""
+
+import os
+import re
+import sys
+from pathlib import Path
+from typing import Any, Literal
+
+from kenner.api.rendering.plots import check_plot
+from kenner.io import store, writers
+from kenner.io.readers.content import plain_text, read_bytes
+from kenner.support.errors import OutputError
+from kenner.support.files import check_writable
+
+_SAVED = {
+    "model": store.MODEL,
+    "index": store.INDEX,
+    "tuning": store.TUNING,
+    "phrasebook": store.PHRASEBOOK,
+    "linker": store.LINKER,
+    "extractor": store.EXTRACTOR,
+    "writer": store.WRITER,
+    "ltl": store.LTL,
+}
+_PATH_LIKE = re.compile(r"[\w.~/\\:-]*|.*\.[A-Za-z]\w{1,7}|[.~]*[/\\].*", re.ASCII)
+
+
+def check_output(path: Path, kind: str) -> None:
+    """Fail unless a "plot", "facts", another "table", or a saved file of this kind may go there."""
+    if kind == "plot":
+        check_plot(path)
+    elif kind in ("facts", "table"):
+        writers.check_output(path, facts=kind == "facts")
+    else:
+        check_writable(path)
+        # A slip such as `fit my.csv -o my.csv` must not cost the user their data.
+        is_ours = (kind, path.suffix) == ("model", ".kenner") or _SAVED[kind].holds(path)
+        if path.exists() and path.stat().st_size and not is_ours:
+            raise OutputError(
+                f"{path} exists and is not a kenner model of this kind. Choose another name."
+            )
+
+
+def kind_of(path: Path) -> str | None:
+    """Which kind of saved file this is, such as "model" or "index", if it is one."""
+    return next((name for name, kind in _SAVED.items() if kind.holds(path)), None)
+
+
+def model_checksum(path: Path) -> str:
+    return store.MODEL.metadata(path).get("crc32", "")
+
+
+def kind_of_test(path: Path) -> Literal["questions", "queries", "facts"]:
+    from kenner.language.asking import holds_questions
+    from kenner.query.evaluation import holds_queries
+
+    return "questions" if holds_questions(path) else "queries" if holds_queries(path) else "facts"
+
+
+def query_text(given: str) -> str:
+    """SPARQL, which is given itself or as the name of a file."""
+    is_file = given.lower().endswith((".rq", ".sparql")) and "{" not in given
+    return plain_text(read_bytes(Path(given)), given) if is_file else given
+
+
+def text_source(argument: str) -> Any:
+    """A file if it is one or is written like one, so that a mistyped path is an error."""
+    from kenner.language.documents import Document, decoded
+
+    if argument == "-":
+        return decoded(sys.stdin.buffer.read(), "standard input")
+    if argument and (os.path.lexists(argument) or _PATH_LIKE.fullmatch(argument)):
+        return Path(argument)
+    return Document(argument)

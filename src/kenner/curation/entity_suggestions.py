@@ -1,0 +1,55 @@
+"""The likeliest missing facts of one entity."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from kenner.core.contract import Answerer
+from kenner.core.probabilities import assess
+from kenner.core.records import fact_table
+from kenner.core.rows import best_first, open_scores
+from kenner.graph.facts import as_facts, distinct, fully_named, no_facts, without
+from kenner.graph.graph import Graph
+from kenner.graph.tables import FACT_SCHEMA
+from kenner.support.defaults import MISSING_SHARE
+
+_QUERIES, _ANSWERS_A_QUERY, _FAINTEST_SHARE = 24, 5, 0.05
+
+
+def missing_facts(
+    graph: Graph, method: Answerer, entity: int, top: int, exclude: Sequence[Sequence[str]]
+) -> pl.DataFrame:
+    """Candidates for the `top`, in any order, each with the probability that `score` gives."""
+    relations = _likely_relations(graph, entity)
+    queries = np.column_stack([np.full(len(relations), entity), relations]).astype(np.int32)
+    depth = max(_ANSWERS_A_QUERY, top // max(len(queries), 1)) + min(len(exclude), top)
+    rows = open_scores(method, queries, None) if len(queries) else ()
+    edges = [
+        (*query, answer)
+        for query, (_, offered) in zip(queries, rows, strict=True)
+        for answer in best_first(offered, depth)
+    ]
+    facts = distinct(as_facts(np.array(edges, np.int32))) if edges else no_facts()
+    excluded = graph.number(pl.DataFrame(list(exclude), FACT_SCHEMA, orient="row"))
+    facts = without(facts, np.vstack([graph.retracted, excluded[fully_named(excluded)]]))
+    scored, known = assess(method, facts, MISSING_SHARE)
+    return fact_table(graph, facts, *scored, known)
+
+
+def _likely_relations(graph: Graph, entity: int) -> np.ndarray:
+    """The directed relations that entities like this one have. O(queries)."""
+    index = graph.index
+    source, directed = index.group_source, index.group_relation
+    own = directed[index.first_group[entity] : index.first_group[entity + 1]]
+    # Sharing a rare relation makes two entities more alike than sharing a common one.
+    rarity = np.zeros(index.n_directed)
+    rarity[own] = np.log1p(index.n_entities / np.bincount(directed)[own])
+    alike = np.bincount(source, rarity[directed], index.n_entities) ** 3
+    if not len(own):
+        types = graph.typed[graph.typed[:, 0] == entity, 1]
+        alike[graph.typed[np.isin(graph.typed[:, 1], types), 0]] = 1
+        alike += not alike.any()
+    share = np.bincount(directed, alike[source], index.n_directed) / alike.sum()
+    share[own] += _FAINTEST_SHARE
+    return best_first(np.where(share >= _FAINTEST_SHARE, share, -np.inf), _QUERIES)
