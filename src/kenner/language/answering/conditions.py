@@ -118,9 +118,8 @@ class Match:
             values = table.values(column)
             return values is not None and (values.years is not None or not is_temporal)
 
-        if tokens & _OF_AGE and (
-            ages := [n for n, own in enumerate(self._headers) if "age" in own]
-        ):
+        ages = [n for n, own in enumerate(self._headers) if "age" in own]
+        if ages and tokens & _OF_AGE:
             return ages[0] if table.values(ages[0]) else None
         near = sorted(self.named, key=lambda at: min(abs(at - 0.5 - place) for place in places))
         open_columns = (self.named[at] for at in near if self.named[at] not in self.equal)

@@ -9,6 +9,7 @@ from kenner.io import store
 from kenner.support.errors import InputError, ModelFileError, OutputError
 from kenner.support.extras import require
 from kenner.support.files import PathLike, check_writable
+from kenner.support.forks import check_not_forked
 from kenner.support.progress import notify, progress_bars
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ def index(
 def index_with_changes(
     *sources: PathLike, output: PathLike | None, encoder: str | None, image_model: str | None
 ) -> tuple["Index", "Changes"]:
+    check_not_forked()
     require_dependencies()
     from kenner.language.indexing.building import Changes, build
     from kenner.language.indexing.files import listed_files

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-import faiss
 import numpy as np
 import polars as pl
 from scipy.sparse import csc_array
@@ -15,6 +14,7 @@ from kenner.language.indexing.bm25 import BM25Index
 from kenner.language.indexing.chunks import KINDS, PASSAGE, ROW, SCHEMA, Chunk
 from kenner.language.indexing.links import LINK_SCHEMA
 from kenner.language.mentions import NameFinder, unqualified
+from kenner.support import openmp
 from kenner.support.caching import cached_property
 from kenner.support.files import PathLike
 
@@ -82,9 +82,11 @@ class Index:
         """The chunks of a kind with the greatest inner product, by exact search."""
         if not (among := self.numbers[kind]):
             return np.zeros(0, np.int64)
+        openmp.prepare("faiss")
         rounded = vector[None].astype(np.float16).astype(np.float32)  # as the stored ones are
+        openmp.prepare("faiss")
         (products,), (found,) = self._searchers[kind].search(rounded, min(count, len(among)))
-        return found[np.lexsort((found, -products))] + among.start  # Faiss puts ties last first
+        return found[np.lexsort((found, -products))] + among.start  # ties by number
 
     def best(self, scores: np.ndarray, count: int, kind: str = PASSAGE) -> np.ndarray:
         """The chunks of a kind with the highest of these (chunks,) scores, if above 0."""
@@ -100,8 +102,9 @@ class Index:
         return store.INDEX.load(path, _FILE)
 
     @cached_property
-    def _searchers(self) -> dict[str, faiss.Index]:
-        searchers: dict[str, faiss.Index] = {}
+    def _searchers(self) -> dict[str, Any]:
+
+        searchers = {}
         for kind, among in self.numbers.items():
             searchers[kind] = faiss.IndexScalarQuantizer(
                 self.vectors.shape[1], faiss.ScalarQuantizer.QT_fp16, faiss.METRIC_INNER_PRODUCT
