@@ -12,7 +12,7 @@ from scipy.optimize import linear_sum_assignment
 _NO_PUNCTUATION = str.maketrans("", "", string.punctuation)
 
 
-class Figures:
+class AnswerFigures:
     """A dataclass of figures, in which `recall_at_5` is shown as `recall@5`."""
 
     def to_dict(self) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from kenner.evaluation.answers import Figures, contains_answer, evidence_recall, exact_and_f1
+from kenner.evaluation.answers import AnswerFigures, contains_answer, evidence_recall, exact_and_f1
 from kenner.language.answering.pipeline import Pipeline
 from kenner.language.answering.question_types import PROGRAMS
 from kenner.language.asking.examples import Example
@@ -17,7 +17,7 @@ _RANKED = 40  # chunks that are looked at, to find five distinct ones
 
 
 @dataclass(frozen=True)
-class IndexEvaluation(Figures):
+class IndexEvaluation(AnswerFigures):
     """A figure is None if no example has what it needs."""
 
     questions: int

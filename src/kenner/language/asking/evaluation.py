@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kenner.evaluation.answers import Figures, set_f1
+from kenner.evaluation.answers import AnswerFigures, set_f1
 from kenner.language.asking.answering import Reply
 from kenner.language.asking.examples import Example
 
 
 @dataclass(frozen=True)
-class QuestionEvaluation(Figures):
+class QuestionEvaluation(AnswerFigures):
     questions: int
     answered: float  # the share that got an answer
     hits_at_1: float  # of the first listed, even if it is too unlikely to be given as the answer

@@ -82,7 +82,6 @@ class Index:
         """The chunks of a kind with the greatest inner product, by exact search."""
         if not (among := self.numbers[kind]):
             return np.zeros(0, np.int64)
-        openmp.prepare("faiss")
         rounded = vector[None].astype(np.float16).astype(np.float32)  # as the stored ones are
         openmp.prepare("faiss")
         (products,), (found,) = self._searchers[kind].search(rounded, min(count, len(among)))
@@ -103,6 +102,7 @@ class Index:
 
     @cached_property
     def _searchers(self) -> dict[str, Any]:
+        import faiss
 
         searchers = {}
         for kind, among in self.numbers.items():
