@@ -136,5 +136,5 @@ def test_bad_json(write, text, message):
 
 def test_import_is_light():
     heavy = "{'pyoxigraph', 'fastexcel', 'pandas', 'networkx'}"
-    code = f"import sys, kenner.graph.readers; assert not {heavy} & set(sys.modules)"
+    code = f"import sys, kenner.io.readers; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

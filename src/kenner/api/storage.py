@@ -26,6 +26,8 @@ _REPORT = Record(
 
 def save(path: PathLike, name: str, method: Method, report: FitReport) -> None:
     contents = _REPORT.dump(report).contents
+    if report.mrr_low is None:  # a model from before there were intervals keeps its layout
+        del contents["mrr_low"], contents["mrr_high"]
     model_file.write(path, model_file.ModelFile(method.graph, name, contents, *method.state()))
 
 

@@ -52,7 +52,7 @@ _INDEX = {
     "target": _NUMBERS,
     "mirror": _NUMBERS,
 }
-_FILE = Record(
+_FILE: Record[dict[str, Any]] = Record(
     dict,
     {
         "method": str,
@@ -63,7 +63,7 @@ _FILE = Record(
         "graph.index": As("index", Maybe(Record(dict, _INDEX))),
     },
 )
-_STATE = Record(dict, {"method": As("arrays", Arrays())})
+_STATE: Record[dict[str, Any]] = Record(dict, {"method": As("arrays", Arrays())})
 
 
 def write(path: PathLike, model: ModelFile) -> None:

@@ -39,7 +39,7 @@ class FileKind:
 
     def load(self, path: PathLike, schema: Record[T], **sizes: int) -> T:
         with self.opened(path) as stored:
-            return schema.load(*stored, **sizes)
+            return schema.load(stored.contents, stored.arrays, **sizes)
 
     def write(self, path: PathLike, contents: Any, arrays: Mapping[str, np.ndarray]) -> None:
         """An existing file is replaced whole or not at all."""
