@@ -27,21 +27,6 @@ class Call(NamedTuple):
     why: bool
 
 
-class _Settings(NamedTuple):
-    """What the queries of one batch must share."""
-
-    model: Model
-    time: int | None
-    top: int
-    type: str | None
-    known: bool
-    why: bool
-
-    def predictor(self) -> Predictor:
-        method = dated.at(self.model.method, self.time)
-        return Predictor.of(method, self.top, None, self.type, self.known, self.why)
-
-
 class _Prepared(NamedTuple):
     call: Call
     query: tuple[int, int]  # entity, directed relation
@@ -57,17 +42,22 @@ class _Prepared(NamedTuple):
 def predict_together(calls: list[Call]) -> list[Any]:
     """For each call, a line as of `predict --json`, or its own error."""
     outcomes: list[Any] = [None] * len(calls)
-    batches: dict[_Settings, dict[int, _Prepared]] = defaultdict(dict)
+    batches: dict[Call, dict[int, _Prepared]] = defaultdict(dict)
     for place, call in enumerate(calls):
         try:
-            settings, prepared = _prepare(call)
-            batches[settings][place] = prepared
+            shared, prepared = _prepare(call)
+            batches[shared][place] = prepared
         except KennerError as error:
             outcomes[place] = error
-    for settings, batch in batches.items():
+    for shared, batch in batches.items():
         queries = np.array([one.query for one in batch.values()], np.int32)
         try:
-            tables = settings.predictor().answer(queries)
+            method = shared.model.method
+            answerer = dated.at(method, dated.time_of(method, shared.time, quietly=True))
+            predictor = Predictor.of(
+                answerer, shared.top, None, shared.type, shared.known, shared.why
+            )
+            tables = predictor.answer(queries)
             for (place, one), table in zip(batch.items(), tables, strict=True):
                 outcomes[place] = one.reply(table.to_dicts())
         except KennerError as error:
@@ -76,16 +66,13 @@ def predict_together(calls: list[Call]) -> list[Any]:
     return outcomes
 
 
-def _prepare(call: Call) -> tuple[_Settings, _Prepared]:
+def _prepare(call: Call) -> tuple[Call, _Prepared]:
+    """What the calls of one batch must share, and the rest."""
     graph = call.model.graph
     entity, directed = query = find_query(graph, call.head, call.relation, call.tail)
-    time = dated.time_of(call.model.method, call.time, quietly=True)
-    text, own = dated.text_of(graph, time), graph.entities.ids[entity]
-    facts = call.review.decisions.rejected(own, text)
+    time, own = call.model.time(call.time), graph.entities.ids[entity]
+    facts = call.review.decisions.rejected(own, time)
     edges = (fact[::-1] if directed % 2 else fact for fact in facts)
     rejected = {edge[2] for edge in edges if edge[:2] == (own, graph.relations.ids[directed // 2])}
-    top = call.top + len(rejected)
-    return (
-        _Settings(call.model, time, top, call.type, call.known, call.why),
-        _Prepared(call, query, text, rejected),
-    )
+    shared = call._replace(head=None, relation="", tail=None, top=call.top + len(rejected))
+    return shared, _Prepared(call, query, time, rejected)
