@@ -6,10 +6,12 @@ import sys
 WITHOUT_PYSAT = """
 import sys
 sys.modules["pysat"] = None
+import polars as pl
 import kenner
 from kenner import logic
 
-facts = [("o1", "ordered", "x", 1), ("o1", "shipped", "x", 2), ("o2", "ordered", "x", 1)]
+facts = {"head": ["o1", "o1", "o2"], "relation": ["ordered", "shipped", "ordered"]}
+facts = pl.DataFrame(facts | {"tail": ["x", "x", "x"], "time": [2001, 2002, 2001]})
 print(*logic.check(facts, "G (ordered -> F shipped)").breaches["entity"])
 print(logic.satisfies(logic.Trace([], [{"a": True}]), "G a"))
 try:

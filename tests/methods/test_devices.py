@@ -1,10 +1,8 @@
-"""Apple's `mps` device has no float64. "cpu:0" stands in for it, under a watch that refuses it."""
+"""Apple's `mps` device has no float64. "cpu:0" stands in for it, and is watched."""
 
-import numpy as np
 import pytest
 import torch
 from planted import careers, company
-from torch.overrides import TorchFunctionMode
 
 import kenner
 from kenner.logic.transformer import data, training
@@ -12,26 +10,45 @@ from kenner.logic.transformer import data, training
 DEVICE = "cpu:0"
 
 
-class WithoutFloat64(TorchFunctionMode):
-    """Fails when a tensor that is sent to a device, or made on one, is float64."""
+@pytest.fixture
+def met(monkeypatch):
+    """The types of all that any thread copies to the stand-in device, or from it."""
+    types, there = set(), {}  # by address; holding the tensors keeps their addresses apart
+    to, cpu, copy = torch.Tensor.to, torch.Tensor.cpu, torch.Tensor.copy_
 
-    sent = 0
+    def is_there(tensor):
+        return torch.is_tensor(tensor) and not tensor.is_sparse and tensor.data_ptr() in there
 
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        result = function(*args, **(kwargs or {}))
-        named = [(kwargs or {}).get("device"), *(args[1:2] if function is torch.Tensor.to else ())]
-        if torch.is_tensor(result) and any(isinstance(own, str | torch.device) for own in named):
-            # Scoring in float64 happens on the processor, with no gradient.
-            assert result.dtype != torch.float64 or (
-                function is not torch.Tensor.to and not torch.is_grad_enabled()
-            ), f"{function.__name__} puts float64 on the device"
-            self.sent += function is torch.Tensor.to
+    def watched_to(tensor, *args, **kwargs):
+        result = to(tensor, *args, **kwargs)
+        target = args[0] if args else kwargs.get("device")
+        if result.dtype != tensor.dtype if torch.is_tensor(target) else str(target) == DEVICE:
+            types.add(tensor.dtype)
+            there[result.data_ptr()] = result.detach()
         return result
 
+    def watched_copy(tensor, source, *args):
+        if is_there(source):
+            types.add(tensor.dtype)
+        return copy(tensor, source, *args)
 
-def test_the_watch_sees_float64():
-    with WithoutFloat64(), pytest.raises(AssertionError, match="puts float64"):
-        torch.from_numpy(np.zeros(1)).to(DEVICE)
+    monkeypatch.setattr(torch.Tensor, "to", watched_to)
+    monkeypatch.setattr(torch.Tensor, "copy_", watched_copy)
+    monkeypatch.setattr(torch.Tensor, "cpu", lambda own: own.clone() if is_there(own) else cpu(own))
+    return types
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        lambda wide, there: wide.to(DEVICE),
+        lambda wide, there: wide.to(there),
+        lambda wide, there: wide.copy_(there),
+    ],
+)
+def test_the_watch_sees_float64(mistake, met):
+    mistake(torch.zeros(1, dtype=torch.float64), torch.zeros(1).to(DEVICE))
+    assert torch.float64 in met
 
 
 @pytest.mark.parametrize(
@@ -46,15 +63,13 @@ def test_the_watch_sees_float64():
         ("xerte", {"epochs": 1, "width": 16}),
     ],
 )
-def test_no_method_hands_its_device_float64(method, settings):
+def test_no_method_hands_its_device_float64(method, settings, met):
     facts = careers(people=15, years=range(2000, 2004)) if method == "xerte" else company()
-    with WithoutFloat64() as watch:
-        kenner.fit(facts, method=method, settings=settings, device=DEVICE)
-    assert watch.sent > 1
+    kenner.fit(facts, method=method, settings=settings, device=DEVICE)
+    assert met & {torch.float32, torch.float64} == {torch.float32}
 
 
-def test_the_ltl_transformer_hands_its_device_no_float64(tmp_path):
+def test_the_ltl_transformer_hands_its_device_no_float64(tmp_path, met):
     data.generate(path := tmp_path / "examples.jsonl", count=40, largest=6)
-    with WithoutFloat64() as watch:
-        training.train(path, settings={"epochs": 1, "width": 8, "layers": 1}, device=DEVICE)
-    assert watch.sent > 1
+    training.train(path, settings={"epochs": 1, "width": 8, "layers": 1}, device=DEVICE)
+    assert met & {torch.float32, torch.float64} == {torch.float32}

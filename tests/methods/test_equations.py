@@ -33,7 +33,7 @@ def scrambled(name, **settings):
             part.copy_(
                 torch.rand_like(part) + 0.5 if "var" in key else 0.5 * torch.randn_like(part)
             )
-    weights = {key.removesuffix(".weight"): part for key, part in model.arrays().items()}
+    weights = {key.removesuffix(".weight"): part for key, part in model.weights.items()}
     return model, weights
 
 
@@ -71,29 +71,29 @@ def rotate(w, h, r, t):
     return -np.abs(entity[h] * np.exp(1j * phases) - entity[t]).sum()
 
 
-def distmult(w, h, step, t):
-    return (w["entity"][h] * w["relation"][step] * w["entity"][t]).sum()
+def distmult(w, h, directed, t):
+    return (w["entity"][h] * w["relation"][directed] * w["entity"][t]).sum()
 
 
-def complex_(w, h, step, t):
+def complex_(w, h, directed, t):
     entity = as_complex(w["entity"])
-    return (entity[h] * as_complex(w["relation"])[step] * entity[t].conj()).sum().real
+    return (entity[h] * as_complex(w["relation"])[directed] * entity[t].conj()).sum().real
 
 
-def tucker(w, h, step, t):
+def tucker(w, h, directed, t):
     def normalised(x, name):
         standard = (x - w[f"{name}.running_mean"]) / np.sqrt(w[f"{name}.running_var"] + 1e-5)
         return standard * w[name] + w[f"{name}.bias"]
 
     matrix = sum(
-        r * core.reshape(D, D) for r, core in zip(w["relation"][step], w["core"], strict=True)
+        r * core.reshape(D, D) for r, core in zip(w["relation"][directed], w["core"], strict=True)
     )
     return normalised(normalised(w["entity"][h], "before") @ matrix, "after") @ w["entity"][t]
 
 
-def mure(w, h, step, t):
+def mure(w, h, directed, t):
     (*head, head_bias), (*tail, tail_bias) = w["entity"][[h, t]]
-    diagonal, translation = np.split(w["relation"][step], 2)
+    diagonal, translation = np.split(w["relation"][directed], 2)
     return -(norm(diagonal * head - (tail + translation)) ** 2) + head_bias + tail_bias
 
 
@@ -101,21 +101,19 @@ PLAIN = {"transe": transe, "stranse": stranse, "itransf": itransf, "rotate": rot
 RECIPROCAL = {"distmult": distmult, "complex": complex_, "tucker": tucker, "mure": mure}
 
 
-def plain_score(name, weights, asked, step, answer):
+def plain_score(name, weights, asked, directed, answer):
     if name in RECIPROCAL:
-        return RECIPROCAL[name](weights, asked, step, answer)
-    head, tail = (answer, asked) if step % 2 else (asked, answer)
-    return PLAIN[name](weights, head, step // 2, tail)
+        return RECIPROCAL[name](weights, asked, directed, answer)
+    head, tail = (answer, asked) if directed % 2 else (asked, answer)
+    return PLAIN[name](weights, head, directed // 2, tail)
 
 
 @pytest.mark.parametrize("name", PLAIN | RECIPROCAL)
 def test_scores_follow_the_paper(name):
     model, weights = scrambled(name)
-    questions = np.array([(entity, step) for entity in (0, 5, 11) for step in range(6)])
-    plain = [
-        [plain_score(name, weights, *question, t) for t in range(12)] for question in questions
-    ]
-    np.testing.assert_allclose(model.scores(questions), plain, atol=1e-4)
+    queries = np.array([(entity, directed) for entity in (0, 5, 11) for directed in range(6)])
+    plain = [[plain_score(name, weights, *query, t) for t in range(12)] for query in queries]
+    np.testing.assert_allclose(model.scores(queries), plain, atol=1e-4)
 
 
 EDGES = np.array([[0, 1, 2], [4, 1, 3], [0, 2, 5], [6, 2, 3]], np.int32)
@@ -123,8 +121,8 @@ NEGATIVES, LOG_COUNT = np.array([1, 2, 3, 6], np.int32), np.log([0.5, 0.2, 1.5, 
 
 
 def batch(rows=1):
-    asked, step, answer = EDGES.T.reshape(3, 2, 2)
-    runs = Runs(step[:, 0].astype(int), asked.copy(), answer.copy(), np.ones((2, 2), bool))
+    asked, directed, answer = EDGES.T.reshape(3, 2, 2)
+    runs = Runs(directed[:, 0].astype(int), asked.copy(), answer.copy(), np.ones((2, 2), bool))
     return Batch(runs, np.tile(NEGATIVES, (rows, 1)), np.tile(LOG_COUNT, (rows, 1)))
 
 
@@ -143,20 +141,20 @@ LOSSES = {
 def test_losses_follow_the_papers(name, loss):
     model, weights = scrambled(name, loss=loss, margin=2, sharpness=3)
     total = 0
-    for asked, step, answer in EDGES:
-        scores = np.array([plain_score(name, weights, asked, step, t) for t in range(12)])
+    for asked, directed, answer in EDGES:
+        scores = np.array([plain_score(name, weights, asked, directed, t) for t in range(12)])
         rivals = answer != NEGATIVES
         total += LOSSES[loss](scores[answer], scores[NEGATIVES[rivals]], LOG_COUNT[rivals])
     assert batch_loss(model, batch(2 if model.projects else 1)).item() == pytest.approx(total, 1e-4)
 
 
-def test_the_one_to_all_loss_counts_each_question_once():
+def test_the_one_to_all_loss_counts_each_query_once():
     model, weights = scrambled("distmult", loss="one-to-all", smoothing=0.1, penalty=0)
     _, batches = Sampler(GRAPH, model.settings, 4, False).epoch(np.random.default_rng(0))
     total = 0
-    for asked, step in GRAPH.index.queries:
-        scores = np.array([distmult(weights, asked, step, t) for t in range(12)]) - np.log(12)
-        labels = 0.9 * np.isin(range(12), GRAPH.index.answers(asked, step)) + 0.1 / 12
+    for asked, directed in GRAPH.index.queries:
+        scores = np.array([distmult(weights, asked, directed, t) for t in range(12)]) - np.log(12)
+        labels = 0.9 * np.isin(range(12), GRAPH.index.answers(asked, directed)) + 0.1 / 12
         total -= labels @ log_expit(scores) + (1 - labels) @ log_expit(-scores)
     assert sum(batch_loss(model, one).item() for one in batches) == pytest.approx(total, 1e-4)
 
@@ -173,11 +171,11 @@ def test_relation_prediction_adds_the_surprise_of_the_relation():
 def test_the_default_models_kernel_has_the_gradient_of_pytorchs_complex():
     model, weights = scrambled("complex", penalty=0.1)
     batch_loss(model, batch()).backward()
-    asked, step, answer = np.ascontiguousarray((EDGES + np.array([0, 12, 0])).T, np.int32)
-    bundles = TrainingBatch(asked, step, answer, NEGATIVES, np.arange(5), LOG_COUNT)
+    asked, directed, answer = np.ascontiguousarray((EDGES + np.array([0, 12, 0])).T, np.int32)
+    bundles = TrainingBatch(asked, directed, answer, NEGATIVES, np.arange(5), LOG_COUNT)
     table = np.vstack([weights["entity"], weights["relation"]])
-    slopes = gradients(table, bundles, 0.1, np.empty((room_needed(bundles), 2 * D), np.float32))
-    fast = written_out(table, slopes.by_row())
+    terms = gradients(table, bundles, 0.1, np.empty((room_needed(bundles), 2 * D), np.float32))
+    fast = written_out(table, terms.by_row())
     reference = torch.cat([part.weight.grad.to_dense() for part in (model.entity, model.relation)])
     np.testing.assert_allclose(fast, reference, atol=1e-4)
 
@@ -189,10 +187,10 @@ def test_the_distance_kernels_equal_plain_tensors(kind, shape):
     torch.manual_seed(0)
     inputs = [torch.randn(g, n, w, requires_grad=True) for n in (s, k)]
     fast, plain = distance(*inputs, kind), plain_distance(*inputs, kind)
-    slope = torch.randn_like(fast)
+    gradient = torch.randn_like(fast)
     torch.testing.assert_close(fast, plain, atol=1e-3, rtol=1e-4)
-    slopes = (torch.autograd.grad(result, inputs, slope) for result in (fast, plain))
-    torch.testing.assert_close(*slopes, atol=1e-3, rtol=1e-4)
+    gradients = (torch.autograd.grad(result, inputs, gradient) for result in (fast, plain))
+    torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-4)
 
 
 @pytest.mark.parametrize("descend", [descend_on_cpu, descend_anywhere])
@@ -203,10 +201,10 @@ def test_adagrad_equals_pytorchs(descend, sparse):
     weights, squares = reference.detach().clone(), torch.zeros(5, 3)
     optimiser = torch.optim.Adagrad([reference], lr=0.1, eps=1e-8)
     for rows in ([3, 0, 3], [1, 3, 1]):
-        slope = torch.sparse_coo_tensor([rows], torch.randn(3, 3), (5, 3), check_invariants=True)
-        reference.grad = slope.to_dense()
+        gradient = torch.sparse_coo_tensor([rows], torch.randn(3, 3), (5, 3), check_invariants=True)
+        reference.grad = gradient.to_dense()
         optimiser.step()
-        descend(weights, squares, slope if sparse else slope.to_dense(), 0.1)
+        descend(weights, squares, gradient if sparse else gradient.to_dense(), 0.1)
     torch.testing.assert_close(weights, reference.detach())
 
 

@@ -34,8 +34,8 @@ def random_bodies(seed, count=20):
 
 def walks(graph, start, body):
     near, paths = neighbours(graph), [(start,)]
-    for step in body:
-        paths = [(*path, end) for path in paths for end in near.get((path[-1], step), ())]
+    for directed in body:
+        paths = [(*path, end) for path in paths for end in near.get((path[-1], directed), ())]
     return paths
 
 
@@ -74,9 +74,14 @@ def test_loops_are_cut_out_of_a_path():
 
 def test_the_rewards_are_those_of_the_released_code(monkeypatch):
     graph = kenner.read([("a", "goal", "c"), ("a", "via", "b"), ("b", "via", "c")])
-    vectors, steps = np.eye(3, dtype=np.float32), np.array([[0, 0], [0, 0], [1, 0], [0, 1]])
+    vectors, directed_relations = (
+        np.eye(3, dtype=np.float32),
+        np.array([[0, 0], [0, 0], [1, 0], [0, 1]]),
+    )
     agent = Agent(
-        Environment(graph.index, vectors, steps, 0, np.random.default_rng(0)), 1e-3, "cpu"
+        Environment(graph.index, vectors, directed_relations, 0, np.random.default_rng(0)),
+        1e-3,
+        "cpu",
     )
     lessons, pairs = [], np.array([[0, 2]])
     monkeypatch.setattr(agent, "_learn", lessons.extend)
@@ -120,18 +125,19 @@ def test_the_predictor_sums_phi_over_simple_paths(seed, d):
 
 def test_the_e_step_prefers_the_rule_that_tells_answers_from_rivals(kept):
     graph = kenner.read(kept)
-    step = {name: 2 * graph.relations.find(name) for name in graph.relations.ids}
-    good = (step["member_of"], step["based_in"])
+    directed = {name: 2 * graph.relations.find(name) for name in graph.relations.ids}
+    good = (directed["member_of"], directed["based_in"])
     book = RuleBook.uncounted(
-        step["works_in"], padded([good, (step["likes"], step["likes"] + 1, step["works_in"])])
+        directed["works_in"],
+        padded([good, (directed["likes"], directed["likes"] + 1, directed["works_in"])]),
     )
-    questions = graph.index.queries[graph.index.group_relation == step["works_in"]]
+    queries = graph.index.queries[graph.index.group_relation == directed["works_in"]]
     none = Rotations(np.empty((len(graph.entities), 0), "f4"), np.empty((2, 0), "f4"), 0.0)
-    examples = Examples(graph.index, book.trie(graph.index.n_directed), 2, questions, none)
+    examples = Examples(graph.index, book.trie(graph.index.n_directed), 2, queries, none)
     weights, right = examples.fit_weights(1.0), (book.body[:, :2] == good).all(axis=1).argmax()
     assert weights[right] > 2 * abs(weights[1 - right])
     merits = examples.merits(weights, np.zeros(2), kept=1)
-    assert merits[right] > 0.75 * len(questions) > 3 * merits[1 - right]
+    assert merits[right] > 0.75 * len(queries) > 3 * merits[1 - right]
 
 
 def test_the_generator_is_a_distribution_that_learns_its_lessons():

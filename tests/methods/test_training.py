@@ -23,9 +23,9 @@ def drawn(graph, **settings):
 def test_an_epoch_holds_each_edge_once():
     graph = random_graph(0)
     edges = Counter(
-        (asked, step, answer)
+        (asked, directed, answer)
         for runs, *_ in drawn(graph, batch=16)
-        for step, *run in zip(*runs, strict=True)
+        for directed, *run in zip(*runs, strict=True)
         for asked, answer, real in zip(*run, strict=True)
         if real
     )
@@ -46,9 +46,9 @@ def test_bernoulli_sampling_corrupts_the_end_with_fewer_answers():
 def test_domain_sampling_draws_from_the_relations_answers_at_the_papers_rate():
     facts = [(f"a{n}", "pairs", f"b{n}") for n in range(300)]
     graph = kenner.read(facts + [(f"c{n}", "other", f"d{n}") for n in range(1200)])
-    step, tails = 2 * graph.relations.find("pairs"), graph.facts[graph.facts[:, 1] == 1, 2]
+    directed, tails = 2 * graph.relations.find("pairs"), graph.facts[graph.facts[:, 1] == 1, 2]
     batches = drawn(graph, sampling="domain", negatives=200)
-    negatives = np.concatenate([own[runs.directed == step] for runs, own, _ in batches])
+    negatives = np.concatenate([own[runs.directed == directed] for runs, own, _ in batches])
     rate = 0.001 * 300 * 300 / 300
     assert np.isin(negatives, tails).mean() == pytest.approx(rate + (1 - rate) * 0.1, abs=0.02)
 
@@ -76,7 +76,7 @@ def test_the_papers_options_and_baselines_recover_a_planted_rule(method, setting
 
 
 @pytest.mark.parametrize(
-    ("method", "facts", "question", "settings"),
+    ("method", "facts", "query", "settings"),
     [
         ("itransf", company(), ("p7", "likes"), {"epochs": 6}),
         (
@@ -88,7 +88,7 @@ def test_the_papers_options_and_baselines_recover_a_planted_rule(method, setting
     ],
 )
 def test_a_killed_training_resumes_to_the_same_model(
-    method, facts, question, settings, tmp_path, monkeypatch, caplog
+    method, facts, query, settings, tmp_path, monkeypatch, caplog
 ):
     how = {"method": method, "settings": settings, "checkpoint": tmp_path / "progress"}
     write = Checkpoint.write
@@ -103,7 +103,7 @@ def test_a_killed_training_resumes_to_the_same_model(
         kenner.fit(facts, **how)
     resumed, whole = kenner.fit(facts, **how), kenner.fit(facts, **how | {"checkpoint": None})
     assert "Resuming after epoch 2" in caplog.text
-    assert resumed.predict(*question).equals(whole.predict(*question))
+    assert resumed.predict(*query).equals(whole.predict(*query))
     with pytest.raises(kenner.KennerError, match="not from this method"):
         kenner.fit(facts, seed=1, **how)
 

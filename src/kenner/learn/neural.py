@@ -62,6 +62,11 @@ def half_precision(device: torch.device | str = "cpu", *, on_gpu: bool = False) 
     return torch.autocast(kind, torch.bfloat16, enabled=bool(native))
 
 
+def tensor_like(array: np.ndarray, other: torch.Tensor) -> torch.Tensor:
+    """In its type before it goes to its device, for Apple's `mps` has no float64."""
+    return torch.from_numpy(array).to(other.dtype).to(other.device)
+
+
 def dropout(values: torch.Tensor, share: float) -> torch.Tensor:
     """On a CPU, `rand` is several times as fast as PyTorch's own Bernoulli draws."""
     return values * torch.rand_like(values).ge_(share).div_(1 - share) if share else values

@@ -11,7 +11,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from kenner.io.schema import Record, Settings
 from kenner.io.store import LTL
-from kenner.learn.neural import arrays_of, load_into
+from kenner.learn.neural import arrays_of, load_into, tensor_like
 from kenner.logic.formula import Formula
 from kenner.logic.trace import Trace
 from kenner.logic.transformer import language
@@ -79,8 +79,7 @@ class TraceTransformer(nn.Module):
         tokens = torch.from_numpy(_numbers(formulas, _FORMULA_TOKENS)).to(self.sinusoids.device)
         positions = self.sinusoids[: tokens.shape[1]]
         if self.settings.positions == "tree":
-            table = tree_positions(formulas, self.settings.width)
-            positions = torch.from_numpy(table).to(positions)
+            positions = tensor_like(tree_positions(formulas, self.settings.width), positions)
         states = self.read(tokens) + positions
         with sdpa_kernel(_ATTENTION):
             for layer in self.encoder:

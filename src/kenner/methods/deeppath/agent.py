@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from kenner.learn.neural import tensor_like
 from kenner.learn.training import Trainer
 from kenner.methods.deeppath.environment import Environment, Path, without_loops
 
@@ -107,7 +108,7 @@ class Agent:
         states, which = np.unique(np.column_stack(moves[:2]), axis=0, return_inverse=True)
         log_chances = self._log_chances(*states.T)[which, moves[2]]
         # Penalties alone would drive a chance to zero, and its logarithm beyond all bounds.
-        self.trainer.step(-log_chances.clamp_min(-12) @ torch.from_numpy(rewards).to(log_chances))
+        self.trainer.step(-log_chances.clamp_min(-12) @ tensor_like(rewards, log_chances))
 
     def _log_chances(self, at: np.ndarray, goals: np.ndarray) -> torch.Tensor:
         return self.policy(torch.from_numpy(self.world.states(at, goals)).to(self.device))

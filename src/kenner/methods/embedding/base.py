@@ -122,7 +122,7 @@ class Embedding(Published, EmbeddingNetwork):
             if "precise" not in ready:
                 with seeded(0):
                     ready["precise"] = type(self)(self.graph, self.settings).double().eval()
-                ready["precise"].load_state_dict(self.state_dict())
+                load_into(ready["precise"], self.weights)  # by way of the CPU, which has float64
             if ready.get("directed") != directed:
                 everyone = self.entity.weight[None]
                 answers = self.answer(everyone, torch.tensor([directed], device=everyone.device))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
 
+from kenner.learn.neural import tensor_like
 from kenner.methods.embedding.network import EmbeddingNetwork
 from kenner.methods.embedding.sampling import Batch
 from kenner.methods.embedding.settings import Training
@@ -40,7 +41,7 @@ def batch_loss(model: EmbeddingNetwork, batch: Batch) -> Tensor:
     else:
         true = model.compare(*(part.reshape(g * s, 1, -1) for part in (queries, answers)))
         is_answer = ids[1].reshape(groups, -1, 1) == ids[2][:, None]
-        log_count = torch.from_numpy(batch.log_count).to(wrong)[:, None]
+        log_count = tensor_like(batch.log_count, wrong)[:, None]
         losses = edge_losses(model.settings, true.view(groups, -1), wrong, is_answer, log_count)
     losses = losses.view(g, s) + model.extra_loss(asked, directed, answer)
     return (losses * torch.from_numpy(runs.real).to(device)).sum()
@@ -98,7 +99,7 @@ def _one_to_all(model: EmbeddingNetwork, batch: Batch, scores: Tensor) -> Tensor
     queries = np.column_stack([runs.asked.ravel(), np.repeat(runs.directed, runs.asked.shape[1])])
     marks = np.zeros(scores.shape, bool)
     model.graph.index.mark_answers(queries, marks)
-    labels, smoothing = torch.from_numpy(marks).to(scores), model.settings.smoothing
+    labels, smoothing = tensor_like(marks, scores), model.settings.smoothing
     smoothed = (1 - smoothing) * labels + smoothing / scores.shape[1]
     # Without the offset, a short training is spent on learning that most entities are no answer.
     offset = model.settings.margin - np.log(scores.shape[1])

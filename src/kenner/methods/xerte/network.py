@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
 from kenner.graph.past import Past
+from kenner.learn.neural import tensor_like
 from kenner.methods.xerte.sampling import LOOP, sample_edges
 from kenner.support.settings import Between, Count, Rate, Share, Width
 
@@ -125,7 +126,7 @@ class Network(nn.Module):
         rows = np.minimum(pairs[:, 0], len(self.static.weight) - 1)
         entities, entity = np.unique(rows, return_inverse=True)
         times, time = np.unique(pairs[:, 1], return_inverse=True)
-        ages = torch.from_numpy((times - past.now) / past.unit).to(self.phase)
+        ages = tensor_like((times - past.now) / past.unit, self.phase)
         of_static, of_time = self.join.weight.split([self.static.embedding_dim, len(self.phase)], 1)
         static = self.static(self._index(entities)) @ of_static.T
         timely = torch.cos(ages[:, None] * self.frequency + self.phase) @ of_time.T + self.join.bias
