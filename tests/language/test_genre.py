@@ -12,7 +12,7 @@ from kenner.language.generator import DEFAULT_GENERATOR
 from kenner.language.linking import Linker, beams, fit_linker, link
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.genre import summed, written_names
-from kenner.language.linking.trie import ROOT, Trie
+from kenner.language.linking.trie import ROOT, SCHEMA, Trie
 
 END = 1
 NAMES = st.lists(st.lists(st.integers(2, 6), max_size=4), min_size=1, max_size=30)
@@ -41,7 +41,7 @@ def spelt(trie, node=ROOT, prefix=()):
 @given(NAMES)
 def test_a_trie_holds_its_names_and_no_others(names):
     trie = trie_of(names)
-    trie.check(len(names), 7)
+    SCHEMA.load(*SCHEMA.dump(trie), entities=len(names), tokens=7).checked()
     assert sorted(spelt(trie)) == sorted(((*name, END), n) for n, name in enumerate(names))
 
 

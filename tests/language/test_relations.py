@@ -262,7 +262,7 @@ def test_a_few_examples_make_an_extractor_without_training(cli, tmp_path):
         ("extract news.txt news.txt", "not a whole kenner model"),
         (
             "extract people.kenner news.txt --extractor people.kenner",
-            "not a whole kenner extractor",
+            "not a kenner extractor",
         ),
         ("extract people.kenner news.txt --extractor people.extractor --encoder x", "own encoder"),
         ("extract people.kenner news.txt --time 2020", "knows no times"),

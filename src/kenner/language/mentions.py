@@ -38,6 +38,10 @@ def keys_of(names: pl.Expr) -> pl.Expr:
     return words.list.filter(pl.element() != "").list.join(" ")
 
 
+def keys_for(names: Sequence[str] | pl.Series) -> pl.Series:
+    return pl.select(keys_of(pl.lit(pl.Series(names, dtype=pl.String)))).to_series()
+
+
 def words_of(texts: Sequence[str]) -> pl.DataFrame:
     """(text, start, end, word, key): the number of each word's text, its place and its folding."""
     pieces = (

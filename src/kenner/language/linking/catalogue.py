@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from kenner.graph.graph import Graph
+from kenner.graph.names import Names
 from kenner.io import store
 from kenner.io.model_file import read_graph
 from kenner.io.readers import read_tables
@@ -31,9 +32,10 @@ _STATEMENTS = 6  # of an entity, beside its description
 _STATEMENT_LENGTH = 300  # characters
 
 
-def in_words(relations: pl.Expr) -> pl.Expr:
+def in_words(relations: Names) -> pl.Series:
     """birthPlace and birth_place as birth place."""
-    parted = readable(relations).str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
+    spaced = pl.select(readable(pl.lit(relations.shown))).to_series()
+    parted = spaced.str.replace_all(r"(\p{Ll})(\p{Lu})", "$1 $2")
     return parted.str.replace_all(r"[/.\s]+", " ").str.strip_chars().str.to_lowercase()
 
 
@@ -77,8 +79,7 @@ class Catalogue:
     def texts(self, entities: np.ndarray) -> list[str]:
         """Each entity's label and description, and a few of its attributes, types and facts."""
         graph, wanted = self.graph, pl.col("entity").is_in(pl.Series(entities).implode())
-        labels, number = self.names["name"], pl.col("entity")
-        relations = pl.select(in_words(pl.lit(graph.relations.shown))).to_series()
+        labels, relations = self.names["name"], in_words(graph.relations)
         stated = [
             graph.attributes.filter(wanted, ~_is_name(), kind="text").select(
                 "entity", said="value"
@@ -105,7 +106,7 @@ class Catalogue:
                 "label": labels.gather(entities),
                 "description": graph.entities.table["description"].gather(entities),
             }
-        ).join(statements, on=number, how="left", maintain_order="left")
+        ).join(statements, on="entity", how="left", maintain_order="left")
         whole = pl.concat_str("label", "description", "said", separator=". ", ignore_nulls=True)
         return described.select(whole).to_series().to_list()
 

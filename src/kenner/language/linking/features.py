@@ -1,6 +1,7 @@
 """What speaks for each candidate of each mention: its names, the context, and the others."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,11 @@ from kenner.encoders.text import Encoder
 from kenner.language.documents import Document, around
 from kenner.language.linking.lexicon import Lexicon, bare, initials_in, word_marks
 from kenner.language.linking.spans import FULLER
-from kenner.language.mentions import keys_of
+from kenner.language.mentions import keys_for, keys_of
 from kenner.support.parallel import slices
 
 Features = dict[str, np.ndarray]  # each (pairs,)
+_Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 _REACH = 100  # characters of context on each side
 _FAR_REACH = 1500  # within which a name's other words are looked for
@@ -51,31 +53,24 @@ class Evidence:
     def coherence(self, belief: np.ndarray) -> Features:
         """Each candidate against the passage's other mentions, which `belief` (pairs,) links."""
         # A repeated mention must not vouch for itself, so all that are spelt alike count as one.
-        group = (
-            self.spans.select(pl.struct("passage", "mention").rank("dense")).to_series().to_numpy()
-            - 1
-        )
+        _, group = _distinct(self.spans.select("passage", "mention").to_struct())
         own, passage = group[self.span], self.passage[self.span]
         weight = belief / np.bincount(group)[own]
         shape = group.max() + 1, len(self._vectors)
         of_group = sparse.csr_array((weight, (own, self._row)), shape)
         of_passage = sparse.csr_array((weight, (passage, self._row)), shape)
 
-        def among_others(vectors: np.ndarray | sparse.csr_array) -> np.ndarray:
-            whole, part = (
-                _dots(sums @ vectors, rows, vectors, self._row)
-                for sums, rows in ((of_passage, passage), (of_group, own))
-            )
-            return whole - part
+        def with_others(whole: _Matrix, part: _Matrix, vectors: _Matrix) -> np.ndarray:
+            return _dots(whole, passage, vectors, self._row) - _dots(part, own, vectors, self._row)
+
+        def among_others(vectors: _Matrix) -> np.ndarray:
+            return with_others(of_passage @ vectors, of_group @ vectors, vectors)
 
         others = of_passage.sum(1)[passage] - of_group.sum(1)[own]
         links = self._links()
-        linked = links[:, np.unique(self.entity)]
         rarity = 1 / np.sqrt(np.log2(2 + self.lexicon.degrees))
         neighbours = sparse.csr_array(links * rarity / np.sqrt(links.sum(1).clip(1))[:, None])
-        direct = _dots(of_passage, passage, linked, self._row) - _dots(
-            of_group, own, linked, self._row
-        )
+        direct = with_others(of_passage, of_group, links[:, np.unique(self.entity)])
         antecedent, longer = (
             self.spans[name].fill_null(len(self.spans)).to_numpy()[self.span] for name in FULLER
         )
@@ -131,10 +126,10 @@ class Evidence:
             documents[n].text[max(at - _FAR_REACH, 0) : at + 2 * _FAR_REACH]
             for n, at in distinct.struct.unnest().iter_rows()
         ]
-        near, told = (word_marks(_keys(part)) for part in (nearby, texts))
+        near, told = (word_marks(keys_for(part)) for part in (nearby, texts))
         keys, name = _distinct(names["key"])
         shares, words = self.lexicon.words(keys), word_marks(keys)
-        mentions = _keys(self.spans["mention"])
+        mentions = keys_for(self.spans["mention"])
         asked, here = self.lexicon.words(mentions), stretch[self.span]
         named = _dots(shares, name, word_marks(mentions), self.span)
         present = _dots(shares, name, near, here)
@@ -210,20 +205,11 @@ def _roots(keys: pl.Expr) -> pl.Expr:
     return stems.str.replace_all(r"(\S{4})\S+", "$1")
 
 
-def _keys(texts: Sequence[str] | pl.Series) -> pl.Series:
-    return pl.select(keys_of(pl.lit(pl.Series(texts, dtype=pl.String)))).to_series()
-
-
 def _distinct(values: pl.Series) -> tuple[pl.Series, np.ndarray]:
     return values.unique().sort(), values.rank("dense").to_numpy().astype(int) - 1
 
 
-def _dots(
-    left: np.ndarray | sparse.csr_array,
-    i: np.ndarray,
-    right: np.ndarray | sparse.csr_array,
-    j: np.ndarray,
-) -> np.ndarray:
+def _dots(left: _Matrix, i: np.ndarray, right: _Matrix, j: np.ndarray) -> np.ndarray:
     """left[i] · right[j], row by row, in bounded memory."""
     widest = sum(
         m.shape[1] if isinstance(m, np.ndarray) else np.diff(m.indptr).max() for m in (left, right)

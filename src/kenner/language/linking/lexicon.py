@@ -1,4 +1,8 @@
-"""Which entities a mention may name, and how its spelling compares with their names."""
+"""Which entities a mention may name, and how its spelling compares with their names.
+
+A mention is more often a part of a name than a misspelling of it, so likeness is by rare letter
+triples, and not by the edit distance that `Names` corrects slips with.
+"""
 
 import numpy as np
 import polars as pl
@@ -47,12 +51,9 @@ class Lexicon:
     def _rarities(self) -> list[np.ndarray]:
         """Of words, and of letter triples."""
         sample = self.names["key"].gather_every(1 + self.names.height // _SAMPLE)
-        return [
-            np.log(
-                (1 + len(sample)) / (0.5 + np.bincount(m.indices, minlength=_COLUMNS)), dtype="f4"
-            )
-            for m in (word_marks(sample), _gram_marks(sample))
-        ]
+        marks = word_marks(sample), _gram_marks(sample)
+        counts = (np.bincount(own.indices, minlength=_COLUMNS) for own in marks)
+        return [np.log((1 + len(sample)) / (0.5 + count), dtype="f4") for count in counts]
 
     @cached_property
     def finder(self) -> NameFinder:

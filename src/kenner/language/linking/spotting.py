@@ -96,10 +96,8 @@ class Spots:
             key=keys_of(mention),
         ).join(small_share, on=["text", "key"], how="left", maintain_order="left")
         small, single = mention.str.contains(r"^\p{Ll}[^\p{Lu}]*$"), ~key.str.contains(" ")
-        capital, opens = (
-            mention.str.contains(r"^\p{Lu}"),
-            before.str.contains(r"(^|[.!?:\n\"“])\s*$"),
-        )
+        capital = mention.str.contains(r"^\p{Lu}")
+        opens = before.str.contains(r"(^|[.!?:\n\"“])\s*$")
         shouted = mention.str.contains(r"^\p{Lu}\.?\p{Lu}")
         plain = key.str.split(" ").list.eval(pl.element().is_in(_FUNCTION_WORDS.split())).list.all()
         acronyms = names.list.eval(pl.element().str.contains(r"^[\p{Lu}.]{2,5}$")).list.all()

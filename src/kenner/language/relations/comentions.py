@@ -87,8 +87,7 @@ def verbalised(catalogue: Catalogue) -> list[Pair]:
     facts = pl.DataFrame(graph.facts, ["head", "relation", "tail"], orient="row")
     shuffled = facts[np.random.default_rng(0).permutation(facts.height)]
     chosen = shuffled.group_by("relation", maintain_order=True).head(_VERBALISED)
-    words = pl.select(in_words(pl.lit(graph.relations.shown))).to_series()
-    pairs = []
+    words, pairs = in_words(graph.relations), []
     for relation, head, tail in chosen.iter_rows():
         text = f"{names[head]} {words[relation]} {names[tail]}"
         places = (0, len(names[head])), (len(text) - len(names[tail]), len(text))

@@ -60,7 +60,7 @@ def read_relations(source: Any) -> dict[str, str]:
             source = pl.DataFrame({"id": source}, {"id": pl.String})
         table = read_tables(entities=source, need_facts=False).entities
         names = Names.empty("relation").extended(table["id"], table)
-    parts = in_words(pl.lit(names.shown)), pl.col("description")
+    parts = pl.lit(in_words(names)), pl.col("description")
     texts = names.table.select("id", text=pl.concat_str(parts, separator=": ", ignore_nulls=True))
     return dict(texts.iter_rows())
 

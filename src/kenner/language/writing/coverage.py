@@ -9,9 +9,7 @@ from collections.abc import Container, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
-import polars as pl
-
-from kenner.language.mentions import keys_of, words_of
+from kenner.language.mentions import keys_for, words_of
 from kenner.language.verbalising.phrases import PREPOSITIONS, phrase_of, word_set
 from kenner.language.verbalising.selection import Claim
 from kenner.language.writing.brief import Brief, label_of
@@ -145,8 +143,7 @@ class Written(NamedTuple):
 def readings(briefs: Sequence[Brief], texts: Sequence[str]) -> Iterator[Reading]:
     """Each call has a fixed cost, so give it many texts at a time."""
     given = list({text for brief in set(briefs) for text in _given(brief)})
-    folded = pl.DataFrame({"text": given}, {"text": pl.String}).select(keys_of(pl.col("text")))
-    keys = dict(zip(given, folded.to_series(), strict=True))
+    keys = dict(zip(given, keys_for(given), strict=True))
     words: list[list[Word]] = [[] for _ in texts]
     for text, *word in words_of(texts).select("text", "start", "end", "key").iter_rows():
         words[text].append(Word(*word))
