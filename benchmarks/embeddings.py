@@ -7,7 +7,7 @@ import polars as pl
 from harness import HERE, command, python, table
 
 import kenner
-from kenner.api.plots import drawing
+from kenner.api.rendering.plots import drawing
 
 PLAIN = ("transe", "distmult", "complex", "rotate", "tucker", "mure")
 BASELINES = ("dense", "dense-l1", "sparse-coding")
