@@ -55,7 +55,7 @@ def test_each_executor_follows_a_missing_edge(model, lost, executor):
         f"SELECT ?t {{ :{person} :works_in ?c . ?t :based_in ?c }}", top=3, **executor
     )
     assert found.unnest("bindings")["c"].to_list() == [city] * 3
-    assert {f"city{int(process_group[4:]) % 10}" for process_group in found["entity"]} == {city}
+    assert {f"city{int(team[4:]) % 10}" for team in found["entity"]} == {city}
     assert found["probability"].is_between(0.3, 0.999).all()
 
 
@@ -102,10 +102,10 @@ def test_a_stored_answer_that_rests_on_a_likely_gap_is_doubted(model, lost):
 
 
 def test_the_builder_makes_the_same_queries(model):
-    x, process_group = variables("x team")
-    where = (
-        edge(x, "member_of", process_group) & values(process_group, ["team1", "team2"])
-    ) | edge(x, "likes", "book1")
+    x, team = variables("x team")
+    where = (edge(x, "member_of", team) & values(team, ["team1", "team2"])) | edge(
+        x, "likes", "book1"
+    )
     built = select(
         x, where=differ(where.unless(edge(x, "speaks", "language1")), x, "p32"), limit=30
     )

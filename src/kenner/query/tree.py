@@ -54,27 +54,25 @@ class Differ(Pattern):
 
 
 @dataclass(frozen=True)
-class Both(Pattern):
+class _Binary(Pattern):
     left: Pattern
     right: Pattern
 
 
-@dataclass(frozen=True)
-class Either(Pattern):
-    left: Pattern
-    right: Pattern
+class Both(_Binary):
+    """A join."""
 
 
-@dataclass(frozen=True)
-class Unless(Pattern):
-    left: Pattern
-    right: Pattern
+class Either(_Binary):
+    """A union."""
 
 
-@dataclass(frozen=True)
-class Minus(Pattern):
-    left: Pattern
-    right: Pattern
+class Unless(_Binary):
+    """See `Pattern.unless`."""
+
+
+class Minus(_Binary):
+    """See `Pattern.minus`."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Path rules, and the prefix trees in which rules with a common start share their walk."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -51,13 +50,6 @@ class RuleBook:
     def joined(cls, books: list["RuleBook"]) -> "RuleBook":
         columns = zip(*(book._columns for book in books), strict=True)
         return cls.of(*map(np.concatenate, columns))
-
-    @staticmethod
-    def from_arrays(arrays: Mapping[str, np.ndarray], n_directed: int) -> "RuleBook":
-        return RULES.load({}, arrays, directed=n_directed)
-
-    def arrays(self) -> dict[str, np.ndarray]:
-        return RULES.dump(self).arrays
 
     def __len__(self) -> int:
         return len(self.head)

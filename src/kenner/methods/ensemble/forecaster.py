@@ -21,7 +21,7 @@ from kenner.methods.ensemble.sources.history.paths import Rules, mine_temporal_r
 from kenner.methods.ensemble.sources.history.source import History
 from kenner.methods.forecasting.base import Forecaster, Moment
 from kenner.methods.forecasting.occurrence import fit_occurrence
-from kenner.rules.book import RuleBook
+from kenner.rules.book import RULES, RuleBook
 from kenner.support.caching import cached_property
 
 _RANKER_FACTS = 35_000
@@ -81,13 +81,12 @@ class EnsembleForecaster(Forecaster):
     def restore(cls, graph: Graph, state: State) -> Self:
         method, saved = cls.from_common_state(graph, state.settings), state.settings["ranker"]
         method.ranker = RANKER.load(saved)
-        method.rules = RuleBook.from_arrays(state.arrays, 2 * len(graph.relations))
+        method.rules = RULES.load({}, state.arrays, directed=2 * len(graph.relations))
         return method
 
     def state(self) -> State:
-        return State(
-            self.common_state() | {"ranker": RANKER.dump(self.ranker).contents}, self.rules.arrays()
-        )
+        settings = self.common_state() | {"ranker": RANKER.dump(self.ranker).contents}
+        return State(settings, RULES.dump(self.rules).arrays)
 
     def at(self, time: int, end: int | None = None) -> "EnsembleMoment":
         return EnsembleMoment(self, time, end)

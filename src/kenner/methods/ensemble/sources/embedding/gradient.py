@@ -10,7 +10,7 @@ import numpy as np
 
 from kenner.graph.index import search
 from kenner.learn.adagrad import Gradient
-from kenner.learn.algebra import add_scaled, dot, multiply, times_conjugate
+from kenner.learn.algebra import add_scaled, dot, times, times_conjugate
 from kenner.methods.ensemble.sources.embedding.batches import TrainingBatch
 from kenner.support.parallel import inner, kernel
 
@@ -29,13 +29,24 @@ def gradients(
     """Of the summed loss, in three matrix products. `basis` is scratch with the room needed."""
     b, k = len(batch.asked), len(batch.negative)
     wanted, by_wanted, negatives = basis[:b], basis[b : 2 * b], basis[2 * b : 2 * b + k]
-    wanted[:] = multiply(table, table, np.column_stack([batch.asked, batch.directed]))
-    table.take(batch.negative, axis=0, out=negatives, mode="clip")  # "raise" would use a buffer
+    _gather(table, batch, wanted, negatives)
     logits = wanted @ negatives.T  # (b, k)
     by_answer = _softmax_gradients(logits, table, wanted, batch)
     np.matmul(logits, negatives, out=by_wanted)
     np.matmul(logits.T, wanted, out=negatives)
     return _back_propagate(table, batch, by_answer, np.float32(n3_weight), basis)
+
+
+@kernel
+def _gather(
+    table: np.ndarray, batch: TrainingBatch, wanted: np.ndarray, negatives: np.ndarray
+) -> None:
+    """Straight into the scratch rows: `algebra.multiply` would cost each step a copy."""
+    for b in range(len(wanted)):
+        times(table[batch.asked[b]], table[batch.directed[b]], wanted[b])
+    for k, negative in enumerate(batch.negative):
+        for i in range(negatives.shape[1]):
+            negatives[k, i] = table[negative, i]
 
 
 @kernel
