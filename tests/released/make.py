@@ -5,6 +5,7 @@ import json
 import lzma
 from itertools import pairwise
 from pathlib import Path
+from unittest.mock import patch
 
 from safetensors import safe_open
 
@@ -23,26 +24,15 @@ def unambiguous(question, rows):
     return rows[: next((n for n, gap in enumerate(gaps) if not gap > _CLEAR_GAP), len(gaps))]
 
 
-def keep_paths_relative():
-    """So that no file names a folder of the machine that made it."""
-    from kenner.encoders import hub
-
-    hub.lasting = str
-    if Path(kenner.__file__).with_name("language").joinpath("library").exists():
-        from kenner.language.indexing import files
-
-        files.listed_files = lambda sources, skipped: sorted(Path(sources[0]).iterdir())
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("format", type=int, choices=cases.BY_FORMAT)
     parser.add_argument("--only", nargs="+", choices=cases.CASES, metavar="FILE")
     given = parser.parse_args()
     print(f"This must be {cases.COMMITS[given.format]}: {kenner.__file__}")
-    keep_paths_relative()
     names = given.only or list(cases.BY_FORMAT[given.format])
-    with scratch_folder():
+    # Paths stay relative, so that no file names a folder of the machine that made it.
+    with scratch_folder(), patch.object(Path, "resolve", lambda path, strict=False: path):
         cases.unpack(but=names)
         for name in names:
             cases.CASES[name].write(name)
