@@ -12,7 +12,7 @@ from kenner.graph.facts import distinct, without
 from kenner.methods.ensemble.ranking import ranker_training, triple_classifier
 from kenner.methods.ensemble.ranking.examples import LEARN, STOP, Fold
 from kenner.methods.ensemble.scorer_training import with_parts
-from kenner.methods.ensemble.sources.base import affordable_detail
+from kenner.methods.ensemble.sources.base import affordable_sample_factor
 from kenner.support.progress import Deadline
 
 
@@ -71,7 +71,7 @@ def test_a_short_budget_plans_fewer_folds():
 
 def test_samples_shrink_as_the_graph_grows():
     sizes = 0, 75_000, 75_001, 300_000, 300_001, 10**8
-    assert list(map(affordable_detail, sizes)) == [8, 8, 4, 2, 1, 1]
+    assert list(map(affordable_sample_factor, sizes)) == [8, 8, 4, 2, 1, 1]
 
 
 def test_false_facts_are_examined_only_while_there_is_time(fold, model, monkeypatch):

@@ -13,7 +13,7 @@ from planted import PLACES, QUICK
 import kenner
 from kenner.api.methods import TEXTUAL
 from kenner.encoders import text as encoders
-from kenner.encoders.entities import Reader
+from kenner.encoders.entities import PinnedEncoder
 from kenner.encoders.text import Encoder, shared_encoder
 from kenner.graph.names import Names
 from kenner.graph.tables import NAME_SCHEMA
@@ -151,9 +151,9 @@ def test_a_folder_serves_as_encoder_but_never_with_pickled_or_changed_weights(tm
     with pytest.raises(kenner.KennerError, match="safetensors"):
         Encoder(str(tmp_path))
     usual.network.save_pretrained(tmp_path)
-    assert Reader.named(str(tmp_path)).fingerprint == usual.fingerprint
+    assert PinnedEncoder.named(str(tmp_path)).fingerprint == usual.fingerprint
     with pytest.raises(kenner.KennerError, match="has changed"):
-        _ = Reader(str(tmp_path), "another").encoder
+        _ = PinnedEncoder(str(tmp_path), "another").encoder
 
 
 def test_the_end_of_a_long_text_is_read():
@@ -207,7 +207,7 @@ def test_the_head_is_trained_on_the_scores_that_it_answers_with(model, monkeypat
     head, relation, tail = graph.facts[5]
     edge, everyone = np.array([[head, 2 * relation, tail]]), np.arange(len(graph.entities))
     batch = Batch(edge[:, :2].astype(np.int32), np.zeros((1, len(everyone)), bool))
-    wanted = np.log(Text(texts, graph).look(batch).weights[0])
+    wanted = np.log(Text(texts, graph).score(batch).weights[0])
     loss = training.batch_loss(
         type(texts.head)(*map(torch.tensor, texts.head)),
         torch.from_numpy(texts.vectors.rows(everyone)),
