@@ -1,5 +1,6 @@
 """What the benchmarks share: timed commands, fitted models that are reused, and tables."""
 
+import hashlib
 import json
 import os
 import subprocess
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import polars as pl
 
+import kenner
 from kenner.io.readers import read_facts
 
 HERE = Path(__file__).parent
@@ -48,6 +50,25 @@ def command(*arguments) -> Run:
     return python("-m", "kenner", *arguments, "--json")
 
 
+def digest(*parts) -> str:
+    return hashlib.sha256(json.dumps([*map(str, parts)]).encode()).hexdigest()[:12]
+
+
+def work_folder(root: Path, data: Path, code=(Path(kenner.__file__).parent, HERE)) -> Path:
+    """A folder in `root` for this code and data, so that nothing that other code made is reused.
+
+    The benchmarks count as code too: they make the inputs, and choose the options.
+    """
+    files = [
+        (path.relative_to(folder), hashlib.sha256(path.read_bytes()).hexdigest())
+        for folder in code
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and "__pycache__" not in path.parts and not path.is_relative_to(root)
+    ]
+    (work := root / digest(data.resolve(), *files)).mkdir(parents=True, exist_ok=True)
+    return work
+
+
 @dataclass(frozen=True)
 class Fitted:
     path: Path
@@ -61,7 +82,7 @@ class Fitted:
 class Bench:
     graphs: Path  # a folder a graph, each with train, valid and test files
     wild: Path  # property graphs as published
-    work: Path
+    work: Path  # from `work_folder`
 
     @property
     def text(self):
@@ -79,7 +100,8 @@ class Bench:
 
     def fit(self, name, *arguments) -> Fitted:
         """`kenner fit` in a process of its own, unless the work folder has its result."""
-        path, record = self.work / f"{name}.kenner", self.work / f"{name}.json"
+        stem = f"{name}-{digest(*arguments)}"
+        path, record = self.work / f"{stem}.kenner", self.work / f"{stem}.json"
         if not record.exists():
             run = command("fit", *arguments, "-o", path)
             record.write_text(
@@ -101,7 +123,7 @@ class Bench:
 
     def evaluate(self, fitted: Fitted, test, *options):
         """`kenner evaluate`, unless the work folder has its result."""
-        record = fitted.path.with_suffix(".test.json")
+        record = fitted.path.with_suffix(f".test-{digest(test, *options)}.json")
         if not record.exists():
             record.write_text(command("evaluate", fitted.path, test, *options).output)
         return json.loads(record.read_text())

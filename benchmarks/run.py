@@ -1,6 +1,7 @@
 """Run benchmarks and print their tables as Markdown. docs/benchmarks.md gives the method."""
 
 import argparse
+import sys
 import tempfile
 from pathlib import Path
 
@@ -24,7 +25,7 @@ import speed
 import texts
 import trust
 import writing
-from harness import Bench, command
+from harness import Bench, command, work_folder
 
 MAIN = (accuracy.accuracy, speed.pykeen, accuracy.latency)
 MORE = (
@@ -83,11 +84,11 @@ def main():
     parser.add_argument("data", type=Path, help="a folder with graphs/, text/ and wild/")
     parser.add_argument("--only", nargs="+", choices=parts, help="default: the first three")
     parser.add_argument("--all", action="store_true", help="run every part")
-    parser.add_argument("--work", type=Path, help="keep fitted models here, and reuse them")
+    parser.add_argument("--work", type=Path, help="keep models here, for runs of the same code")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        work = given.work or Path(scratch)
-        work.mkdir(parents=True, exist_ok=True)
+        work = work_folder((given.work or Path(scratch)).resolve(), given.data)
+        print(f"Working in {work}", file=sys.stderr)
         if not any(work.iterdir()):
             command("demo")  # compiles the kernels, so that no timing includes that
         bench = Bench(given.data / "graphs", given.data / "wild", work)
