@@ -1,5 +1,8 @@
 """Apple's `mps` device has no float64. "cpu:0" stands in for it, and is watched."""
 
+import subprocess
+import sys
+
 import pytest
 import torch
 from planted import careers, company
@@ -73,3 +76,21 @@ def test_the_ltl_transformer_hands_its_device_no_float64(tmp_path, met):
     data.generate(path := tmp_path / "examples.jsonl", count=40, largest=6)
     training.train(path, settings={"epochs": 1, "width": 8, "layers": 1}, device=DEVICE)
     assert met & {torch.float32, torch.float64} == {torch.float32}
+
+
+WITHOUT_A_TEMPORARY_FOLDER = """
+import os, tempfile, torch
+from kenner.learn.neural import device_named
+
+def refuse():
+    raise FileNotFoundError("No usable temporary directory found")
+
+os.environ.pop("TORCHINDUCTOR_CACHE_DIR", None)
+tempfile.gettempdir = refuse
+torch.optim.Adam([torch.zeros(1, device=device_named("cpu"), requires_grad=True)]).step()
+"""
+
+
+def test_an_optimiser_needs_no_temporary_folder():
+    run = subprocess.run([sys.executable, "-c", WITHOUT_A_TEMPORARY_FOLDER], capture_output=True)
+    assert run.returncode == 0, run.stderr

@@ -1,8 +1,6 @@
 """Loading a pretrained model safely: no remote code, no pickle, and one message if it fails."""
 
 import os
-import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,7 +15,9 @@ def pretrained(
 ) -> tuple[Any, Any]:
     """The tokenizer or processor, and the network, as those classes of Transformers load them."""
     require("text", "reading text")
-    _settle_compiler_cache()
+    from kenner.learn.neural import settle_compiler_cache
+
+    settle_compiler_cache()
     import transformers
 
     try:
@@ -37,21 +37,27 @@ def pretrained(
     return tokenizer, network.eval()
 
 
+def frozen(name: str, kind: str, preparer: str = "AutoTokenizer") -> tuple[Any, Any]:
+    """As `pretrained`, for a network that only answers: in bfloat16, if the processor has it.
+
+    Autocast would convert the weights anew for each question, which takes a third of its time.
+    """
+    import torch
+
+    from kenner.learn.neural import half_precision
+
+    with half_precision():
+        is_half = torch.is_autocast_enabled("cpu")
+    prepare, network = pretrained(name, kind, preparer, "bfloat16" if is_half else "float32")
+    if is_half and network.config._attn_implementation != "eager":
+        network.set_attn_implementation("eager")  # the fused kernel is a sixth slower there
+    return prepare, network.requires_grad_(False)
+
+
 def lasting(name: str) -> str:
     """A folder must still be found from another working directory."""
     # Unlike Path.is_dir, this does not raise on a name that is too long for a path.
     return str(Path(name).resolve()) if os.path.isdir(name) else name  # noqa: PTH112
-
-
-def _settle_compiler_cache() -> None:
-    """Importing a model makes a folder for PyTorch's compiler, and fails if none can be made.
-
-    Nothing is compiled, so any folder that exists will do.
-    """
-    try:
-        tempfile.gettempdir()
-    except FileNotFoundError:
-        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", sys.prefix)
 
 
 @contextmanager

@@ -1,6 +1,8 @@
 """What everything that trains in PyTorch shares: devices, seeds, precision and arrays."""
 
 import os
+import sys
+import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -11,7 +13,20 @@ from torch import nn
 from kenner.support.errors import InputError
 
 
+def settle_compiler_cache() -> None:
+    """An optimiser or a pretrained model makes a folder for PyTorch's compiler, or fails.
+
+    Nothing is compiled, so any folder that exists will do.
+    """
+    try:
+        tempfile.gettempdir()
+    except FileNotFoundError:
+        os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", sys.prefix)
+
+
 def device_named(name: str) -> torch.device:
+    """Ready to train on."""
+    settle_compiler_cache()
     try:
         device = torch.device(name)
         torch.ones(1, device=device).item()

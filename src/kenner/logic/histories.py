@@ -17,6 +17,7 @@ from kenner.io.readers.options import DETECT
 from kenner.logic.formula import ATOM, FALSE, TRUE, Formula
 from kenner.logic.parsing import parse
 from kenner.support.errors import InputError
+from kenner.support.forks import check_not_forked
 
 _ROLES = {"head": [0], "tail": [2], "any": [0, 2]}
 
@@ -35,6 +36,7 @@ def check(
     options: ReadOptions = DETECT,
 ) -> Report:
     """`role` says in whose history a fact stands: its head's, its tail's, or any end's."""
+    check_not_forked()
     formula = parse(formula)
     if role not in _ROLES:
         raise InputError(f"unknown role {role!r}. Choose from: {', '.join(_ROLES)}")
