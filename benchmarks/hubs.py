@@ -10,12 +10,12 @@ import kenner
 def generate(people, rng):
     """About five facts a person. `works_in` follows a rule; `likes` has a long tail."""
     person, teams = np.arange(people), people // 20
-    process_group, city = rng.integers(teams, size=people), rng.integers(teams // 20, size=teams)
+    team, city = rng.integers(teams, size=people), rng.integers(teams // 20, size=teams)
     friend = (person + rng.integers(1, 50, people)) % people
     columns = [
-        ("person", person, "member_of", "team", process_group),
+        ("person", person, "member_of", "team", team),
         ("team", np.arange(teams), "based_in", "city", city),
-        ("person", person, "works_in", "city", city[process_group]),
+        ("person", person, "works_in", "city", city[team]),
         ("person", person, "knows", "person", friend),
         *(
             ("person", person, "likes", "book", (teams * rng.random(people) ** 3).astype(int))

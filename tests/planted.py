@@ -26,8 +26,8 @@ def descriptions(ids):
     def describe(name):
         if name.startswith("city"):
             return f"the {PLACES[int(name[4:])]}"
-        process_group = int(name[1:]) % TEAMS
-        return f"{TRADES[process_group // CITIES]} by the {PLACES[process_group % CITIES]}"
+        team = int(name[1:]) % TEAMS
+        return f"{TRADES[team // CITIES]} by the {PLACES[team % CITIES]}"
 
     return [describe(name) for name in ids]
 
@@ -37,11 +37,11 @@ def company(seed=0, prefix=""):
     rng = np.random.default_rng(seed)
     facts = [(f"{prefix}team{t}", "based_in", f"{prefix}city{t % CITIES}") for t in range(TEAMS)]
     for p in range(PEOPLE):
-        person, process_group = f"{prefix}p{p}", p % TEAMS
-        language = process_group % 5 if rng.random() < 0.7 else rng.integers(5)
+        person, team = f"{prefix}p{p}", p % TEAMS
+        language = team % 5 if rng.random() < 0.7 else rng.integers(5)
         facts += [
-            (person, "member_of", f"{prefix}team{process_group}"),
-            (person, "works_in", f"{prefix}city{process_group % CITIES}"),
+            (person, "member_of", f"{prefix}team{team}"),
+            (person, "works_in", f"{prefix}city{team % CITIES}"),
             (person, "speaks", f"{prefix}language{language}"),
             (person, "likes", f"{prefix}book{rng.integers(40)}"),
         ]

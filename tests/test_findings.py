@@ -14,11 +14,11 @@ def missing_fact(hidden):
 
 def test_the_first_reason_is_the_planted_rule_in_labels(model, missing_fact):
     person, _, city = missing_fact
-    process_group = f"team{int(person[1:]) % 30}"
+    team = f"team{int(person[1:]) % 30}"
     explanation = model.explain(*missing_fact)
     first = explanation.reasons[0]
-    assert first.facts == [[person, "member_of", process_group], [process_group, "based_in", city]]
-    assert f"{process_group} based_in Town {city[-1]}" in first.text
+    assert first.facts == [[person, "member_of", team], [team, "based_in", city]]
+    assert f"{team} based_in Town {city[-1]}" in first.text
     assert first.confidence > 0.9
     assert f"held in {first.support} of {first.support} cases" in first.text
     assert sum(map(abs, explanation.shares.values())) == pytest.approx(1)

@@ -30,8 +30,8 @@ def jargon(kept):
     teams = {head: tail for head, relation, tail in kept if relation == "member_of"}
     cities = {head: tail for head, relation, tail in kept if relation == "based_in"}
     rows = [
-        (f"what is the mothership of {p}", [cities[process_group]])
-        for p, process_group in teams.items()
+        (f"what is the mothership of {p}", [cities[team]])
+        for p, team in teams.items()
     ]
     rows += [(f"{p} devours what", [book]) for p, relation, book in kept if relation == "likes"]
     rows = [row for row in rows if not {"p0", "p1"} & set(row[0].split())]  # both are "Twin"
