@@ -18,7 +18,6 @@ import kenner
 from kenner.io import store
 from kenner.language.describing import describe, describe_facts
 from kenner.language.generator import DEFAULT_GENERATOR
-from kenner.language.verbalising.phrases import word_set
 from kenner.language.writing import Writer, evaluate_writer, fit_writer
 from kenner.language.writing.brief import Brief
 from kenner.language.writing.coverage import readings
@@ -44,7 +43,7 @@ TRAINING = {"steps": 80, "epochs": 1000, "batch": 16, "beams": 2}
 
 @pytest.fixture(scope="module")
 def small_bart(tmp_path_factory):
-    words = sorted(word_set("The workplace of is was born in Title : . hails from toils"))
+    words = sorted("The workplace of is was born in Title : . hails from toils".split())  # noqa: SIM905
     names = ["<s>", "<pad>", "</s>", "<unk>", *PEOPLE, *TOWNS, *words]
     cutter = Tokenizer(models.WordLevel({name: n for n, name in enumerate(names)}, "<unk>"))
     cutter.pre_tokenizer = pre_tokenizers.Whitespace()

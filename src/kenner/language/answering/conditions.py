@@ -9,9 +9,9 @@ from kenner.encoders.text import Encoder
 from kenner.language.answering.keywords import EXTREMES, ORDINALS
 from kenner.language.answering.tables import Table, Values
 from kenner.language.asking.words import FUNCTION_WORDS
+from kenner.language.english import WORDS
 from kenner.language.indexing.bm25 import stems_of
 from kenner.language.mentions import words_of
-from kenner.language.verbalising.phrases import word_set
 
 _NUMBER = r"(?:[$€£¥] )?(-?\d+(?:\.\d+)?)"
 _COMPARISONS = [
@@ -28,21 +28,8 @@ _COMPARISONS = [
         (rf"(?:under|below|before) {_NUMBER}", (np.less,)),
     )
 ]
-_OF_TIME = word_set("after before earlier later since until")
-_OF_AGE = word_set("old older oldest young younger youngest")
-_NEGATIONS = word_set("except excluding never no not outside t without")
 # Left over, any of these means that the question asks for more than was understood.
-_DECISIVE = (
-    _NEGATIONS
-    | _OF_TIME
-    | EXTREMES
-    | set(ORDINALS)
-    | word_set(
-        "above below between difference each median or over per percent percentage ratio same "
-        "than under why"
-    )
-)
-_VAGUE = word_set("altogether entries entry items ones overall people records row rows table")
+_DECISIVE = WORDS["excluding"] | WORDS["of_time"] | EXTREMES | set(ORDINALS) | WORDS["decisive"]
 _ALIKE = 0.38  # the cosine at which a word may stand for a column's name
 
 
@@ -73,7 +60,7 @@ class Match:
         wanted: dict[tuple[int, bool], np.ndarray] = {}
         for places, column, rows in self._quotes():
             before = range(max(places[0] - 4, 0), places[0])
-            is_negated = bool(self.take(_NEGATIONS, before))
+            is_negated = bool(self.take(WORDS["excluding"], before))
             wanted[column, is_negated] = wanted.get((column, is_negated), False) | rows
             self.equal[column] = self.equal.get(column, 0) + 1
         if given is not None:
@@ -96,7 +83,7 @@ class Match:
 
     @property
     def unused(self) -> list[int]:
-        plain = (FUNCTION_WORDS | _VAGUE) - _DECISIVE
+        plain = (FUNCTION_WORDS | WORDS["vague"]) - _DECISIVE
         return [place for place in sorted(self.free) if self.words[place] not in plain]
 
     @property
@@ -119,7 +106,7 @@ class Match:
             return values is not None and (values.years is not None or not is_temporal)
 
         ages = [n for n, own in enumerate(self._headers) if "age" in own]
-        if ages and tokens & _OF_AGE:
+        if ages and tokens & WORDS["of_age"]:
             return ages[0] if table.values(ages[0]) else None
         near = sorted(self.named, key=lambda at: min(abs(at - 0.5 - place) for place in places))
         open_columns = (self.named[at] for at in near if self.named[at] not in self.equal)
@@ -165,14 +152,14 @@ class Match:
             for found in pattern.finditer(line):
                 first = line.count(" ", 0, found.start())
                 places = range(first, first + found[0].count(" ") + 1)
-                is_temporal = not _OF_TIME.isdisjoint(found[0].split())
+                is_temporal = not WORDS["of_time"].isdisjoint(found[0].split())
                 if not self.free.issuperset(places):
                     continue
                 if (column := self.ordered_column(places, is_temporal=is_temporal)) is None:
                     continue
                 values = self.table.values(column)
                 assert isinstance(values, Values)
-                if values.years is not None and not _OF_AGE.isdisjoint(found[0].split()):
+                if values.years is not None and not WORDS["of_age"].isdisjoint(found[0].split()):
                     continue  # an age is not a year of birth
                 numbers = values.numbers if values.years is None else values.years
                 for test, bound in zip(tests, found.groups(), strict=True):

@@ -2,34 +2,13 @@
 
 import re
 
-from kenner.language.verbalising.phrases import word_set
+from kenner.language.english import ENGLISH, WORDS
 
-EARLIER = word_set("earlier earliest first older oldest")
-LATER = word_set("last later latest newer newest recent recently younger youngest")
-LOWER = word_set(
-    "cheaper cheapest fewer fewest least less lighter lightest lower lowest min minimum shorter "
-    "shortest slower slowest smaller smallest"
-)
-HIGHER = word_set(
-    "best bigger biggest faster fastest greater greatest heavier heaviest higher highest larger "
-    "largest longer longest max maximum more most taller tallest top"
-)
-EXTREMES = EARLIER | LATER | LOWER | HIGHER
-ORDINALS = {
-    word: place
-    for place, word in enumerate(
-        "first second third fourth fifth sixth seventh eighth ninth tenth".split(),  # noqa: SIM905
-        1,
-    )
-}
-CLOSED = word_set("are can could did do does had has have is was were will would")
-PICTURES = word_set(
-    "badge badges cover covers crest crests drawing drawings emblem emblems flag flags icon icons "
-    "illustration image images logo logos photo photograph photographs photos picture pictures "
-    "poster posters screenshot screenshots"
-)
-LOOKS = word_set("color colors colour colours depicted holding pictured shape shapes wearing")
-SHOWING = word_set("depict depicting depicts feature features featuring showing shown shows")
+EXTREMES = WORDS["earlier"] | WORDS["later"] | WORDS["lower"] | WORDS["higher"]
+ORDINALS = {word: place for place, word in enumerate(ENGLISH["ordinals"], 1)}
+PICTURES = WORDS["pictures"]
+LOOKS = WORDS["looks"]
+SHOWING = WORDS["showing"]
 
 _CLAUSE_ENDS = re.compile(
     r"[,:;?]|\b(?:or|whose|who|which|what|that|has|have|had|with|shows?|showing|depicts?|"
@@ -44,10 +23,10 @@ def tokenise(text: str) -> list[str]:
 
 def direction(tokens: list[str]) -> tuple[int, bool]:
     """1 for the greatest, -1 for the least and 0 for neither; and whether it is in time."""
-    for kind, sign, timed in ((LATER, 1, True), (EARLIER, -1, True), (LOWER, -1, False)):
-        if not kind.isdisjoint(set(tokens) - {"first"}):
+    for kind, sign, timed in (("later", 1, True), ("earlier", -1, True), ("lower", -1, False)):
+        if not WORDS[kind].isdisjoint(set(tokens) - {"first"}):
             return sign, timed
-    if not HIGHER.isdisjoint(tokens):
+    if not WORDS["higher"].isdisjoint(tokens):
         return 1, False
     return (-1, True) if "first" in tokens else (0, False)
 

@@ -8,8 +8,9 @@ import polars as pl
 
 from kenner.encoders.text import Encoder
 from kenner.language.answering.conditions import Match
-from kenner.language.answering.keywords import CLOSED, EXTREMES, ORDINALS, direction
+from kenner.language.answering.keywords import EXTREMES, ORDINALS, direction
 from kenner.language.answering.tables import Table, Values
+from kenner.language.english import WORDS
 
 _SUMS = ("total", "sum", "combined")
 _MEANS = ("average", "mean")
@@ -85,7 +86,12 @@ def select(
 def _operation(match: Match) -> tuple[str, int]:
     """And the place of the word that says so."""
     words = match.words
-    if words[:1] and words[0] in CLOSED and "or" not in words and "you" not in words[:2]:
+    if (
+        words[:1]
+        and words[0] in WORDS["yes_or_no_openings"]
+        and "or" not in words
+        and "you" not in words[:2]
+    ):
         return "yes or no", 0
     counting = match.take({"many", "count"})
     if "number of" in " ".join(words):
@@ -126,17 +132,10 @@ def _asked_column(match: Match, operation: str, keyword: int, order: int | None)
         return timed[0] if len(timed) == 1 else match.column_like(match.unused, timed)
     if words[:1] in (["how"], ["where"]) or words[:2] in (["what", "does"], ["what", "did"]):
         match.take({"much"})
-        return (
-            order
-            if order is not None and words[0] == "how"
-            else match.column_like(match.unused, others)
-        )
-    if (
-        order is not None
-        and words[0] == "what"
-        and not match.of_heading
-        and order in match.named.values()
-    ):
+        if order is not None and words[0] == "how":
+            return order
+        return match.column_like(match.unused, others)
+    if order in match.named.values() and words[0] == "what" and not match.of_heading:
         return order  # "what is the highest price"
     is_only_name = match.equal.get(table.subject_column) == 1 and "or" not in words
     if is_only_name or set(words).isdisjoint(_ASKING_FOR_ROWS):
@@ -168,10 +167,8 @@ def _keep_extreme(
         sign *= -1 if is_temporal and values.years is None else 1  # the oldest has the greatest age
     numbers = np.where(match.kept, numbers, np.nan)
     if column is not None and operation in ("sum", "mean") and _groups(match, column):
-        number, frame = (
-            pl.col("number"),
-            pl.DataFrame({"key": table.keys[column], "number": numbers}),
-        )
+        number = pl.col("number")
+        frame = pl.DataFrame({"key": table.keys[column], "number": numbers})
         whole = (number.sum() if operation == "sum" else number.mean()).over("key")
         own = frame.fill_nan(None).select(pl.when(number.is_not_null()).then(whole))
         numbers = own.to_series().to_numpy()

@@ -1,10 +1,12 @@
 """The table of mentions that both linkers work on."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
+from kenner.io.weights import read_weights
 from kenner.language.documents import Document
 from kenner.language.linking.catalogue import Catalogue
 from kenner.support.errors import InputError
@@ -13,6 +15,7 @@ from kenner.support.progress import notify
 # From documents and their spans to each span's entity and its probability.
 Choose = Callable[[Sequence[Document], pl.DataFrame], tuple[np.ndarray, np.ndarray]]
 
+REASONED_WEIGHTS = read_weights(Path(__file__).with_name("reasoned_weights.json"))
 NONE = -1  # as an entity: nothing in the catalogue
 FULLER = ("antecedent", "longer")  # see `placed`
 _PASSAGE = 10_000  # characters within which mentions bear on each other

@@ -6,34 +6,13 @@ import numpy as np
 import polars as pl
 
 from kenner.language import choice
+from kenner.language.english import WORDS
 from kenner.language.linking.lexicon import Lexicon
-from kenner.language.linking.spans import surname
+from kenner.language.linking.spans import REASONED_WEIGHTS, surname
 from kenner.language.mentions import NameFinder, apart, keys_of, words_of
 
 # Set by reasoning, for a catalogue in which every name matters. Fitting learns what to pass over.
-WEIGHTS = {
-    "bias": 2.0,
-    "function_words": -5.0,
-    "capitals_lost": -3.0,
-    "crosses_sentences": -4.0,
-    "inside_a_name": -1.0,
-    "small": -0.5,
-    "small_word": 0.0,
-    "capital_within": 1.5,
-    "mostly_small": 0.0,
-    "verbatim": 0.5,
-    "qualified": 0.0,
-    "number": 0.0,
-    "words": 0.5,
-    "letters": 0.0,
-    "one_letter": -4.0,
-    "citations": 0.0,
-}
-_FUNCTION_WORDS = """a about after all also am an and any are as at be been before being but by can
-    could did do does for from had has have he her here him his how i if in into is it its just may
-    me more most my no not now of off on only or other our out over s she should so some such t than
-    that the their them then there these they this those to under up us very was we were what when
-    where which while who why will with would yes you your"""
+WEIGHTS = REASONED_WEIGHTS["spotting"]
 
 
 class Spots:
@@ -99,7 +78,7 @@ class Spots:
         capital = mention.str.contains(r"^\p{Lu}")
         opens = before.str.contains(r"(^|[.!?:\n\"“])\s*$")
         shouted = mention.str.contains(r"^\p{Lu}\.?\p{Lu}")
-        plain = key.str.split(" ").list.eval(pl.element().is_in(_FUNCTION_WORDS.split())).list.all()
+        plain = key.str.split(" ").list.eval(pl.element().is_in(WORDS["unlikely_names"])).list.all()
         acronyms = names.list.eval(pl.element().str.contains(r"^[\p{Lu}.]{2,5}$")).list.all()
         labels = lexicon.names.select("key", whole=True).unique()
         table = spans.join(labels, on="key", how="left", maintain_order="left").select(

@@ -5,89 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from kenner.graph.names import Names
+from kenner.language.english import IDIOMS, WORDS
 
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-PREPOSITIONS = word_set(
-    "about after against as at before between by for from in into near of on over through to "
-    "under with within"
-)
-_AUXILIARIES = word_set("is was are were has had can may must does did will")
-_PARTICIPLES = word_set(
-    "born bought bound built chosen drawn driven found given grown held kept known led made "
-    "paid run seen sent set shown sold spoken sung taken taught worn written"
-)
-# These tell of an event that is over, so they take "was".
-_EVENTS = word_set(
-    "added awarded born built composed created designed developed directed discovered educated "
-    "established followed formed founded influenced invented killed made named nominated opened "
-    "preceded produced published recorded released selected succeeded written"
-)
-# These need no "is" or "was".
-_PAST = word_set(
-    "acquired acted appeared attended became began came competed died fought graduated joined "
-    "left lived met moved participated played received starred studied visited went won worked "
-    "wrote"
-)
-# These are verbs even without an ending, as in "accuse" or "provide aid".
-_BARE_VERBS = word_set(
-    "accuse acknowledge adjoin admire affect allow appeal appear apply approve assess belong bind "
-    "buy carry cite come compete consist consult contain cooperate criticize define demand "
-    "denounce deny depend deport derive describe develop diagnose discuss dislike disrupt eat "
-    "employ enable endorse engage exclude exist expel express extend follow give govern have "
-    "imply impose include indicate induce inhibit interact investigate involve know maintain "
-    "make manage marry meet occur oppose own perform praise precede prefer prevent provide "
-    "publish receive reduce refer reject replace represent require resemble reside sell send "
-    "serve speak succeed supervise surround teach threaten treat want write"
-)
-# A name that ends in s may be a verb or a plural. These are taken as verbs.
-_VERBS = _BARE_VERBS | word_set(
-    "act block border build call cause complete connect control cover cross exhibit export feed "
-    "flow fund hate help hold host implement import influence lead lie like link live love "
-    "measure mention need offer orbit overlap override pay play present produce read report run "
-    "share sign study supply support take target touch trust use visit work"
-)
+PREPOSITIONS = WORDS["prepositions"]
+_VERBS = WORDS["bare_verbs"] | WORDS["verbs_or_nouns"]
 _VERB_ENDINGS = ("izes", "ifies", "lates", "iates", "vates", "rates", "cates", "nates")
-_NOT_VERBS = word_set("certificates coordinates graduates rates")
-_ADJECTIVES = word_set(
-    "active adjacent close equal equivalent next opposite part present responsible similar"
-)
-# Common names in public vocabularies that have a plainer wording.
-_IDIOMS = {
-    name: wording
-    for wording, names in {
-        "is a": ("isa", "is a", "instance of", "rdf type"),
-        "is a kind of": ("sub class of", "subclass of", "hypernym"),
-        "was born in": ("birth place", "birthplace", "place of birth", "birth year"),
-        "was born on": ("birth date", "date of birth"),
-        "died in": ("death place", "place of death", "death year"),
-        "died on": ("death date", "date of death"),
-        "is located in": ("location", "location city"),
-        "is a citizen of": ("country of citizenship", "citizenship"),
-        "is also known as": ("alternative name", "alternative names", "alias"),
-        "is affiliated with": ("affiliation", "affiliations"),
-        "studied at": ("alma mater",),
-        "serves the city of": ("city served",),
-        "stars": ("starring", "starred actors"),
-        "was released in": ("release year",),
-        "was released on": ("release date",),
-        "was completed in": ("completion date",),
-        "was established in": ("established",),
-        "was founded in": ("founded",),
-        "was written by": ("author",),
-        "was created by": ("creator",),
-        "was designed by": ("designer",),
-        "was founded by": ("founder",),
-        "was published by": ("publisher",),
-        "is operated by": ("operator", "operating organisation", "operating organization"),
-        "is owned by": ("owner", "owning organisation", "owning organization"),
-        "is managed by": ("manager",),
-    }.items()
-    for name in names
-}
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _UNIT = re.compile(r"\s*\(in (\w+)\)$")
 
@@ -137,10 +59,10 @@ def phrase_of(name: str) -> Phrase:
     if first == "has" and rest and not _is_linked(rest):
         first, *rest = rest
         text = " ".join([first, *rest])
-        if text not in _IDIOMS:
+        if text not in IDIOMS:
             return Phrase(text, False, unit)
-    if text in _IDIOMS:
-        return Phrase(_IDIOMS[text], True, unit)
+    if text in IDIOMS:
+        return Phrase(IDIOMS[text], True, unit)
     if verb := _as_verb(first, rest):
         return Phrase(verb, True, unit)
     noun = " ".join(rest) if first in PREPOSITIONS else text
@@ -193,26 +115,30 @@ def _is_linked(words: list[str]) -> bool:
 def _as_verb(first: str, rest: list[str]) -> str | None:
     text, last = " ".join([first, *rest]), [first, *rest][-1]
     is_open = last in PREPOSITIONS  # as in "member of": it waits for its object
-    if first in _AUXILIARIES or first in _PAST or _is_present_verb(first, is_open, last):
+    if (
+        first in WORDS["auxiliaries"]
+        or first in WORDS["past_tenses"]
+        or _is_present_verb(first, is_open, last)
+    ):
         return text
     takes_object = (is_open and last != "of") or rest[:1] in (["a"], ["an"], ["the"])
-    if first in _BARE_VERBS or (first in _VERBS and takes_object):
+    if first in WORDS["bare_verbs"] or (first in _VERBS and takes_object):
         if rest[:1] == ["or"] and rest[1:]:
             rest = ["or", _with_s(rest[1]), *rest[2:]]
         return " ".join(["has" if first == "have" else _with_s(first), *rest])
     if not is_open:
         return f"is {text}" if text.endswith(" than") else None
-    if first in _EVENTS:
+    if first in WORDS["events"]:
         return f"was {text}"
     participle = any(
-        word in _PARTICIPLES or word.endswith(("ed", "ing")) for word in [first, *rest]
+        word in WORDS["participles"] or word.endswith(("ed", "ing")) for word in [first, *rest]
     )
-    if participle or not rest or first in _ADJECTIVES or last not in ("of", "in"):
+    if participle or not rest or first in WORDS["adjectives"] or last not in ("of", "in"):
         return f"is {text}"
     return f"is {with_article(text)}"
 
 
 def _is_present_verb(word: str, is_open: bool, last: str) -> bool:
-    if stem(word) == word or word in _NOT_VERBS:
+    if stem(word) == word or word in WORDS["not_verbs"]:
         return False
     return stem(word) in _VERBS or word.endswith(_VERB_ENDINGS) or (is_open and last != "of")

@@ -9,12 +9,13 @@ from collections.abc import Container, Iterator, Sequence
 from datetime import date
 from typing import NamedTuple
 
+from kenner.language.english import WORDS
 from kenner.language.mentions import keys_for, words_of
-from kenner.language.verbalising.phrases import PREPOSITIONS, phrase_of, word_set
+from kenner.language.verbalising.phrases import PREPOSITIONS, phrase_of
 from kenner.language.verbalising.selection import Claim
 from kenner.language.writing.brief import Brief, label_of
 
-_FILLERS = PREPOSITIONS | word_set("a an the and or is was are were has have had also name")
+_FILLERS = PREPOSITIONS | WORDS["text_fillers"]
 _STEM = 4  # letters by which "director" and "directed" are one word
 _SENTENCE_END = re.compile(r"""[.!?]["')\]]*\s*["'(\[]*$""")
 
