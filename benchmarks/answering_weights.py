@@ -7,6 +7,7 @@ order, and delete the work folder's indexes after `link_weights`.
 
 import random
 from collections import defaultdict
+from functools import partial
 
 import corpora
 import numpy as np
@@ -55,7 +56,7 @@ def link_weights(bench):
 
 
 def ranker_weights(bench):
-    from kenner.language.answering.ranker_fitting import fitted_rankers
+    from kenner.language.answering.ranking import fitted_rankers
     from kenner.language.answering.tuning import WEIGHTS_FILE
 
     passages, hotpot, templated = corpora.training_set(bench)
@@ -76,26 +77,27 @@ def confidence_weights(bench):
     """On questions of each set; on some that are put to another set's index; and on some from
     whose evidence the answer is withheld, so that the topic is right but nothing answers."""
     from kenner.language.answering.query import chunks_in
+    from kenner.language.answering.ranking import ranked
     from kenner.language.answering.reading import predict
-    from kenner.language.answering.retrieval import fused_blocks, passage_chains
     from kenner.language.answering.tuning import WEIGHTS_FILE
 
     passages, hotpot, templated = corpora.training_set(bench)
     tables, tabular = _tuning_tables(bench)
+    of_passages, of_blocks = partial(ranked, kind="passages"), partial(ranked, kind="blocks")
     rows, right = [], []
 
     def withheld(query):
         answers = next(own["answers"] for own in hotpot if tidy(own["question"]) == query.question)
-        chunks = chunks_in(passage_chains(query))
+        chunks = chunks_in(of_passages(query))
         return [(n,) for n in chunks if not contains_answer(passages[n].full_text, answers)]
 
     bridging = [
         own for own in hotpot if not contains_answer(f"{own['question']} yes no", own["answers"])
     ]
     for index, search, questions in (
-        (passages, passage_chains, hotpot[:80] + templated[:20] + tabular[-25:]),
+        (passages, of_passages, hotpot[:80] + templated[:20] + tabular[-25:]),
         (passages, withheld, bridging[:40]),
-        (tables, fused_blocks, tabular[:70] + hotpot[:15]),
+        (tables, of_blocks, tabular[:70] + hotpot[:15]),
     ):
         pipeline = answering.pipeline_for(index)
         for own in questions:

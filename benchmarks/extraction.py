@@ -29,8 +29,8 @@ def fewrel_relations(bench: Bench):
 
 def episodes(bench: Bench, extractor, examples):
     """5-way accuracy of the nearest prototype. Some columns add the descriptions."""
+    from kenner.encoders.text import unit_vectors
     from kenner.language.relations.pairs import read_pairs, read_relations
-    from kenner.language.relations.prototypes import directions
     from kenner.language.relations.verbs import described
 
     pairs, network = read_pairs(examples), extractor.network
@@ -54,7 +54,7 @@ def episodes(bench: Bench, extractor, examples):
             "5-shot, described": five + meanings[ways],
         }
         for name, sums in supports.items():
-            answers = (queries @ directions(sums).T).argmax(1)
+            answers = (queries @ unit_vectors(sums).T).argmax(1)
             right[name] = right.get(name, 0) + np.mean(answers == np.repeat(range(WAYS), QUERIES))
     return {name: float(total / EPISODES) for name, total in right.items()}
 

@@ -19,9 +19,8 @@ from kenner.language import answering
 from kenner.language.answering import contrastive, image_module
 from kenner.language.answering.evaluation import recall
 from kenner.language.answering.keywords import visual_phrase
-from kenner.language.answering.multi_hop import beam_search
 from kenner.language.answering.reading import answer_span
-from kenner.language.answering.retrieval import RETRIEVERS
+from kenner.language.answering.retrieval import RETRIEVERS, beam_search
 from kenner.language.answering.training import gold_chain
 from kenner.language.answering.tuning import Tuning
 from kenner.language.asking.examples import Example

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import torch
 
-from kenner.encoders.frozen import frozen
+from kenner.encoders.hub import frozen
+from kenner.encoders.text import unit_vectors
 from kenner.support.errors import InputError
 from kenner.support.parallel import slices
 from kenner.support.progress import task
@@ -35,7 +36,7 @@ class ImageTextEncoder:
             for part in slices(len(images), _BATCH):
                 copies = [image.copy() for image in images[part]]  # so that pixels are not kept
                 given = self.processor(images=copies, return_tensors="pt").to(self.network.dtype)
-                found.append(_unit_vectors(self.network.get_image_features(**given)))
+                found.append(_pooled(self.network.get_image_features(**given)))
                 advance(len(copies))
         return np.concatenate(found)
 
@@ -49,7 +50,7 @@ class ImageTextEncoder:
             truncation=True,
             return_tensors="pt",
         )
-        return _unit_vectors(self.network.get_text_features(**given))
+        return _pooled(self.network.get_text_features(**given))
 
 
 class VisualReader:
@@ -83,6 +84,5 @@ shared_image_encoder = lru_cache(maxsize=1)(ImageTextEncoder)
 shared_visual_reader = lru_cache(maxsize=1)(VisualReader)
 
 
-def _unit_vectors(output: Any) -> np.ndarray:
-    vectors = output.pooler_output.float().numpy()
-    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+def _pooled(output: Any) -> np.ndarray:
+    return unit_vectors(output.pooler_output.float().numpy())

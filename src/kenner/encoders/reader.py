@@ -1,7 +1,7 @@
 """An instruction-tuned text-to-text model, which reads texts and writes an answer."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from threading import Lock
 from typing import Any, NamedTuple
@@ -9,15 +9,20 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from kenner.encoders.frozen import frozen
+from kenner.encoders.hub import frozen, pretrained
 from kenner.encoders.text import unaccented
+from kenner.learn.neural import half_precision
+from kenner.learn.tuning import FineTuner
 
-KIND = "AutoModelForSeq2SeqLM"
+_KIND = "AutoModelForSeq2SeqLM"
 REFUSAL = "unanswerable"
 # As FLAN words the task of SQuAD 2.0.
 _ASKING = f'\n{{}} (If the question is unanswerable, say "{REFUSAL}")'
 _ANSWER_TOKENS = 32
 _SHORTEST = 24  # tokens; less of a text is not worth reading
+_TUNED_LAYERS = 2  # the decoder's last, so that no gradient is needed for the long input
+_BATCH = 4
+_RATE = 3e-4
 _MARKS = str.maketrans("“”‘’–—", "\"\"''--")  # noqa: RUF001
 
 
@@ -29,7 +34,7 @@ class Reading(NamedTuple):
 
 class Reader:
     def __init__(self, name: str) -> None:
-        self.tokenizer, self.network = frozen(name, KIND)
+        self.tokenizer, self.network = frozen(name, _KIND)
         self._turn = Lock()  # as in `Encoder`
 
     def prompt(self, question: str, texts: Sequence[str], budget: int) -> tuple[list[int], int]:
@@ -48,14 +53,6 @@ class Reader:
         plain = re.sub(r"<(?=/?\w+>)", "< ", unaccented(text.translate(_MARKS)))
         with self._turn:
             return self.tokenizer.encode(plain, add_special_tokens=False, verbose=False)
-
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """Take tuned weights in place of some of the network's."""
-        own = dict(self.network.named_parameters())
-        for name, stored in arrays.items():
-            if stored.shape != own[name].shape or not np.isfinite(stored).all():
-                raise ValueError(f"{name} does not fit the pretrained model")
-            own[name].data.copy_(torch.from_numpy(stored))
 
     @torch.no_grad()
     def read(self, prompt: Sequence[int]) -> Reading:
@@ -93,3 +90,26 @@ class Reader:
 
 
 shared_reader = lru_cache(maxsize=1)(Reader)
+
+
+def tuned_reader(
+    name: str, pairs: list[tuple[list[int], list[int]]], tuner: FineTuner
+) -> dict[str, np.ndarray]:
+    """The weights that fine-tuning on the tokens of prompts and their answers changes."""
+    tokenizer, network = pretrained(name, _KIND)
+    layers = next(m for m in network.get_decoder().modules() if isinstance(m, torch.nn.ModuleList))
+    network.requires_grad_(False)
+    layers[-_TUNED_LAYERS:].requires_grad_(True)
+    weights = {key: own for key, own in network.named_parameters() if own.requires_grad}
+
+    def loss(rows: np.ndarray, _: np.random.Generator) -> torch.Tensor:
+        prompts, answers = zip(*(pairs[row] for row in rows), strict=True)
+        given = tokenizer.pad({"input_ids": list(prompts)}, return_tensors="pt")
+        ended = [torch.tensor([*answer, tokenizer.eos_token_id]) for answer in answers]
+        labels = torch.nn.utils.rnn.pad_sequence(ended, batch_first=True, padding_value=-100)
+        with half_precision():
+            return network(**given, labels=labels).loss
+
+    groups = [{"params": list(weights.values()), "lr": _RATE}]
+    tuner.run(network, groups, loss, [len(prompt) for prompt, _ in pairs], _BATCH)
+    return {key: own.detach().numpy() for key, own in weights.items()}

@@ -6,7 +6,7 @@ from threading import Lock
 
 import numpy as np
 
-from kenner.encoders.frozen import frozen
+from kenner.encoders.hub import frozen
 from kenner.encoders.text import batches_by_length
 from kenner.support.errors import InputError
 

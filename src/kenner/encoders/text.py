@@ -140,7 +140,7 @@ class Encoder:
             for batch in batches_by_length([len(row) for row in tokens]):
                 states, real = self.states([tokens[row] for row in batch])
                 np.add.at(sums, owner[batch], (states * real[..., None]).sum(1).cpu().numpy())
-        return (sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)).astype(np.float16)
+        return unit_vectors(sums).astype(np.float16)
 
 
 @lru_cache(maxsize=2)
@@ -156,6 +156,11 @@ def batches_by_length(lengths: Sequence[int], tokens: int = _BATCH_TOKENS) -> It
         size = max(tokens // max(lengths[order[start]], 1), 1)
         yield order[start : start + size].copy()
         start += size
+
+
+def unit_vectors(rows: np.ndarray) -> np.ndarray:
+    """Zeros stay as they are."""
+    return rows / np.linalg.norm(rows, axis=-1, keepdims=True).clip(1e-9)
 
 
 def unaccented(text: str) -> str:

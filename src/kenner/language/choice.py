@@ -42,15 +42,20 @@ def fitted(
     return {**prior, **dict(zip(names, best.tolist(), strict=True))}
 
 
-def restored(stored: Weights, like: Weights) -> dict[str, float]:
-    weights = {name: float(stored[name]) for name in like}
-    if not np.isfinite(list(weights.values())).all():
-        raise ValueError("a weight is not a number")
-    return weights
-
-
 def weights_schema(like: Weights) -> Via:
-    return Via({str: float}, lambda stored: restored(stored, like))
+    def restored(stored: Weights) -> dict[str, float]:
+        weights = {name: float(stored[name]) for name in like}
+        if not np.isfinite(list(weights.values())).all():
+            raise ValueError("a weight is not a number")
+        return weights
+
+    return Via({str: float}, restored)
+
+
+def best_of_groups(group: np.ndarray, merit: np.ndarray) -> np.ndarray:
+    """The place of each group's best option; of equals, the first."""
+    order = np.lexsort((-merit, group))
+    return order[np.unique(group[order], return_index=True)[1]]
 
 
 def _softmax(scores: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

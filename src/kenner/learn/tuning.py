@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from kenner.learn.neural import seeded
 from kenner.learn.training import Schedule, Trainer
 from kenner.support.progress import Deadline, notify
 
@@ -66,6 +67,28 @@ def plain_attention(network: Any) -> Iterator[None]:
         network.set_attn_implementation(before)
 
 
+class FineTuner(NamedTuple):
+    """For so many passes over examples, as a retriever, a reader or a classifier is tuned."""
+
+    passes: int
+    deadline: Deadline
+    seed: int
+
+    def run(
+        self,
+        network: Any,
+        groups: list[dict[str, Any]],
+        loss: Callable[[np.ndarray, np.random.Generator], Tensor],
+        lengths: Sequence[int],
+        batch_size: int = 16,
+    ) -> None:
+        """`loss` gets the numbers of a batch of examples, which are of like `lengths`."""
+        steps = self.passes * -(-len(lengths) // batch_size)
+        with seeded(self.seed) as rng, plain_attention(network):
+            batches = endless_batches(lengths, batch_size, rng)
+            tune(groups, lambda: loss(next(batches), rng), steps, self.deadline, clip=1.0)
+
+
 def tunable(network: Any) -> dict[str, nn.Parameter]:
     """All but the table of tokens: it is half of a small network, and few of its rows are met."""
     network.get_input_embeddings().requires_grad_(False)
@@ -78,8 +101,13 @@ def tuned_arrays(network: Any) -> dict[str, np.ndarray]:
 
 
 def restore_tuned(network: Any, arrays: Mapping[str, np.ndarray]) -> None:
-    for name, weight in tunable(network).items():
-        stored = arrays[f"network.{name}"]
-        if stored.shape != weight.shape or not np.isfinite(stored).all():
+    restore_weights(network, {name: arrays[f"network.{name}"] for name in tunable(network)})
+
+
+def restore_weights(network: Any, arrays: Mapping[str, np.ndarray]) -> None:
+    """Take tuned weights in place of some of the network's."""
+    own = dict(network.named_parameters())
+    for name, stored in arrays.items():
+        if stored.shape != own[name].shape or not np.isfinite(stored).all():
             raise ValueError(f"{name} does not fit the pretrained model")
-        weight.data.copy_(torch.from_numpy(stored))
+        own[name].data.copy_(torch.from_numpy(stored))

@@ -1,7 +1,7 @@
 """Questions over an index: multi-hop answers from its passages, tables and images."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
 from kenner.language.answering.settings import Settings
 from kenner.language.asking.examples import Questions, read_examples
@@ -19,15 +19,14 @@ if TYPE_CHECKING:
     from kenner.language.indexing.contents import Index
 
 
-def ask(
-    index: "Index | PathLike",
-    question: str,
-    *,
-    method: str = "default",
-    tuning: "Tuning | PathLike | None" = None,
-    settings: Mapping[str, Any] | None = None,
-) -> "Answer":
-    """The answer to a question in English, with its evidence. `tuning` is what `learn` gave."""
+class Options(TypedDict, total=False):
+    method: str
+    tuning: "Tuning | PathLike | None"  # what `learn` gave
+    settings: Mapping[str, Any] | None
+
+
+def ask(index: "Index | PathLike", question: str, **options: Unpack[Options]) -> "Answer":
+    """The answer to a question in English, with its evidence."""
     if not isinstance(question, str) or not question.strip():
         raise InputError('the question is empty. Ask one, such as "Who directed Jaws?"')
     require_dependencies()
@@ -35,36 +34,26 @@ def ask(
 
     if too_long(question):
         raise InputError(f"{TOO_LONG} Shorten it.")
-    return pipeline_for(index, method, tuning, settings).run(question).answer
+    return pipeline_for(index, **options).run(question).answer
 
 
 def ask_many(
-    index: "Index | PathLike",
-    questions: Questions,
-    *,
-    method: str = "default",
-    tuning: "Tuning | PathLike | None" = None,
-    settings: Mapping[str, Any] | None = None,
+    index: "Index | PathLike", questions: Questions, **options: Unpack[Options]
 ) -> Iterator["Answer"]:
     """As `ask`, for a file or a list of questions, in order."""
     examples = read_examples(questions, answered=False)
-    pipeline = pipeline_for(index, method, tuning, settings)
+    pipeline = pipeline_for(index, **options)
     return (pipeline.run(example.question).answer for example in examples)
 
 
 def evaluate(
-    index: "Index | PathLike",
-    examples: Questions,
-    *,
-    method: str = "default",
-    tuning: "Tuning | PathLike | None" = None,
-    settings: Mapping[str, Any] | None = None,
+    index: "Index | PathLike", examples: Questions, **options: Unpack[Options]
 ) -> "IndexEvaluation":
     """Recall, exact match and F1. An example with no answers is one that should get none."""
     read = read_examples(examples, answered=False)
     if not any(example.answers for example in read):
         raise InputError('no question has "answers". Give them, to compare with.')
-    pipeline = pipeline_for(index, method, tuning, settings)
+    pipeline = pipeline_for(index, **options)
     from kenner.language.answering.evaluation import evaluate_pipeline
 
     with progress_bars():
@@ -82,11 +71,11 @@ def learn(
     """Fine-tune on questions with their `answers`, and with `evidence` or `type` where known."""
     read, deadline = read_examples(examples, answered=False), Deadline.in_minutes(minutes)
     opened = loaded(index, open_index)
-    from kenner.language.answering.training import TrainingSettings, train
+    from kenner.language.answering.training import Training, TrainingSettings
 
     own = parse_settings(TrainingSettings, settings or {})
     with progress_bars():
-        return train(opened, read, own, deadline, checked_seed(seed))
+        return Training(opened, read, own, checked_seed(seed)).run(deadline)
 
 
 def pipeline_for(

@@ -1,4 +1,4 @@
-"""Question analysis: whether a question's words point to a table, to an image, or to neither."""
+"""Question analysis: whether the words point to a table or an image, and so the question's type."""
 
 import re
 from collections.abc import Sequence
@@ -6,13 +6,21 @@ from collections.abc import Sequence
 import polars as pl
 
 from kenner.language.answering.fusion import best_blocks, best_tables
-from kenner.language.answering.keywords import LOOKS, PICTURES, SHOWING, tokenise, visual_phrase
+from kenner.language.answering.keywords import (
+    LOOKS,
+    PICTURES,
+    SHOWING,
+    direction,
+    tokenise,
+    visual_phrase,
+)
 from kenner.language.answering.query import Query
+from kenner.language.answering.question_types import IMAGE_LIST_Q, IMAGE_Q, TABLE_Q, TEXT_Q
 from kenner.language.answering.table_module import Selection, select
 from kenner.language.answering.tables import Table, table_of
 from kenner.language.asking.words import FUNCTION_WORDS
-from kenner.language.indexing.chunks import IMAGE
-from kenner.language.mentions import keys_of
+from kenner.language.indexing.chunks import IMAGE, PASSAGE
+from kenner.language.mentions import keys_for
 from kenner.support.caching import cached_property
 
 _IMAGES = 6  # whose names are compared with the question
@@ -35,13 +43,14 @@ class QuestionAnalysis:
         return min(tried, key=lambda own: (len(own.unused), not own.items), default=None)
 
     def titled(self, names: Sequence[str], kind: str | None = None) -> list[int]:
-        named = self.index.titles.names.filter(pl.col("key").is_in(folded_names(names)))
+        keys = keys_for(names).to_list()
+        named = self.index.titles.names.filter(pl.col("key").is_in(keys))
         found = named["entity"].unique().sort().to_list()
         found = [chunk for chunk in found if kind is None or chunk in self.index.numbers[kind]]
         if found or kind != IMAGE:
             return found
         # An image's name often has a word more, as in "Acme logo".
-        wanted = [f" {key} " for key in folded_names(names)]
+        wanted = [f" {key} " for key in keys]
         is_wanted = (" " + pl.col("key") + " ").str.contains_any(wanted)
         return self.index.titles.names.filter(is_wanted, kind=IMAGE)["entity"].to_list()
 
@@ -52,7 +61,7 @@ class QuestionAnalysis:
 
     def rows_about(self, names: Sequence[str]) -> list[int]:
         """Those with a cell that is one of the names, or else with one that is linked to it."""
-        keys = folded_names(names)
+        keys = keys_for(names).to_list()
         rows = [
             row
             for table in self.tables
@@ -114,6 +123,50 @@ class QuestionAnalysis:
         return self.selection.unused if self.selection else self.content
 
 
-def folded_names(names: Sequence[str]) -> list[str]:
-    frame = pl.DataFrame({"name": list(names)}, {"name": pl.String})
-    return frame.select(keys_of(pl.col("name"))).to_series().to_list()
+def likely_type(analysis: QuestionAnalysis) -> str:
+    """With no classifier: from the words, and what a table makes of them."""
+    selection, tokens = analysis.selection, analysis.tokens
+    has_images = bool(analysis.index.numbers[IMAGE])
+    is_visual = has_images and (analysis.asks_about_pixels or analysis.phrase is not None)
+    has_text = bool(analysis.index.numbers[PASSAGE])
+    is_unsupported = selection is None or selection.is_unsupported
+    unused = len(selection.unused) if selection else 0
+    conditions = selection.conditions if selection else 0
+    needs_text = has_text and (is_unsupported or unused > 1)
+    asks_cell = selection and selection.column not in (None, selection.table.subject_column)
+    if selection and "or" in tokens and direction(tokens)[0]:
+        image, text = ("Compose(TableQ,ImageQ)", "Compose(TableQ,TextQ)")
+        needs_text = has_text and unused > 2
+        if is_visual:
+            return f"Compare({image},{text if needs_text else TABLE_Q})"
+        return f"Compare({TABLE_Q},{text})" if needs_text else TABLE_Q
+    if is_visual and analysis.asks_about_pixels:
+        if analysis.pictured or not (conditions or has_text):
+            return IMAGE_Q
+        is_row = conditions and not is_unsupported
+        return f"Compose({IMAGE_Q},{TABLE_Q if is_row else TEXT_Q})"
+    if is_visual:
+        if selection and (asks_cell or selection.operation != "cells"):
+            return f"Compose({TABLE_Q},{IMAGE_LIST_Q})"
+        if conditions and not is_unsupported:
+            return f"Intersect({IMAGE_LIST_Q},{TABLE_Q})"
+        if not has_text or not analysis.rest:
+            return IMAGE_LIST_Q
+        return _through_text(IMAGE_LIST_Q, tokens)
+    if selection is None or not (conditions or asks_cell or selection.operation != "cells"):
+        return TEXT_Q
+    if not needs_text and selection.items and (conditions or not unused):
+        return TABLE_Q
+    if not conditions:
+        return f"Compose({TABLE_Q},{TEXT_Q})" if asks_cell else TEXT_Q
+    return _through_text(TABLE_Q, tokens)
+
+
+def _through_text(module: str, tokens: list[str]) -> str:
+    is_choice = tokens[0] == "which"
+    return f"Intersect({module},{TEXT_Q})" if is_choice else f"Compose({TEXT_Q},{module})"
+
+
+def single_type(analysis: QuestionAnalysis, modality: str) -> str:
+    images = IMAGE_Q if analysis.asks_about_pixels else IMAGE_LIST_Q
+    return {"text": TEXT_Q, "table": TABLE_Q, "image": images}[modality]

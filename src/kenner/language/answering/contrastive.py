@@ -9,11 +9,10 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy
 
 from kenner.encoders.text import Encoder
-from kenner.language.answering.fine_tuning import FineTuner
 from kenner.language.answering.query import Chain, next_query
 from kenner.language.indexing.chunks import PASSAGE
 from kenner.language.indexing.contents import Index
-from kenner.learn.tuning import tunable
+from kenner.learn.tuning import FineTuner, tunable
 
 _SCALE = 20.0  # turns a cosine into a logit, as when the encoders were pretrained
 _BANK = 76_800  # stored vectors, as in the paper

@@ -10,8 +10,7 @@ import numpy as np
 import polars as pl
 
 from kenner.language.answering.keywords import ORDINALS, direction, tokenise
-from kenner.language.answering.query import Query
-from kenner.language.answering.ranking import Candidates
+from kenner.language.answering.query import Candidates, Query
 from kenner.language.answering.tables import table_of
 from kenner.language.indexing.bm25 import stems_of
 from kenner.language.indexing.chunks import PASSAGE, ROW, Chunk

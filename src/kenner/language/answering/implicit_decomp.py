@@ -9,7 +9,7 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from kenner.language.answering.analysis import QuestionAnalysis, folded_names
+from kenner.language.answering.analysis import QuestionAnalysis
 from kenner.language.answering.image_module import matching_images, visual_answer
 from kenner.language.answering.question_types import (
     IMAGE_LIST_Q,
@@ -18,10 +18,11 @@ from kenner.language.answering.question_types import (
     TABLE_Q,
     TEXT_Q,
 )
+from kenner.language.answering.ranking import ranked
 from kenner.language.answering.reading import HopAnswer, read
-from kenner.language.answering.retrieval import passage_chains
 from kenner.language.answering.table_module import Selection, select
 from kenner.language.indexing.chunks import IMAGE, PASSAGE, Chunk
+from kenner.language.mentions import keys_for
 from kenner.support.progress import notify
 
 _PASSAGES = 6  # that each search proposes for a hop through text
@@ -48,7 +49,7 @@ class Executor:
         if operation == "Compare":
             candidates = [side.items[0] for side in sides]
             return _after(sides, self._table_answer(candidates, comparing=True))
-        keys, others = (folded_names(side.items) for side in sides)
+        keys, others = (keys_for(side.items).to_list() for side in sides)
         items = list(compress(sides[0].items, np.isin(keys, others)))
         about = {*self.analysis.titled(items), *self.analysis.rows_about(items)}
         evidence = [chunk for side in sides for chunk in side.evidence if chunk in about]
@@ -71,7 +72,7 @@ class Executor:
             images = self.analysis.titled(given, IMAGE) if given else self.analysis.pictured
             return visual_answer(self.query, images or self._images_of_subject())
         if given is None:
-            return read(self.query, passage_chains(self.query))
+            return read(self.query, ranked(self.query, "passages"))
         return self._text_answer(given)
 
     def _entities(self, module: str, leading_to: str) -> HopAnswer:
@@ -99,10 +100,9 @@ class Executor:
 
     def _table_answer(self, given: Sequence[str] | None, *, comparing: bool = False) -> HopAnswer:
         if given is None:
-            found = self.analysis.selection
-            return (
-                self.selected_answer(found) if found and not found.is_unsupported else HopAnswer()
-            )
+            if (found := self.analysis.selection) and not found.is_unsupported:
+                return self.selected_answer(found)
+            return HopAnswer()
         encoder, about = self.query.models.encoder, self.analysis.rows_about(given)
         tables = [self.analysis.selection.table] if self.analysis.selection else []
         for table in [*tables, *self.analysis.tables]:
@@ -148,7 +148,7 @@ class Executor:
         titles = [title for title in (passage.title, passage.within) if title]
         if not self.analysis.tables or self.analysis.rows_about(titles):
             return titles
-        text = f" {folded_names([passage.text])[0]} "
+        text = f" {keys_for([passage.text])[0]} "
         pairs = (pair for table in self.analysis.tables for pair in table.subjects())
         return [cell for cell, key in pairs if key and f" {key} " in text]
 

@@ -5,8 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from kenner.language.answering.query import Query
-from kenner.language.answering.ranking import Candidates
+from kenner.language.answering.query import Candidates, Query
 from kenner.language.indexing.chunks import PASSAGE
 
 _EACH_SEARCH = 12  # passages that one search proposes

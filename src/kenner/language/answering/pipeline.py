@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from kenner.language.answering.analysis import QuestionAnalysis
+from kenner.language.answering.analysis import QuestionAnalysis, likely_type, single_type
 from kenner.language.answering.implicit_decomp import Executor
 from kenner.language.answering.keywords import tokenise
 from kenner.language.answering.query import Query, chunks_in
@@ -15,7 +15,6 @@ from kenner.language.answering.retrieval import RETRIEVERS
 from kenner.language.answering.settings import METHODS, Settings
 from kenner.language.answering.table_module import Selection
 from kenner.language.answering.tuning import Models, Tuning
-from kenner.language.answering.type_rules import likely_type, single_type
 from kenner.language.indexing.chunks import IMAGE, PASSAGE, ROW, Chunk, tidy
 from kenner.language.indexing.contents import Index
 from kenner.support.errors import InputError, UnsupportedError

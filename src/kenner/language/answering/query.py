@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -9,11 +10,22 @@ import torch
 from kenner.encoders.reranker import shared_reranker
 from kenner.language.answering.settings import Settings
 from kenner.language.answering.tuning import Models
+from kenner.language.choice import Weights, scores
 from kenner.language.indexing.bm25 import stems_of
 from kenner.language.indexing.contents import Index
 from kenner.support.caching import cached_property
 
 Chain = tuple[int, ...]  # chunks, in the order of the hops
+
+
+class Candidates(NamedTuple):
+    chains: list[Chain]
+    features: dict[str, np.ndarray]  # each (chains,)
+
+    def best(self, weights: Weights, count: int) -> "Candidates":
+        order = np.argsort(-scores(self.features, weights), kind="stable")[:count]
+        features = {name: values[order] for name, values in self.features.items()}
+        return Candidates([self.chains[place] for place in order], features)
 
 
 def chunks_in(chains: Iterable[Chain]) -> list[int]:

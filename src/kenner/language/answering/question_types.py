@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
@@ -12,9 +12,8 @@ from torch import Tensor, nn
 from torch.nn.functional import cross_entropy
 
 from kenner.encoders.text import Encoder
-from kenner.language.answering.fine_tuning import FineTuner
-from kenner.learn.neural import arrays_of, load_into
-from kenner.learn.tuning import tunable, tuned_arrays
+from kenner.learn.neural import arrays_of
+from kenner.learn.tuning import FineTuner, tunable, tuned_arrays
 
 TEXT_Q, TABLE_Q, IMAGE_Q, IMAGE_LIST_Q = "TextQ", "TableQ", "ImageQ", "ImageListQ"
 
@@ -90,10 +89,6 @@ class Classifier:
 
     def arrays(self) -> dict[str, np.ndarray]:
         return tuned_arrays(self.encoder.network) | arrays_of(self.heads)
-
-    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
-        """The heads; the encoder comes tuned."""
-        load_into(self.heads, arrays)
 
 
 def _buckets(question: str) -> list[int]:

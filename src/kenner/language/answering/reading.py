@@ -57,6 +57,7 @@ def predict(query: Query, chains: list[Chain]) -> Prediction:
     answer, holder = _grounded(query, reading.answer, chunks)
     chain = next((chain for chain in chains if holder in chain), chains[0])
     refusal = logit(np.clip(reading.refusal, 1e-4, 1 - 1e-4))
+    is_in_question = answer_span(answer or "", query.question) is not None
     features = {
         "reader": np.log(max(reading.probability, 1e-4)),
         "refusal": refusal,
@@ -64,7 +65,7 @@ def predict(query: Query, chains: list[Chain]) -> Prediction:
         "relevance": query.relevance([chain])[0],
         "coverage": query.coverage(chain),
         "yes_or_no": answer in ("yes", "no"),
-        "repeats_question": _repeats(query.question, answer or ""),
+        "repeats_question": is_in_question and " or " not in query.question,
     }
     evidence = _trimmed(query, chain, holder)
     return Prediction(answer, evidence, {name: np.array(own) for name, own in features.items()})
@@ -108,10 +109,6 @@ def _grounded(query: Query, written: str, chunks: list[int]) -> tuple[str | None
         if (parts := set(tokenise(written)) - {"and", "the"}) and parts <= set(tokenise(text)):
             return written, chunk
     return (answer_span(written, query.question) if " or " in query.question else None), None
-
-
-def _repeats(question: str, answer: str) -> bool:
-    return " or " not in question and answer_span(answer, question) is not None
 
 
 def _trimmed(query: Query, chain: Chain, holder: int | None) -> Chain:

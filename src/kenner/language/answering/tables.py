@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ import polars as pl
 
 from kenner.io.readers.attributes import with_kinds
 from kenner.language.indexing.contents import Index
-from kenner.language.mentions import keys_of
+from kenner.language.mentions import keys_for
 from kenner.support.caching import cached_property
 
 _SUMMARY = r"(?i)^((grand |sub-?)?totals?|sum|average|mean)\W*$"
@@ -34,12 +34,12 @@ class Table:
         self.cells = [
             cells.filter(is_data).list.get(n).alias("value") for n in range(len(self.header))
         ]
-        self._values: dict[int, Values | None] = {}
+        self.values = cache(self._parsed)
 
     @cached_property
     def keys(self) -> list[pl.Series]:
         """The cells' folded words, by column."""
-        keys = pl.concat(self.cells).to_frame().select(keys_of(pl.col("value"))).to_series()
+        keys = keys_for(pl.concat(self.cells))
         return [keys.slice(n * len(self.rows), len(self.rows)) for n in range(len(self.cells))]
 
     @cached_property
@@ -61,13 +61,9 @@ class Table:
         """Numbers that name things, and are never added up."""
         return bool(_CODES.search(self.header[column]))
 
-    def values(self, column: int) -> Values | None:
+    def _parsed(self, column: int) -> Values | None:
         """None for a column of text."""
-        if column not in self._values:
-            self._values[column] = self._parsed(self.cells[column], self.header[column])
-        return self._values[column]
-
-    def _parsed(self, cells: pl.Series, name: str) -> Values | None:
+        cells, name = self.cells[column], self.header[column]
         if cells.str.extract(_UNIT).drop_nulls().n_unique() == 1:  # one unit, as in "12 kg"
             cells = cells.str.replace(r"(\d)\s*\p{L}{1,5}\.?$", "$1")
         given = (

@@ -6,16 +6,14 @@ from typing import Annotated
 
 import numpy as np
 
-from kenner.encoders.reader import REFUSAL
+from kenner.encoders.reader import REFUSAL, tuned_reader
 from kenner.encoders.text import Encoder
 from kenner.evaluation.answers import contains_answer
 from kenner.language.answering.contrastive import hops_of, train_retriever
-from kenner.language.answering.fine_tuning import FineTuner
 from kenner.language.answering.pipeline import TOO_LONG, Pipeline, too_long
 from kenner.language.answering.query import Chain, Query
 from kenner.language.answering.question_types import PROGRAMS, Classifier
-from kenner.language.answering.ranker_fitting import fitted_rankers
-from kenner.language.answering.reader_tuning import tuned_reader
+from kenner.language.answering.ranking import fitted_rankers
 from kenner.language.answering.reading import prompt_for
 from kenner.language.answering.retrieval import default_retrieval
 from kenner.language.answering.settings import Settings
@@ -23,7 +21,7 @@ from kenner.language.answering.tuning import UNTUNED, Tuning
 from kenner.language.asking.examples import Example
 from kenner.language.indexing.chunks import PASSAGE, ROW, Chunk, tidy
 from kenner.language.indexing.contents import Index
-from kenner.learn.tuning import tuned_arrays
+from kenner.learn.tuning import FineTuner, tuned_arrays
 from kenner.support.errors import InputError
 from kenner.support.progress import Deadline, notify, track
 from kenner.support.settings import Between, Rate
@@ -40,32 +38,6 @@ class TrainingSettings(Settings):
     rankers: bool = True
     reader_passes: Passes = 0
     type_passes: Passes = 4
-
-
-def train(
-    index: Index,
-    examples: Sequence[Example],
-    settings: TrainingSettings,
-    deadline: Deadline,
-    seed: int,
-) -> Tuning:
-    if len(examples) > MOST_EXAMPLES:
-        raise InputError(f"the examples are over the limit of {MOST_EXAMPLES:,}. Give fewer.")
-    for number, example in enumerate(examples, 1):
-        if too_long(example.question):
-            raise InputError(f"example {number}: {TOO_LONG} Shorten it.")
-    learned = Tuning(index.fingerprint, len(examples))
-    trainer = _Stages(index, examples, settings, seed)
-    stages = [trainer.types, trainer.retriever, trainer.rankers]
-    stages += [trainer.reader] if settings.reader_passes else []
-    for number, stage in enumerate(stages):
-        learned = stage(learned, deadline.share(1 / (len(stages) - number)))
-    if not learned.parts:
-        raise InputError(
-            "the examples teach nothing: their answers were not found, and none has a `type`, or "
-            "`evidence` that names a title or file of the index."
-        )
-    return learned
 
 
 def gold_chain(index: Index, example: Example, titled: Mapping[str, list[int]]) -> Chain:
@@ -85,13 +57,31 @@ def gold_chain(index: Index, example: Example, titled: Mapping[str, list[int]]) 
 
 
 @dataclass(frozen=True)
-class _Stages:
-    """Each takes what is learned so far, and adds to it if the examples allow."""
+class Training:
+    """Each stage takes what is learned so far, and adds to it if the examples allow."""
 
     index: Index
     examples: Sequence[Example]
     settings: TrainingSettings
     seed: int
+
+    def run(self, deadline: Deadline) -> Tuning:
+        if len(self.examples) > MOST_EXAMPLES:
+            raise InputError(f"the examples are over the limit of {MOST_EXAMPLES:,}. Give fewer.")
+        for number, example in enumerate(self.examples, 1):
+            if too_long(example.question):
+                raise InputError(f"example {number}: {TOO_LONG} Shorten it.")
+        learned = Tuning(self.index.fingerprint, len(self.examples))
+        stages = [self.types, self.retriever, self.rankers]
+        stages += [self.reader] if self.settings.reader_passes else []
+        for number, stage in enumerate(stages):
+            learned = stage(learned, deadline.share(1 / (len(stages) - number)))
+        if not learned.parts:
+            raise InputError(
+                "the examples teach nothing: their answers were not found, and none has a `type`, "
+                "or `evidence` that names a title or file of the index."
+            )
+        return learned
 
     def types(self, learned: Tuning, deadline: Deadline) -> Tuning:
         given = [(e.question, e.type.replace(" ", "")) for e in self.examples if e.type]

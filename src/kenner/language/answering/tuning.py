@@ -1,6 +1,6 @@
 """What `ask --learn` learns for an index, its file, and the models that answer with it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,9 +13,10 @@ from kenner.io import store
 from kenner.io.schema import Arrays, As, Maybe, Record, Via
 from kenner.io.weights import read_weights
 from kenner.language.answering.question_types import Classifier
-from kenner.language.choice import Weights, restored
+from kenner.language.choice import Weights, weights_schema
 from kenner.language.indexing.contents import Index
-from kenner.learn.tuning import restore_tuned
+from kenner.learn.neural import load_into
+from kenner.learn.tuning import restore_tuned, restore_weights
 from kenner.support.caching import cached_property
 from kenner.support.errors import InputError, ModelFileError
 from kenner.support.files import PathLike
@@ -66,16 +67,12 @@ def _flat(networks: Mapping[str, NamedArrays]) -> NamedArrays:
     return {f"{n}/{name}": array for n, own in networks.items() for name, array in own.items()}
 
 
-def _checked(stored: Mapping[str, Weights]) -> dict[str, Weights]:
-    return {name: restored(stored[name], default) for name, default in WEIGHTS.items()}
-
-
 _FILE = Record(
     Tuning,
     {
         "fingerprint": str,
         "examples": int,
-        "weights": Via({str: {str: float}}, _checked),
+        "weights": Record(dict, {name: weights_schema(own) for name, own in WEIGHTS.items()}),
         "types": Via([str], tuple),
         "reader": Maybe(str),
         "": As("networks", Via(Arrays(), _by_network, _flat)),
@@ -116,7 +113,7 @@ class Models:
         if "types" not in self._tuning.networks:
             return None
         classifier = Classifier(self._tuned("types"), self._tuning.types)
-        self._restore(classifier.restore, "types")
+        self._restore("types", load_into, classifier.heads)
         return classifier
 
     @cached_property
@@ -124,16 +121,16 @@ class Models:
         if "reader" not in self._tuning.networks:
             return shared_reader(self._reader)
         reader = Reader(self._reader)
-        self._restore(reader.restore, "reader")
+        self._restore("reader", restore_weights, reader.network)
         return reader
 
     def _tuned(self, name: str) -> Encoder:
         encoder = Encoder(self.encoder.name)
-        self._restore(lambda arrays: restore_tuned(encoder.network, arrays), name)
+        self._restore(name, restore_tuned, encoder.network)
         return encoder
 
-    def _restore(self, restore: Any, name: str) -> None:
+    def _restore(self, name: str, restore: Callable[[Any, NamedArrays], None], into: Any) -> None:
         try:
-            restore(self._tuning.networks[name])
+            restore(into, self._tuning.networks[name])
         except (LookupError, ValueError, RuntimeError) as error:
             raise ModelFileError(f"the tuning is damaged: {error!s:.200}. Learn anew.") from None

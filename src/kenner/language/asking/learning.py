@@ -22,6 +22,7 @@ from kenner.language.asking.phrasebook import Phrasebook, features, parts_of
 from kenner.language.asking.understanding import too_long
 from kenner.language.asking.walks import among, as_paths, connecting, overlaps, unpadded
 from kenner.language.asking.words import Words, content
+from kenner.language.choice import best_of_groups
 from kenner.learn.linear import minimise
 from kenner.support.errors import InputError
 from kenner.support.progress import notify, task, track
@@ -87,8 +88,7 @@ def learn_phrasebook(parser: Parser, examples: Sequence[Example]) -> Phrasebook:
     parts, weights, credit = _fit(marks, vectors, choices)
 
     # What is kept is what the examples are finally taken to mean.
-    order = np.lexsort((-credit, choices.example))
-    meant = order[np.flatnonzero(np.diff(choices.example[order], prepend=-1))]
+    meant = best_of_groups(choices.example, credit)
     meant_wordings = (wordings[number] for number in np.unique(choices.wording[meant]))
     words = sorted(
         {matching.phrases(own)[p, p + 1] for own in meant_wordings for p in content(own)}
@@ -114,7 +114,8 @@ def _cases(parser: Parser, examples: Sequence[Example]) -> list[_Case]:
     cases = []
     for question, mentions, answers in track(rows, "Finding paths", len(examples)):
         fits: dict[tuple[int, ...], float] = {}
-        for mention in topics(mentions):
+        rivals = topics(mentions)
+        for mention in rivals:
             paths = connecting(parser.index, mention.entity, answers)
             own = _fits(overlaps(parser.index, mention.entity, paths, answers), len(answers))
             for place in np.argsort(-own, kind="stable")[:_RIVALS]:
@@ -123,9 +124,7 @@ def _cases(parser: Parser, examples: Sequence[Example]) -> list[_Case]:
         if fits:
             shares = np.array(list(fits.values())) ** _SHARPNESS
             shares *= max(fits.values()) / shares.sum()
-            cases.append(
-                _Case(question, topics(mentions), answers, dict(zip(fits, shares, strict=True)))
-            )
+            cases.append(_Case(question, rivals, answers, dict(zip(fits, shares, strict=True))))
     return cases
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from kenner.graph.names import Names
-from kenner.language.asking.words import FUNCTION_WORDS, MASK, tokens
+from kenner.language.asking.words import FUNCTION_WORDS, MASK, Words, tokens
 from kenner.language.mentions import NameFinder
 
 # Log odds that a span is meant as a name.
@@ -56,8 +56,8 @@ def topics(mentions: Sequence[Mention]) -> list[Mention]:
     return [m for m in mentions[:_MOST_MENTIONS] if m.odds > mentions[0].odds - _MARGIN]
 
 
-def masked(question: str, mention: Mention) -> tuple[str, ...]:
-    return (*tokens(question[: mention.start]), MASK, *tokens(question[mention.end :]))
+def masked(question: str, mention: Mention, start: int = 0, stop: int | None = None) -> Words:
+    return (*tokens(question[start : mention.start]), MASK, *tokens(question[mention.end : stop]))
 
 
 def _mention(question: str, start: int, end: int, entity: int, name: str) -> Mention:

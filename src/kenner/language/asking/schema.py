@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from kenner.encoders.text import Encoder
+from kenner.encoders.text import Encoder, unit_vectors
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import forward_edges
 from kenner.graph.graph import RDF_TYPE, Graph
@@ -90,7 +90,7 @@ class Schema:
         sums = np.zeros((index.n_directed, encoder.width), np.float32)
         names = graph.entities.shown.gather(entities)
         np.add.at(sums, rows, encoder.vectors([written(name)[:100] for name in names]))
-        return sums / np.linalg.norm(sums, axis=1, keepdims=True).clip(1e-9)
+        return unit_vectors(sums)
 
 
 def _symmetric_relations(graph: Graph, index: Index) -> np.ndarray:

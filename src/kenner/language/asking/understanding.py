@@ -80,11 +80,7 @@ def _parts(parser: Parser, question: str, mentions: list[Mention]) -> list[_Part
         cuts.append(joiner.start() if joiner else end)
     parts: list[_Part] = []
     for mention, start, stop in zip(named, cuts, [*cuts[1:], None], strict=True):
-        words = (
-            *tokens(question[start : mention.start]),
-            MASK,
-            *tokens(question[mention.end : stop]),
-        )
+        words = masked(question, mention, start, stop)
         rivals = [m for m in mentions if (m.start, m.end) == (mention.start, mention.end)]
         # "Spain" in "borders France and Spain" takes its words from the part before it.
         is_bare = parts and not content(words)
@@ -102,7 +98,8 @@ def _separate(parser: Parser, question: str, mentions: list[Mention]) -> list[Me
         is_joined = bool(
             _JOINER.search(question, first.end, second.start) and content(tuple(words))
         )
-        is_meant = mention.is_marked or (is_joined and _ends_clause(question, mention))
+        ends_clause = tokens(question[mention.end :])[:1] in ([], ["and"])
+        is_meant = mention.is_marked or (is_joined and ends_clause)
         if (
             is_meant
             and not parser.familiar.issuperset(words)
@@ -110,10 +107,6 @@ def _separate(parser: Parser, question: str, mentions: list[Mention]) -> list[Me
         ):
             named.append(mention)
     return sorted(named, key=lambda mention: mention.start)
-
-
-def _ends_clause(question: str, mention: Mention) -> bool:
-    return tokens(question[mention.end :])[:1] in ([], ["and"])
 
 
 def _meaning(parser: Parser, parts: list[_Part], scored: Mapping[Words, Scored]) -> Meaning | str:

@@ -59,10 +59,6 @@ def open_index(path: PathLike) -> "Index":
     return Index.load(path)
 
 
-def is_index(path: PathLike) -> bool:
-    return store.INDEX.holds(path)
-
-
 def require_dependencies() -> None:
     require("text", "an index", *_NEEDED)
 
@@ -72,7 +68,7 @@ def _replaced(output: Path) -> "Index | None":
     check_writable(output)
     if not output.exists() or not output.stat().st_size:
         return None
-    if not is_index(output):
+    if not store.INDEX.holds(output):
         raise OutputError(f"{output} exists and is not a kenner index. Choose another name.")
     try:
         return open_index(output)

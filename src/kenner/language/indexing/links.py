@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import diags_array
 from scipy.special import expit
 
 from kenner.io.weights import read_weights
@@ -80,11 +80,11 @@ def link_candidates(
         near = proposed.data >= np.minimum(0.5 * cell_total[cell], 0.6 * name_total[title])
         cell, title = cell[near], title[near]
         line, chunk = (cells[name].to_numpy()[cell] for name in ("line", "chunk"))
-        shared = _overlap(in_cell[cell], in_title[title])
+        shared = (in_cell[cell] * in_title[title]).sum(1)
         of_cell = shared / cell_total[cell]
-        of_name = _overlap(in_cell[cell], in_name[title]) / name_total[title]
+        of_name = (in_cell[cell] * in_name[title]).sum(1) / name_total[title]
         in_row = bm25.presence(own["within"] + " " + own["title"] + " " + own["text"])
-        nearby = _overlap(in_row[line], in_title[title])
+        nearby = (in_row[line] * in_title[title]).sum(1)
         similarity = np.einsum("ij,ij->i", vectors[chunk], vectors[openings[title]], dtype="f4")
         yield pl.DataFrame(
             {
@@ -101,7 +101,3 @@ def link_candidates(
                 "shared_idf": np.log1p(shared / idf.data.max()),
             }
         )
-
-
-def _overlap(these: csr_array, those: csr_array) -> np.ndarray:
-    return (these * those).sum(1)

@@ -118,13 +118,12 @@ def _is_name() -> pl.Expr:
 def _read_file(path: Path) -> Graph:
     if store.MODEL.holds(path) or path.suffix == ".kenner":
         return read_graph(path)
-    if path.is_dir():
-        return Graph.from_tables(read_tables(path, need_facts=False))
-    if (names := plain_names(path)) is not None and len(names):
-        return _listed(names.to_frame("id"))
-    pieces = open_source(path, DETECT, of_facts=False)
-    if len(pieces) == 1 and isinstance(pieces[0], Grid) and not _holds_facts(pieces[0]):
-        return _listed(path)
+    if not path.is_dir():
+        if (names := plain_names(path)) is not None and len(names):
+            return _listed(names.to_frame("id"))
+        pieces = open_source(path, DETECT, of_facts=False)
+        if len(pieces) == 1 and isinstance(pieces[0], Grid) and not _holds_facts(pieces[0]):
+            return _listed(path)
     return Graph.from_tables(read_tables(path, need_facts=False))
 
 

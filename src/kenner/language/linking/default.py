@@ -17,7 +17,7 @@ from kenner.language.documents import Document
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.features import Evidence, Features
 from kenner.language.linking.lexicon import Lexicon
-from kenner.language.linking.spans import FULLER, NONE, Choose, placed
+from kenner.language.linking.spans import FULLER, NONE, REASONED_WEIGHTS, Choose, placed
 from kenner.language.mentions import keys_of
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
@@ -25,16 +25,7 @@ from kenner.support.progress import Deadline
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")  # fitted on Wikipedia's links
 # The rest are set by reasoning: those links have no graph, and mark an entity only once a page.
-WEIGHTS = read_weights(WEIGHTS_FILE) | {
-    "facts": 0.2,
-    "meant_before": 12.0,
-    "seen_before": 0.0,
-    "among_the_others": 1.0,
-    "linked_to_others": 3.0,
-    "shares_neighbours": 2.0,
-    "antecedent": 5.0,
-    "abbreviates": 4.0,
-}
+WEIGHTS = read_weights(WEIGHTS_FILE) | REASONED_WEIGHTS["choosing"]
 USES_SCHEMA = pl.Schema({"key": pl.String, "id": pl.String, "name": pl.String, "uses": pl.Int64})
 _HIDDEN_SHARE = 0.05  # of the examples lose their answer, to teach "none"
 _PULL = 1.0
@@ -66,8 +57,7 @@ class DefaultLinker:
             _with_coherence(evidence, local, self.weights), self.weights, evidence.span
         )
         probability = (1 - np.bincount(evidence.span, chances, spans.height)).clip(0)
-        order = np.lexsort((-chances, evidence.span))
-        best = order[np.unique(evidence.span[order], return_index=True)[1]]
+        best = choice.best_of_groups(evidence.span, chances)
         best = best[probability[evidence.span[best]] < 0.5]
         entity[evidence.span[best]] = evidence.entity[best]
         probability[evidence.span[best]] = chances[best]

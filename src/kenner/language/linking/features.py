@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kenner.encoders.text import Encoder
+from kenner.encoders.text import Encoder, unit_vectors
 from kenner.language.documents import Document, around
 from kenner.language.linking.lexicon import Lexicon, bare, initials_in, word_marks
 from kenner.language.linking.spans import FULLER
@@ -106,7 +106,6 @@ class Evidence:
         )  # (spans, width)
         topics = np.zeros((self.passage.max() + 1, encoder.width), np.float32)
         np.add.at(topics, self.passage, contexts)
-        topics /= np.linalg.norm(topics, axis=1, keepdims=True).clip(1e-9)
         mentions = encoder.vectors(self.spans["mention"].to_list())
         spelt, name = _distinct(names["name"])
         alike = _dots(mentions, self.span, encoder.vectors(spelt.to_list()), name)
@@ -114,7 +113,7 @@ class Evidence:
             "name_meaning": np.where(names["asked"] == names["key"], 1, alike),
             "mention_meaning": _dots(mentions, self.span, self._vectors, self._row),
             "context": _dots(contexts, self.span, self._vectors, self._row),
-            "topic": _dots(topics, self.passage[self.span], self._vectors, self._row),
+            "topic": _dots(unit_vectors(topics), self.passage[self.span], self._vectors, self._row),
         }
 
     def _words_nearby(

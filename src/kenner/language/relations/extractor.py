@@ -12,7 +12,7 @@ import torch
 
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.encoders.hub import lasting
-from kenner.encoders.text import Encoder, shared_encoder
+from kenner.encoders.text import Encoder, shared_encoder, unit_vectors
 from kenner.evaluation.texts import held_out_by_text
 from kenner.io import store
 from kenner.io.schema import As, Maybe, Record, Via
@@ -20,14 +20,7 @@ from kenner.language import choice
 from kenner.language.relations import training
 from kenner.language.relations.network import PairNetwork, turned
 from kenner.language.relations.pairs import Pair
-from kenner.language.relations.prototypes import (
-    WEIGHTS,
-    Prototypes,
-    calibrated,
-    corrected,
-    directions,
-    sums_by_relation,
-)
+from kenner.language.relations.prototypes import WEIGHTS, Prototypes, sums_by_relation
 from kenner.learn import tuning
 from kenner.learn.neural import load_into
 from kenner.support.errors import InputError
@@ -111,8 +104,8 @@ class Extractor:
         shown = sums_by_relation(network.vectors(examples), [pair.relation for pair in examples])
         zero = np.zeros(network.width, np.float32)
         sums = np.array([shown.get(r, zero) + self.sums.get(r, zero) for r in [*relations, None]])
-        points = directions(sums[:-1] + network.description_vectors(list(descriptions.values())))
-        none = directions(sums[-1] + sums[-1, turned(network.width)])
+        points = unit_vectors(sums[:-1] + network.description_vectors(list(descriptions.values())))
+        none = unit_vectors(sums[-1] + sums[-1, turned(network.width)])
         if counts is None or self.counts.keys() & descriptions.keys():
             counts = self.counts
         often = np.array([1 + counts.get(relation, 0) for relation in relations])
@@ -177,9 +170,8 @@ class Extractor:
         if not held:
             return fitted
         found, checks = fitted.prototypes(self.descriptions), network.vectors(held)
-        found = replace(found, weights=calibrated(found, held, checks, rng))
-        found = replace(found, corrections=corrected(found, kept, points, rng))
-        found = replace(found, weights=calibrated(found, held, checks, rng))
+        found = found.calibrated(held, checks, rng).corrected(kept, points, rng)
+        found = found.calibrated(held, checks, rng)
         chances = found.chances(held, checks, both_ways=True)
         given = np.where(chances.max(1) > 1 - chances.sum(1), chances.argmax(1), -1)
         accuracy = float(np.mean(given == found.answers(held)))

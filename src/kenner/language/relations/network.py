@@ -12,7 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from kenner.encoders.text import Encoder, batches_by_length
+from kenner.encoders.text import Encoder, batches_by_length, unit_vectors
 from kenner.language.documents import around
 from kenner.language.relations.pairs import Pair
 from kenner.learn.neural import half_precision
@@ -118,10 +118,7 @@ class PairNetwork(nn.Module):
         return self._measured(points)
 
     def _measured(self, points: np.ndarray) -> np.ndarray:
-        if self.metric is None:
-            return points
-        points = points @ self.metric
-        return points / np.linalg.norm(points, axis=1, keepdims=True)
+        return points if self.metric is None else unit_vectors(points @ self.metric)
 
     def _tokens(self, texts: Sequence[str]) -> list[list[int]]:
         # Some tokenizers join a word's leading space to it.

@@ -1,8 +1,9 @@
 """Prototypes: one point on the unit sphere for each relation, and an answer for "none"."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 import torch
@@ -65,6 +66,47 @@ class Prototypes:
         numbers: dict[str | None, int] = {r: n for n, r in enumerate(self.relations)}
         return np.array([numbers.get(pair.relation, -1) for pair in examples])
 
+    def calibrated(
+        self, examples: Sequence[Pair], vectors: np.ndarray, rng: np.random.Generator
+    ) -> Self:
+        """With the weights fitted to examples that the prototypes were not made of."""
+        wanted, options = self.answers(examples), 2 * len(self.relations)
+        right = (wanted[:, None] == np.arange(options)).ravel()
+        group = np.repeat(np.arange(len(examples)), options)
+        # Without examples of "none", some examples lose their relation to stand for it.
+        hidden = rng.random(len(examples)) < (0 if (wanted < 0).any() else 0.2)
+        kept = ~(right & hidden[group])
+        features = self.features(examples, vectors, both_ways=True)
+        features = {name: values[kept] for name, values in features.items()}
+        weights = choice.fitted(features, group[kept], right[kept], WEIGHTS, pull=0.05)
+        return replace(self, weights=weights)
+
+    def corrected(
+        self, examples: Sequence[Pair], vectors: np.ndarray, rng: np.random.Generator
+    ) -> Self:
+        """With a linear term for each relation, against the prototypes' own mistakes.
+
+        A mean cannot tell near-synonyms apart, nor a statement from a co-mention of the same types.
+        """
+        wanted, turn = torch.from_numpy(self.answers(examples) + 1), turned(vectors.shape[1])
+        table = torch.zeros(len(self.relations) + 1, vectors.shape[1], requires_grad=True)
+
+        def against_none() -> torch.Tensor:
+            return table[1:] - table[0] - table[0, turn]
+
+        def loss() -> torch.Tensor:
+            batch = rng.integers(len(examples), size=min(_BATCH, len(examples)))
+            features = self.features([examples[n] for n in batch], vectors[batch], both_ways=True)
+            before = choice.scores(features, self.weights).reshape(len(batch), -1)
+            points, terms = torch.from_numpy(vectors[batch]), against_none().T
+            added = torch.cat([points @ terms, points[:, turn] @ terms], 1)
+            logits = torch.from_numpy(before) + added
+            return cross_entropy(pad(logits, (1, 0)), wanted[batch]) + _DECAY * table.square().sum()
+
+        trainer = Trainer(torch.optim.Adam([table], _RATE), schedule=linear_decay)
+        trainer.run((loss() for _ in range(_STEPS)), _STEPS, "Correcting prototypes")
+        return replace(self, corrections=against_none().detach().numpy())
+
 
 def sums_by_relation(
     vectors: np.ndarray, relations: Sequence[str | None]
@@ -73,48 +115,3 @@ def sums_by_relation(
     for vector, relation in zip(vectors, relations, strict=True):
         sums[relation] = sums.get(relation, 0) + vector
     return sums
-
-
-def directions(sums: np.ndarray) -> np.ndarray:
-    return sums / np.linalg.norm(sums, axis=-1, keepdims=True).clip(1e-9)
-
-
-def calibrated(
-    prototypes: Prototypes, examples: Sequence[Pair], vectors: np.ndarray, rng: np.random.Generator
-) -> choice.Weights:
-    """From examples that the prototypes were not made of."""
-    wanted, options = prototypes.answers(examples), 2 * len(prototypes.relations)
-    right = (wanted[:, None] == np.arange(options)).ravel()
-    group = np.repeat(np.arange(len(examples)), options)
-    # Without examples of "none", some examples lose their relation to stand for it.
-    hidden = rng.random(len(examples)) < (0 if (wanted < 0).any() else 0.2)
-    kept = ~(right & hidden[group])
-    features = prototypes.features(examples, vectors, both_ways=True)
-    features = {name: values[kept] for name, values in features.items()}
-    return choice.fitted(features, group[kept], right[kept], WEIGHTS, pull=0.05)
-
-
-def corrected(
-    prototypes: Prototypes, examples: Sequence[Pair], vectors: np.ndarray, rng: np.random.Generator
-) -> np.ndarray:
-    """(relations, width): a linear term for each relation, against the prototypes' own mistakes.
-
-    A mean cannot tell near-synonyms apart, nor a statement from a co-mention of the same types.
-    """
-    wanted, turn = torch.from_numpy(prototypes.answers(examples) + 1), turned(vectors.shape[1])
-    table = torch.zeros(len(prototypes.relations) + 1, vectors.shape[1], requires_grad=True)
-
-    def against_none() -> torch.Tensor:
-        return table[1:] - table[0] - table[0, turn]
-
-    def loss() -> torch.Tensor:
-        batch = rng.integers(len(examples), size=min(_BATCH, len(examples)))
-        features = prototypes.features([examples[n] for n in batch], vectors[batch], both_ways=True)
-        before = choice.scores(features, prototypes.weights).reshape(len(batch), -1)
-        points, terms = torch.from_numpy(vectors[batch]), against_none().T
-        logits = torch.from_numpy(before) + torch.cat([points @ terms, points[:, turn] @ terms], 1)
-        return cross_entropy(pad(logits, (1, 0)), wanted[batch]) + _DECAY * table.square().sum()
-
-    trainer = Trainer(torch.optim.Adam([table], _RATE), schedule=linear_decay)
-    trainer.run((loss() for _ in range(_STEPS)), _STEPS, "Correcting prototypes")
-    return against_none().detach().numpy()

@@ -15,7 +15,7 @@ from kenner.io.weights import write_weights
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.relations.extractor import Extractor
 from kenner.language.relations.pairs import read_relations
-from kenner.language.relations.prototypes import WEIGHTS_FILE, calibrated
+from kenner.language.relations.prototypes import WEIGHTS_FILE
 from kenner.language.relations.verbs import distant_examples, prototypes_for
 
 
@@ -25,7 +25,7 @@ def fitted(known: Path, stated: Path, *documents: Path) -> dict[str, float]:
     extractor = replace(Extractor.untrained(), descriptions=read_relations(labels.graph))
     prototypes = prototypes_for(Catalogue.of(known), extractor)
     vectors = extractor.network.vectors(examples)
-    weights = calibrated(prototypes, examples, vectors, np.random.default_rng(0))
+    weights = prototypes.calibrated(examples, vectors, np.random.default_rng(0)).weights
     return {name: round(weight, 1) for name, weight in weights.items()}
 
 
