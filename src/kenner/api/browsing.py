@@ -56,17 +56,9 @@ class Browser:
         has_words = pl.all_horizontal(
             label.str.contains(word, literal=True) for word in wanted.split()[:8] or [""]
         )
-        found = (
-            self._catalogues[kind]
-            .filter(has_words | is_id)
-            .sort(
-                is_id | (label == wanted),
-                label.str.starts_with(wanted),
-                descending=True,
-                maintain_order=True,
-            )
-            .head(top)
-        )
+        closeness = is_id | (label == wanted), label.str.starts_with(wanted)
+        matches = self._catalogues[kind].filter(has_words | is_id)
+        found = matches.sort(closeness, descending=True, maintain_order=True).head(top)
         names = self.graph.entities if kind == "entity" else self.graph.relations
         numbers = found["number"].to_numpy()
         return [
@@ -132,10 +124,9 @@ class Browser:
         out, back = stored[stored[:, 0] == number], stored[stored[:, 2] == number]
         directed = np.concatenate([2 * out[:, 1], 2 * back[:, 1] + 1])
         others = np.concatenate([out[:, 2], back[:, 0]])
-        links = pl.DataFrame(
-            {"directed": directed, "other": others, "degree": self.degrees[others]}
-        )
+        links = pl.DataFrame({"directed": directed, "other": others})
         if not self.graph.time_kind:
+            links = links.with_columns(degree=self.degrees[others])
             return links.sort("degree", "other", descending=[True, False])
         return (
             links.with_columns(time=np.concatenate([out[:, 3], back[:, 3]]))

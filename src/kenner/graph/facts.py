@@ -22,7 +22,7 @@ def distinct(*parts: np.ndarray) -> np.ndarray:
     facts = np.concatenate(parts)
     low, high = int(facts.min(initial=0)), [int(column.max(initial=0)) for column in facts.T]
     if low < 0 or math.prod(top + 1 for top in high) >= 2**63:
-        return _array(_frame(facts).unique().sort(_COLUMNS))
+        return as_rows(as_frame(facts[:, :3]).unique().sort(_COLUMNS), np.int32)
     # One number a fact sorts many times faster, in a fraction of the memory.
     keys = np.zeros(len(facts), np.int64)
     for column, top in zip(facts.T[:3], high, strict=False):
@@ -39,14 +39,14 @@ def distinct(*parts: np.ndarray) -> np.ndarray:
 def without(facts: np.ndarray, others: np.ndarray) -> np.ndarray:
     if not len(others):
         return facts
-    kept = _frame(facts).join(_frame(others), on=_COLUMNS, how="anti", maintain_order="left")
-    return _array(kept)
+    kept = as_frame(facts[:, :3]).join(as_frame(others), _COLUMNS, "anti", maintain_order="left")
+    return as_rows(kept, np.int32)
 
 
 def places_in(table: np.ndarray, facts: np.ndarray) -> np.ndarray:
     """The row of `table` that holds each fact, or -1."""
-    numbered = _frame(table).with_row_index("place")
-    found = _frame(facts).join(numbered, on=_COLUMNS, how="left", maintain_order="left")
+    numbered = as_frame(table).with_row_index("place")
+    found = as_frame(facts).join(numbered, on=_COLUMNS, how="left", maintain_order="left")
     return found["place"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
@@ -72,9 +72,10 @@ def as_facts(edges: np.ndarray) -> np.ndarray:
     return forward // np.array([1, 2, 1], np.int32)
 
 
-def _frame(facts: np.ndarray) -> pl.DataFrame:
-    return pl.DataFrame({name: facts[:, i] for i, name in enumerate(_COLUMNS)})
+def as_frame(rows: np.ndarray) -> pl.DataFrame:
+    """Of facts, or of events, which have a time too."""
+    return pl.DataFrame(dict(zip([*_COLUMNS, "time"], rows.T, strict=False)))
 
 
-def _array(frame: pl.DataFrame) -> np.ndarray:
-    return np.array(frame.to_numpy(), np.int32, order="C").reshape(-1, 3)
+def as_rows(frame: pl.DataFrame, dtype: type) -> np.ndarray:
+    return np.array(frame.to_numpy(), dtype, order="C").reshape(-1, frame.width)

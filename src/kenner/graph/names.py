@@ -15,6 +15,7 @@ _NEAREST = 3
 _ALIKE, _CONTAINED = 40, 60  # of 100: the least likeness shown, and that of a name within another
 _LOOKED_UP = 2**22
 _IRI_TAIL = pl.col("id").str.extract(r"^[A-Za-z][A-Za-z0-9+.-]*://.*[/#]([^/#]+)$")
+_ALIASES = pl.col("label"), _IRI_TAIL
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +48,7 @@ class Names:
     @cached_property
     def shown(self) -> pl.Series:
         """What people read: the label, else the last part of an IRI, else the id."""
-        return self.table.select(pl.coalesce("label", _IRI_TAIL, "id")).to_series()
+        return self.table.select(pl.coalesce(*_ALIASES, "id")).to_series()
 
     def at(self, numbers: np.ndarray, *, labels: bool = False) -> pl.Series:
         """The id or label of each number; null for a negative one."""
@@ -77,9 +78,8 @@ class Names:
         if choices := self._sharing_a_label.get(name):
             more = ", ..." if len(choices) > _CHOICES_SHOWN else ""
             listed = ", ".join(choices[:_CHOICES_SHOWN])
-            return (
-                f"the {self.kind} label {name!r} is ambiguous. Use one of its ids: {listed}{more}"
-            )
+            remedy = f"Use one of its ids: {listed}{more}"
+            return f"the {self.kind} label {name!r} is ambiguous. {remedy}"
         nearest = self._nearest(name) if suggest else []
         hint = f". Nearest: {', '.join(map(repr, nearest))}" if nearest else ""
         return f"unknown {self.kind} {name!r}{hint}"
@@ -87,31 +87,23 @@ class Names:
     @cached_property
     def _spellings(self) -> pl.DataFrame:
         """(name, number): every id, then labels, then the last parts of IRIs. The first wins."""
-        numbered = self.table.with_row_index("number").cast({"number": pl.Int32})
-        spellings = numbered.select(name="id", number="number")
+        spellings = self._spelt(pl.col("id")).drop("id")
         only = pl.when(pl.len() == 1).then(pl.first("number")).otherwise(self.AMBIGUOUS)
-        for spelling in (pl.col("label"), _IRI_TAIL):
-            more = (
-                numbered.select("number", name=spelling)
-                .drop_nulls()
-                .group_by("name")
-                .agg(number=only)
-            )
+        for spelling in _ALIASES:
+            more = self._spelt(spelling).group_by("name").agg(number=only)
             spellings = pl.concat([spellings, more.join(spellings, on="name", how="anti")])
         return spellings
+
+    def _spelt(self, spelling: pl.Expr) -> pl.DataFrame:
+        """(name, number, id) of those that have this kind of spelling."""
+        number = pl.int_range(pl.len(), dtype=pl.Int32)
+        return self.table.select(name=spelling, number=number, id="id").drop_nulls("name")
 
     @cached_property
     def _sharing_a_label(self) -> dict[str, list[str]]:
         shared = self._spellings.filter(number=self.AMBIGUOUS)
-        spelt = pl.concat(
-            self.table.select("id", name=spelling) for spelling in ("label", _IRI_TAIL)
-        )
-        choices = (
-            spelt.join(shared, on="name", how="semi")
-            .group_by("name")
-            .agg(pl.col("id").unique().sort())
-        )
-        return dict(choices.iter_rows())
+        spelt = pl.concat(map(self._spelt, _ALIASES)).join(shared, on="name", how="semi")
+        return dict(spelt.group_by("name").agg(pl.col("id").unique().sort()).iter_rows())
 
     def _nearest(self, name: str) -> list[str]:
         from rapidfuzz import fuzz, process

@@ -4,10 +4,10 @@ A time is seconds since 1970 in UTC if the graph counts in dates, and else a who
 """
 
 import numpy as np
-import polars as pl
+
+from kenner.graph.facts import as_frame, as_rows
 
 DATE, STEP = "date", "step"
-_COLUMNS = ["head", "relation", "tail", "time"]
 
 
 def no_events() -> np.ndarray:
@@ -15,13 +15,14 @@ def no_events() -> np.ndarray:
 
 
 def distinct_events(*parts: np.ndarray) -> np.ndarray:
-    return _array(_frame(np.concatenate(parts)).unique().sort("time", *_COLUMNS[:3]))
+    events = as_frame(np.concatenate(parts)).unique()
+    return as_rows(events.sort("time", "head", "relation", "tail"), np.int64)
 
 
 def events_without(events: np.ndarray, others: np.ndarray) -> np.ndarray:
     """`others` are events, or facts, which stand for their events at every time."""
-    keys = _COLUMNS[: others.shape[1]]
-    return _array(_frame(events).join(_frame(others), keys, "anti", maintain_order="left"))
+    own, gone = as_frame(events.astype(np.int64)), as_frame(others.astype(np.int64))
+    return as_rows(own.join(gone, gone.columns, "anti", maintain_order="left"), np.int64)
 
 
 def facts_of(events: np.ndarray) -> np.ndarray:
@@ -63,13 +64,3 @@ def time_text(time: int, kind: str) -> str:
 
 def _usual(gaps: np.ndarray) -> int:
     return int(np.sort(gaps)[(len(gaps) - 1) // 2]) if len(gaps) else 1
-
-
-def _frame(rows: np.ndarray) -> pl.DataFrame:
-    return pl.DataFrame(
-        {name: column.astype(np.int64) for name, column in zip(_COLUMNS, rows.T, strict=False)}
-    )
-
-
-def _array(frame: pl.DataFrame) -> np.ndarray:
-    return np.array(frame.to_numpy(), np.int64, order="C").reshape(-1, 4)

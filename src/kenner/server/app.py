@@ -17,22 +17,16 @@ from kenner.server.guard import Guard
 from kenner.server.limits import Refusal
 from kenner.server.routes import building, exploring, review, sparql, words
 from kenner.server.workspace import Workspace
-from kenner.support.errors import (
-    ConflictError,
-    DatabaseError,
-    KennerError,
-    UnknownNameError,
-    UnsupportedError,
-)
+from kenner.support import errors
 
 PAGE = Path(__file__).parent / "page"
-_STATUSES: dict[type, int] = {UnknownNameError: 404, ConflictError: 409, DatabaseError: 503}
+_STATUSES = {errors.UnknownNameError: 404, errors.ConflictError: 409, errors.DatabaseError: 503}
 
 
 def create_app(workspace: Workspace, token: str | None = None) -> FastAPI:
     """Without a token, it answers only requests that are addressed to loopback."""
     if not (PAGE / "vendor" / "cytoscape.js").exists():
-        raise UnsupportedError(
+        raise errors.UnsupportedError(
             "this installation lacks Cytoscape.js, which is fetched from the npm registry when "
             'kenner is built. While online, run in a clone: pip install ".[serve]"'
         )
@@ -65,7 +59,7 @@ def create_app(workspace: Workspace, token: str | None = None) -> FastAPI:
 
     mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, which is no module
     app.mount("/page", StaticFiles(directory=PAGE))
-    for kind in (KennerError, RequestValidationError, HTTPException, Exception):
+    for kind in (errors.KennerError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _error)
     app.add_middleware(Guard, token=token)
     return app
@@ -77,7 +71,7 @@ async def _error(request: Request, error: Exception) -> JSONResponse:
         case Refusal():
             status, text = error.status, str(error)
             headers = {"retry-after": "1"} if status == 429 else None
-        case KennerError():
+        case errors.KennerError():
             status, text = _STATUSES.get(type(error), 400), str(error)
         case RequestValidationError():
             faults = (f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors()[:3])

@@ -56,41 +56,36 @@ def plot_reliability(bins: pl.DataFrame, error: float | None, path: PathLike | B
     if error is None:
         raise UnsupportedError("this model gives no probabilities, so there is nothing to plot.")
     with drawing(path, 5, 5) as figure:
-        _draw_reliability(figure, bins, error)
-
-
-def _draw_reliability(figure: "Figure", bins: pl.DataFrame, error: float) -> None:
-    axes = figure.subplots()
-    axes.plot([0, 1], [0, 1], "--", color="0.6", label="perfect calibration")
-    share = bins["share_true"]
-    axes.errorbar(
-        bins["probability"],
-        share,
-        yerr=2 * (share * (1 - share) / bins["count"]).sqrt(),
-        marker="o",
-        capsize=3,
-        clip_on=False,
-        label="this model, ± 2 standard errors",
-    )
-    axes.set(
-        xlim=(0, 1),
-        ylim=(0, 1),
-        aspect="equal",
-        xlabel="Probability given to the first answer",
-        ylabel="Share of first answers that are test facts",
-        title=f"Calibration error {error:.3f} on {bins['count'].sum():,} questions",
-    )
-    axes.grid(alpha=0.25)
-    axes.legend(loc="upper left")
+        axes = figure.subplots()
+        axes.plot([0, 1], [0, 1], "--", color="0.6", label="perfect calibration")
+        share = bins["share_true"]
+        axes.errorbar(
+            bins["probability"],
+            share,
+            yerr=2 * (share * (1 - share) / bins["count"]).sqrt(),
+            marker="o",
+            capsize=3,
+            clip_on=False,
+            label="this model, ± 2 standard errors",
+        )
+        axes.set(
+            xlim=(0, 1),
+            ylim=(0, 1),
+            aspect="equal",
+            xlabel="Probability given to the first answer",
+            ylabel="Share of first answers that are test facts",
+            title=f"Calibration error {error:.3f} on {bins['count'].sum():,} questions",
+        )
+        axes.grid(alpha=0.25)
+        axes.legend(loc="upper left")
 
 
 def plot_comparison(table: pl.DataFrame, path: PathLike) -> None:
     """Accuracy against time, from the table that `kenner.compare` gives."""
+    points = table.select("method", "seconds", "mrr").rows()
     with drawing(path, 6.5, 4.5) as figure:
         axes = figure.subplots()
-        for place, (name, seconds, mrr) in enumerate(
-            table.select("method", "seconds", "mrr").rows()
-        ):
+        for place, (name, seconds, mrr) in enumerate(points):
             axes.scatter(seconds, mrr, s=60, color="C1" if name == "default" else "C0", zorder=3)
             # Neighbours in accuracy are labelled on opposite sides, so that they do not collide.
             side = {"xytext": (-7, 0), "ha": "right"} if place % 2 else {"xytext": (7, 0)}

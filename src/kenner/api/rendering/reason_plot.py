@@ -46,9 +46,8 @@ def plot_reasons(
         if fact.head != fact.tail:
             chance = "" if probability is None else f": {probability:.2g}"
             style, arch = "-" if known else "--", -2 * (height + 0.9) / width
-            _arrow(
-                axes, places[fact.head], places[fact.tail], fact.text + chance, "C1", style, arch
-            )
+            start, end = places[fact.head], places[fact.tail]
+            _arrow(axes, start, end, fact.text + chance, "C1", style, arch)
         for entity, (x, y) in places.items():
             colour = "#fde3c8" if entity in (fact.head, fact.tail) else "#e3edf7"
             box = {"boxstyle": "round,pad=0.4", "fc": colour, "ec": "0.4"}
@@ -109,13 +108,5 @@ def _arrow(
     head = {"arrowstyle": "-|>", "color": colour, "mutation_scale": 16, "shrinkA": 0, "shrinkB": 0}
     axes.annotate("", curve[31], curve[30], arrowprops=head)
     box = {"fc": "white", "ec": "none", "pad": 1.5}
-    axes.text(
-        curve[20, 0],
-        curve[20, 1],
-        text,
-        color=colour,
-        ha="center",
-        va="center",
-        fontsize=7.5,
-        bbox=box,
-    )
+    x, y = curve[20]
+    axes.text(x, y, text, color=colour, ha="center", va="center", fontsize=7.5, bbox=box)

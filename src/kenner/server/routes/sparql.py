@@ -50,13 +50,11 @@ async def _answer(request: Request, space: Workspace, body: list[tuple[str, str]
             raise InputError(f"{name} is not supported: this endpoint only reads its one graph.")
     if [name for name, _ in pairs].count("query") != 1:
         raise InputError("give exactly one `query` parameter.")
-    if given.get("predicted", "true") not in ("true", "false"):
+    if (predicted := given.get("predicted", "true")) not in ("true", "false"):
         raise InputError("`predicted` must be true or false.")
     form = _format(request.headers.get("accept") or "*/*")
     try:
-        content = await space.slow.run(
-            _results, space, given["query"], given.get("predicted") != "false", form
-        )
+        content = await space.slow.run(_results, space, given["query"], predicted == "true", form)
     except UnknownNameError as error:
         raise InputError(str(error)) from None  # to a client, a 404 means a wrong address
     return Response(content, media_type=_RESULTS + form, headers={"vary": "accept"})
