@@ -14,6 +14,7 @@ from kenner.methods.ensemble.sources.path_network.network import (
     DEGREE_ROWS,
     KEY_ROWS,
     Network,
+    add_gradients,
 )
 from kenner.methods.ensemble.sources.path_network.networks import GATE_OF_CODE, Networks
 from kenner.methods.ensemble.sources.path_network.source import PathNetwork
@@ -95,12 +96,10 @@ def test_the_gradient_is_that_of_the_plain_loss_without_the_hidden_link(depth):
     asked, relation, answer = graph.facts[graph.facts[:, 0] != graph.facts[:, 2]][0].tolist()
     negatives = sorted({*range(12)} - {asked, *graph.index.answers(asked, 2 * relation)})
     candidates, trace = np.array([answer, *negatives], np.int32), new_trace(graph.index, 1)
-    follow(graph.index, trace, asked, candidates, 1, depth)
+    follow(trace, asked, candidates, 1, depth)
     by_gate, by_readout = np.zeros_like(network.gates), np.zeros_like(network.readout)
     states = np.empty((2, 200, CHANNELS), np.float32)
-    training.add_gradients(
-        graph.index, trace, network, 2 * relation, len(candidates), 1, states, by_gate, by_readout
-    )
+    add_gradients(trace, network, 2 * relation, 1, states, by_gate, by_readout)
 
     def loss(move):
         moved = network._replace(

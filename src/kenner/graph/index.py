@@ -11,6 +11,7 @@ import numpy as np
 from kenner.support.parallel import inner, kernel, parallel_map, slices
 
 _INSERTED = 64  # a list up to this long is sorted by insertion
+Groups = tuple[np.ndarray, np.ndarray]  # see `group_by`
 
 
 class Index(NamedTuple):
@@ -54,19 +55,13 @@ class Index(NamedTuple):
             (self.target, edges, n_entities),
             (self.mirror, edges, groups),
         )
-        if not (
-            self.relation_bits.shape == (n_entities,)
-            and all(
-                own.shape == (size + 1,)
-                and (own[0], own[-1]) == (0, last)
-                and (own[1:] >= own[:-1]).all()
-                for own, size, last in offsets
-            )
-            and all(
-                own.shape == (size,) and own.view(np.uint32).max(initial=0) < limit
-                for own, size, limit in numbers
-            )
-        ):
+        fits = self.relation_bits.shape == (n_entities,)
+        for own, size, last in offsets:
+            fits = fits and own.shape == (size + 1,) and (own[0], own[-1]) == (0, last)
+            fits = fits and bool((own[1:] >= own[:-1]).all())
+        for own, size, limit in numbers:
+            fits = fits and own.shape == (size,) and own.view(np.uint32).max(initial=0) < limit
+        if not fits:
             raise ValueError("its index does not match its graph")
 
     @property
@@ -163,9 +158,7 @@ def _grouped(first: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, ...]:
 @kernel
 def _find_mirrors(index: Index, start: int, stop: int) -> None:
     for edge in range(start, stop):
-        other, directed = index.target[edge], index.edge_relation[edge] ^ 1
-        first, last = index.first_group[other], index.first_group[other + 1]
-        index.mirror[edge] = search(index.group_relation, first, last, directed)
+        index.mirror[edge] = group_of(index, index.target[edge], index.edge_relation[edge] ^ 1)
 
 
 @kernel
@@ -178,7 +171,7 @@ def _relation_sizes(index: Index) -> np.ndarray:
 
 
 @kernel
-def group_by(keys: np.ndarray, n_keys: int) -> tuple[np.ndarray, np.ndarray]:
+def group_by(keys: np.ndarray, n_keys: int) -> Groups:
     """(first, order): the positions of key k, rising, are order[first[k] : first[k + 1]]."""
     first, order = np.zeros(n_keys + 2, np.int64), np.empty(len(keys), np.int32)
     for key in keys:
@@ -210,11 +203,16 @@ def search(values: np.ndarray, first: int, last: int, wanted: int) -> int:
 
 
 @inner
+def group_of(index: Index, entity: int, directed: int) -> int:
+    """The group that answers a query, or -1. O(log relations)."""
+    first, last = index.first_group[entity], index.first_group[entity + 1]
+    return search(index.group_relation, first, last, directed)
+
+
+@inner
 def answer_range(index: Index, entity: int, directed: int) -> tuple[int, int]:
-    """The edges that leave `entity` by `directed`. O(log relations)."""
-    group = search(
-        index.group_relation, index.first_group[entity], index.first_group[entity + 1], directed
-    )
+    """The edges that leave `entity` by `directed`."""
+    group = group_of(index, entity, directed)
     if group < 0:
         return 0, 0
     return index.first_edge[group], index.first_edge[group + 1]
@@ -225,6 +223,12 @@ def edge_range(index: Index, entity: int) -> tuple[int, int]:
     """All the edges that leave `entity`."""
     groups = index.first_group
     return index.first_edge[groups[entity]], index.first_edge[groups[entity + 1]]
+
+
+@inner
+def degree_of(index: Index, entity: int) -> int:
+    first, last = edge_range(index, entity)
+    return last - first
 
 
 @inner

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kenner.graph.index import Index, answer_range, edge_range, spread
+from kenner.graph.index import Index, answer_range, degree_of, edge_range, spread
 from kenner.rules.book import LONGEST
 from kenner.support.parallel import inner, kernel
 
@@ -66,8 +66,7 @@ def _grow(index: Index, root: int, depth: int, salt: int, tree: np.ndarray) -> n
     for level in range(1, depth + 1):
         wanted = 0
         for path in range(levels[level - 1], levels[level]):
-            first, last = edge_range(index, tree[path, _END])
-            wanted += last - first
+            wanted += degree_of(index, tree[path, _END])
         for path in range(levels[level - 1], levels[level]):
             first, last = edge_range(index, tree[path, _END])
             room, taken = levels[level] + _LEVEL_ROOM - size, last - first

@@ -46,10 +46,8 @@ def mine_rules(
             return rng.choice(population, min(count, len(population)), replace=False)
 
         chosen = sample(edges[first_edge[directed] : first_edge[directed + 1]], _FACTS_SAMPLED)
-        facts = np.column_stack(
-            [index.sources(chosen), index.edge_relation[chosen], index.target[chosen]]
-        )
-        bodies = promising_bodies(*find_bodies(index, facts, longest))
+        columns = index.sources(chosen), index.edge_relation[chosen], index.target[chosen]
+        bodies = promising_bodies(*find_bodies(index, np.column_stack(columns), longest))
         asked = sample(groups[first[directed] : first[directed + 1]], _ENTITIES_SAMPLED)
         return _best_of(index, directed, bodies, index.group_source[asked])
 
@@ -85,9 +83,8 @@ def count_rules(index: Index, book: RuleBook, entities: np.ndarray) -> RuleBook:
     """The rules of one head, in their order, with their record on `entities` that have it."""
     if not len(book):
         return book
-    counts = count_predictions(
-        index, book.trie(index.n_directed), int(book.head[0]), entities, len(book)
-    )
+    trie, directed = book.trie(index.n_directed), int(book.head[0])
+    counts = count_predictions(index, trie, directed, entities, len(book))
     return RuleBook.of(book.head, book.body, *counts)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenner.graph.index import Index, answer_range, search, spread
+from kenner.graph.index import Index, answer_range, group_of, spread
 from kenner.rules.book import LONGEST, Trie
 from kenner.support.parallel import inner, kernel
 
@@ -48,8 +48,7 @@ def start_at(paths: Paths, entity: int) -> None:
 def next_rule(index: Index, trie: Trie, paths: Paths, node: int, last_node: int) -> int:
     """Walk on from `node` to the next node whose rule has paths; `last_node` if there is none."""
     size, end, parent, chance, groups = paths
-    first_group, first_edge, target = index.first_group, index.first_edge, index.target
-    relation_bits, group_relation = index.relation_bits, index.group_relation
+    first_edge, target, relation_bits = index.first_edge, index.target, index.relation_bits
     while node < last_node:
         depth, directed = trie.depth[node], trie.directed[node]
         below = depth - 1
@@ -59,9 +58,7 @@ def next_rule(index: Index, trie: Trie, paths: Paths, node: int, last_node: int)
             path = spread(i, continued, size[below], 0)
             entity = end[below, path]
             if (relation_bits[entity] >> (directed & 63)) & 1:
-                group = search(
-                    group_relation, first_group[entity], first_group[entity + 1], directed
-                )
+                group = group_of(index, entity, directed)
                 if group >= 0:
                     groups[0, forks], groups[1, forks] = path, group
                     edges += first_edge[group + 1] - first_edge[group]

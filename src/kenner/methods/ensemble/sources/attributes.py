@@ -11,7 +11,7 @@ from kenner.graph.graph import Graph
 from kenner.graph.index import Index, group_by, search
 from kenner.graph.wording import Reason, label
 from kenner.methods.ensemble.sources.atoms import SMOOTHING, UnaryAtoms, best_rule
-from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Scores, Source
+from kenner.methods.ensemble.sources.base import REST, Batch, Csr, Pairs, Scores, Source
 from kenner.methods.ensemble.sources.constant_rules import ASKED_FEATURES, ConstantRules
 from kenner.methods.ensemble.sources.profiles import Profiles
 from kenner.support.caching import cached_property
@@ -75,8 +75,7 @@ class Attributes(Source):
 
     def fit(self, entities: np.ndarray, directed: np.ndarray) -> np.ndarray:
         """(n, 3): over each entity's atoms, the share of their holders that have the relation."""
-        given = self._given
-        return _fit(self.atoms, given.indptr, given.indices, given.data, entities, directed)
+        return _fit(self.atoms, self._given, entities, directed)
 
     def matches(self, directed: int, asked: np.ndarray, answers: np.ndarray) -> np.ndarray:
         """(n, columns): log of how much commoner each difference is in facts than by chance."""
@@ -125,11 +124,12 @@ class Attributes(Source):
         return group_by(self.index.edge_relation, self.index.n_directed)
 
     @cached_property
-    def _given(self) -> sparse.csr_array:
+    def _given(self) -> Csr:
         """(directed relations, atoms): the share of an atom's holders that have the relation."""
         having = self.profiles.having
         weights = sparse.diags_array(1 / (having.sum(axis=0) + SMOOTHING), dtype=np.float32)
-        return (self.cooccurrence.having.T @ having @ weights).tocsr().sorted_indices()
+        given = (self.cooccurrence.having.T @ having @ weights).tocsr().sorted_indices()
+        return given.indptr, given.indices, given.data
 
 
 @dataclass(frozen=True)
@@ -161,24 +161,16 @@ class _AttributeScores:
             matches.min(axis=1, initial=0),
             matches[:, ~source.profiles.is_category].sum(axis=1),
         ]
-        fits = (
-            source.fit(np.where(no_attributes, REST, asked), directed_relations),
-            source.fit(pairs.entity, directed_relations ^ 1),
-        )
+        asked_fit = source.fit(np.where(no_attributes, REST, asked), directed_relations)
+        candidate_fit = source.fit(pairs.entity, directed_relations ^ 1)
         rules = self.rules.features(pairs)
         rules[no_attributes, : len(ASKED_FEATURES)] = 0
-        return np.hstack([rules, *fits, np.stack(summary, 1, dtype=np.float32)])
+        return np.hstack([rules, asked_fit, candidate_fit, np.stack(summary, 1, dtype=np.float32)])
 
 
 @kernel
-def _fit(
-    atoms: UnaryAtoms,
-    first_given: np.ndarray,
-    given_atom: np.ndarray,
-    given_share: np.ndarray,
-    entities: np.ndarray,
-    directed: np.ndarray,
-) -> np.ndarray:
+def _fit(atoms: UnaryAtoms, given: Csr, entities: np.ndarray, directed: np.ndarray) -> np.ndarray:
+    first_given, given_atom, given_share = given
     out = np.full((len(entities), len(_FIT_FEATURES)), np.nan, np.float32)
     for n in range(len(entities)):
         if entities[n] == REST:

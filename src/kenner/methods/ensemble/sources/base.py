@@ -14,6 +14,8 @@ REST = -1
 # A pattern that holds less often than this still counts as evidence, but is no reason to show.
 FAINTEST_REASON = 0.02
 
+Csr = tuple[np.ndarray, np.ndarray, np.ndarray]  # for kernels: indptr, indices and data
+
 _EDGES_TIMES_FACTOR, MOST_SAMPLE_FACTOR = 600_000, 8
 
 

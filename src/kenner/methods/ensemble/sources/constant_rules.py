@@ -13,22 +13,15 @@ import numpy as np
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, answer_range, edge_range, spread
 from kenner.graph.wording import Reason, clause
+from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.atoms import SMOOTHING, UnaryAtoms, best_rule
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
-from kenner.methods.ensemble.sources.sparse import (
-    Reached,
-    SparseScores,
-    feature_names,
-    offer,
-    row_of,
-    start_query,
-)
 from kenner.support.parallel import kernel
 
 _COLUMNS = ("best", "summed", "vote", "nearest")
 _BEST, _SUMMED, _VOTE, _NEAREST = range(len(_COLUMNS))
 _COMPARED = (_BEST, _SUMMED, _VOTE)
-ASKED_FEATURES = feature_names(_COLUMNS, _COMPARED)  # from the atoms of the asked entity
+ASKED_FEATURES = sparse.feature_names(_COLUMNS, _COMPARED)  # from the atoms of the asked entity
 _CANDIDATE_FEATURES = ("candidate_best", "candidate_summed", "candidate_mean", "candidate_common")
 
 # Sample sizes. Those of holders and known answers grow with the sample factor.
@@ -48,10 +41,9 @@ class ConstantRules(Source):
     prior_weights: ClassVar = {"best_log": 0.1, "vote_over_best": 0.3, "candidate_best": 0.5}
 
     def score(self, batch: Batch) -> "_ConstantRuleScores":
-        reached = Reached.room_for(batch, len(_COLUMNS))
-        _from_asked_side(
-            self.index, self.atoms, self.sample_factor * _HOLDERS, batch.queries, reached
-        )
+        reached = sparse.Reached.room_for(batch, len(_COLUMNS))
+        most = self.sample_factor * _HOLDERS
+        _from_asked_side(self.index, self.atoms, most, batch.queries, reached)
         return _ConstantRuleScores(batch, reached, _COMPARED, ((_SUMMED, 15), (_VOTE, 25)), self)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
@@ -63,15 +55,13 @@ class ConstantRules(Source):
             if rule := best_rule(index, self.atoms, self.atoms.of(edge[0])[other], edge):
                 along, constant = index.group_relation[rule.atom] ^ 1, index.group_source[rule.atom]
                 own = [(holder, along, constant) for holder in (edge[0], *rule.examples)]
-                condition = clause(graph, "X", along, constant)
-                reasons.append(
-                    rule.reason(graph, self.name, clause(graph, *own[0]), condition, own)
-                )
+                opening, condition = clause(graph, *own[0]), clause(graph, "X", along, constant)
+                reasons.append(rule.reason(graph, self.name, opening, condition, own))
         return reasons
 
 
 @dataclass(frozen=True)
-class _ConstantRuleScores(SparseScores):
+class _ConstantRuleScores(sparse.SparseScores):
     source: ConstantRules
 
     def features(self, pairs: Pairs) -> np.ndarray:
@@ -83,7 +73,7 @@ class _ConstantRuleScores(SparseScores):
 
 @kernel
 def _from_asked_side(
-    index: Index, atoms: UnaryAtoms, most_holders: int, queries: np.ndarray, reached: Reached
+    index: Index, atoms: UnaryAtoms, most_holders: int, queries: np.ndarray, reached: sparse.Reached
 ) -> None:
     first, listed, values, slot = reached
     first_atom, atom_of, first_holder, holder = atoms
@@ -93,7 +83,7 @@ def _from_asked_side(
     met = np.empty(_ATOMS * most_holders, np.int32)
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
-        start_query(first, q)
+        sparse.start_query(first, q)
         n_met, n_atoms = 0, first_atom[asked + 1] - first_atom[asked]
         atoms_taken = min(n_atoms, _ATOMS)
         for t in range(atoms_taken):
@@ -122,7 +112,7 @@ def _from_asked_side(
                     tally[answer] += 1
             for answer in tallied[:n_tallied]:
                 confidence, tally[answer] = tally[answer] / (answering + SMOOTHING), 0
-                row = row_of(first, listed, values, slot, q, answer)
+                row = sparse.row_of(first, listed, values, slot, q, answer)
                 values[row, _BEST] = max(values[row, _BEST], confidence)
                 values[row, _SUMMED] += confidence * confidence
 
@@ -131,14 +121,14 @@ def _from_asked_side(
             size = (first_atom[similar + 1] - first_atom[similar]) * np.float32(n_atoms)
             weight, likeness[similar] = likeness[similar] / size**0.25, 0
             if weight > weights[-1]:
-                offer(voters, weights, similar, weight)
+                sparse.offer(voters, weights, similar, weight)
         total = (weights * weights).sum()
         for v in range(min(n_met, _VOTERS)):
             first_edge, last_edge = answer_range(index, voters[v], directed)
             taken = min(last_edge - first_edge, _VOTES)
             for a in range(taken):
                 answer = target[first_edge + spread(a, taken, last_edge - first_edge, asked)]
-                row = row_of(first, listed, values, slot, q, answer)
+                row = sparse.row_of(first, listed, values, slot, q, answer)
                 values[row, _VOTE] += weights[v] * weights[v] / total
                 values[row, _NEAREST] = max(values[row, _NEAREST], weights[v])
 

@@ -26,22 +26,18 @@ _LOWEST_LOGIT = np.float32(-60.0)
 class Softmax(ABC):
     """A softmax over each query's entities, less the filtered ones."""
 
+    entities: np.ndarray  # (q, k) whom the `weights` belong to
+
     def __init__(self, batch: Batch, logits: np.ndarray, filtered: np.ndarray, quota: int) -> None:
         """`logits` and `filtered` are (q, k), for whichever entities the subclass has scored."""
         self.batch, self._quota = batch, quota
         self._top, self._top_logits = _best(logits, filtered)
         self.weights = np.empty_like(logits)  # exp(logit - best), and 0 where filtered
-        self._filtered_weight = _shift(
-            logits, self._top_logits[:, 0].copy(), filtered, self.weights
-        )
+        best = self._top_logits[:, 0].copy()
+        self._filtered_weight = _shift(logits, best, filtered, self.weights)
         np.exp(self.weights, out=self.weights)
         np.putmask(self.weights, filtered, 0)
         self.total = np.maximum(self.weights.sum(axis=1, dtype=np.float64), 1.0)  # (q,)
-
-    @property
-    @abstractmethod
-    def entities(self) -> np.ndarray:
-        """(q, k) whom the `weights` belong to."""
 
     @abstractmethod
     def logits_of(self, pairs: Pairs) -> np.ndarray: ...
@@ -75,9 +71,8 @@ class Softmax(ABC):
         rank = _ranks(self._top_logits, query, logit)
         gap[rest] = rank[rest] = np.nan
         unfiltered_share = self.total / (self.total + self._filtered_weight)
-        return np.stack(
-            [log_share, gap, rank, best, unfiltered_share[query], rest], 1, dtype=np.float32
-        )
+        columns = log_share, gap, rank, best, unfiltered_share[query], rest
+        return np.stack(columns, axis=1, dtype=np.float32)
 
     def _left(self, query: np.ndarray, columns: np.ndarray) -> np.ndarray:
         shares = self.weights[query, columns] / self.total[query]
@@ -99,10 +94,7 @@ class FullSoftmax(Softmax):
         super().__init__(batch, logits, batch.filtered, quota)
         self.logits = logits  # (q, entities)
         self.log_total = np.log(self.total) + self._top_logits[:, 0]  # of exp(logit)
-
-    @property
-    def entities(self) -> np.ndarray:
-        return np.broadcast_to(np.arange(self.logits.shape[1], dtype=np.int32), self.logits.shape)
+        self.entities = np.broadcast_to(np.arange(logits.shape[1], dtype=np.int32), logits.shape)
 
     def logits_of(self, pairs: Pairs) -> np.ndarray:
         return np.asarray(self.logits[pairs.query, pairs.entity])
@@ -121,7 +113,7 @@ class FullSoftmax(Softmax):
 class ShortlistSoftmax(Softmax):
     """From the logits of each query's `listed` entities, and the log weight of all others.
 
-    Only `divided`, and `propose` among chosen entities, take time in proportion to the graph.
+    Only `divide_rest`, and `propose` among chosen entities, take time in proportion to the graph.
     """
 
     def __init__(
@@ -135,26 +127,22 @@ class ShortlistSoftmax(Softmax):
         ]
         sizes = np.array([len(own) for own in listed])
         filled = np.arange(sizes.max(initial=1)) < sizes[:, None]
-        self._entities = np.full(filled.shape, -1, np.int32)
-        self._entities[filled] = np.concatenate(listed)
+        self.entities = np.full(filled.shape, -1, np.int32)
+        self.entities[filled] = np.concatenate(listed)
         logits = np.full(filled.shape, -1e30, np.float32)
-        logits[filled] = self.logits_of(Pairs.of(self._entities, filled))
-        filtered = np.take_along_axis(batch.filtered, self._entities, axis=1) | ~filled
+        logits[filled] = self.logits_of(Pairs.of(self.entities, filled))
+        filtered = np.take_along_axis(batch.filtered, self.entities, axis=1) | ~filled
         super().__init__(batch, logits, filtered, quota)
-        self._top = np.where(self._top < 0, -1, np.take_along_axis(self._entities, self._top, 1))
+        self._top = np.where(self._top < 0, -1, np.take_along_axis(self.entities, self._top, 1))
         # Summed over its own list alone, a query's total does not depend on the batch's padding.
         rows = zip(self.weights, sizes, strict=True)
         totals = np.array([row[:size].sum(dtype=np.float64) for row, size in rows])
         unlisted = np.exp(np.clip(others - self._top_logits[:, 0], -60, 60))
         self.total = np.maximum(totals, 1) + unlisted
 
-    @property
-    def entities(self) -> np.ndarray:
-        return self._entities
-
     def rest_share(self, pairs: Pairs) -> np.ndarray:
         query = pairs.query
-        pair, column = np.nonzero(self._entities[query] == pairs.entity[:, None])
+        pair, column = np.nonzero(self.entities[query] == pairs.entity[:, None])
         return self._left(query[pair], column)
 
     def divide_rest(self, pairs: Pairs, log_rest: np.ndarray) -> np.ndarray:

@@ -8,14 +8,8 @@ import numpy as np
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, answer_range
 from kenner.graph.wording import Reason
+from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.base import FAINTEST_REASON, Batch, Source
-from kenner.methods.ensemble.sources.sparse import (
-    Reached,
-    SparseScores,
-    feature_names,
-    row_of,
-    start_query,
-)
 from kenner.rules.book import RuleBook, Trie
 from kenner.rules.reasons import rule_reason
 from kenner.rules.walk import WIDEST, ground, new_paths, next_rule, start_at
@@ -51,7 +45,7 @@ class PathRules(Source):
     index: Index
 
     name = "rules"
-    features = feature_names(_COLUMNS, _COMPARED)
+    features = sparse.feature_names(_COLUMNS, _COMPARED)
     prior_weights: ClassVar = {
         "best": 3.0,
         "best_log": 0.3,
@@ -59,10 +53,10 @@ class PathRules(Source):
         "summed_over_best": 0.7,
     }
 
-    def score(self, batch: Batch) -> SparseScores:
-        reached = Reached.room_for(batch, len(_COLUMNS))
+    def score(self, batch: Batch) -> sparse.SparseScores:
+        reached = sparse.Reached.room_for(batch, len(_COLUMNS))
         _apply(self.index, self._trie, self.book.confidence, batch.queries, reached)
-        return SparseScores(batch, reached, _COMPARED, _QUOTAS)
+        return sparse.SparseScores(batch, reached, _COMPARED, _QUOTAS)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
         book = self.book
@@ -85,7 +79,7 @@ class PathRules(Source):
 
 @kernel
 def _apply(
-    index: Index, trie: Trie, confidence: np.ndarray, queries: np.ndarray, reached: Reached
+    index: Index, trie: Trie, confidence: np.ndarray, queries: np.ndarray, reached: sparse.Reached
 ) -> None:
     first, listed, values, slot = reached
     paths = new_paths()
@@ -95,7 +89,7 @@ def _apply(
     visit = 0
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
-        start_query(first, q)
+        sparse.start_query(first, q)
         first_edge, last_edge = answer_range(index, asked, directed)
         for edge in range(first_edge, last_edge):
             answer_to[index.target[edge]] = q
@@ -108,7 +102,7 @@ def _apply(
             distinct, stored = 0, 0
             for path in range(paths.size[depth]):
                 entity = paths.end[depth, path]
-                row = row_of(first, listed, values, slot, q, entity)
+                row = sparse.row_of(first, listed, values, slot, q, entity)
                 values[row, _WALKED] += trust * paths.chance[depth, path]
                 values[row, _PATHS] += trust
                 if seen_in[entity] != visit:

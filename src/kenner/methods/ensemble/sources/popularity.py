@@ -6,15 +6,8 @@ from typing import ClassVar
 import numpy as np
 
 from kenner.graph.index import Index, group_by
+from kenner.methods.ensemble.sources import dense
 from kenner.methods.ensemble.sources.base import Batch, Pairs
-from kenner.methods.ensemble.sources.dense import (
-    LISTED,
-    SOFTMAX_FEATURES,
-    DenseSource,
-    FullSoftmax,
-    ShortlistSoftmax,
-    Softmax,
-)
 from kenner.methods.ensemble.sources.sparse import offer
 from kenner.support.caching import cached_property
 from kenner.support.parallel import kernel
@@ -24,17 +17,18 @@ _PROPOSED = 25
 
 
 @dataclass(frozen=True, eq=False)
-class Popularity(DenseSource):
+class Popularity(dense.DenseSource):
     index: Index
 
     name = "popularity"
-    features = SOFTMAX_FEATURES
+    features = dense.SOFTMAX_FEATURES
     prior_weights: ClassVar = {"log_share": 0.7, "is_rest": 0.0}
 
-    def score(self, batch: Batch) -> Softmax:
+    def score(self, batch: Batch) -> dense.Softmax:
         if is_large(self.index.n_entities):
             return _Commonest(self, batch)
-        return FullSoftmax(batch, np.stack([self.row(r) for r in batch.queries[:, 1]]), _PROPOSED)
+        logits = np.stack([self.row(directed) for directed in batch.queries[:, 1]])
+        return dense.FullSoftmax(batch, logits, _PROPOSED)
 
     def row(self, directed: int) -> np.ndarray:
         """(entities,) logits."""
@@ -54,14 +48,14 @@ class Popularity(DenseSource):
         """For each directed relation: LISTED answers, and the sum of all entities' counts."""
         everyone = np.ones(self.index.n_entities, bool)
         totals = self.index.relation_sizes[1] + self.floor.sum(dtype=np.float64)
-        return commonest_answers(self.index, everyone, LISTED), totals
+        return commonest_answers(self.index, everyone, dense.LISTED), totals
 
     @cached_property
     def _groups_by_relation(self) -> tuple[np.ndarray, np.ndarray]:
         return group_by(self.index.group_relation, self.index.n_directed)
 
 
-class _Commonest(ShortlistSoftmax):
+class _Commonest(dense.ShortlistSoftmax):
     def __init__(self, source: Popularity, batch: Batch) -> None:
         self._source, self.batch = source, batch
         answers, totals = (part[batch.queries[:, 1]] for part in source.commonest)

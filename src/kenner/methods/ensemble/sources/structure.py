@@ -6,15 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from kenner.graph.cooccurrence import Cooccurrence
-from kenner.graph.index import Index, answer_range, edge_range, spread
-from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
-from kenner.methods.ensemble.sources.sparse import (
-    Reached,
-    SparseScores,
-    feature_names,
-    row_of,
-    start_query,
-)
+from kenner.graph.index import Index, answer_range, degree_of, edge_range, spread
+from kenner.methods.ensemble.sources import sparse
+from kenner.methods.ensemble.sources.base import REST, Batch, Csr, Pairs, Source
 from kenner.support.caching import cached_property
 from kenner.support.parallel import inner, kernel
 
@@ -36,9 +30,8 @@ class Structure(Source):
 
     name = "structure"
     features = (
-        *feature_names(_COLUMNS, _COMPARED),
-        *(f"asked_{name}" for name in _END_FEATURES),
-        *(f"candidate_{name}" for name in _END_FEATURES),
+        *sparse.feature_names(_COLUMNS, _COMPARED),
+        *(f"{end}_{name}" for end in ("asked", "candidate") for name in _END_FEATURES),
         "is_asked",
         "log_fit",
         *_RELATION_FEATURES,
@@ -46,7 +39,7 @@ class Structure(Source):
     prior_weights: ClassVar = {"nearness_log": 0.2, "log_fit": 0.3, "is_asked": -3.0}
 
     def score(self, batch: Batch) -> "_StructureScores":
-        reached = Reached.room_for(batch, len(_COLUMNS))
+        reached = sparse.Reached.room_for(batch, len(_COLUMNS))
         _walk_randomly(self.index, batch.queries, reached)
         return _StructureScores(batch, reached, _COMPARED, ((_NEARNESS, 15),), self)
 
@@ -61,27 +54,26 @@ class Structure(Source):
 
 
 @dataclass(frozen=True)
-class _StructureScores(SparseScores):
+class _StructureScores(sparse.SparseScores):
     source: Structure
 
     def features(self, pairs: Pairs) -> np.ndarray:
         given, queries = self.source.cooccurrence.given, self.batch.queries
-        ends = _describe_ends(
-            self.source.index, given.indptr, given.indices, given.data, queries, pairs
-        )
+        shares = given.indptr, given.indices, given.data
+        ends = _describe_ends(self.source.index, shares, queries, pairs)
         of_relation = self.source.relation_table[queries[pairs.query, 1]]
         return np.hstack([super().features(pairs), ends, of_relation])
 
 
 @kernel
-def _walk_randomly(index: Index, queries: np.ndarray, reached: Reached) -> None:
+def _walk_randomly(index: Index, queries: np.ndarray, reached: sparse.Reached) -> None:
     """Spread a random walk from the asked entity. Each hop costs at most 1 / _FAINTEST."""
     first, listed, values, slot = reached
     room = int(1.01 / _FAINTEST) + _FIRST_EDGES
     front, front_chance = np.empty(room, np.int32), np.empty(room, np.float32)
     met, arriving = np.empty(room, np.int32), np.zeros(len(slot), np.float32)
     for q in range(len(queries)):
-        start_query(first, q)
+        sparse.start_query(first, q)
         front[0], front_chance[0], n_front = queries[q, 0], 1.0, 1
         for depth in range(1, _WALK_HOPS + 1):
             n_met = 0
@@ -100,7 +92,7 @@ def _walk_randomly(index: Index, queries: np.ndarray, reached: Reached) -> None:
                 entity = met[m]
                 chance, arriving[entity] = arriving[entity], 0
                 front[m], front_chance[m] = entity, chance
-                row = row_of(first, listed, values, slot, q, entity)
+                row = sparse.row_of(first, listed, values, slot, q, entity)
                 values[row, _CLOSENESS] = max(values[row, _CLOSENESS], 1 / depth)
                 values[row, _NEARNESS] += chance * 0.8**depth
                 if depth == 1:
@@ -111,14 +103,8 @@ def _walk_randomly(index: Index, queries: np.ndarray, reached: Reached) -> None:
 
 
 @kernel
-def _describe_ends(
-    index: Index,
-    first_given: np.ndarray,
-    given_relation: np.ndarray,
-    given_share: np.ndarray,
-    queries: np.ndarray,
-    pairs: Pairs,
-) -> np.ndarray:
+def _describe_ends(index: Index, given: Csr, queries: np.ndarray, pairs: Pairs) -> np.ndarray:
+    first_given, given_relation, given_share = given
     width = len(_END_FEATURES)
     out = np.full((len(pairs.entity), 2 * width + 2), np.nan, np.float32)
     fit = np.zeros((2, index.n_directed), np.float32)
@@ -142,12 +128,11 @@ def _describe_ends(
 
 @inner
 def _describe(index: Index, entity: int, directed: int, fit: np.ndarray, out: np.ndarray) -> None:
-    first_edge, last_edge = edge_range(index, entity)
     first_answer, last_answer = answer_range(index, entity, directed)
     first, last = index.first_group[entity], index.first_group[entity + 1]
     best, total, worst = 0.0, 0.0, 1.0
     for group in range(first, last):
         share = fit[index.group_relation[group]]
         best, total, worst = max(best, share), total + share, min(worst, share)
-    out[0], out[1] = last_edge - first_edge, last_answer - first_answer
+    out[0], out[1] = degree_of(index, entity), last_answer - first_answer
     out[2], out[3], out[4] = best, total / max(last - first, 1), worst

@@ -6,21 +6,17 @@ from typing import ClassVar
 import numpy as np
 
 from kenner.graph.index import Index, answer_range, spread
+from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.base import Batch, Source
 from kenner.methods.ensemble.sources.ease.weights import EaseWeights
-from kenner.methods.ensemble.sources.sparse import (
-    Reached,
-    SparseScores,
-    feature_names,
-    row_of,
-    start_query,
-)
 from kenner.support.caching import cached_property
 from kenner.support.parallel import kernel
 
 _COLUMNS = ("best", "sum", "best_of_known", "sum_of_known")
 _BEST, _SUM, _BEST_OF_KNOWN, _SUM_OF_KNOWN = _COMPARED = tuple(range(len(_COLUMNS)))
 _ANSWERS, _PROPOSED = 256, 20
+# For the kernel: each entity's row of the weights or -1, their three arrays, and a sample size.
+_Lookup = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, int]
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,41 +27,31 @@ class Ease(Source):
     sample_factor: int = 1
 
     name = "kin"
-    features = feature_names(_COLUMNS, _COMPARED)
+    features = sparse.feature_names(_COLUMNS, _COMPARED)
     prior_weights: ClassVar = {"best_over_best": 0.2}
 
-    def score(self, batch: Batch) -> SparseScores:
-        reached = Reached.room_for(batch, len(_COLUMNS))
+    def score(self, batch: Batch) -> sparse.SparseScores:
+        reached = sparse.Reached.room_for(batch, len(_COLUMNS))
         unseen = self.unseen if batch.masked is None else self.unseen | batch.masked
-        weights = self.weights.neighbours, self.weights.codes, self.weights.scale
-        most = self.sample_factor * _ANSWERS
-        _sum_up(self.index, self._row, *weights, unseen, most, batch.queries, reached)
+        _sum_up(self.index, self._lookup, unseen, batch.queries, reached)
         quotas = (_SUM, _PROPOSED), (_SUM_OF_KNOWN, _PROPOSED)
-        return SparseScores(batch, reached, _COMPARED, quotas)
+        return sparse.SparseScores(batch, reached, _COMPARED, quotas)
 
     @cached_property
-    def _row(self) -> np.ndarray:
-        """(entities,) each one's row of the weights, or -1."""
-        row = np.full(self.index.n_entities, -1, np.int32)
-        row[self.weights.entity] = np.arange(len(self.weights.entity))
-        return row
+    def _lookup(self) -> _Lookup:
+        own, row = self.weights, np.full(self.index.n_entities, -1, np.int32)
+        row[own.entity] = np.arange(len(own.entity))
+        return row, own.neighbours, own.codes, own.scale, self.sample_factor * _ANSWERS
 
 
 @kernel
 def _sum_up(
-    index: Index,
-    row: np.ndarray,
-    neighbours: np.ndarray,
-    codes: np.ndarray,
-    scale: np.ndarray,
-    unseen: np.ndarray,
-    most_answers: int,
-    queries: np.ndarray,
-    reached: Reached,
+    index: Index, lookup: _Lookup, unseen: np.ndarray, queries: np.ndarray, reached: sparse.Reached
 ) -> None:
+    row, neighbours, codes, scale, most_answers = lookup
     first, listed, values, slot = reached
     for q in range(len(queries)):
-        start_query(first, q)
+        sparse.start_query(first, q)
         asked, directed = queries[q, 0], queries[q, 1]
         for k in range(neighbours.shape[1] * (row[asked] >= 0)):
             weight = codes[row[asked], k] * scale[row[asked]]
@@ -73,7 +59,7 @@ def _sum_up(
             taken = min(last_edge - first_edge, most_answers) * (weight != 0)
             for i in range(taken):
                 answer = index.target[first_edge + spread(i, taken, last_edge - first_edge, asked)]
-                own = row_of(first, listed, values, slot, q, answer)
+                own = sparse.row_of(first, listed, values, slot, q, answer)
                 values[own, _BEST] = max(values[own, _BEST], weight)
                 values[own, _SUM] += weight
 
@@ -84,6 +70,6 @@ def _sum_up(
             for k in range(neighbours.shape[1] * (known >= 0)):
                 weight = codes[known, k] * scale[known]
                 if weight != 0 and not unseen[neighbours[known, k]]:
-                    own = row_of(first, listed, values, slot, q, neighbours[known, k])
+                    own = sparse.row_of(first, listed, values, slot, q, neighbours[known, k])
                     values[own, _BEST_OF_KNOWN] = max(values[own, _BEST_OF_KNOWN], weight)
                     values[own, _SUM_OF_KNOWN] += weight

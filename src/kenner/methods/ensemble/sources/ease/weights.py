@@ -54,10 +54,8 @@ def fit_ease(index: Index, seed: int, deadline: Deadline) -> EaseWeights:
     blocks = list(_blocks(atoms, np.arange(len(entities)), np.random.default_rng(seed)))
     for block in deadline.limit(track(blocks, "Fitting EASE", len(blocks))):
         places, own = _solve(atoms[block])
-        neighbours[block, : own.shape[1]], weight[block, : own.shape[1]] = (
-            entities[block][places],
-            own,
-        )
+        neighbours[block, : own.shape[1]] = entities[block][places]
+        weight[block, : own.shape[1]] = own
     quantised = Quantised.of(weight)
     return EaseWeights(entities, neighbours, quantised.codes, quantised.scale)
 
@@ -85,9 +83,8 @@ def _blocks(
     for _ in range(_AVERAGINGS):
         level = own @ (level @ own / by_atom) / by_entity
     order, margin, span = np.argsort(level), len(rows) // 7, len(rows) // 100
-    gaps = (
-        level[order[margin + span : -margin + span]] - level[order[margin - span : -margin - span]]
-    )
+    rising = level[order]
+    gaps = rising[margin + span : -margin + span] - rising[margin - span : -margin - span]
     for part in np.split(order, [margin + gaps.argmax()]):
         yield from _blocks(atoms, np.sort(rows[part]), rng)
 

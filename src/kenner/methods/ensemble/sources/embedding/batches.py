@@ -106,10 +106,8 @@ def _fill(
     groups = chosen >> 32
     starts = index.first_edge[groups]
     sizes = index.first_edge[groups + 1] - starts
-    edges, first = (
-        np.empty(_MOST_ANSWERS * len(chosen), np.int32),
-        np.zeros(len(chosen) + 1, np.int64),
-    )
+    edges = np.empty(_MOST_ANSWERS * len(chosen), np.int32)
+    first = np.zeros(len(chosen) + 1, np.int64)
     for b in range(len(chosen)):
         first[b + 1], size = first[b], sizes[b]
         for place in range(chosen[b] & 0xFFFFFFFF, size, -(-size // _MOST_ANSWERS)):

@@ -9,16 +9,16 @@ from concurrent.futures import Executor
 import numpy as np
 
 from kenner.learn.adagrad import Gradient, written_out
-from kenner.learn.process_group import Arrays, ProcessGroup
+from kenner.learn.process_group import ProcessGroup
 from kenner.methods.ensemble.sources.embedding.batches import TrainingBatch
 from kenner.methods.ensemble.sources.embedding.table import LocalTable, Shape
 from kenner.methods.ensemble.sources.quantised import Quantised
 
 
-class ShardedTable:
+class ShardedTable(LocalTable):
     def __init__(self, shape: Shape, seed: int, process_group: ProcessGroup) -> None:
         self._shape, self._group = shape, process_group
-        self._own = LocalTable(*shape.untrained(seed, process_group.rank, process_group.size))
+        super().__init__(*shape.untrained(seed, process_group.rank, process_group.size))
 
     def step(self, batch: TrainingBatch, n3_weight: float, rate: float, pool: Executor) -> None:
         group = self._group
@@ -29,30 +29,24 @@ class ShardedTable:
         mine, theirs = asking.tolist(), group.all_to_all(asking, once, once).tolist()
         wanted = group.all_to_all(needed[by_holder] // group.size, mine, theirs)
         fetched = np.empty((len(needed), self._shape.width), np.float32)
-        fetched[by_holder] = group.all_to_all(self._own.vectors[wanted], theirs, mine)
+        fetched[by_holder] = group.all_to_all(self.vectors[wanted], theirs, mine)
 
         local = part.renumbered(renumbered.astype(np.int32))
-        summed = written_out(fetched, self._own.gradient(fetched, local, n3_weight, pool))
+        summed = written_out(fetched, self.gradient(fetched, local, n3_weight, pool))
         returned = Gradient.plain(wanted, group.all_to_all(summed[by_holder], mine, theirs))
-        self._own.descend(returned.by_row(), rate, pool)
+        self.descend(returned.by_row(), rate, pool)
 
     def assign(self, rows: np.ndarray, vectors: np.ndarray, squares: np.ndarray) -> None:
         own = rows % self._group.size == self._group.rank
-        self._own.assign(rows[own] // self._group.size, vectors[own], squares[own])
+        super().assign(rows[own] // self._group.size, vectors[own], squares[own])
 
     def last_rows(self, first: int) -> np.ndarray:
         skipped = first // self._group.size  # rows that every process has before `first`
-        return self._whole(self._own.last_rows(skipped), skipped)[first % self._group.size :]
+        return self._whole(super().last_rows(skipped), skipped)[first % self._group.size :]
 
     def quantised(self) -> Quantised:
-        own = self._own.quantised()
+        own = super().quantised()
         return Quantised(self._whole(own.codes), self._whole(own.scale))
-
-    def state(self) -> Arrays:
-        return self._own.state()
-
-    def restore(self, state: Arrays) -> None:
-        self._own.restore(state)
 
     def _whole(self, own: np.ndarray, skipped: int = 0) -> np.ndarray:
         size = self._group.size

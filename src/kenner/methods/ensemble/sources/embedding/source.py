@@ -9,17 +9,11 @@ from kenner.graph.graph import Graph
 from kenner.graph.index import Index, answer_range, search, spread
 from kenner.graph.wording import Reason, listing
 from kenner.learn.algebra import dot, multiply, times_conjugate
+from kenner.methods.ensemble.sources import dense
 from kenner.methods.ensemble.sources.alike import most_alike
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs
-from kenner.methods.ensemble.sources.dense import (
-    LISTED,
-    SOFTMAX_FEATURES,
-    DenseSource,
-    FullSoftmax,
-    ShortlistSoftmax,
-    Softmax,
-)
-from kenner.methods.ensemble.sources.embedding.vectors import Vectors
+from kenner.methods.ensemble.sources.dense import LISTED
+from kenner.methods.ensemble.sources.embedding.vectors import Embedded, Vectors
 from kenner.methods.ensemble.sources.popularity import commonest_answers
 from kenner.support.caching import cached_property
 from kenner.support.parallel import inner, kernel
@@ -40,14 +34,20 @@ _COMPARED = 16  # known answers, or entities with the same answer, that a pair i
 
 
 @dataclass(frozen=True, eq=False)
-class Embedding(DenseSource):
+class Embedding(dense.DenseSource):
     vectors: Vectors
     index: Index
     # Facts that the vectors were trained on and that no longer hold: their scores are withheld.
     retracted: Index | None = None
 
     name = "embedding"
-    features = (*SOFTMAX_FEATURES, "no_vector", "score", *_OTHER_END_FEATURES, *COSINE_FEATURES)
+    features = (
+        *dense.SOFTMAX_FEATURES,
+        "no_vector",
+        "score",
+        *_OTHER_END_FEATURES,
+        *COSINE_FEATURES,
+    )
     prior_weights: ClassVar = {"log_share": 0.5, "is_rest": 0.0, "no_vector": 0.0}
 
     @cached_property
@@ -64,7 +64,7 @@ class Embedding(DenseSource):
         places = np.unique(np.searchsorted(turns, np.arange(0.5, _SAMPLED) * stride))
         return present[places].astype(np.int32), np.maximum(stride / weight[places], 1)
 
-    def score(self, batch: Batch) -> Softmax:
+    def score(self, batch: Batch) -> dense.Softmax:
         return (_Searched if self.vectors.cells else _Scored)(self, batch)
 
     def withheld(self, batch: Batch, query: np.ndarray, entity: np.ndarray) -> np.ndarray:
@@ -91,7 +91,7 @@ class Embedding(DenseSource):
             np.copyto(logits, mean[:, None], where=withheld)
         return logits
 
-    def describe(self, softmax: Softmax, pairs: Pairs) -> np.ndarray:
+    def describe(self, softmax: dense.Softmax, pairs: Pairs) -> np.ndarray:
         """The features that follow those of the softmax."""
         vectors, index, queries = self.vectors, self.index, softmax.batch.queries
         withheld = self.withheld(softmax.batch, pairs.query, pairs.entity) & (pairs.entity != REST)
@@ -100,7 +100,7 @@ class Embedding(DenseSource):
         embedding = vectors.codes, vectors.scale, vectors.relation
         parts = [
             np.stack([withheld, score], axis=1),
-            _from_other_end(*embedding, index, self.usual_answers, queries, seen),
+            _from_other_end(embedding, index, self.usual_answers, queries, seen),
             compare(vectors.codes, vectors.inverse_norm, index, queries, seen),
         ]
         return np.hstack(parts)
@@ -117,7 +117,7 @@ class Embedding(DenseSource):
         return [Reason("similar", text, alike.facts)]
 
 
-class _Scored(FullSoftmax):
+class _Scored(dense.FullSoftmax):
     def __init__(self, source: Embedding, batch: Batch) -> None:
         self._source = source
         super().__init__(batch, source.all_logits(batch), _PROPOSED)
@@ -126,7 +126,7 @@ class _Scored(FullSoftmax):
         return np.hstack([super().features(pairs), self._source.describe(self, pairs)])
 
 
-class _Searched(ShortlistSoftmax):
+class _Searched(dense.ShortlistSoftmax):
     """For a large graph: the search lists the best, and a sample gives the weight of the rest."""
 
     def __init__(self, source: Embedding, batch: Batch) -> None:
@@ -189,15 +189,10 @@ def _fill_with_mean(logits: np.ndarray, withheld: np.ndarray) -> None:
 
 @kernel
 def _from_other_end(
-    codes: np.ndarray,
-    scale: np.ndarray,
-    relation: np.ndarray,
-    index: Index,
-    usual: np.ndarray,
-    queries: np.ndarray,
-    pairs: Pairs,
+    embedding: Embedded, index: Index, usual: np.ndarray, queries: np.ndarray, pairs: Pairs
 ) -> np.ndarray:
     """The asked entity as an answer to the candidate's own query, against its usual answers."""
+    codes, scale, relation = embedding
     out = np.full((len(pairs.entity), len(_OTHER_END_FEATURES)), np.nan, np.float32)
     back = np.empty((1 + _USUAL, codes.shape[1]), np.float32)
     for q in range(len(queries)):

@@ -37,7 +37,7 @@ class Trainer:
     def __init__(
         self, index: Index, settings: EmbeddingSettings, seed: int, device: str = "cpu"
     ) -> None:
-        self.settings, self._seed, self._device, self._runs = settings, seed, device, 0
+        self.settings, self._seed, self._runs = settings, seed, 0
         width = 2 * settings.dimensions
         self._shape = Shape(index.n_entities, index.n_directed, width, is_large(index.n_entities))
         self.table = _new_table(self._shape, seed, device)
@@ -54,9 +54,8 @@ class Trainer:
     ) -> None:
         """Train, with the rate falling to zero over the end of the work or of the time."""
         settings, stages, self._runs = self.settings, stages or Stages(), self._runs + 1
-        sampler = BatchSampler(
-            index, settings.batch, settings.negatives, 2 * self._seed + self._runs % 2
-        )
+        seed = 2 * self._seed + self._runs % 2
+        sampler = BatchSampler(index, settings.batch, settings.negatives, seed)
         total, (done, state) = epochs * sampler.batches_an_epoch, stages.kept()
         if done:
             self.table.restore(state)

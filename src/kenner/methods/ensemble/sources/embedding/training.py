@@ -33,11 +33,8 @@ _PROBE_EDGES = 3000
 
 def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
     """Settings from the graph's size alone."""
-    n_edges, n_entities, n_queries = (
-        len(index.target),
-        index.n_entities,
-        count_training_queries(index),
-    )
+    n_edges, n_entities = len(index.target), index.n_entities
+    n_queries = count_training_queries(index)
     large, most_work = is_large(n_entities), min(most_work, _WORK)
     batch, negatives = next(sizes for fewest, sizes in _BATCH_SIZES if n_queries >= fewest)
     settings = EmbeddingSettings(
@@ -53,9 +50,8 @@ def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
     ):
         settings = replace(settings, dimensions=settings.dimensions // 2)
     epochs = round(np.clip(most_work / epoch_work(index, settings), _FEWEST_EPOCHS, _MOST_EPOCHS))
-    return replace(
-        settings, epochs=max(epochs, math.ceil(_FEWEST_STEPS * settings.batch / n_queries))
-    )
+    fewest = math.ceil(_FEWEST_STEPS * settings.batch / n_queries)
+    return replace(settings, epochs=max(epochs, fewest))
 
 
 def epoch_work(index: Index, settings: EmbeddingSettings) -> int:

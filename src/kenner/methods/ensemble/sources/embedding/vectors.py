@@ -17,6 +17,8 @@ from kenner.support.parallel import kernel
 if TYPE_CHECKING:
     import faiss
 
+Embedded = tuple[np.ndarray, np.ndarray, np.ndarray]  # for kernels: codes, scale and relation
+
 
 @dataclass(frozen=True, eq=False)
 class Vectors(Quantised):

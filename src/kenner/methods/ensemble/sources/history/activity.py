@@ -30,9 +30,7 @@ class ActivityScores(FullSoftmax):
     def __init__(self, source: Activity, batch: Batch) -> None:
         self._source = source
         distinct, self._which = np.unique(batch.queries[:, 1], return_inverse=True)
-        self._by_relation = np.array(
-            [source.of_relation(directed) for directed in distinct.tolist()]
-        )
+        self._by_relation = np.array([*map(source.of_relation, distinct.tolist())])
         mixed = self._by_relation[:, 2:].sum(axis=1) + 0.2 * source.overall[0][2:].sum(axis=0)
         mixed = mixed[self._which] + np.float32(1e-7)
         # A query may have more repeats than there are candidates, and those must not sink.
@@ -44,9 +42,8 @@ class ActivityScores(FullSoftmax):
     def features(self, pairs: Pairs) -> np.ndarray:
         queries, (overall, idle) = self.batch.queries, self._source.overall
         by_relation = self._by_relation[self._which[pairs.query], :, pairs.entity]
-        own = np.column_stack(
-            [by_relation, overall[:, pairs.entity].T, idle[pairs.entity].clip(max=1e6)]
-        )
+        idle = idle[pairs.entity].clip(max=1e6)
+        own = np.column_stack([by_relation, overall[:, pairs.entity].T, idle])
         own[pairs.entity == REST] = np.nan
         asked = np.column_stack([self._source.of_queries(queries), queries[:, 1]])
         return np.hstack([super().features(pairs), own, asked[pairs.query]], dtype=np.float32)

@@ -7,36 +7,13 @@ import numpy as np
 
 from kenner.graph.graph import Graph
 from kenner.graph.index import search
-from kenner.graph.past import (
-    HALF_LIVES,
-    Past,
-    age_of,
-    cite_events,
-    decayed_names,
-    event_text,
-    fade,
-    latest,
-    repeat_reasons,
-)
-from kenner.graph.wording import Reason, listing, rule_record, rule_text
+from kenner.graph.past import HALF_LIVES, Past, age_of, decayed_names, fade, latest, repeat_reasons
+from kenner.graph.wording import Reason
+from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.base import FAINTEST_REASON, Batch, Source
-from kenner.methods.ensemble.sources.history.paths import (
-    BODY,
-    END,
-    FIRST_EDGE,
-    LAST_EDGE,
-    Rules,
-    recent_paths,
-    rules_of,
-)
-from kenner.methods.ensemble.sources.sparse import (
-    Reached,
-    SparseScores,
-    feature_names,
-    row_of,
-    start_query,
-)
+from kenner.methods.ensemble.sources.history import paths
 from kenner.rules.book import RuleBook
+from kenner.rules.reasons import temporal_rule_reason
 from kenner.support.parallel import kernel
 
 _SCANNED = 3000  # of the asked entity's latest edges
@@ -78,47 +55,41 @@ _RULE_REASONS = 2
 class History(Source):
     past: Past
     book: RuleBook
-    rules: Rules
+    rules: paths.Rules
 
     name = "history"
-    features = feature_names(_COLUMNS, _COMPARED)
+    features = sparse.feature_names(_COLUMNS, _COMPARED)
     prior_weights: ClassVar = {"foretelling_25_log": 0.7, "best_path": 1.0} | {
         f"{name}_over_best": 0.5
         for name in ("foretelling_25", "same_1", "same_25", "any_5", "any_250", "best_fresh_path")
     }
 
-    def score(self, batch: Batch) -> SparseScores:
-        reached = Reached.room_for(batch, len(_COLUMNS))
+    def score(self, batch: Batch) -> sparse.SparseScores:
+        reached = sparse.Reached.room_for(batch, len(_COLUMNS))
         _recall(self.past, self.rules, batch.queries, reached)
-        return SparseScores(batch, reached, _COMPARED, _QUOTAS)
+        return sparse.SparseScores(batch, reached, _COMPARED, _QUOTAS)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
         book, line = self.book, self.past.timeline
-        paths = recent_paths(self.past, entity)
-        paths = paths[(paths[:, END] == answer) & (paths[:, BODY] != directed << 32)]
-        rules = rules_of(self.rules, directed, paths)
+        found = paths.recent_paths(self.past, entity)
+        found = found[(found[:, paths.END] == answer) & (found[:, paths.BODY] != directed << 32)]
+        rules = paths.rules_of(self.rules, directed, found)
         confidence = np.append(book.confidence, 0)[rules]
         reasons = repeat_reasons(graph, self.past, entity, directed, answer)
         for best in np.argsort(-confidence, kind="stable")[:_RULE_REASONS]:
             if confidence[best] >= FAINTEST_REASON:
-                rule, edges = rules[best], dict.fromkeys(paths[best, FIRST_EDGE:].tolist())
-                events, support = line.events(np.array([*edges])), int(book.support[rule])
-                stated = rule_text(graph, directed, book.body[rule].tolist())
-                counts = support, book.predictions[rule], confidence[best]
-                happened = listing([event_text(graph, event) for event in events])
-                text = f"{happened}. {rule_record(stated, *counts, verb='came true')}"
-                cited = cite_events(graph, events)
-                reasons.append(Reason("rule", text, cited, float(confidence[best]), support))
+                edges = np.array([*dict.fromkeys(found[best, paths.FIRST_EDGE :].tolist())])
+                reasons.append(temporal_rule_reason(graph, book, rules[best], line.events(edges)))
         return reasons
 
 
 @kernel
-def _recall(past: Past, rules: Rules, queries: np.ndarray, reached: Reached) -> None:
+def _recall(past: Past, rules: paths.Rules, queries: np.ndarray, reached: sparse.Reached) -> None:
     first, listed, values, slot = reached
     line, left, one = past.timeline, np.empty(_N, np.float32), np.float32(1)
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
-        start_query(first, q)
+        sparse.start_query(first, q)
         before = np.float32(-1)
         for edge in latest(past, asked, _SCANNED):
             age = age_of(past, edge)
@@ -131,7 +102,7 @@ def _recall(past: Past, rules: Rules, queries: np.ndarray, reached: Reached) -> 
             rule = search(rules.body, rules.first[directed], rules.first[directed + 1], body)
             # Without a rule to go by, a repeat is trusted a little and anything else hardly.
             trust = rules.confidence[rule] if rule >= 0 else np.float32(0.01 + 0.1 * is_same)
-            row = row_of(first, listed, values, slot, q, line.target[edge])
+            row = sparse.row_of(first, listed, values, slot, q, line.target[edge])
             own = values[row]
             for i in range(_N):
                 own[_SAME + i] += left[i] * is_same
@@ -141,18 +112,18 @@ def _recall(past: Past, rules: Rules, queries: np.ndarray, reached: Reached) -> 
             if is_same:
                 own[_FRESH_SAME], own[_TENURE] = one / (one + age), max(own[_TENURE], age)
 
-        paths = recent_paths(past, asked)
-        for number, rule in enumerate(rules_of(rules, directed, paths)):
-            path = paths[number]
-            if path[FIRST_EDGE] != path[LAST_EDGE]:
+        found = paths.recent_paths(past, asked)
+        for number, rule in enumerate(paths.rules_of(rules, directed, found)):
+            path = found[number]
+            if path[paths.FIRST_EDGE] != path[paths.LAST_EDGE]:
                 trust = rules.confidence[rule] if rule >= 0 else np.float32(0)
-                ages = age_of(past, path[FIRST_EDGE]), age_of(past, path[LAST_EDGE])
+                ages = age_of(past, path[paths.FIRST_EDGE]), age_of(past, path[paths.LAST_EDGE])
                 fresh = one / np.sqrt((one + ages[0]) * (one + ages[1]))
-                row = row_of(first, listed, values, slot, q, path[END])
+                row = sparse.row_of(first, listed, values, slot, q, path[paths.END])
                 own = values[row]
                 own[_BEST_PATH] = max(own[_BEST_PATH], trust)
                 own[_PATHS] += trust
                 own[_BEST_FRESH] = max(own[_BEST_FRESH], trust * fresh)
                 own[_FRESH_PATHS] += trust * fresh
                 own[_SHARED] += fresh
-                own[_THEIRS] += fresh * (line.directed[path[LAST_EDGE]] == directed)
+                own[_THEIRS] += fresh * (line.directed[path[paths.LAST_EDGE]] == directed)

@@ -6,7 +6,7 @@ import numpy as np
 
 from kenner.graph.index import Index, answer_range, edge_range, members, search
 from kenner.learn.algebra import dot, times
-from kenner.methods.ensemble.sources.embedding.vectors import Vectors
+from kenner.methods.ensemble.sources.embedding.vectors import Embedded, Vectors
 from kenner.support.parallel import inner, kernel
 
 _MOST_HIDDEN, _ANSWERS_A_HIDDEN = 6, 6
@@ -38,16 +38,14 @@ def draw_examples(
     answers = index.target[members(index.first_edge, groups)]
     embedding = vectors.codes, vectors.scale, vectors.relation[index.group_relation[groups[0]]]
     seed = int(rng.integers(2**31))
-    found = _draw(index, *embedding, groups[chosen], hidden[chosen], answers, depth, seed)
+    found = _draw(index, embedding, groups[chosen], hidden[chosen], answers, depth, seed)
     return Examples(index.group_source[groups[chosen]], *found)
 
 
 @kernel
 def _draw(
     index: Index,
-    codes: np.ndarray,
-    scale: np.ndarray,
-    relation: np.ndarray,
+    embedding: Embedded,
     groups: np.ndarray,
     most_hidden: np.ndarray,
     answers: np.ndarray,
@@ -55,6 +53,7 @@ def _draw(
     seed: int,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Negatives are picked from a pool of nearby and usual entities, by the embedding's score."""
+    codes, scale, relation = embedding
     np.random.seed(seed)  # noqa: NPY002 - Numba's own state, one a thread
     candidates = np.full((len(groups), _MOST_HIDDEN + _NEGATIVES), -1, np.int32)
     hidden = np.zeros(len(groups), np.int32)

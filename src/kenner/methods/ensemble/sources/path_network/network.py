@@ -9,25 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenner.graph.index import Index, answer_range
-from kenner.methods.ensemble.sources.path_network.trace import (
-    DEEPEST,
-    FANS,
-    LAST,
-    MIDDLE,
-    NODES,
-    PULLS,
-    SIZES,
-    Trace,
-    degree,
-    size_class,
-)
-from kenner.support.parallel import inner
+from kenner.graph.index import answer_range, degree_of
+from kenner.learn.algebra import dot
+from kenner.methods.ensemble.sources.path_network import trace as tracing
+from kenner.methods.ensemble.sources.path_network.trace import DEEPEST, SIZES, Trace, size_class
+from kenner.support.parallel import inner, kernel
 
 CHANNELS = 32
 # The rows of a network's gates: by layer and group size, by a walk's last stop's degree, by key.
 DEGREE_ROWS = DEEPEST * SIZES
 KEY_ROWS = DEGREE_ROWS + SIZES
+_MOST_ROWS = 4096
 
 
 class Network(NamedTuple):
@@ -36,55 +28,99 @@ class Network(NamedTuple):
     # (depth, CHANNELS): row l weighs the state in layer l. Row 0 weighs the candidate's degrees.
     readout: np.ndarray
 
+    @classmethod
+    def untrained(cls, n_directed: int, depth: int, rng: np.random.Generator) -> "Network":
+        rows = min(KEY_ROWS + depth * n_directed, _MOST_ROWS)
+        gates = np.exp(rng.standard_normal((rows, CHANNELS), np.float32)) * 0.4
+        # Channels start between counting walks and following a random one.
+        damping = rng.uniform(0.2, 0.8, (DEEPEST + 1, 1, CHANNELS))
+        damping[depth - 1] *= 0.6
+        damping[DEGREE_ROWS // SIZES] *= 0.3
+        gates[:KEY_ROWS] = 1.5 * (2 ** (-np.arange(SIZES)[:, None] * damping)).reshape(-1, CHANNELS)
+        readout = np.full((depth, CHANNELS), 1.5 / CHANNELS, np.float32)
+        readout[0] = 0
+        return cls(gates, np.full(n_directed * DEEPEST, -1, np.int32), readout)
+
 
 @inner
-def forward(index: Index, trace: Trace, network: Network, state: np.ndarray) -> None:
+def _forward(trace: Trace, network: Network, state: np.ndarray) -> None:
     """Fill `state`, (nodes + 1, CHANNELS). Its last row is scratch."""
     counts, gates, carried = trace.counts, network.gates, len(state) - 1
-    for node in range(counts[NODES]):
+    for node in range(counts[tracing.NODES]):
         for c in range(state.shape[1]):
             state[node, c] = node == 0
-    for fan in range(counts[PULLS]):
+    for fan in range(counts[tracing.PULLS]):
         node, row, size = trace.node[fan], network.row[trace.key[fan]], trace.size[fan]
         if row >= 0:
             _gated(state[node], gates[row], gates[size], trace.scale[fan], state[carried])
             for end in trace.end[trace.first[fan] : trace.first[fan + 1]]:
                 add(state[carried], state[end])
-    for node in range(counts[MIDDLE], counts[LAST]):
-        _multiply(gates[degree_row(index, trace, node)], state[node])
-    for fan in range(counts[PULLS], counts[FANS]):
+    for node in range(counts[tracing.MIDDLE], counts[tracing.LAST]):
+        _multiply(gates[degree_row(trace, node)], state[node])
+    for fan in range(counts[tracing.PULLS], counts[tracing.FANS]):
         node, row, size = trace.node[fan], network.row[trace.key[fan]], trace.size[fan]
         if row >= 0:
             _collect(trace, fan, state, state[carried])
             _add_gated(state[carried], gates[row], gates[size], trace.scale[fan], state[node])
 
 
-@inner
+@kernel
 def readout_inputs(
-    index: Index,
+    trace: Trace, network: Network, state: np.ndarray, directed: int, n_hidden: int
+) -> np.ndarray:
+    """(candidates, depth, CHANNELS), from a forward pass that is left in `state`."""
+    _forward(trace, network, state)
+    candidates = trace.entity[trace.counts[tracing.LAST] : trace.counts[tracing.NODES]]
+    inputs = np.zeros((len(candidates), len(network.readout), CHANNELS), np.float32)
+    for c, entity in enumerate(candidates):
+        out, hidden = inputs[c], c < n_hidden
+        first, last = answer_range(trace.graph, entity, directed ^ 1)
+        out[0, 0], out[0, 1] = np.log1p(last - first - hidden), 3 * (last - first == hidden)
+        out[0, 2] = np.log1p(degree_of(trace.graph, entity) - hidden)
+        for layer in range(1, len(out)):
+            node = trace.arrival[c, layer]
+            if node >= 0:
+                for channel in range(CHANNELS):
+                    out[layer, channel] = np.log(np.float32(1) + state[node, channel])
+    return inputs
+
+
+@kernel
+def add_gradients(
     trace: Trace,
-    state: np.ndarray,
-    c: int,
+    network: Network,
     directed: int,
-    hidden: bool,
-    out: np.ndarray,
+    hidden: int,
+    states: np.ndarray,  # scratch: (2, nodes + 1, CHANNELS)
+    by_gate: np.ndarray,
+    by_readout: np.ndarray,
 ) -> None:
-    """Write candidate `c`'s inputs to the readout, (depth, CHANNELS)."""
-    entity = trace.entity[trace.arrival[c, len(out) - 1]]
-    first, last = answer_range(index, entity, directed ^ 1)
-    out[:] = 0
-    out[0, 0], out[0, 1] = np.log1p(last - first - hidden), 3 * (last - first == hidden)
-    out[0, 2] = np.log1p(degree(index, entity) - hidden)
-    for layer in range(1, len(out)):
-        node = trace.arrival[c, layer]
-        if node >= 0:
-            for channel in range(out.shape[1]):
-                out[layer, channel] = np.log(np.float32(1) + state[node, channel])
+    """Of a softmax loss in which each hidden answer competes with the negatives alone."""
+    state, by_state, readout = states[0], states[1], network.readout
+    inputs = readout_inputs(trace, network, state, directed, hidden)
+    scores = np.empty(len(inputs))
+    for c in range(len(inputs)):
+        scores[c] = dot(inputs[c].ravel(), readout.ravel())
+    weights = np.exp(np.maximum(scores - scores.max(), -40))
+    negatives = weights[hidden:].sum()
+    pull = (1 / (negatives + weights[:hidden])).sum()
+
+    by_state[: trace.counts[tracing.NODES]] = 0
+    for c in range(len(inputs)):
+        slope = -negatives / (negatives + weights[c]) if c < hidden else weights[c] * pull
+        gradient = np.float32(slope)
+        for layer in range(len(readout)):
+            node = trace.arrival[c, layer]
+            for channel in range(CHANNELS):
+                by_readout[layer, channel] += gradient * inputs[c, layer, channel]
+            for channel in range(CHANNELS if layer and node >= 0 else 0):
+                arrived = np.float32(1) + state[node, channel]
+                by_state[node, channel] = gradient * readout[layer, channel] / arrived
+    _backward(trace, network, state, by_state, by_gate)
 
 
 @inner
-def backward(
-    index: Index,
+def _backward(
     trace: Trace,
     network: Network,
     state: np.ndarray,
@@ -93,7 +129,7 @@ def backward(
 ) -> None:
     counts, gates = trace.counts, network.gates
     collected, passed = state[len(state) - 1], by_state[len(state) - 1]
-    for fan in range(counts[PULLS], counts[FANS]):
+    for fan in range(counts[tracing.PULLS], counts[tracing.FANS]):
         node, row, size = trace.node[fan], network.row[trace.key[fan]], trace.size[fan]
         if row >= 0:
             _gated(by_state[node], gates[row], gates[size], trace.scale[fan], passed)
@@ -102,11 +138,11 @@ def backward(
             _collect(trace, fan, state, collected)
             _add_product(collected, passed, by_gate[row])
             _add_product(collected, passed, by_gate[size])
-    for node in range(counts[MIDDLE], counts[LAST]):
-        row = degree_row(index, trace, node)
+    for node in range(counts[tracing.MIDDLE], counts[tracing.LAST]):
+        row = degree_row(trace, node)
         _add_product(state[node], by_state[node], by_gate[row])
         _multiply(gates[row], by_state[node])
-    for fan in range(counts[PULLS] - 1, -1, -1):
+    for fan in range(counts[tracing.PULLS] - 1, -1, -1):
         node, row, size = trace.node[fan], network.row[trace.key[fan]], trace.size[fan]
         if row >= 0:
             _collect(trace, fan, by_state, collected)
@@ -117,8 +153,8 @@ def backward(
 
 
 @inner
-def degree_row(index: Index, trace: Trace, node: int) -> int:
-    return DEGREE_ROWS + size_class(degree(index, trace.entity[node]))
+def degree_row(trace: Trace, node: int) -> int:
+    return DEGREE_ROWS + size_class(degree_of(trace.graph, trace.entity[node]))
 
 
 @inner

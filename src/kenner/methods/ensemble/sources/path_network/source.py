@@ -8,20 +8,10 @@ import numpy as np
 from kenner.graph.index import Index
 from kenner.learn.algebra import dot
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
-from kenner.methods.ensemble.sources.path_network.network import (
-    CHANNELS,
-    Network,
-    forward,
-    readout_inputs,
-)
+from kenner.methods.ensemble.sources.path_network import trace as tracing
+from kenner.methods.ensemble.sources.path_network.network import CHANNELS, Network, readout_inputs
 from kenner.methods.ensemble.sources.path_network.networks import GATE_OF_CODE, Networks
-from kenner.methods.ensemble.sources.path_network.trace import (
-    CANDIDATES,
-    DEEPEST,
-    Trace,
-    follow,
-    new_trace,
-)
+from kenner.methods.ensemble.sources.path_network.trace import Trace
 from kenner.support.parallel import kernel
 
 
@@ -56,26 +46,23 @@ class _PathNetworkScores:
         number[networks.directed] = np.arange(len(networks.directed))
         parts = networks.first, networks.key, networks.codes, networks.readout
         dense_best = np.ascontiguousarray(dense_best)
-        trace = new_trace(index, self.source.sample_factor)
-        return _score(index, trace, *parts, number[queries[:, 1]], queries, dense_best, pairs)
+        trace = tracing.new_trace(index, self.source.sample_factor)
+        return _score(trace, parts, number[queries[:, 1]], queries, dense_best, pairs)
 
 
 @kernel
 def _score(
-    index: Index,
     trace: Trace,
-    first: np.ndarray,
-    key: np.ndarray,
-    codes: np.ndarray,
-    readouts: np.ndarray,
+    networks: tuple[np.ndarray, ...],
     numbers: np.ndarray,
     queries: np.ndarray,
     dense_best: np.ndarray,
     pairs: Pairs,
 ) -> np.ndarray:
+    first, key, codes, readouts = networks
     out = np.full((len(pairs.entity), 5), np.nan, np.float32)
     state = np.empty((len(trace.entity) + 1, CHANNELS), np.float32)
-    row_of = np.empty(index.n_directed * DEEPEST, np.int32)
+    row_of = np.empty(trace.graph.n_directed * tracing.DEEPEST, np.int32)
     gates, loaded = np.empty((0, CHANNELS), np.float32), -1
     for q in np.argsort(numbers):
         number = numbers[q]
@@ -94,7 +81,7 @@ def _score(
         real, leading = own[pairs.entity[own] != REST], dense_best[q][dense_best[q] >= 0]
         entities = np.unique(np.concatenate((leading, pairs.entity[real])))
         network = Network(gates, row_of, readouts[number])
-        scores = _score_entities(index, trace, network, state, queries[q], entities)
+        scores = _score_entities(trace, network, state, queries[q], entities)
         out[real, :3] = scores[np.searchsorted(entities, pairs.entity[real])]
         if len(leading):
             theirs = scores[np.searchsorted(entities, leading), 0]
@@ -106,23 +93,17 @@ def _score(
 
 @kernel
 def _score_entities(
-    index: Index,
-    trace: Trace,
-    network: Network,
-    state: np.ndarray,
-    query: np.ndarray,
-    entities: np.ndarray,
+    trace: Trace, network: Network, state: np.ndarray, query: np.ndarray, entities: np.ndarray
 ) -> np.ndarray:
     """(entities, 3): the score, and its parts from walks of two hops and of more."""
-    scores, inputs = np.zeros((len(entities), 3), np.float32), np.empty_like(network.readout)
-    for start in range(0, len(entities), CANDIDATES):
-        candidates = entities[start : start + CANDIDATES]
-        follow(index, trace, query[0], candidates, 0, len(inputs))
-        forward(index, trace, network, state)
+    scores, depth = np.zeros((len(entities), 3), np.float32), len(network.readout)
+    for start in range(0, len(entities), tracing.CANDIDATES):
+        candidates = entities[start : start + tracing.CANDIDATES]
+        tracing.follow(trace, query[0], candidates, 0, depth)
+        inputs = readout_inputs(trace, network, state, query[1], 0)
         for c in range(len(candidates)):
-            readout_inputs(index, trace, state, c, query[1], False, inputs)
-            for layer in range(len(inputs)):
-                part = dot(inputs[layer], network.readout[layer])
+            for layer in range(depth):
+                part = dot(inputs[c, layer], network.readout[layer])
                 scores[start + c, 0] += part
                 scores[start + c, min(layer, 2)] += part * (layer > 0)
     return scores

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenner.graph.index import Index, edge_range
+from kenner.graph.index import Index
 from kenner.support.parallel import inner, kernel
 
 DEEPEST = 5
@@ -27,6 +27,7 @@ class Trace(NamedTuple):
     Fans before `counts[PULLS]` pass messages from their node to their ends; the others collect it.
     """
 
+    graph: Index
     counts: np.ndarray  # indexed by the names below
     entity: np.ndarray  # (nodes,)
     node: np.ndarray  # (fans,)
@@ -52,6 +53,7 @@ def new_trace(index: Index, sample_factor: int) -> Trace:
     nodes = 1 + DEEPEST * layer + CANDIDATES + min(CANDIDATES + pulled, n_entities)
     edges = DEEPEST * min(layer * sample_factor * _EDGES_A_NODE, n_edges) + min(pulled, n_edges)
     trace = Trace(
+        index,
         np.zeros(5, np.int64),
         np.empty(nodes, np.int32),
         np.empty(edges, np.int32),
@@ -77,9 +79,7 @@ def size_class(count: int) -> int:
 
 
 @inner
-def follow(
-    index: Index, trace: Trace, asked: int, candidates: np.ndarray, hidden: int, depth: int
-) -> None:
+def follow(trace: Trace, asked: int, candidates: np.ndarray, hidden: int, depth: int) -> None:
     """Fill `trace`, as if `asked` had no direct link to its first `hidden` candidates."""
     counts, slot = trace.counts, trace.slot
     counts[NODES], counts[FANS], trace.entity[0], start = 1, 0, asked, 0
@@ -89,10 +89,10 @@ def follow(
             for c in range(hidden):
                 slot[candidates[c]] = _HIDDEN
         if narrowed:
-            _mark_surroundings(index, trace, candidates, _WANTED)
+            _mark_surroundings(trace, candidates, _WANTED)
         slot[asked] = _HIDDEN
         for node in range(start, stop):
-            _push(index, trace, node, layer, stop, narrowed)
+            _push(trace, node, layer, stop, narrowed)
         for c in range(len(candidates)):
             trace.arrival[c, layer] = max(slot[candidates[c]], -1)
         if not narrowed:
@@ -106,20 +106,20 @@ def follow(
     for c in range(len(candidates)):
         node = trace.arrival[c, depth - 1] = counts[NODES]
         trace.entity[node], counts[NODES] = candidates[c], node + 1
-        _pull(index, trace, node, depth - 1, asked)
-    _mark_surroundings(index, trace, candidates, _FREE)
+        _pull(trace, node, depth - 1, asked)
+    _mark_surroundings(trace, candidates, _FREE)
     slot[asked] = _FREE
 
 
 @inner
-def _mark_surroundings(index: Index, trace: Trace, candidates: np.ndarray, mark: int) -> None:
+def _mark_surroundings(trace: Trace, candidates: np.ndarray, mark: int) -> None:
     """The candidates, and whatever `_pull` will look at."""
-    slot = trace.slot
+    index, slot = trace.graph, trace.slot
     for candidate in candidates:
         slot[candidate], room = mark, trace.sample_factor * _EDGES_A_CANDIDATE
         last_group = index.first_group[candidate + 1]
         for group in range(index.first_group[candidate], last_group):
-            edge, taken = _last_window(index, trace, group, room, last_group - group)
+            edge, taken = _last_window(trace, group, room, last_group - group)
             room -= taken
             for other in index.target[edge : edge + taken]:
                 slot[other] = mark
@@ -142,20 +142,16 @@ def _window(index: Index, group: int, most: int, salt: int) -> tuple[int, int]:
 
 
 @inner
-def _last_window(
-    index: Index, trace: Trace, group: int, room: int, groups_left: int
-) -> tuple[int, int]:
+def _last_window(trace: Trace, group: int, room: int, groups_left: int) -> tuple[int, int]:
     """Of a candidate's group. Marking and pulling must take the same edges."""
-    return _window(
-        index, group, min(trace.sample_factor * _LAST_TAKEN, _fair(room, groups_left)), 0
-    )
+    most = min(trace.sample_factor * _LAST_TAKEN, _fair(room, groups_left))
+    return _window(trace.graph, group, most, 0)
 
 
 @inner
-def _push(
-    index: Index, trace: Trace, node: int, layer: int, first_new: int, narrowed: bool
-) -> None:
-    counts, slot, end, source = trace.counts, trace.slot, trace.end, trace.entity[node]
+def _push(trace: Trace, node: int, layer: int, first_new: int, narrowed: bool) -> None:
+    index, counts, slot, end = trace.graph, trace.counts, trace.slot, trace.end
+    source, full = trace.entity[node], first_new + trace.sample_factor * _NODES_A_LAYER
     room, last_group = trace.sample_factor * _EDGES_A_NODE, index.first_group[source + 1]
     for group in range(index.first_group[source], last_group):
         most = min(trace.sample_factor * _TAKEN, _fair(room, last_group - group))
@@ -171,10 +167,7 @@ def _push(
                 size -= layer == 0
                 continue
             if found < 0:
-                if (
-                    not narrowed
-                    and counts[NODES] - first_new == trace.sample_factor * _NODES_A_LAYER
-                ):
+                if not narrowed and counts[NODES] == full:
                     continue
                 found = slot[other] = counts[NODES]
                 trace.entity[found], counts[NODES] = other, found + 1
@@ -183,14 +176,14 @@ def _push(
 
 
 @inner
-def _pull(index: Index, trace: Trace, node: int, layer: int, asked: int) -> None:
-    counts, slot, end, candidate = trace.counts, trace.slot, trace.end, trace.entity[node]
+def _pull(trace: Trace, node: int, layer: int, asked: int) -> None:
+    index, slot, end, candidate = trace.graph, trace.slot, trace.end, trace.entity[node]
     room, last_group = trace.sample_factor * _EDGES_A_CANDIDATE, index.first_group[candidate + 1]
     for group in range(index.first_group[candidate], last_group):
-        edge, taken = _last_window(index, trace, group, room, last_group - group)
+        edge, taken = _last_window(trace, group, room, last_group - group)
         room -= taken
         size = index.first_edge[group + 1] - index.first_edge[group]
-        made, scale = trace.first[counts[FANS]], size / max(taken, 1)
+        made, scale = trace.first[trace.counts[FANS]], size / max(taken, 1)
         for other in index.target[edge : edge + taken]:
             end[made] = slot[other]
             made += slot[other] >= 0
@@ -207,9 +200,3 @@ def _close_fan(
         trace.node[fan], trace.key[fan], trace.scale[fan] = node, directed * DEEPEST + layer, scale
         trace.size[fan], trace.first[fan + 1] = layer * SIZES + size_class(size), made
         trace.counts[FANS] = fan + 1
-
-
-@inner
-def degree(index: Index, entity: int) -> int:
-    first, last = edge_range(index, entity)
-    return last - first

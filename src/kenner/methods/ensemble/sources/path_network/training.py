@@ -6,29 +6,13 @@ import time
 import numpy as np
 
 from kenner.graph.index import Index, group_by
-from kenner.learn.algebra import dot
 from kenner.learn.process_group import distributed_map
 from kenner.methods.ensemble.sources.embedding.vectors import Vectors
+from kenner.methods.ensemble.sources.path_network import trace as tracing
 from kenner.methods.ensemble.sources.path_network.examples import Examples, draw_examples
-from kenner.methods.ensemble.sources.path_network.network import (
-    CHANNELS,
-    DEGREE_ROWS,
-    KEY_ROWS,
-    Network,
-    backward,
-    forward,
-    readout_inputs,
-)
+from kenner.methods.ensemble.sources.path_network.network import KEY_ROWS, Network, add_gradients
 from kenner.methods.ensemble.sources.path_network.networks import Networks
-from kenner.methods.ensemble.sources.path_network.trace import (
-    DEEPEST,
-    FANS,
-    NODES,
-    SIZES,
-    Trace,
-    follow,
-    new_trace,
-)
+from kenner.methods.ensemble.sources.path_network.trace import Trace
 from kenner.rules.mining import longest_body
 from kenner.support.parallel import inner, kernel, thread_count
 from kenner.support.progress import Deadline, track
@@ -36,7 +20,7 @@ from kenner.support.progress import Deadline, track
 _EXAMPLES_AN_EDGE, _MOST_EXAMPLES = 0.75, 400_000
 _PROBING_EXAMPLES = 100
 _FAVOUR = 0.7  # examples are shared out among the relations by this power of their size
-_FEWEST_EDGES, _FEWEST_EXAMPLES, _MOST_NETWORKS, _MOST_ROWS = 10, 20, 2000, 4096
+_FEWEST_EDGES, _FEWEST_EXAMPLES, _MOST_NETWORKS = 10, 20, 2000
 _KEY_RATE, _SIZE_RATE, _READOUT_RATE, _DEGREE_RATE = 1.0, 0.4, 0.05, 0.15
 _COOLING = 0.8  # the share of the rates that is gone by the end
 _WEAKEST, _STRONGEST = np.float32(1e-4), np.float32(300)
@@ -50,82 +34,54 @@ def train_networks(
     index: Index, vectors: Vectors, sample_factor: int, seed: int, deadline: Deadline
 ) -> Networks:
     """When time is short, every relation gets fewer examples."""
-    depth, sizes = int(np.clip(longest_body(index), 3, DEEPEST)), index.relation_sizes[1]
+    depth, sizes = int(np.clip(longest_body(index), 3, tracing.DEEPEST)), index.relation_sizes[1]
     largest = np.argsort(-sizes, kind="stable")[:_MOST_NETWORKS]
     # Mixed, so that the pace so far is that of the whole.
     order = np.random.default_rng(seed).permutation(largest[sizes[largest] >= _FEWEST_EDGES])
     shares = sizes[order] ** _FAVOUR
     wanted = count_examples(len(index.target)) * shares / shares.sum()
     first, groups = group_by(index.group_relation, index.n_directed)
-
-    def train_on(count: int, directed: int) -> Networks:
-        rng = np.random.default_rng([seed, directed])
-        own = groups[first[directed] : first[directed + 1]]
-        network = _untrained(index.n_directed, depth, rng)
-        examples = draw_examples(index, vectors, own, count, depth, rng)
-        rows = _train(index, new_trace(index, sample_factor), network, directed, examples)
-        return Networks.of(directed, network._replace(gates=network.gates[:rows]))
-
     paces = [(0.0, 1)]  # a thread's seconds, and the examples that they were for
 
-    def timed(count: int, directed: int) -> Networks:
-        began = time.monotonic()
-        networks = train_on(count, directed)
+    def train_on(count: int, directed: int) -> Networks:
+        began, rng = time.monotonic(), np.random.default_rng([seed, directed])
+        own = groups[first[directed] : first[directed + 1]]
+        network = Network.untrained(index.n_directed, depth, rng)
+        examples = draw_examples(index, vectors, own, count, depth, rng)
+        rows = _train(tracing.new_trace(index, sample_factor), network, directed, examples)
         paces.append((time.monotonic() - began, count))
-        return networks
+        return Networks.of(directed, network._replace(gates=network.gates[:rows]))
 
     def train(turn: int) -> Networks:
         seconds, count = np.sum(paces[:], axis=0)
         needed = seconds / count * max(wanted[turn:].sum() / thread_count(), wanted[turn])
         effort = min(1.0, deadline.left / (needed + 1e-9))
-        return timed(max(int(effort * wanted[turn]), _FEWEST_EXAMPLES), int(order[turn]))
+        return train_on(max(int(effort * wanted[turn]), _FEWEST_EXAMPLES), int(order[turn]))
 
     if len(order) and deadline.left < math.inf:  # a network cannot be cut short once it has begun
-        train_on(1, int(order[0]))  # loads the kernels
-        timed(_PROBING_EXAMPLES, int(order[wanted.argmax()]))
+        train_on(1, int(order[0]))
+        paces.pop()  # that one loaded the kernels
+        train_on(_PROBING_EXAMPLES, int(order[wanted.argmax()]))
     trained = distributed_map(train, range(len(order)), Networks)
     return Networks.joined(list(track(trained, "Training the path networks", len(order))), depth)
 
 
-def _untrained(n_directed: int, depth: int, rng: np.random.Generator) -> Network:
-    rows = min(KEY_ROWS + depth * n_directed, _MOST_ROWS)
-    gates = np.exp(rng.standard_normal((rows, CHANNELS), np.float32)) * 0.4
-    # Channels start between counting walks and following a random one.
-    damping = rng.uniform(0.2, 0.8, (DEEPEST + 1, 1, CHANNELS))
-    damping[depth - 1] *= 0.6
-    damping[DEGREE_ROWS // SIZES] *= 0.3
-    gates[:KEY_ROWS] = 1.5 * (2 ** (-np.arange(SIZES)[:, None] * damping)).reshape(-1, CHANNELS)
-    readout = np.full((depth, CHANNELS), 1.5 / CHANNELS, np.float32)
-    readout[0] = 0
-    return Network(gates, np.full(n_directed * DEEPEST, -1, np.int32), readout)
-
-
 @kernel
-def _train(index: Index, trace: Trace, network: Network, directed: int, examples: Examples) -> int:
+def _train(trace: Trace, network: Network, directed: int, examples: Examples) -> int:
     """Adagrad on the gates' logarithms. A key gets a row when first met. Returns the rows used."""
     (gates, row_of, readout), rows = network, KEY_ROWS
-    states = np.empty((2, len(trace.entity) + 1, CHANNELS), np.float32)
+    states = np.empty((2, len(trace.entity) + 1, gates.shape[1]), np.float32)
     by_gate, by_readout = np.zeros_like(gates), np.zeros_like(readout)
     gate_squares, readout_squares = np.full_like(gates, 1e-3), np.ones_like(readout)
     for n, asked in enumerate(examples.asked):
         hidden, candidates = examples.hidden[n], examples.candidates[n]
         candidates = candidates[: (candidates >= 0).sum()]
         if 0 < hidden < len(candidates):
-            follow(index, trace, asked, candidates, hidden, len(readout))
-            for key in trace.key[: trace.counts[FANS]]:
+            tracing.follow(trace, asked, candidates, hidden, len(readout))
+            for key in trace.key[: trace.counts[tracing.FANS]]:
                 if row_of[key] < 0 and rows < len(gates):
                     row_of[key], rows = rows, rows + 1
-            add_gradients(
-                index,
-                trace,
-                network,
-                directed,
-                len(candidates),
-                hidden,
-                states,
-                by_gate,
-                by_readout,
-            )
+            add_gradients(trace, network, directed, hidden, states, by_gate, by_readout)
         if n % 2:
             pace = 1 - _COOLING * n / len(examples.asked)
             for row in range(rows):
@@ -138,45 +94,6 @@ def _train(index: Index, trace: Trace, network: Network, directed: int, examples
                 readout[layer] -= rate * by_readout[layer] / np.sqrt(readout_squares[layer])
             by_readout[:] = 0
     return rows
-
-
-@kernel
-def add_gradients(
-    index: Index,
-    trace: Trace,
-    network: Network,
-    directed: int,
-    n_candidates: int,
-    hidden: int,
-    states: np.ndarray,  # scratch: (2, nodes + 1, CHANNELS)
-    by_gate: np.ndarray,
-    by_readout: np.ndarray,
-) -> None:
-    """Of a softmax loss in which each hidden answer competes with the negatives alone."""
-    state, by_state, readout = states[0], states[1], network.readout
-    inputs = np.empty((n_candidates, len(readout), CHANNELS), np.float32)
-    scores = np.empty(n_candidates)
-    forward(index, trace, network, state)
-    for c in range(n_candidates):
-        readout_inputs(index, trace, state, c, directed, c < hidden, inputs[c])
-        scores[c] = dot(inputs[c].ravel(), readout.ravel())
-    weights = np.exp(np.maximum(scores - scores.max(), -40))
-    negatives = weights[hidden:].sum()
-    pull = (1 / (negatives + weights[:hidden])).sum()
-
-    by_state[: trace.counts[NODES]] = 0
-    for c in range(n_candidates):
-        gradient = np.float32(
-            -negatives / (negatives + weights[c]) if c < hidden else weights[c] * pull
-        )
-        for layer in range(len(readout)):
-            node = trace.arrival[c, layer]
-            for channel in range(CHANNELS):
-                by_readout[layer, channel] += gradient * inputs[c, layer, channel]
-            for channel in range(CHANNELS if layer and node >= 0 else 0):
-                arrived = np.float32(1) + state[node, channel]
-                by_state[node, channel] = gradient * readout[layer, channel] / arrived
-    backward(index, trace, network, state, by_state, by_gate)
 
 
 @inner

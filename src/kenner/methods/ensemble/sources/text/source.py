@@ -7,20 +7,13 @@ from typing import ClassVar
 import numpy as np
 
 from kenner.graph.graph import Graph
-from kenner.graph.index import Index, edge_range, group_by, spread
+from kenner.graph.index import Groups, Index, edge_range, group_by, spread
 from kenner.graph.wording import Reason, label
+from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.alike import most_alike
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs
 from kenner.methods.ensemble.sources.dense import SOFTMAX_FEATURES, DenseSource, FullSoftmax
 from kenner.methods.ensemble.sources.embedding.source import COSINE_FEATURES, compare
-from kenner.methods.ensemble.sources.sparse import (
-    Reached,
-    SparseScores,
-    feature_names,
-    offer,
-    row_of,
-    start_query,
-)
 from kenner.methods.ensemble.sources.text.lexicon import OVERLAPS
 from kenner.methods.ensemble.sources.text.texts import Texts
 from kenner.support.caching import cached_property
@@ -47,13 +40,9 @@ class Text(DenseSource):
         *OVERLAPS,
         *COSINE_FEATURES,
         *_AROUND_FEATURES,
-        *feature_names(_VOTES, _COMPARED),
+        *sparse.feature_names(_VOTES, _COMPARED),
     )
     prior_weights: ClassVar = {"log_share": 0.4, "is_rest": 0.0, "vote_log": 0.1}
-
-    @property
-    def index(self) -> Index:
-        return self.graph.index
 
     def score(self, batch: Batch) -> "TextScores":
         return TextScores(self, batch)
@@ -66,17 +55,15 @@ class Text(DenseSource):
                 text = f'The description of {label(graph, own)} names {name}: "{quote}"'
                 found.append(Reason("text", text))
                 break
-        rows = self.texts.vectors.rows
-        if alike := most_alike(
-            graph, (entity, directed, answer), lambda a, b: rows(b) @ rows(a), _ALIKE
-        ):
+        rows, edge = self.texts.vectors.rows, (entity, directed, answer)
+        if alike := most_alike(graph, edge, lambda a, b: rows(b) @ rows(a), _ALIKE):
             text = f"{alike.clauses}. The text of {alike.end} is like that of {alike.names}."
             found.append(Reason("text", text, alike.facts))
         return found
 
     @cached_property
-    def groups_by_relation(self) -> tuple[np.ndarray, np.ndarray]:
-        return group_by(self.index.group_relation, self.index.n_directed)
+    def groups_by_relation(self) -> Groups:
+        return group_by(self.graph.index.group_relation, self.graph.index.n_directed)
 
 
 class TextScores(FullSoftmax):
@@ -91,22 +78,22 @@ class TextScores(FullSoftmax):
         super().__init__(batch, logits, _PROPOSED)
 
         self._cosines = texts.vectors.products(texts.vectors.rows(asked))  # (q, entities)
-        reached = Reached.room_for(batch, len(_VOTES))
-        _vote(source.index, *source.groups_by_relation, batch.queries, self._cosines, reached)
-        self._votes = SparseScores(batch, reached, _COMPARED, ((0, _VOTED),))
+        reached = sparse.Reached.room_for(batch, len(_VOTES))
+        _vote(source.graph.index, source.groups_by_relation, batch.queries, self._cosines, reached)
+        self._votes = sparse.SparseScores(batch, reached, _COMPARED, ((0, _VOTED),))
 
     def propose(self, excluded: np.ndarray) -> list[np.ndarray]:
         return [*super().propose(excluded), *self._votes.propose(excluded)]
 
     def features(self, pairs: Pairs) -> np.ndarray:
-        source, query = self._source, pairs.query
-        vectors, real = source.texts.vectors, pairs.entity != REST
+        index, vectors = self._source.graph.index, self._source.texts.vectors
+        query, real = pairs.query, pairs.entity != REST
         overlaps = [found.toarray()[query, pairs.entity] * real for found in self._overlaps]
         parts = [
             super().features(pairs),
             np.stack(overlaps, axis=1),
-            compare(vectors.codes, vectors.scale, source.index, self.batch.queries, pairs),
-            _describe_neighbours(source.index, self.logits, self.log_total, self._cosines, pairs),
+            compare(vectors.codes, vectors.scale, index, self.batch.queries, pairs),
+            _describe_neighbours(index, self.logits, self.log_total, self._cosines, pairs),
             self._votes.features(pairs),
         ]
         return np.hstack(parts)
@@ -123,31 +110,27 @@ def _around(description: str, name: str) -> str | None:
 
 @kernel
 def _vote(
-    index: Index,
-    first_group: np.ndarray,
-    groups: np.ndarray,
-    queries: np.ndarray,
-    cosines: np.ndarray,
-    reached: Reached,
+    index: Index, groups: Groups, queries: np.ndarray, cosines: np.ndarray, reached: sparse.Reached
 ) -> None:
     """The entities described most like the asked one vote for their own answers."""
     first, listed, values, slot = reached
+    first_group, order = groups
     voters, likeness = np.empty(_VOTERS, np.int32), np.empty(_VOTERS, np.float32)
     for q in range(len(queries)):
-        start_query(first, q)
+        sparse.start_query(first, q)
         asked, directed = queries[q, 0], queries[q, 1]
         likeness[:] = 0
-        for group in groups[first_group[directed] : first_group[directed + 1]]:
+        for group in order[first_group[directed] : first_group[directed + 1]]:
             voter = index.group_source[group]
             if cosines[q, voter] > likeness[-1] and voter != asked:
-                offer(voters, likeness, group, cosines[q, voter])
+                sparse.offer(voters, likeness, group, cosines[q, voter])
         for v in range(np.count_nonzero(likeness)):
             first_edge = index.first_edge[voters[v]]
             size = index.first_edge[voters[v] + 1] - first_edge
             taken, weight = min(size, _VOTES_EACH), np.exp((likeness[v] - 1) / _TEMPERATURE)
             for i in range(taken):
                 answer = index.target[first_edge + spread(i, taken, size, 0)]
-                row = row_of(first, listed, values, slot, q, answer)
+                row = sparse.row_of(first, listed, values, slot, q, answer)
                 values[row, 0] += weight / np.sqrt(size)
                 values[row, 1] = max(values[row, 1], likeness[v])
                 values[row, 2] += 1 / (1 + v)

@@ -41,9 +41,8 @@ class Texts:
         pinned = PinnedEncoder.named(encoder)
         vectors = pinned.encoder.vectors(entity_texts(graph.entities).to_list())
         head = Head.untrained(vectors.mean(axis=0), 2 * len(graph.relations), seed)
-        return cls(
-            pinned, graph.entities, Quantised.of(vectors), head, Quantised.of(head.answer(vectors))
-        )
+        answers = Quantised.of(head.answer(vectors))
+        return cls(pinned, graph.entities, Quantised.of(vectors), head, answers)
 
     @classmethod
     def restore(cls, graph: Graph, state: State) -> "Texts":
