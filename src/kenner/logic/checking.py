@@ -1,6 +1,6 @@
 """Whether every sequence that a symbolic trace allows satisfies a formula."""
 
-from kenner.logic.formula import ATOM, FALSE, TRUE, Formula
+from kenner.logic.formula import Formula, evaluate
 from kenner.logic.parsing import parse
 from kenner.logic.search import find_trace
 from kenner.logic.trace import Trace
@@ -46,26 +46,8 @@ def _evaluate(formula: Formula, trace: Trace) -> _Value:
     def no(a: _Value) -> _Value:
         return a[1], a[0]
 
-    true = everywhere, 0
-    meanings = {
-        TRUE: lambda: true,
-        FALSE: lambda: no(true),
-        "!": no,
-        "|": either,
-        "&": lambda a, b: no(either(no(a), no(b))),
-        "->": lambda a, b: either(no(a), b),
-        "<->": lambda a, b: (a[0] & b[0] | a[1] & b[1], a[0] & b[1] | a[1] & b[0]),
-        "X": lambda a: (following(a[0]), following(a[1])),
-        "F": lambda a: until(true, a),
-        "G": lambda a: no(until(true, no(a))),
-        "U": until,
-        "R": lambda a, b: no(until(no(a), no(b))),
-        "W": lambda a, b: no(until(no(b), no(either(a, b)))),
-    }
-    values: list[_Value] = []
-    for operator, operands, name in formula.nodes:
-        if operator == ATOM:
-            values.append((atoms[name][0], atoms[name][1]))
-        else:
-            values.append(meanings[operator](*(values[n] for n in operands)))  # type: ignore[operator]
-    return values[formula.root]
+    def after(a: _Value) -> _Value:
+        return following(a[0]), following(a[1])
+
+    given = {name: (holds, fails) for name, (holds, fails) in atoms.items()}
+    return evaluate(formula, given, (everywhere, 0), no, either, after, until)[formula.root]

@@ -1,7 +1,10 @@
 """A formula as a list of nodes, each after its operands, so that nothing needs to recurse."""
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Value = TypeVar("Value")
 
 ATOM, TRUE, FALSE = "atom", "true", "false"
 _DUALS = {TRUE: FALSE, FALSE: TRUE, "&": "|", "|": "&", "U": "R", "R": "U", "X": "X"}
@@ -39,6 +42,38 @@ class Builder:
 
     def formula(self, root: int) -> Formula:
         return Formula(tuple(self.nodes), root)
+
+
+def evaluate(
+    formula: Formula,
+    atoms: Mapping[str, Value],
+    true: Value,
+    no: Callable[[Value], Value],
+    either: Callable[[Value, Value], Value],
+    following: Callable[[Value], Value],
+    until: Callable[[Value, Value], Value],
+) -> list[Value]:
+    """Each node's value, in any semantics that says what true, !, |, X and U mean."""
+    meanings: dict[str, Callable[..., Value]] = {
+        TRUE: lambda: true,
+        FALSE: lambda: no(true),
+        "!": no,
+        "|": either,
+        "&": lambda a, b: no(either(no(a), no(b))),
+        "->": lambda a, b: either(no(a), b),
+        "<->": lambda a, b: either(no(either(no(a), no(b))), no(either(a, b))),
+        "X": following,
+        "F": lambda a: until(true, a),
+        "G": lambda a: no(until(true, no(a))),
+        "U": until,
+        "R": lambda a, b: no(until(no(a), no(b))),
+        "W": lambda a, b: no(until(no(b), no(either(a, b)))),
+    }
+    values: list[Value] = []
+    for operator, operands, name in formula.nodes:
+        given = (values[operand] for operand in operands)
+        values.append(atoms[name] if operator == ATOM else meanings[operator](*given))
+    return values
 
 
 def normal_form(formula: Formula, *, negated: bool = False) -> Formula:

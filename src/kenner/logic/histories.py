@@ -5,6 +5,7 @@ finite traces (De Giacomo and Vardi, 2013): `X a` fails at the last position.
 """
 
 from dataclasses import dataclass
+from operator import invert, or_
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from kenner.graph.graph import Graph
 from kenner.io import changes, model_file, store
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.options import DETECT
-from kenner.logic.formula import ATOM, FALSE, TRUE, Formula
+from kenner.logic.formula import Formula, evaluate
 from kenner.logic.parsing import parse
 from kenner.support.errors import InputError
 from kenner.support.forks import check_not_forked
@@ -78,25 +79,7 @@ class Histories:
     def __init__(self, formula: Formula, atoms: dict[str, np.ndarray], last: np.ndarray) -> None:
         self.formula, self.last = formula, last  # (positions,) the last one of the same trace
         true = np.ones(len(last), bool)
-        meanings = {
-            TRUE: lambda: true,
-            FALSE: lambda: ~true,
-            "!": np.logical_not,
-            "&": np.logical_and,
-            "|": np.logical_or,
-            "->": lambda a, b: ~a | b,
-            "<->": np.equal,
-            "X": lambda a: np.roll(a, -1) & (np.arange(len(last)) < last),
-            "F": lambda a: self._until(true, a),
-            "G": lambda a: ~self._until(true, ~a),
-            "U": self._until,
-            "R": lambda a, b: ~self._until(~a, ~b),
-            "W": lambda a, b: ~self._until(~b, ~a & ~b),
-        }
-        self.values: list[np.ndarray] = []
-        for operator, operands, name in formula.nodes:
-            given = (self.values[operand] for operand in operands)
-            self.values.append(atoms[name] if operator == ATOM else meanings[operator](*given))  # type: ignore[operator]
+        self.values = evaluate(formula, atoms, true, invert, or_, self._next, self._until)
 
     def blame(self, starts: np.ndarray) -> np.ndarray:
         """For traces that break the formula: the first position whose obligation was not met."""
@@ -132,6 +115,9 @@ class Histories:
     def _first(self, holds: np.ndarray) -> np.ndarray:
         """The next position where it holds, from each one on; else the trace's last."""
         return np.minimum.accumulate(np.where(holds, np.arange(len(holds)), self.last)[::-1])[::-1]
+
+    def _next(self, a: np.ndarray) -> np.ndarray:
+        return np.roll(a, -1) & (np.arange(len(a)) < self.last)
 
     def _until(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         return np.asarray(b[self._first(b | ~a)])
