@@ -10,7 +10,6 @@ import torch
 from torch import Tensor
 
 from kenner.core.contract import Geometry
-from kenner.graph.graph import Graph
 from kenner.learn.algebra import as_complex
 from kenner.methods.embedding.base import Embedding
 from kenner.methods.embedding.network import table
@@ -30,8 +29,7 @@ class ComplEx(Embedding):
     Settings = ComplExSettings
     work = 1.2e7
 
-    def __init__(self, graph: Graph, settings: ComplExSettings) -> None:
-        super().__init__(graph, settings)
+    def build(self, settings: ComplExSettings) -> None:
         self.entity = table(self.n_entities, 2 * settings.dimensions)
         self.relation = table(self.n_directed, 2 * settings.dimensions)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from kenner.core.contract import Geometry
-from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding
 from kenner.methods.embedding.network import table
 from kenner.methods.embedding.settings import Training
@@ -22,8 +21,7 @@ class DistMultSettings(Training):
 class DistMult(Embedding):
     Settings = DistMultSettings
 
-    def __init__(self, graph: Graph, settings: DistMultSettings) -> None:
-        super().__init__(graph, settings)
+    def build(self, settings: DistMultSettings) -> None:
         self.entity = table(self.n_entities, settings.dimensions)
         self.relation = table(self.n_directed, settings.dimensions)
 

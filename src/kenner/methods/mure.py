@@ -9,7 +9,6 @@ import torch
 from torch import Tensor
 
 from kenner.core.contract import Geometry
-from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding
 from kenner.methods.embedding.network import table
 from kenner.methods.embedding.settings import Training
@@ -24,8 +23,7 @@ class MuRESettings(Training):
 class MuRE(Embedding):
     Settings = MuRESettings
 
-    def __init__(self, graph: Graph, settings: MuRESettings) -> None:
-        super().__init__(graph, settings)
+    def build(self, settings: MuRESettings) -> None:
         d = settings.dimensions
         self.entity, self.relation = table(self.n_entities, d + 1), table(self.n_directed, 2 * d)
         self.relation.weight.data[:, :d].uniform_(-1, 1)

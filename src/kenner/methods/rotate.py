@@ -8,10 +8,8 @@ import torch
 from torch import Tensor
 
 from kenner.core.contract import Geometry
-from kenner.graph.graph import Graph
 from kenner.methods.complex import times
 from kenner.methods.embedding.base import Embedding
-from kenner.methods.embedding.comparisons import distance
 from kenner.methods.embedding.network import signed, table
 from kenner.methods.embedding.settings import Training
 from kenner.support.settings import Amount, Count, Rate
@@ -27,10 +25,9 @@ class RotatESettings(Training):
 
 class RotatE(Embedding):
     Settings = RotatESettings
-    work = 9e6
+    norm, work = "moduli", 9e6
 
-    def __init__(self, graph: Graph, settings: RotatESettings) -> None:
-        super().__init__(graph, settings)
+    def build(self, settings: RotatESettings) -> None:
         d = settings.dimensions
         self.range = (settings.margin + 2) / d  # of the first weights; for a relation it means ±π
         self.entity, self.relation = table(self.n_entities, 2 * d), table(self.n_directed // 2, d)
@@ -42,9 +39,6 @@ class RotatE(Embedding):
 
     def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         return rotated(asked, self.phases(directed))
-
-    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
-        return -distance(queries, answers, "moduli")
 
     def geometry(self, relation: int) -> Geometry:
         phases = self.phases(torch.tensor([2 * relation])).detach().numpy().ravel()

@@ -9,9 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from kenner.core.contract import FitRequest, Geometry
-from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding
-from kenner.methods.embedding.comparisons import distance
 from kenner.methods.embedding.network import signed, table
 from kenner.methods.embedding.settings import Training
 from kenner.methods.transe import TransE
@@ -36,8 +34,8 @@ class Projected(Embedding):
 
     run, projects, work = 64, True, 8e6
 
-    def __init__(self, graph: Graph, settings: STransESettings) -> None:
-        super().__init__(graph, settings)
+    def build(self, settings: STransESettings) -> None:
+        self.norm = settings.norm
         self.entity = table(self.n_entities, settings.dimensions, settings.dimensions**-0.5)
         self.relation = table(self.n_directed // 2, settings.dimensions)
 
@@ -57,9 +55,6 @@ class Projected(Embedding):
 
     def answer(self, candidate: Tensor, directed: Tensor) -> Tensor:
         return self.project(candidate, self.matrices(directed ^ 1))
-
-    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
-        return -distance(queries, answers, self.settings.norm)
 
     def prepare(self, request: FitRequest) -> None:
         """Start from TransE's vectors."""
@@ -81,8 +76,8 @@ class Projected(Embedding):
 class STransE(Projected):
     Settings = STransESettings
 
-    def __init__(self, graph: Graph, settings: STransESettings) -> None:
-        super().__init__(graph, settings)
+    def build(self, settings: STransESettings) -> None:
+        super().build(settings)
         d = settings.dimensions
         self.matrix = table(self.n_directed, d * d, spread=0, mean=torch.eye(d).ravel())
 

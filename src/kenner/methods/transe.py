@@ -7,9 +7,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from kenner.core.contract import Geometry
-from kenner.graph.graph import Graph
 from kenner.methods.embedding.base import Embedding
-from kenner.methods.embedding.comparisons import distance
 from kenner.methods.embedding.network import signed, table
 from kenner.methods.embedding.settings import Training
 from kenner.support.settings import Amount, Rate
@@ -27,9 +25,8 @@ class TransESettings(Training):
 class TransE(Embedding):
     Settings = TransESettings
 
-    def __init__(self, graph: Graph, settings: TransESettings) -> None:
-        super().__init__(graph, settings)
-        spread = settings.dimensions**-0.5
+    def build(self, settings: TransESettings) -> None:
+        self.norm, spread = settings.norm, settings.dimensions**-0.5
         self.entity = table(self.n_entities, settings.dimensions, spread)
         self.relation = table(self.n_directed // 2, settings.dimensions, spread / 10)
 
@@ -38,9 +35,6 @@ class TransE(Embedding):
 
     def answer(self, candidate: Tensor, directed: Tensor) -> Tensor:
         return normalize(candidate, dim=-1) if self.settings.unit_length else candidate
-
-    def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
-        return -distance(queries, answers, self.settings.norm)
 
     def geometry(self, relation: int) -> Geometry:
         return Geometry(translation=self.relation.weight[relation].norm().item())

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor, nn
 
 from kenner.core.contract import Geometry
-from kenner.graph.graph import Graph
 from kenner.learn.neural import dropout
 from kenner.methods.embedding.base import Embedding
 from kenner.methods.embedding.network import table
@@ -30,8 +29,7 @@ class TuckER(Embedding):
     work = 1e7
     run = 32  # a relation's matrix is mixed once for so many edges
 
-    def __init__(self, graph: Graph, settings: TuckERSettings) -> None:
-        super().__init__(graph, settings)
+    def build(self, settings: TuckERSettings) -> None:
         d, k = settings.dimensions, settings.relation_dimensions
         self.entity = table(self.n_entities, d, spread=0.01)
         self.relation = table(self.n_directed, k, spread=k**-0.5)

@@ -34,6 +34,7 @@ class Embedding(Published, EmbeddingNetwork):
         self.n_entities, self.n_directed = len(graph.entities), 2 * len(graph.relations)
         self._ready: dict[Any, Any] = {}  # what `scores` has prepared since the weights changed
         self._preparing = Lock()
+        self.build(settings)
 
     @classmethod
     def defaults(cls, graph: Graph) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from kenner.core.contract import FitRequest
 from kenner.graph.graph import Graph
-from kenner.methods.embedding.comparisons import dot
+from kenner.methods.embedding.comparisons import distance, dot
 from kenner.methods.embedding.sampling import Sampler
 
 
@@ -20,9 +20,13 @@ class EmbeddingNetwork(nn.Module):
 
     run: ClassVar[int] = 4  # edges of one directed relation that share its parameters' look-up
     projects: ClassVar[bool] = False  # whether an answer's vector depends on the relation
+    norm: str | None = None  # of the distance between query and answer; None compares by product
     graph: Graph
     settings: Any
     entity: nn.Embedding
+
+    def build(self, settings: Any) -> None:
+        """Make the parameters, with their first random values."""
 
     def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         """(g, s, w) from the asked entities' vectors (g, s, w) and directed relations (g,)."""
@@ -33,7 +37,7 @@ class EmbeddingNetwork(nn.Module):
 
     def compare(self, queries: Tensor, answers: Tensor) -> Tensor:
         """(g, s, k) scores from (g, s, w) and (g, k, w). Higher is likelier."""
-        return dot(queries, answers)
+        return -distance(queries, answers, self.norm) if self.norm else dot(queries, answers)
 
     def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor | float:
         """(g, s) what is added to each edge's loss."""
