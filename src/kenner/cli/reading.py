@@ -1,14 +1,14 @@
 """The commands that read text: link, classify and extract, and their fitting."""
 
 import re
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 import kenner
-from kenner.cli import show
+from kenner.cli import options, show
 from kenner.cli.options import Device, Json, ModelPath, Output, Seed, Settings, Time, named_values
 from kenner.support.errors import InputError
 
@@ -27,7 +27,14 @@ ExtractorPath = Annotated[Path | None, Option("--extractor", help="From `kenner 
 Examples = Annotated[Path | None, Option(help="A table of text, head, tail and relation.")]
 Relations = Annotated[Path | None, Option(help="A table of relations: id, label, description.")]
 Fitted = Annotated[Path, Option("--output", "-o", help="The file to write.")]
-Minutes = Annotated[float | None, Option(help="Stop training by about this time.")]
+
+
+@dataclass
+class Training(options.Flags):
+    encoder: Encoder = None
+    minutes: Annotated[float | None, Option(help="Stop training by about this time.")] = None
+    seed: Seed = 0
+    settings: Settings = None
 
 
 def link(
@@ -71,6 +78,7 @@ def link(
     show.deliver(found, {name: name for name in columns}, as_json, output)
 
 
+@options.spreads_flags
 def fit_linker(
     catalogue: CataloguePath,
     examples: Annotated[
@@ -78,16 +86,13 @@ def fit_linker(
     ],
     output: Fitted,
     method: Method = None,
-    encoder: Encoder = None,
-    minutes: Minutes = None,
-    seed: Seed = 0,
-    settings: Settings = None,
+    *,
+    flags: Training,
     as_json: Json = False,
 ) -> None:
     """Fit a linker to your own examples, for `link --linker`."""
     show.check_output(output, "linker")
-    how: dict[str, Any] = {"method": method, "encoder": encoder, "minutes": minutes, "seed": seed}
-    fitted = kenner.fit_linker(catalogue, *examples, **how, settings=named_values(settings))
+    fitted = kenner.fit_linker(catalogue, *examples, method=method, **flags.keywords())
     fitted.save(output)
     text = f"Learned {output} from {fitted.examples:,} mentions. Use it with --linker."
     show.outcome({"method": fitted.method, "examples": fitted.examples}, as_json, text)
@@ -150,6 +155,7 @@ def extract(
     show.deliver(found, show.FACT_COLUMNS | columns, as_json, output)
 
 
+@options.spreads_flags
 def fit_extractor(
     output: Fitted,
     graph: Annotated[
@@ -161,10 +167,8 @@ def fit_extractor(
     examples: Examples = None,
     relations: Relations = None,
     linker: LinkerPath = None,
-    encoder: Encoder = None,
-    minutes: Minutes = None,
-    seed: Seed = 0,
-    settings: Settings = None,
+    *,
+    flags: Training,
     device: Device = "cpu",
     as_json: Json = False,
 ) -> None:
@@ -178,20 +182,15 @@ def fit_extractor(
         examples=examples,
         relations=relations,
         linker=linker,
-        encoder=encoder,
-        minutes=minutes,
-        seed=seed,
-        settings=named_values(settings),
         device=device,
+        **flags.keywords(),
     )
     fitted.save(output)
     report = fitted.report
-    if as_json:
-        show.json_lines([asdict(report)])
-        return
-    show.say(f"Learned {output} from {report.examples:,} pairs, of {report.relations:,} relations.")
+    lines = [f"Learned {output} from {report.examples:,} pairs, of {report.relations:,} relations."]
     if report.accuracy is not None:
-        show.say(f"It agrees with {report.accuracy:.1%} of {report.held_out:,} held-out pairs.")
+        lines.append(f"It agrees with {report.accuracy:.1%} of {report.held_out:,} held-out pairs.")
+    show.outcome(asdict(report), as_json, *lines)
 
 
 def _span(given: str) -> tuple[int, int]:

@@ -3,7 +3,9 @@
 import json
 import logging
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,7 +14,6 @@ import kenner
 
 if TYPE_CHECKING:
     import polars as pl
-    from rich.console import Console
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 FACT_COLUMNS = {"head_label": "head", "relation_label": "relation", "tail_label": "tail"}
@@ -94,10 +95,12 @@ def results(frame: "pl.DataFrame", columns: Mapping[str, str]) -> None:
         reasons([reason["text"] for reason in row], f"{number}.")
 
 
-def reasons(texts: Sequence[str], lead: str = "") -> None:
-    import shutil
-    import textwrap
+def paragraph(text: str) -> None:
+    width = min(shutil.get_terminal_size().columns, 100)
+    say(textwrap.fill(text, width, break_on_hyphens=False) if sys.stdout.isatty() else text)
 
+
+def reasons(texts: Sequence[str], lead: str = "") -> None:
     width = min(shutil.get_terminal_size((100, 24)).columns, 110)
     for number, text in enumerate(texts):
         first = f"{'' if number else lead:>4} - "
@@ -107,6 +110,7 @@ def reasons(texts: Sequence[str], lead: str = "") -> None:
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     from rich import box
+    from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
@@ -116,7 +120,8 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
         grid.add_column(heading, justify="right" if numeric else "left", overflow="fold")
     for row in rows:
         grid.add_row(*(Text(cell(value)) for value in row))
-    console = _console()
+    # Piped output is never folded, so that a row stays one line.
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
     with console.capture() as captured:
         console.print(grid)
     encoding = sys.stdout.encoding
@@ -132,10 +137,3 @@ def cell(value: Any) -> str:
     if isinstance(value, float):
         return f"{value:.1e}" if 0 < abs(value) < 0.001 else f"{value:,.3f}"
     return f"{value:,}" if isinstance(value, int) else printable(value)
-
-
-def _console() -> "Console":
-    from rich.console import Console
-
-    # Piped output is never folded, so that a row stays one line.
-    return Console(width=None if sys.stdout.isatty() else 10_000)

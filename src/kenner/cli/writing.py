@@ -7,8 +7,8 @@ from typer import Argument, Option
 
 import kenner
 from kenner.cli import show
-from kenner.cli.options import Device, Json, Output, Seed, Settings, named_values, reads_files
-from kenner.cli.reading import Encoder, Fitted, Minutes
+from kenner.cli.options import Device, Json, Output, reads_files, spreads_flags
+from kenner.cli.reading import Encoder, Fitted, Training
 from kenner.support.errors import InputError
 
 Examples = Annotated[
@@ -59,7 +59,7 @@ def describe(
         return
     if title:
         show.say(f"{title}\n")
-    show.say(_wrapped(found.text))
+    show.paragraph(found.text)
     if rows := [*found.facts, *found.attributes]:
         show.say()
         show.table(["head", "relation", "tail"], rows)
@@ -68,30 +68,21 @@ def describe(
         show.say(f"\nFacts left out: {found.left_out:,}." + " For more, raise --limit." * is_ruled)
 
 
+@spreads_flags
 def fit_writer(
     examples: Examples,
     output: Fitted,
     method: Annotated[
         str, Option(help="seq2seq, graphwriter, or an ablation: gat, entitywriter, rewriter.")
     ] = "seq2seq",
-    encoder: Encoder = None,
-    minutes: Minutes = None,
-    seed: Seed = 0,
-    settings: Settings = None,
+    *,
+    flags: Training,
     device: Device = "cpu",
     as_json: Json = False,
 ) -> None:
     """Learn from your own examples how facts are put into words, for `describe --writer`."""
     show.check_output(output, "writer")
-    fitted = kenner.fit_writer(
-        *examples,
-        method=method,
-        encoder=encoder,
-        minutes=minutes,
-        seed=seed,
-        settings=named_values(settings),
-        device=device,
-    )
+    fitted = kenner.fit_writer(*examples, method=method, device=device, **flags.keywords())
     fitted.save(output)
     text = f"Learned {output} from {fitted.examples:,} texts. Use it with --writer."
     show.outcome(
@@ -115,13 +106,3 @@ def evaluate_writer(
     if output:
         show.deliver(found.texts, {}, False, output)
     show.figures(found.to_dict(), as_json)
-
-
-def _wrapped(text: str) -> str:
-    import shutil
-    import sys
-    import textwrap
-
-    if not sys.stdout.isatty():
-        return text
-    return textwrap.fill(text, min(shutil.get_terminal_size().columns, 100), break_on_hyphens=False)

@@ -4,25 +4,22 @@ import logging
 import math
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from functools import partial
+from typing import TypeVar
 
 from kenner.support.errors import InputError
 
-if TYPE_CHECKING:
-    from rich.progress import Progress
-
 Item = TypeVar("Item")
-
-log = logging.getLogger("kenner")
-_display: ContextVar["Progress | None"] = ContextVar("display", default=None)
+Advance = Callable[[float], None]
+Display = Callable[[str, float], AbstractContextManager[Advance]]  # shows a task while it is open
 # Told of the open tasks, outermost first: each one's description and the share of it that is done.
 Watcher = Callable[[list[tuple[str, float]]], None]
-_watched: ContextVar[tuple[Watcher, list[tuple[str, float]]] | None] = ContextVar(
-    "watched", default=None
-)
+
+log = logging.getLogger("kenner")
+_display: ContextVar[Display | None] = ContextVar("display", default=None)
 
 
 def notify(message: str) -> None:
@@ -46,30 +43,38 @@ def progress_bars(shown: bool = True) -> Iterator[None]:
         progress.TimeRemainingColumn(),
         progress.TextColumn("left"),
     )
-    with progress.Progress(
-        *columns, console=console, transient=True, redirect_stdout=False
-    ) as bars:
-        token = _display.set(bars)
+    bars = progress.Progress(*columns, console=console, transient=True, redirect_stdout=False)
+
+    @contextmanager
+    def drawn(description: str, total: float) -> Iterator[Advance]:
+        bar = bars.add_task(description, total=total)
         try:
-            yield
+            yield partial(bars.advance, bar)
         finally:
-            _display.reset(token)
+            bars.remove_task(bar)
+
+    with bars, _showing(drawn):
+        yield
+
+
+def watching(watcher: Watcher) -> AbstractContextManager[None]:
+    """Report the tasks begun inside the block to `watcher`, in place of drawing them."""
+    return _showing(partial(_reported, watcher, []))
 
 
 @contextmanager
-def watching(watcher: Watcher) -> Iterator[None]:
-    """Report the tasks begun inside the block to `watcher`, in place of drawing them."""
-    token = _watched.set((watcher, []))
+def _showing(display: Display) -> Iterator[None]:
+    token = _display.set(display)
     try:
         yield
     finally:
-        _watched.reset(token)
+        _display.reset(token)
 
 
 @contextmanager
 def _reported(
     watcher: Watcher, tasks: list[tuple[str, float]], description: str, total: float
-) -> Iterator[Callable[[float], None]]:
+) -> Iterator[Advance]:
     depth, done = len(tasks), 0.0
 
     def advance(amount: float) -> None:
@@ -86,21 +91,11 @@ def _reported(
 
 
 @contextmanager
-def task(description: str, total: float) -> Iterator[Callable[[float], None]]:
+def task(description: str, total: float) -> Iterator[Advance]:
     """Yield a function that moves this task's bar forward."""
-    started = time.monotonic()
-    bars, watched = _display.get(), _watched.get()
-    if watched is not None:
-        with _reported(*watched, description, total) as advance:
-            yield advance
-    elif bars is None:
-        yield lambda amount: None
-    else:
-        bar = bars.add_task(description, total=total)
-        try:
-            yield lambda amount: bars.advance(bar, amount)
-        finally:
-            bars.remove_task(bar)
+    started, display = time.monotonic(), _display.get()
+    with display(description, total) if display else nullcontext(lambda _: None) as advance:
+        yield advance
     log.debug("%s: %.1f s", description, time.monotonic() - started)
 
 
