@@ -1,11 +1,12 @@
-"""From a path to its bytes and text."""
+"""From a path to its bytes, and from those to checked text."""
 
 import gzip
 import io
 import zlib
 from pathlib import Path
+from xml.parsers import expat
 
-from kenner.io.readers.limits import check_unpacked_size
+from kenner.io.readers.limits import check_unpacked_size, check_xml_entities
 from kenner.support.errors import InputError
 
 _GZIP_MAGIC = b"\x1f\x8b"
@@ -40,6 +41,19 @@ def plain_text(data: bytes, name: str) -> str:
     if "\0" in text:
         raise _not_text(name, text.count("\n", 0, text.index("\0")) + 1)
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def check_xml(data: bytes, name: str) -> None:
+    """The RDF/XML parser takes a file that is cut off between elements for a whole one."""
+    plain_text(data, name)
+    check_xml_entities(data, name)
+    try:
+        expat.ParserCreate("utf-8", namespace_separator=" ").Parse(data, True)
+    except expat.ExpatError as error:
+        raise InputError(
+            f"{name}, line {error.lineno}, column {error.offset + 1}: this XML is cut off or not "
+            f"well formed ({expat.ErrorString(error.code)}). Mend it there, or export it again."
+        ) from None
 
 
 def _not_text(name: str, line: int) -> InputError:

@@ -43,7 +43,7 @@ def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
 
     def recurs(row: Row) -> bool:
         """The second cell of a fact is its relation, which tends to come again."""
-        return row[1] is not None and (grid.rows["1"] == row[1]).sum() > _copies(grid, row)
+        return row[1] is not None and (grid.rows["1"] == row[1]).sum() > _copies(grid.rows, row)
 
     def is_likely(row: Row) -> bool:
         relation_between = filled(row) == 3 and candidates(row, _SURE_RELATION_WORDS) == [1]
@@ -120,7 +120,7 @@ def _split(grid: Grid, start: int, *, has_header: bool) -> Grid:
     if not has_header:
         return replace(grid, rows=grid.rows.slice(start), how=f"{grid.how}, no header")
     rows = grid.rows.slice(start + 1)
-    if repeats := rows.select(_equals(first).sum()).item():
+    if repeats := _copies(rows, first):
         rows = rows.filter(~_equals(first))
         grid = grid.noting(f"{grid.name}: {counted(repeats, 'repeat')} of the header set aside.")
     return replace(
@@ -137,5 +137,5 @@ def _equals(row: Row) -> pl.Expr:
     return pl.all_horizontal(cell(i).eq_missing(text) for i, text in enumerate(row))
 
 
-def _copies(grid: Grid, row: Row) -> int:
-    return grid.rows.select(_equals(row).sum()).item()
+def _copies(rows: pl.DataFrame, row: Row) -> int:
+    return rows.select(_equals(row).sum()).item()

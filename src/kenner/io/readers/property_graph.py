@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from xml.etree import ElementTree
 
+from kenner.io.readers.content import check_xml
 from kenner.io.readers.frames import rows_grid
 from kenner.io.readers.grid import Grid
-from kenner.io.readers.markup import check_xml
 from kenner.io.readers.vocabulary import FACT_ROLES, recognise
 from kenner.support.errors import InputError
 

@@ -109,15 +109,12 @@ def _format(path: Path, data: bytes, options: ReadOptions) -> str:
 
 def is_table(source: Any) -> bool:
     """Whether iterating over `source` would give something else than its rows."""
-    return (_is_frame(source) and getattr(source, "ndim", 2) == 2) or _is_networkx(source)
+    is_networkx = hasattr(source, "is_multigraph")
+    return is_networkx or (_is_frame(source) and getattr(source, "ndim", 2) == 2)
 
 
 def _is_frame(source: Any) -> bool:
     return isinstance(source, pl.DataFrame | pl.LazyFrame) or hasattr(type(source), "iloc")
-
-
-def _is_networkx(source: Any) -> bool:
-    return hasattr(source, "is_multigraph")
 
 
 def _is_no_list(source: Any) -> bool:
