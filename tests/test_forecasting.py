@@ -178,7 +178,7 @@ def test_a_temporal_rule_foretells_a_move(file_of):
 def test_history_features_are_plain_decayed_counts(file_of):
     model = kenner.load(file_of("history"))
     graph, city = model.graph, tail_of("p1", "lives_in", 2003)
-    hearing = model.method.at(2007).panel.hear(
+    hearing = model.method.at(2007).sources.examine(
         np.array([[graph.entities.find("p1"), 2 * graph.relations.find("lives_in")]])
     )
     row = hearing.features(

@@ -8,6 +8,7 @@ import numpy as np
 
 from kenner.io.schema import Maybe, Record
 from kenner.methods.ensemble.ranking.perceptron import PERCEPTRONS, Perceptrons
+from kenner.support import openmp
 from kenner.support.caching import cached_property
 from kenner.support.parallel import parallel_map, slices, thread_count
 from kenner.support.progress import Deadline, log, task
@@ -70,6 +71,7 @@ class Scorer:
 
     @cached_property
     def _boosters(self) -> list["lightgbm.Booster"]:
+        openmp.prepare("lightgbm")
         import lightgbm
 
         return [lightgbm.Booster(model_str=forest) for forest in self.forests]
@@ -127,6 +129,7 @@ def boost(
 ) -> Scorer:
     """Add trees to `start` for as long as they lower the loss on `stopping`."""
 
+    openmp.prepare("lightgbm")
     import lightgbm
 
     parameters = {
