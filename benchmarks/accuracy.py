@@ -37,7 +37,8 @@ def train_alone(bench):
     def row(graph):
         test, valid = bench.file(graph, "test"), bench.file(graph, "valid")
         result = bench.evaluate(bench.train_alone(graph), test, "--ignore", valid)
-        return {"graph": graph, **{name: result[name] for name in ("mrr", "hits@1", "hits@10")}}
+        names = ("mrr", "hits@1", "hits@10", "calibration_error")
+        return {"graph": graph, **{name: result[name] for name in names}}
 
     table("With the ranker fitted on facts held out of train", map(row, GRAPHS))
 

@@ -77,7 +77,7 @@ def _precision(model, pairs):
     named = (facts >= 0).all(axis=1)
     # No path reaches an entity that the graph lacks, so its pair gets the classifier's bias.
     scores = np.full(len(facts), model.method.bias[facts[0, 1]], float)
-    scores[named] = model.method.assess(facts[named], 1).score
+    scores[named] = model.method.assess(facts[named]).score
     pairs = pairs.with_columns(score=scores.round(4)).filter(pl.col("true").any().over("head"))
     true = pl.col("true")
     precision = (true.cum_sum() / (pl.int_range(pl.len()) + 1)).filter(true).mean()

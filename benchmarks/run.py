@@ -24,6 +24,7 @@ import server
 import speed
 import texts
 import trust
+import truth
 import writing
 from harness import Bench, command, work_folder
 
@@ -34,6 +35,7 @@ MORE = (
     ablation.direct_links,
     speed.step_rate,
     speed.cores,
+    *truth.PARTS,
     trust.one_file,
     trust.suggestions,
     trust.hard_negatives,

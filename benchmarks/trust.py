@@ -100,9 +100,9 @@ def _reasons(bench, graph):
         "answers": len(answers),
         "cite facts": np.mean([bool(facts) for facts in cited]),
         "by a counted rule": np.mean([bool(_cited(one, ("rule", "peers"))) for one in answers]),
-        "probability": np.mean([one.answers["probability"][0] for one, _ in tried]),
-        "without the cited": _probability_without(model, tried),
-        "without as many others": _probability_without(model, neighbours),
+        "share": np.mean([one.answers["share"][0] for one, _ in tried]),
+        "without the cited": _share_without(model, tried),
+        "without as many others": _share_without(model, neighbours),
     }
 
 
@@ -127,8 +127,8 @@ def _neighbours(stored, cited, rng):
     return [others[place] for place in rng.permutation(len(others))[: len(cited)]]
 
 
-def _probability_without(model, cases):
-    """The answers' mean probability after a retraction. A few unrelated cases share each one."""
+def _share_without(model, cases):
+    """The answers' mean share after a retraction. A few unrelated cases share each one."""
     chances = []
     for start in range(0, len(cases), TOGETHER):
         part, changed = cases[start : start + TOGETHER], copy(model)
@@ -136,6 +136,6 @@ def _probability_without(model, cases):
         for one, _ in part:
             answer = [one.answers["entity"][0]]
             chances += list(
-                changed.predict(one.head, one.relation, one.tail, among=answer)["probability"]
+                changed.predict(one.head, one.relation, one.tail, among=answer)["share"]
             )
     return np.mean(chances)

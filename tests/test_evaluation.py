@@ -21,7 +21,7 @@ class Fixed:
     def rank(self, questions, allowed):
         return np.tile(self.row.astype(float), (len(questions), 1))
 
-    def probabilities(self, question, scores, answers):
+    def answer_shares(self, question, scores, answers):
         return np.full(len(answers), 0.25)
 
     def assess(self, facts, n_missing):

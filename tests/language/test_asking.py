@@ -29,10 +29,7 @@ def jargon(kept):
     """Questions whose words say nothing about the relations that they mean."""
     teams = {head: tail for head, relation, tail in kept if relation == "member_of"}
     cities = {head: tail for head, relation, tail in kept if relation == "based_in"}
-    rows = [
-        (f"what is the mothership of {p}", [cities[team]])
-        for p, team in teams.items()
-    ]
+    rows = [(f"what is the mothership of {p}", [cities[team]]) for p, team in teams.items()]
     rows += [(f"{p} devours what", [book]) for p, relation, book in kept if relation == "likes"]
     rows = [row for row in rows if not {"p0", "p1"} & set(row[0].split())]  # both are "Twin"
     return rows[::12], rows[5::12]

@@ -7,7 +7,7 @@ import numpy as np
 
 from kenner.api import dated
 from kenner.api.model import Model
-from kenner.api.predicting import Predictor, find_query
+from kenner.api.predicting import Predictor, find_query, stored_answers
 from kenner.api.reviewing import Review
 from kenner.support.errors import KennerError
 
@@ -36,7 +36,8 @@ class _Prepared(NamedTuple):
     def reply(self, answers: list[dict[str, Any]]) -> dict[str, Any]:
         kept = [row for row in answers if row["known"] or row["entity"] not in self.rejected]
         ends = {"head": self.call.head, "relation": self.call.relation, "tail": self.call.tail}
-        return ends | {"time": self.time, "answers": kept[: self.call.top]}
+        stored = stored_answers(self.call.model.graph, self.query)
+        return ends | {"time": self.time, "stored": stored, "answers": kept[: self.call.top]}
 
 
 def predict_together(calls: list[Call]) -> list[Any]:
@@ -52,10 +53,12 @@ def predict_together(calls: list[Call]) -> list[Any]:
     for shared, batch in batches.items():
         queries = np.array([one.query for one in batch.values()], np.int32)
         try:
-            method = shared.model.method
-            answerer = dated.at(method, dated.time_of(method, shared.time, quietly=True))
+            time = dated.time_of(
+                (beliefs := shared.model.beliefs).method, shared.time, quietly=True
+            )
+            beliefs = dated.beliefs_at(beliefs, time)
             predictor = Predictor.of(
-                answerer, shared.top, None, shared.type, shared.known, shared.why
+                beliefs, shared.top, None, shared.type, shared.known, shared.why
             )
             tables = predictor.answer(queries)
             for (place, one), table in zip(batch.items(), tables, strict=True):

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from kenner.core.contract import Answerer, Forecasts, Method
+from kenner.core.beliefs import Beliefs
+from kenner.core.contract import Answerer, Forecasts, Method, capable
 from kenner.evaluation.forecasting import notify_if_learned
 from kenner.graph.graph import Graph
 from kenner.graph.times import DATE, during, facts_of, time_text
@@ -13,7 +14,7 @@ from kenner.language.protocol import Time
 from kenner.support.errors import InputError, UnsupportedError
 
 
-def time_of(method: Method | Forecasts, given: Time, *, quietly: bool = False) -> int | None:
+def time_of(method: Answerer | Forecasts, given: Time, *, quietly: bool = False) -> int | None:
     """The time that the user means: by default the next time step. None for an undated model."""
     kind = method.graph.time_kind
     if not isinstance(method, Forecasts):
@@ -39,6 +40,10 @@ def time_of(method: Method | Forecasts, given: Time, *, quietly: bool = False) -
 
 def at(method: Method, time: int | None) -> Answerer:
     return method.at(time) if isinstance(method, Forecasts) and time is not None else method
+
+
+def beliefs_at(beliefs: Beliefs, time: int | None) -> Beliefs:
+    return beliefs if time is None else Beliefs(capable(beliefs.method, Forecasts).at(time))
 
 
 def text_of(graph: Graph, time: int | None) -> str | None:

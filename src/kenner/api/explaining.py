@@ -6,6 +6,7 @@ import numpy as np
 
 from kenner.api import dated, scoring
 from kenner.api.results import Explanation, labels_of
+from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Explains, HasSubgraph, Method
 from kenner.core.explaining import explain_facts
 from kenner.graph.graph import Graph
@@ -16,18 +17,18 @@ _FURTHER_EDGES = 8
 
 
 def explain(
-    method: Method,
+    beliefs: Beliefs,
     names: tuple[object, ...],
-    missing: float,
     given: dated.Time,
     need_reasons: bool = True,
 ) -> Explanation:
     """Without `need_reasons`, a method that cannot give them gives only the probability."""
-    graph, fact = method.graph, find_fact(method.graph, names)
-    answerer = dated.at(method, time := dated.time_of(method, given))
+    graph, fact = beliefs.graph, find_fact(beliefs.graph, names)
+    beliefs = dated.beliefs_at(beliefs, time := dated.time_of(beliefs.method, given))
+    answerer = beliefs.method
     why = need_reasons or isinstance(answerer, Explains)
     reasons, shares = explain_facts(answerer, fact)[0] if why else ([], {})
-    (scored,) = scoring.score(answerer, graph.name(fact), missing, False)
+    (scored,) = scoring.score(beliefs, graph.name(fact), False)
     row = dated.stamped(graph, scored, time).row(0, named=True)
     head, relation, tail = ids = [row[role] for role in graph.roles]
     labels = labels_of(graph, [ids, *(cited for reason in reasons for cited in reason.facts)])

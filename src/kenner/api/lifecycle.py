@@ -11,7 +11,9 @@ from typing import Any
 from kenner.api import storage
 from kenner.api.methods import FORECASTERS, method_class
 from kenner.api.model import Model
+from kenner.core.beliefs import Beliefs
 from kenner.core.contract import FitRequest
+from kenner.curation import verdicts
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.evaluation.report import FitReport
 from kenner.graph.graph import Graph
@@ -77,7 +79,11 @@ def fit(
         minutes=minutes or math.inf,
     )
     with progress_bars(progress), _group(method) if distributed else nullcontext():
-        return fit_graph(method, graph, request, began)
+        model = fit_graph(method, graph, request, began)
+    if earlier is None or graph.time_kind:
+        return model
+    decisions = verdicts.after_update(earlier.beliefs, graph)
+    return Model(model.name, Beliefs(model.method, decisions), model.report)
 
 
 def fit_graph(method: str, graph: Graph, request: FitRequest, began: float | None = None) -> Model:
@@ -88,7 +94,9 @@ def fit_graph(method: str, graph: Graph, request: FitRequest, began: float | Non
         raise InputError("there are no facts to learn from. Give a file or folder of facts.")
     changes.check_size(graph)
     fitted, ranks = method_class(method).fit(graph, request)
-    return Model(method, fitted, FitReport.of(time.monotonic() - began, request.seed, ranks))
+    return Model(
+        method, Beliefs(fitted), FitReport.of(time.monotonic() - began, request.seed, ranks)
+    )
 
 
 def load(path: PathLike) -> Model:

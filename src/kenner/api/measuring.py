@@ -6,6 +6,7 @@ from typing import Any
 from kenner.api.inspecting import read_graph
 from kenner.api.lifecycle import fit
 from kenner.api.model import Model
+from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Updates, capable
 from kenner.evaluation.reliability_split import reliability_split
 from kenner.io.readers import ReadOptions
@@ -39,4 +40,6 @@ def fit_and_measure(
     if graph.time_kind:
         rows = rows.with_columns(graph.time_texts(tested[:, 3]))
     figures = model.evaluate(rows).to_dict() | {"on": "facts kept back from the fit"}
-    return Model(model.name, capable(model.method, Updates).updated(graph), model.report), figures
+    return Model(
+        model.name, Beliefs(capable(model.method, Updates).updated(graph)), model.report
+    ), figures

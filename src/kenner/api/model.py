@@ -1,14 +1,14 @@
 """The `Model`: every method behind one set of verbs, in the user's names.
 
-A method never changes, and `update` replaces it whole. So a verb reads `self.method` once, and
-then sees one model from start to end.
+Its beliefs never change, and `update` replaces them whole. So a verb reads `self.beliefs` or
+`self.method` once, and then sees one model from start to end.
 """
 
 import threading
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -16,11 +16,12 @@ import polars as pl
 
 from kenner.api import dated, explaining, learned, scoring, storage
 from kenner.api.dated import Time
-from kenner.api.predicting import Predictor, find_query
+from kenner.api.predicting import Predictor, find_query, stored_answers
 from kenner.api.relations import describe_relations
 from kenner.api.results import Evaluation, Explanation, Prediction
 from kenner.api.unseen import with_unseen_entity
 from kenner.api.updating import updated
+from kenner.core.beliefs import Beliefs
 from kenner.core.contract import (
     Audits,
     Forecasts,
@@ -31,16 +32,18 @@ from kenner.core.contract import (
     capable,
 )
 from kenner.core.records import allowed_entities, check_top
-from kenner.curation import audits, suggestions
+from kenner.curation import audits, suggestions, verdicts
 from kenner.curation.entity_suggestions import missing_facts
+from kenner.curation.gaps import gaps
 from kenner.evaluation import forecasting, link_prediction
 from kenner.evaluation.report import FitReport
+from kenner.graph.facts import fully_named, no_facts
 from kenner.graph.graph import Graph
 from kenner.io import changes
 from kenner.io.readers import ReadOptions, Source
 from kenner.io.readers.options import DETECT
 from kenner.support.defaults import MISSING_SHARE, QUERY_SECONDS
-from kenner.support.errors import InputError
+from kenner.support.errors import InputError, UnsupportedError
 from kenner.support.files import PathLike
 from kenner.support.forks import check_not_forked
 from kenner.support.progress import progress_bars
@@ -61,22 +64,23 @@ class Model:
     """A fitted model. An entity or relation may be given by id or by label.
 
     `among` (a list of names, or a file) and `type` limit the answers. `missing` is how many facts
-    the graph lacks, as a share of those that it has. `options` say how to read a file.
-    A dated model answers for `time`, by default its next time step, from earlier facts only.
+    each relation lacks, as a share of those that it has; by default it is estimated. `options` say
+    how to read a file. A dated model answers for `time`, by default its next time step, from
+    earlier facts only.
     """
 
-    def __init__(self, name: str, method: Method, report: FitReport) -> None:
-        self.name, self.method, self.report = name, method, report
+    def __init__(self, name: str, beliefs: Beliefs, report: FitReport) -> None:
+        self.name, self._beliefs, self.report = name, beliefs, report
         self._engine: list[Engine | None] = [None]  # a cell that its snapshots share
 
     @property
-    def method(self) -> Method:
+    def beliefs(self) -> Beliefs:
         check_not_forked()  # every verb comes through here
-        return self._method
+        return self._beliefs
 
-    @method.setter
-    def method(self, method: Method) -> None:
-        self._method = method
+    @property
+    def method(self) -> Method:
+        return cast(Method, self.beliefs.method)
 
     @property
     def graph(self) -> Graph:
@@ -116,6 +120,7 @@ class Model:
         among: Source | None = None,
         type: str | None = None,
         known: bool = False,
+        missing: float | None = None,
         why: bool = False,
         time: Time = None,
     ) -> pl.DataFrame:
@@ -123,20 +128,27 @@ class Model:
 
         With a `description` the asked entity is a new one: the head, unless `tail` names it.
         """
-        method = self.method
+        beliefs = self.beliefs.given(missing)
         if description is not None and relation is not None and None in (head, tail):
             check_top(top)
-            method = with_unseen_entity(method, tail if head is None else head, description)
+            method = with_unseen_entity(beliefs.method, tail if head is None else head, description)
             new = method.graph.entities.ids[-1]
             ends = (new, relation, None) if tail is None else (None, relation, new)
-            answers = Model(self.name, method, self.report).predict(
+            answers = Model(self.name, replace(beliefs, method=method), self.report).predict(
                 *ends, top=top + 1, among=among, type=type, why=why, time=time
             )
             return answers.filter(pl.col("entity") != new).head(top)
-        query = find_query(method.graph, head, relation, tail)
-        predictor = Predictor.of(method, top, among, type, known, why)
-        predictor = replace(predictor, method=dated.at(method, dated.time_of(method, time)))
-        return predictor.answer(np.array([query], np.int32))[0]
+        query = find_query(beliefs.graph, head, relation, tail)
+        predictor = Predictor.of(beliefs, top, among, type, known, why)
+        at_time = dated.beliefs_at(beliefs, dated.time_of(beliefs.method, time))
+        return replace(predictor, beliefs=at_time).answer(np.array([query], np.int32))[0]
+
+    def stored(
+        self, head: object = None, relation: object = None, tail: object = None
+    ) -> list[dict[str, Any]]:
+        """The known answers to a query, each with its `entity` and `label`."""
+        graph = self.graph
+        return stored_answers(graph, find_query(graph, head, relation, tail))
 
     def predict_many(
         self,
@@ -146,13 +158,14 @@ class Model:
         among: Source | None = None,
         type: str | None = None,
         known: bool = False,
+        missing: float | None = None,
         why: bool = False,
         time: Time = None,
         options: ReadOptions = DETECT,
     ) -> Iterator[Prediction]:
         """Answer facts with "?" at one end, in order. A bad row gets an `error` and no answers."""
-        method = self.method
-        predictor = Predictor.of(method, top, among, type, known, why)
+        method = (beliefs := self.beliefs.given(missing)).method
+        predictor = Predictor.of(beliefs, top, among, type, known, why)
         rows = changes.read_rows(method.graph, questions, options)
         if dated.time_of(method, time, quietly=True) is None:
             return predictor.answer_rows(rows)
@@ -162,7 +175,7 @@ class Model:
         self,
         facts: Source,
         *,
-        missing: float = MISSING_SHARE,
+        missing: float | None = None,
         why: bool = False,
         time: Time = None,
         options: ReadOptions = DETECT,
@@ -176,17 +189,17 @@ class Model:
         self,
         facts: Source,
         *,
-        missing: float = MISSING_SHARE,
+        missing: float | None = None,
         why: bool = False,
         time: Time = None,
         options: ReadOptions = DETECT,
     ) -> Iterator[pl.DataFrame]:
         """As `score`, a few thousand rows at a time."""
-        method = self.method
+        method = (beliefs := self.beliefs.given(missing)).method
         rows = changes.read_rows(method.graph, facts, options)
         if dated.time_of(method, time, quietly=True) is None:
-            return scoring.score(method, rows, missing, why)
-        return iter([scoring.score_dated(capable(method, Forecasts), rows, time, missing, why)])
+            return scoring.score(beliefs, rows, why)
+        return iter([scoring.score_dated(capable(method, Forecasts), rows, time, why)])
 
     def explain(
         self,
@@ -194,11 +207,11 @@ class Model:
         relation: object,
         tail: object,
         *,
-        missing: float = MISSING_SHARE,
+        missing: float | None = None,
         time: Time = None,
     ) -> Explanation:
         """The probability of one fact, and the reasons for it."""
-        return explaining.explain(self.method, (head, relation, tail), missing, time)
+        return explaining.explain(self.beliefs.given(missing), (head, relation, tail), time)
 
     def plot_explanation(self, explanation: Explanation, path: PathLike) -> None:
         """Draw the facts behind an explanation as a graph: PNG, SVG or PDF."""
@@ -208,22 +221,29 @@ class Model:
         self,
         relation: object = None,
         *,
+        head: object = None,
+        exclude: Sequence[object] | str = (),
+        min_probability: float = 0,
         top: int = 20,
         among: Source | None = None,
         type: str | None = None,
-        missing: float = MISSING_SHARE,
+        missing: float | None = None,
         why: bool = False,
         time: Time = None,
     ) -> pl.DataFrame:
-        """The likeliest missing facts of the graph or of one relation. `among` limits tails."""
+        """The likeliest missing facts of the graph, of one relation or of one head.
+
+        `exclude` names relations to leave out, and `among` limits the tails.
+        """
         check_top(top)
-        method = self.method
-        graph, allowed = method.graph, allowed_entities(method.graph, among, type)
-        answerer = dated.at(method, own := dated.time_of(method, time))
+        if not 0 <= min_probability <= 1:
+            raise InputError(f"--min-probability must be from 0 to 1, not {min_probability}.")
+        graph = (beliefs := self.beliefs.given(missing)).graph
+        scope = suggestions.scope_of(graph, relation, exclude, allowed_entities(graph, among, type))
+        number = None if head is None else graph.entities.find(head)
+        beliefs = dated.beliefs_at(beliefs, own := dated.time_of(beliefs.method, time))
         with progress_bars():
-            found = suggestions.suggest(
-                answerer, top, _number(graph, relation), allowed, missing, why
-            )
+            found = suggestions.suggest(beliefs, top, scope, number, min_probability, why)
         return dated.stamped(graph, found, own)
 
     def suggest_for(
@@ -236,10 +256,10 @@ class Model:
     ) -> pl.DataFrame:
         """One entity's likeliest missing facts, of any relation. `exclude` holds facts by id."""
         check_top(top)
-        method = self.method
+        method = (beliefs := self.beliefs).method
         graph, number = method.graph, method.graph.entities.find(entity)
         own = dated.time_of(method, time, quietly=True)
-        found = missing_facts(graph, dated.at(method, own), number, top, exclude)
+        found = missing_facts(graph, dated.beliefs_at(beliefs, own), number, top, exclude)
         found = dated.stamped(graph, found, own).filter(~pl.col("known"))
         return found.sort("probability", "score", descending=True).head(top)
 
@@ -266,7 +286,7 @@ class Model:
         method: str = "default",
         t_norm: str = "product",
         beam: int | None = None,
-        missing: float = MISSING_SHARE,
+        missing: float | None = None,
         seconds: float = QUERY_SECONDS,
     ) -> pl.DataFrame:
         """The stored answers to SPARQL or to a built query, then the likely ones.
@@ -287,7 +307,7 @@ class Model:
         method: str = "default",
         t_norm: str = "product",
         beam: int | None = None,
-        missing: float = MISSING_SHARE,
+        missing: float | None = None,
         options: ReadOptions = DETECT,
     ) -> "QueryEvaluation":
         """Rank the hard answers in a file of queries. `ignore`'s facts make further ones easy."""
@@ -308,7 +328,7 @@ class Model:
         ignore: Source | None = None,
         among: Source | None = None,
         type: str | None = None,
-        missing: float = MISSING_SHARE,
+        missing: float | None = None,
         multi_step: bool = False,
         tails_only: bool = False,
         target_filtering: bool = False,
@@ -320,7 +340,7 @@ class Model:
         A dated model takes the earlier test facts as history, unless `multi_step`. The last three
         make the test easier, as some papers do: see `link_prediction.Protocol`.
         """
-        method = self.method
+        method = (beliefs := self.beliefs.given(missing)).method
         graph = method.graph
         rows = changes.read_rows(graph, test, options, split="test")
         how: dict[str, Any] = {"ignored": _rows(graph, ignore, options)}
@@ -330,7 +350,7 @@ class Model:
         with progress_bars():
             if not multi_step and not graph.time_kind:
                 found = link_prediction.evaluate(
-                    method, rows, **how, false=false_rows, missing=missing, protocol=protocol
+                    beliefs, rows, **how, false=false_rows, protocol=protocol
                 )
             elif false is not None or protocol != link_prediction.Protocol():
                 raise InputError(
@@ -355,7 +375,27 @@ class Model:
         Updates from several threads take turns. A call that is under way keeps the old facts.
         """
         with _UPDATING.setdefault(self, threading.Lock()):
-            self.method = updated(self.method, sources, entities, retract, false, options)
+            method = updated(self.method, sources, entities, retract, false, options)
+            self._beliefs = Beliefs(method, verdicts.after_update(self.beliefs, method.graph))
+
+    def reviewed(self, accepted: Source = (), rejected: Source = ()) -> "Model":
+        """A model that has learned from these decisions, though its graph stays as it is."""
+        beliefs = self.beliefs
+        if (graph := beliefs.graph).time_kind:
+            return self.snapshot()
+        facts = [_named_facts(graph, own) for own in (accepted, rejected)]
+        learned = replace(beliefs, decisions=verdicts.reviewed(beliefs, *facts))
+        return Model(self.name, learned, self.report)
+
+    def precision(self) -> dict[str, float | int] | None:
+        """The share of decided suggestions that were accepted; None before any rejection."""
+        return verdicts.precision(self.beliefs.decisions)
+
+    def gaps(self) -> pl.DataFrame:
+        """How many facts each relation lacks, with a range and a sentence; the most first."""
+        if (beliefs := self.beliefs).graph.time_kind:
+            raise UnsupportedError("a dated graph is forecast, and taken to lack nothing.")
+        return gaps(beliefs)
 
     def rules(self, relation: object = None, *, top: int | None = None) -> pl.DataFrame:
         """The learned path rules, the most reliable first."""
@@ -367,7 +407,10 @@ class Model:
         """What each relation is like. Its accuracy is on `test`, or else on the fit's queries."""
         model = self.snapshot()
         tested = None if test is None else model.evaluate(test, options=options).by_relation
-        return describe_relations(model.method, model.report.by_relation, tested)
+        table = describe_relations(model.method, model.report.by_relation, tested)
+        if model.graph.time_kind:
+            return table
+        return table.join(model.gaps().drop("label"), "relation", "left", maintain_order="left")
 
     def attention(self) -> pl.DataFrame:
         """ITransF's weights of the concepts for each relation's head and tail, largest first."""
@@ -407,15 +450,15 @@ class Model:
 
     def save(self, path: PathLike) -> None:
         """Write the model as one file. An existing file is replaced whole or not at all."""
-        storage.save(path, self.name, self.method, self.report)
+        storage.save(path, self.name, self.beliefs, self.report)
 
-    def _query_engine(self, missing: float) -> "Engine":
+    def _query_engine(self, missing: float | None) -> "Engine":
         """Kept between queries, with the rows that it has computed, until the model changes."""
         from kenner.query.executors import Engine
 
-        method, engine = self.method, self._engine[0]
-        if engine is None or engine.method is not method or engine.missing != missing:
-            engine = self._engine[0] = Engine(method, missing)
+        beliefs, engine = self.beliefs, self._engine[0]
+        if engine is None or engine.base is not beliefs or engine.missing != missing:
+            engine = self._engine[0] = Engine(beliefs, missing)
         return engine
 
     def __repr__(self) -> str:
@@ -424,6 +467,13 @@ class Model:
 
 def _number(graph: Graph, relation: object) -> int | None:
     return None if relation is None else graph.relations.find(relation)
+
+
+def _named_facts(graph: Graph, facts: Source) -> np.ndarray:
+    if isinstance(facts, list | tuple) and not facts:
+        return no_facts()
+    numbers = graph.number(changes.read_rows(graph, facts, DETECT), labels=True)
+    return numbers[fully_named(numbers)]
 
 
 def _rows(graph: Graph, facts: Source | None, options: ReadOptions) -> pl.DataFrame | None:

@@ -1,18 +1,20 @@
-"""Answering queries that are assumed to lack an answer."""
+"""A query's stored answers, and its best unknown ones."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
 
 from kenner.api import dated
 from kenner.api.results import Prediction
-from kenner.core.contract import Answerer, Forecasts
+from kenner.core.beliefs import Beliefs
+from kenner.core.contract import Forecasts
 from kenner.core.explaining import explain_edges
 from kenner.core.records import allowed_entities, check_top, complaints, nullable, reasons_column
-from kenner.core.rows import best_first, open_scores
+from kenner.core.rows import best_first, edges_of, open_scores
+from kenner.graph.facts import as_facts, no_facts
 from kenner.graph.graph import Graph
 from kenner.io.readers import Source
 from kenner.support.errors import InputError
@@ -25,7 +27,7 @@ ASKED = "?"
 
 @dataclass(frozen=True)
 class Predictor:
-    method: Answerer
+    beliefs: Beliefs
     top: int
     allowed: np.ndarray | None
     with_known: bool
@@ -34,7 +36,7 @@ class Predictor:
     @classmethod
     def of(
         cls,
-        method: Answerer,
+        beliefs: Beliefs,
         top: int,
         among: Source | None,
         type: str | None,
@@ -42,7 +44,7 @@ class Predictor:
         why: bool,
     ) -> Self:
         check_top(top)
-        return cls(method, top, allowed_entities(method.graph, among, type), known, why)
+        return cls(beliefs, top, allowed_entities(beliefs.graph, among, type), known, why)
 
     def answer_dated_rows(
         self, method: Forecasts, rows: pl.DataFrame, given: dated.Time
@@ -51,13 +53,13 @@ class Predictor:
         found: dict[int, Prediction] = {}
         for time, places, own in dated.by_time(method, rows, given):
             text = dated.text_of(method.graph, time)
-            answers = replace(self, method=method.at(time)).answer_rows(own)
+            answers = replace(self, beliefs=Beliefs(method.at(time))).answer_rows(own)
             found.update(zip(places, (replace(one, time=text) for one in answers), strict=True))
         return (found[place] for place in range(rows.height))
 
     def answer_rows(self, rows: pl.DataFrame) -> Iterator[Prediction]:
         """A prediction for each named fact with `?` at one end, in order."""
-        graph = self.method.graph
+        graph = self.beliefs.graph
         numbers = graph.number(rows, labels=True)
         open_head, open_tail = ((rows[end] == ASKED).to_numpy() for end in ("head", "tail"))
         is_open = np.column_stack([open_head, np.zeros_like(open_head), open_tail])
@@ -75,49 +77,65 @@ class Predictor:
         parts = slices(len(queries), batch_size(len(graph.entities)))
         batches = parallel_map(lambda part: self.answer(queries[part]), parts)
         tables = (table for batch in batches for table in batch)
-        nothing = self._table(np.empty(0, int), np.empty(0), np.empty(0), np.zeros(2, int))
+        nothing = self._table(no_facts(), *np.empty((3, 0)))
+        asked_in_turn = iter(queries)
         for (head, relation, tail), error in zip(rows.iter_rows(), errors, strict=True):
             head, tail = (None if end == ASKED else end for end in (head, tail))
-            yield Prediction(head, relation, tail, nothing if error else next(tables), error)
+            if error:
+                yield Prediction(head, relation, tail, nothing, error)
+            else:
+                stored = stored_answers(graph, next(asked_in_turn))
+                yield Prediction(head, relation, tail, next(tables), stored=stored)
 
     def answer(self, queries: np.ndarray) -> list[pl.DataFrame]:
-        tables = []
-        all_scores = open_scores(self.method, queries, self.allowed)
-        for query, (scores, offered) in zip(queries, all_scores, strict=True):
+        method, edges, shares, scores = self.beliefs.method, [], [], []
+        all_scores = open_scores(method, queries, self.allowed)
+        for query, (row, offered) in zip(queries, all_scores, strict=True):
             known = self._known_answers(query)
-            answers = best_first(offered, self.top - len(known))
-            chances = self.method.probabilities(query, scores, answers)
-            tables.append(
-                self._table(
-                    np.concatenate([known, answers]),
-                    np.concatenate([np.ones(len(known)), chances]),
-                    np.concatenate([np.full(len(known), np.inf), scores[answers]]),
-                    query,
-                )
+            answers, settled = (
+                best_first(offered, self.top - len(known)),
+                np.full(len(known), np.nan),
             )
-        return tables
+            edges.append(edges_of(query, np.append(known, answers)))
+            shares += [settled, method.answer_shares(query, row, answers)]
+            scores += [settled, row[answers]]
+        chances = self.beliefs.assess(as_facts(np.vstack(edges)))[0].probability
+        table = self._table(np.vstack(edges), chances, np.hstack(shares), np.hstack(scores))
+        ends = np.cumsum([len(own) for own in edges])
+        return [table.slice(end - len(own), len(own)) for own, end in zip(edges, ends, strict=True)]
 
     def _known_answers(self, query: np.ndarray) -> np.ndarray:
         if not self.with_known:
             return np.empty(0, np.int32)
-        known = self.method.graph.known_answers(*query)
+        known = self.beliefs.graph.known_answers(*query)
         return (known if self.allowed is None else known[self.allowed[known]])[: self.top]
 
     def _table(
-        self, answers: np.ndarray, chances: np.ndarray, scores: np.ndarray, query: np.ndarray
+        self, edges: np.ndarray, chances: np.ndarray, shares: np.ndarray, scores: np.ndarray
     ) -> pl.DataFrame:
-        entities = self.method.graph.entities
+        entities = self.beliefs.graph.entities
         columns = [
-            entities.ids.gather(answers).alias("entity"),
-            entities.shown.gather(answers).alias("label"),
+            entities.ids.gather(edges[:, 2]).alias("entity"),
+            entities.shown.gather(edges[:, 2]).alias("label"),
             nullable("probability", chances),
-            pl.Series("known", scores == np.inf),
+            pl.Series("known", np.isnan(scores)),
             nullable("score", scores),
+            nullable("share", shares),
         ]
         if self.why:
-            edges = np.column_stack([np.tile(query, (len(answers), 1)), answers]).astype(np.int32)
-            columns.append(reasons_column(why for why, _ in explain_edges(self.method, edges)))
+            explained = explain_edges(self.beliefs.method, edges)
+            columns.append(reasons_column(why for why, _ in explained))
         return pl.DataFrame(columns)
+
+
+def stored_answers(graph: Graph, query: np.ndarray | tuple[int, int]) -> list[dict[str, Any]]:
+    """None on a dated graph, where each time has answers of its own."""
+    known = [] if graph.time_kind else graph.known_answers(*query).tolist()
+    names = graph.entities
+    return [
+        {"entity": entity, "label": label, "probability": 1.0, "known": True}
+        for entity, label in zip(names.ids.gather(known), names.shown.gather(known), strict=True)
+    ]
 
 
 def find_query(graph: Graph, head: object, relation: object, tail: object) -> tuple[int, int]:

@@ -16,6 +16,8 @@ from kenner.graph.names import Names
 from kenner.graph.wording import Reason
 from kenner.support.files import PathLike
 
+_SHOWN, _LIKELY = 12, 0.1
+
 
 @dataclass(frozen=True)
 class Prediction:
@@ -24,9 +26,22 @@ class Prediction:
     head: str | None
     relation: str
     tail: str | None
-    answers: pl.DataFrame  # entity, label, probability, known, score; and reasons if asked for
+    answers: pl.DataFrame  # entity, label, probability, known, score, share; and any reasons
     error: str | None = None
     time: str | None = None  # of the query, if the model is dated
+    stored: Sequence[dict[str, Any]] = ()  # the known answers, each with `entity` and `label`
+
+    @property
+    def summary(self) -> list[str]:
+        """What a person should read before the answers."""
+        labels = [row["label"] for row in self.stored]
+        more = f" and {len(labels) - _SHOWN:,} more" * (len(labels) > _SHOWN)
+        lines = [f"Stored: {', '.join(labels[:_SHOWN])}{more}."] * bool(labels)
+        chances = self.answers.filter(~pl.col("known"))["probability"]
+        if not self.error and not chances.null_count() and not (chances >= _LIKELY).any():
+            unlikely = "Nothing is likely to be missing." if labels else "No answer is likely."
+            lines.append(unlikely)
+        return lines
 
     def _repr_html_(self) -> str:
         title = f"<p>{html.title(self.head or '?', self.relation, self.tail or '?', self.time)}</p>"
@@ -36,6 +51,7 @@ class Prediction:
         for row in rows:
             if "reasons" in row:
                 row["reasons"] = " ".join(reason["text"] for reason in row["reasons"])
+        title += "".join(f"<p>{html.cell(line)}</p>" for line in self.summary)
         return html.block(title, html.table(self.answers.columns, (row.values() for row in rows)))
 
 

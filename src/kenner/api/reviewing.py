@@ -11,7 +11,6 @@ from kenner.curation.decisions import Decisions, Row, key
 from kenner.io.writers import write
 from kenner.query import Query
 from kenner.query.sparql import parse
-from kenner.support.defaults import MISSING_SHARE
 
 _PREDICTED_WITHOUT_LIMIT = 20
 
@@ -74,9 +73,7 @@ class Review:
 
     def explain(self, model: Model, fact: tuple[str, str, str], time: str | None) -> Row:
         """As `Model.explain`, with the `decision`. A model without reasons gives a probability."""
-        found = asdict(
-            explaining.explain(model.method, fact, MISSING_SHARE, time, need_reasons=False)
-        )
+        found = asdict(explaining.explain(model.beliefs, fact, time, need_reasons=False))
         return found | {"decision": self.decisions.about(found["head"]).get(key(found))}
 
     def query(self, model: Model, text: str, top: int, known: bool, seconds: float) -> Row:

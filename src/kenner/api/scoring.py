@@ -6,39 +6,37 @@ import numpy as np
 import polars as pl
 
 from kenner.api import dated
-from kenner.core.contract import Answerer, Forecasts
-from kenner.core.probabilities import assess
+from kenner.core.beliefs import Beliefs
+from kenner.core.contract import Forecasts
 from kenner.core.records import complaints, fact_table, with_reasons
 from kenner.support.progress import notify
 
 _ROWS_AT_ONCE = 8192
 
 
-def score(
-    method: Answerer, rows: pl.DataFrame, missing: float, why: bool
-) -> Iterator[pl.DataFrame]:
+def score(beliefs: Beliefs, rows: pl.DataFrame, why: bool) -> Iterator[pl.DataFrame]:
     """A row out for each named row in, a few thousand at a time."""
-    graph = method.graph
+    graph = beliefs.graph
     numbers = graph.number(rows, labels=True)
     if failed := np.count_nonzero((numbers < 0).any(axis=1)):
         notify(f"Rows with an unknown or ambiguous name get no probability: {failed:,}.")
     for start in range(0, max(rows.height, 1), _ROWS_AT_ONCE):
         part, facts = rows.slice(start, _ROWS_AT_ONCE), numbers[start : start + _ROWS_AT_ONCE]
-        scored, known = assess(method, facts, missing)
+        scored, known = beliefs.assess(facts)
         # A row keeps the names that it came with.
         table = fact_table(graph, facts, *scored, known).with_columns(
             *part, complaints(graph, part, facts < 0)
         )
-        yield with_reasons(table, method, facts) if why else table
+        yield with_reasons(table, beliefs.method, facts) if why else table
 
 
 def score_dated(
-    method: Forecasts, rows: pl.DataFrame, given: dated.Time, missing: float, why: bool
+    method: Forecasts, rows: pl.DataFrame, given: dated.Time, why: bool
 ) -> pl.DataFrame:
     """As `score`, each row at its own time."""
     tables, order = [], []
     for time, places, own in dated.by_time(method, rows, given):
-        scored = pl.concat(score(method.at(time), own, missing, why))
+        scored = pl.concat(score(Beliefs(method.at(time)), own, why))
         tables.append(dated.stamped(method.graph, scored, time))
         order += places
     return pl.concat(tables)[np.argsort(order)]

@@ -1,7 +1,13 @@
 """A method and its fit's report, to and from a model file."""
 
+from typing import cast
+
+import numpy as np
+
 from kenner.api.methods import METHODS, method_class
+from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Method, State
+from kenner.core.feedback import DECISIONS, Decisions
 from kenner.evaluation.report import FitReport
 from kenner.io import model_file
 from kenner.io.schema import Maybe, Record, Via
@@ -20,18 +26,20 @@ _REPORT = Record(
         "by_relation": Maybe([Via((int, int, float, float), list)], ()),
         "mrr_low": Maybe(float),
         "mrr_high": Maybe(float),
+        "popularity_mrr": Maybe(float),
     },
 )
 
 
-def save(path: PathLike, name: str, method: Method, report: FitReport) -> None:
-    contents = _REPORT.dump(report).contents
-    if report.mrr_low is None:  # a model from before there were intervals keeps its layout
-        del contents["mrr_low"], contents["mrr_high"]
-    model_file.write(path, model_file.ModelFile(method.graph, name, contents, *method.state()))
+def save(path: PathLike, name: str, beliefs: Beliefs, report: FitReport) -> None:
+    method, contents = cast(Method, beliefs.method), _REPORT.dump(report).contents
+    decisions = DECISIONS.dump(beliefs.decisions).arrays if len(beliefs.decisions.facts) else {}
+    model_file.write(
+        path, model_file.ModelFile(method.graph, name, contents, *method.state(), decisions)
+    )
 
 
-def load(path: PathLike) -> tuple[str, Method, FitReport]:
+def load(path: PathLike) -> tuple[str, Beliefs, FitReport]:
     with model_file.opened(path) as saved:
         if saved.method not in METHODS:
             raise ModelFileError(
@@ -39,4 +47,7 @@ def load(path: PathLike) -> tuple[str, Method, FitReport]:
             )
         state = State(saved.settings, saved.arrays)
         method = method_class(saved.method).restore(saved.graph, state)
-        return saved.method, method, _REPORT.load(saved.report)
+        decisions = DECISIONS.load({}, saved.decisions) if saved.decisions else Decisions()
+        if (decisions.facts.view(np.uint32) >= [*map(len, saved.graph.roles.values())]).any():
+            raise ValueError("its decisions use numbers that have no name")
+        return saved.method, Beliefs(method, decisions), _REPORT.load(saved.report)

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from kenner.core.contract import Method, ReadsText
+from kenner.core.contract import Answerer, Method, ReadsText
 from kenner.graph.tables import NAME_SCHEMA, Tables
 from kenner.support.errors import InputError, UnsupportedError
 
@@ -10,7 +10,7 @@ _LONGEST = 100_000  # letters
 _NAMELESS = "It"
 
 
-def with_unseen_entity(method: Method, name: object, description: str) -> Method:
+def with_unseen_entity(method: Answerer, name: object, description: str) -> Method:
     """A copy of `method` whose last entity is the described one, whoever else has its name."""
     if not isinstance(method, ReadsText) or not method.reads_text:
         raise UnsupportedError("this model does not read descriptions. Fit one with --text.")

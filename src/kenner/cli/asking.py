@@ -22,7 +22,6 @@ from kenner.cli.options import (
     Why,
     reads_files,
 )
-from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -44,13 +43,14 @@ def predict(
     among: Among = None,
     type_: Type = None,
     known: Annotated[bool, Option("--known", help="List the known answers too.")] = False,
+    missing: Missing = None,
     why: Why = False,
     output: Output = None,
     as_json: Json = False,
     *,
     options: Any,
 ) -> None:
-    """Rank the likely missing answers to a query."""
+    """Show the stored answers to a query, and rank the unknown ones."""
     if questions is not None and {head, relation, tail, description} != {None}:
         raise InputError("give either --questions, or --relation with --head or --tail.")
     show.check_output(output, "facts")
@@ -60,15 +60,17 @@ def predict(
         "among": among,
         "type": type_,
         "known": known,
+        "missing": missing,
         "why": why,
         "time": time,
     }
     predictions: Iterable[kenner.Prediction]
     if questions is None:
         answers = loaded.predict(head, relation, tail, description=description, **how)
+        stored = loaded.stored(head, relation, tail) if description is None else []
         head = description if head is None and tail is None else head
         predictions = [
-            kenner.Prediction(head, str(relation), tail, answers, None, loaded.time(time))
+            kenner.Prediction(head, str(relation), tail, answers, None, loaded.time(time), stored)
         ]
     else:
         predictions = loaded.predict_many(questions, **how, options=options)
@@ -90,7 +92,7 @@ def score(
     model: ModelPath,
     facts: Annotated[Path, Argument(metavar="FACTS", help="A file of facts to score.")],
     time: Time = None,
-    missing: Missing = MISSING_SHARE,
+    missing: Missing = None,
     why: Why = False,
     output: Output = None,
     as_json: Json = False,
@@ -123,7 +125,7 @@ def explain(
     relation: str,
     tail: str,
     time: Time = None,
-    missing: Missing = MISSING_SHARE,
+    missing: Missing = None,
     plot: Plot = None,
     as_json: Json = False,
 ) -> None:
@@ -151,11 +153,11 @@ def similar(
 
 def _show_prediction(prediction: "kenner.Prediction", known: bool) -> None:
     parts = prediction.head or "?", prediction.relation, prediction.tail or "?", prediction.time
-    show.say("  ".join(filter(None, parts)) + "\n")
+    show.say("\n".join(["  ".join(filter(None, parts)), *prediction.summary, ""]))
     answers = prediction.answers
     if prediction.error:
         show.say(prediction.error)
-    else:
+    elif answers.height:
         # Without probabilities, the score is all that tells the answers apart.
         shown = ["probability" if answers["probability"].null_count() == 0 else "score"]
         shown += ["known"] * known

@@ -6,7 +6,7 @@ import time
 from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -29,7 +29,10 @@ from kenner.support.errors import InputError
 from kenner.support.files import locked
 from kenner.support.progress import log, progress_bars
 
-_RELATIONS_SHOWN = 15
+if TYPE_CHECKING:
+    import polars as pl
+
+_RELATIONS_SHOWN, _GAPS_SHOWN = 15, 6
 
 
 def demo(
@@ -50,12 +53,13 @@ def demo(
         show.json_lines(result.questions.iter_rows(named=True))
         return
 
-    questions = result.questions
-    show.say(f"Learned from {len(result.model.graph.facts):,} facts. Asked about those hidden:\n")
-    columns = {"head": "country", "relation": "relation", "answer": "first answer"}
-    columns |= {"probability": "probability", "correct": "right?"}
-    show.results(questions.group_by("relation", maintain_order=True).head(4), columns)
-    show.say(f"\nThe first answer was right for {questions['correct'].sum()} of {len(questions)}.")
+    found, size = result.suggestions, len(result.model.graph.facts)
+    show.say(
+        f"Learned from {size:,} facts, with no word of the {result.questions.height} hidden.\n"
+    )
+    show.say("\n".join([*_gap_lines(result.model.gaps()), "", "The surest suggestions:", ""]))
+    columns = show.FACT_COLUMNS | {"probability": "probability", "correct": "was hidden?"}
+    show.results(found, columns)
     why = result.explanation
     show.say(f'\nWhy "{why.head} {why.relation} {why.tail}"?')
     show.reasons([reason.text for reason in why.reasons[:2]])
@@ -180,12 +184,18 @@ def update(
             output=output,
             options=options,
         )
-    show.outcome(_size(updated), as_json, f"Updated {output or model}. {_size_text(updated)}")
+    lines = [f"Updated {output or model}. {_size_text(updated)}"]
+    if so_far := updated.precision():
+        lines.append(
+            f"Of {so_far['decided']:,} decided suggestions, {so_far['precision']:.0%} were right; "
+            f"of the last {so_far['recent']}, {so_far['recent_precision']:.0%}."
+        )
+    show.outcome(_size(updated) | (so_far or {}), as_json, *lines)
 
 
 def _show_fit(model: "kenner.Model", output: Path, seconds: float, as_json: bool) -> None:
     report = model.report
-    record = {"seconds": seconds, "mrr": report.mrr}
+    record: dict[str, Any] = {"seconds": seconds, "mrr": report.mrr}
     record |= {"mrr_low": report.mrr_low, "mrr_high": report.mrr_high}
     record |= {"hits@1": report.hits_at_1, "hits@10": report.hits_at_10}
     lines = [f"Learned {output} in {seconds:.0f} s. {_size_text(model)}"]
@@ -198,7 +208,24 @@ def _show_fit(model: "kenner.Model", output: Path, seconds: float, as_json: bool
             f"{report.hits_at_1:.0%} and in the top 10 for {report.hits_at_10:.0%} "
             f"(MRR {report.mrr:.3f}{interval})."
         )
+    record |= {"popularity_mrr": report.popularity_mrr, "found_a_pattern": report.found_a_pattern}
+    if report.popularity_mrr is not None:
+        lines.append(f"Always offering the commonest answers has MRR {report.popularity_mrr:.3f}.")
+    if report.found_a_pattern is False:
+        lines.append("The model does no better than that: it found no pattern in this graph.")
+    if not model.graph.time_kind:
+        gaps = model.gaps()
+        record["missing"] = gaps.drop("label").to_dicts()
+        lines += ["", *_gap_lines(gaps)]
     show.outcome({**record, "questions": report.questions, **_size(model)}, as_json, *lines)
+
+
+def _gap_lines(gaps: "pl.DataFrame") -> list[str]:
+    lines = [f"  {text}" for text in gaps["text"][:_GAPS_SHOWN]]
+    if others := dict(sorted(gaps["completeness"][_GAPS_SHOWN:].value_counts().rows())):
+        counts = ", ".join(f"{count:,} {state}" for state, count in others.items())
+        lines.append(f"  The other relations: {counts}. `kenner relations` lists them.")
+    return ["What is missing:", *lines]
 
 
 def _size(model: "kenner.Model") -> dict[str, int]:

@@ -24,7 +24,6 @@ from kenner.cli.options import (
     reads_files,
     spreads_flags,
 )
-from kenner.support.defaults import MISSING_SHARE
 
 _FOR_FACTS = ("false", "among", "type", "tails_only", "target_filtering", "in_batch")
 _FOR_QUERIES = ("method", "t_norm", "beam")
@@ -39,7 +38,7 @@ class EvaluateFlags(Flags):
     ignore: Annotated[Path | None, Option(help="Further true facts, to filter out.")] = None
     among: Among = None
     type: Type = None
-    missing: Missing = MISSING_SHARE
+    missing: Missing = None
     plot: Annotated[Path | None, Option(help="Draw the reliability plot: .png, .svg, .pdf.")] = None
     multi_step: Annotated[
         bool, Option("--multi-step", help="Keep dated test facts out of the history.")
@@ -133,11 +132,17 @@ def _facts(model: Path, test: Path, flags: EvaluateFlags, as_json: bool, options
         show.table(["relation", *metrics], [("all", *(record[name] for name in metrics)), *rows])
         if (more := result.by_relation.height - len(rows)) > 0:
             show.say(f"... and {more:,} more; --json has them all")
+        if result.given_away:
+            others = show.cell(result.mrr_without_given_away)
+            show.say(
+                f"\nTest facts whose mirror or inverse is stored: {result.given_away:,} of "
+                f"{result.facts:,}. The MRR of the others is {others}."
+            )
         if result.calibration_error is not None:
-            show.say(f"\nCalibration error of first answers: {result.calibration_error:.3f}\n")
+            show.say(f"\nCalibration error of first shares: {result.calibration_error:.3f}\n")
             show.table(["probability", "share true", "questions"], result.reliability.rows())
         if result.classification:
             figures = (f"{name} {value:.3f}" for name, value in result.classification.items())
-            show.say(f"\nTrue against false facts, at probability 0.5: {', '.join(figures)}")
+            show.say(f"\nTrue against false facts: {', '.join(figures)}")
     if flags.plot is not None:
         result.plot(flags.plot)

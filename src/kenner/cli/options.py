@@ -34,7 +34,8 @@ Relation = Annotated[str | None, Option(help="Only this relation.")]
 Entities = Annotated[Path | None, Option(help="A table of labels, types and attributes by id.")]
 FalseFacts = Annotated[Path | None, Option("--false", help="Facts known to be false.")]
 Missing = Annotated[
-    float, Option(metavar="SHARE", help="How many facts the graph lacks, as a share of its own.")
+    float | None,
+    Option(metavar="SHARE", help="What each relation lacks, as a share of its facts. Estimated."),
 ]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting; may be repeated.")

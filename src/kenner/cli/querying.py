@@ -7,7 +7,7 @@ from typer import Argument, Option
 import kenner
 from kenner.cli import show
 from kenner.cli.options import Beam, Executor, Json, Missing, ModelPath, Output, TNorm
-from kenner.support.defaults import MISSING_SHARE, QUERY_SECONDS
+from kenner.support.defaults import QUERY_SECONDS
 
 if TYPE_CHECKING:
     import polars as pl
@@ -21,7 +21,7 @@ def query(
     method: Executor = "default",
     t_norm: TNorm = "product",
     beam: Beam = None,
-    missing: Missing = MISSING_SHARE,
+    missing: Missing = None,
     seconds: Annotated[float, Option(help="Give up after this time.")] = QUERY_SECONDS,
     output: Output = None,
     as_json: Json = False,

@@ -20,7 +20,6 @@ from kenner.cli.options import (
     Tuning,
     spreads_flags,
 )
-from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
 _FOR_A_MODEL = ("phrasebook", "encoder", "top", "missing")
@@ -56,7 +55,7 @@ class AskFlags(Flags):
     phrasebook: Phrasebook = None
     encoder: SentenceEncoder = None
     top: Top = 10
-    missing: Missing = MISSING_SHARE
+    missing: Missing = None
     method: Annotated[
         str,
         Option(help="For an index: default, mdr, fusion, iterative, implicit-decomp, bm25, dense."),

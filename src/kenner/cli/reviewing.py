@@ -1,6 +1,6 @@
 """Commands that look at a whole model."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -27,11 +27,16 @@ _RULES_SHOWN = 30
 def suggest(
     model: ModelPath,
     relation: Relation = None,
+    head: Annotated[str | None, Option(help="Only facts with this head.")] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="RELATION", help="Leave it out; may be repeated.")
+    ] = None,
+    min_probability: Annotated[float, Option(metavar="P", help="Only facts this likely.")] = 0,
     time: Time = None,
     top: Top = 20,
     among: Among = None,
     type_: Type = None,
-    missing: Missing = MISSING_SHARE,
+    missing: Missing = None,
     why: Why = False,
     output: Output = None,
     as_json: Json = False,
@@ -39,19 +44,30 @@ def suggest(
     """List the likeliest missing facts. --among and --type limit their tails."""
     show.check_output(output, "facts")
     loaded = kenner.load(model)
+    scope: dict[str, Any] = {
+        "head": head,
+        "exclude": exclude or (),
+        "among": among,
+        "type": type_,
+        "time": time,
+    }
     found = loaded.suggest(
-        relation, top=top, among=among, type=type_, missing=missing, why=why, time=time
+        relation, top=top, min_probability=min_probability, missing=missing, why=why, **scope
     )
-    show.deliver(
-        found, _FINDINGS | {"time": "time"} if "time" in found else _FINDINGS, as_json, output
-    )
+    more = ["time"] * ("time" in found) + ["implied"] * found["implied"].any()
+    show.deliver(found, _FINDINGS | {name: name for name in more}, as_json, output)
+    if not as_json and output is None and found["probability"].count():
+        expected = found["probability"].sum()
+        show.say(f"\nExpect about {expected:,.0f} of these {found.height:,} to be true.")
 
 
 def audit(
     model: ModelPath,
     relation: Relation = None,
     top: Top = 20,
-    missing: Missing = MISSING_SHARE,
+    missing: Annotated[
+        float, Option(metavar="SHARE", help="What the graph lacks, as a share of its facts.")
+    ] = MISSING_SHARE,
     why: Why = False,
     output: Output = None,
     as_json: Json = False,

@@ -12,7 +12,10 @@ from kenner.support.errors import InputError
 
 _RELATION_COLUMNS = {
     "label": "relation",
-    **{name: name for name in ("facts", "cardinality", "symmetry", "inverse", "questions", "mrr")},
+    **{
+        name: name
+        for name in ("facts", "missing", "cardinality", "symmetry", "inverse", "questions", "mrr")
+    },
     "matrix_symmetry": "matrix symmetry",
     **{name: name for name in ("translation", "relatedness", "type")},
 }
@@ -39,8 +42,14 @@ def relations(
     if attention is not None:
         plot_attention(loaded.attention(), attention)
     table = loaded.relations(test, options=options)
-    filled = {name: title for name, title in _RELATION_COLUMNS.items() if table[name].count()}
+    filled = {
+        name: title
+        for name, title in _RELATION_COLUMNS.items()
+        if name in table and table[name].count()
+    }
     show.deliver(table, filled, as_json, output)
+    if not as_json and output is None and "text" in table:
+        show.say("\n".join(["", *table.sort("missing", descending=True)["text"]]))
     if plot is not None:
         plot_relations(table, plot)
 

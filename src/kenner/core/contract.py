@@ -4,7 +4,7 @@ Methods work on numbers. Names, files and presentation are the `Model`'s busines
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
@@ -29,7 +29,15 @@ class Assessment(NamedTuple):
     """One value a fact."""
 
     score: np.ndarray  # higher is likelier
-    probability: np.ndarray  # NaN if the method is not calibrated
+    # That it is true, if its relation lacks as many facts as it has; if dated, that it happens.
+    log_odds: np.ndarray  # NaN if the method is not calibrated
+
+
+class Scope(NamedTuple):
+    """Where to look for missing facts."""
+
+    relations: np.ndarray
+    tails: np.ndarray | None  # a mask over the entities
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ class FitRequest:
                 raise InputError(f"this method does not take --{flag}. Leave it out.")
 
 
-class Answerer(Protocol):
+class Ranks(Protocol):
     @property
     def graph(self) -> Graph: ...
 
@@ -62,13 +70,20 @@ class Answerer(Protocol):
         A row must not depend on the other queries. `allowed` marks the entities of interest.
         """
 
-    def probabilities(
+    def answer_shares(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
-        """That each of `answers` is missing, if the query lacks one. `scores` is its row."""
+        """That each of `answers` is true, if the query lacks one. `scores` is its row."""
 
-    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
-        """That each unknown fact is true, if the graph lacks `n_missing` facts."""
+
+class Answerer(Ranks, Protocol):
+    """It may also have a `completeness`, if its fit estimated one."""
+
+    def edges(self, facts: np.ndarray) -> np.ndarray:
+        """Each fact as the edge by which `assess` scores it."""
+
+    def assess(self, facts: np.ndarray) -> Assessment:
+        """Of unknown facts."""
 
 
 class Method(Answerer, Protocol):
@@ -104,12 +119,9 @@ class Forecasts(Protocol):
 class Explains(Protocol):
     """give reasons"""
 
-    def edges(self, facts: np.ndarray) -> np.ndarray:
-        """Each fact as the edge by which `assess` scores it."""
-
     def reasons(self, edge: np.ndarray) -> list[Reason]: ...
 
-    def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
+    def source_shares(self, edges: np.ndarray) -> list[dict[str, float]]:
         """For each edge, each evidence source's signed share of its score, if it has sources."""
 
 
@@ -200,18 +212,21 @@ class HasAttention(Protocol):
 class Suggests(Protocol):
     """suggest facts"""
 
-    def suggest(
-        self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
-    ) -> tuple[np.ndarray, Assessment]:
-        """At least the `count` likeliest unknown facts that it can find, in any order."""
+    def suggest(self, count: int, scope: Scope) -> Iterator[tuple[np.ndarray, Assessment]]:
+        """Batches of unknown facts, in any order, that hold the `count` likeliest it can find."""
 
 
 @runtime_checkable
 class Audits(Protocol):
     """audit stored facts"""
 
-    def audit(self, facts: np.ndarray, n_missing: float, seed: int) -> Assessment:
+    def audit(self, facts: np.ndarray, seed: int) -> Assessment:
         """What each known fact would get if it were not stored."""
+
+
+def classifies(method: Answerer) -> bool:
+    """Whether its scores are log odds of true against false, learned from as many of each."""
+    return bool(getattr(method, "has_classifier", False))
 
 
 @runtime_checkable
@@ -230,7 +245,7 @@ class ReadsText(Updates, Protocol):
     def reads_text(self) -> bool: ...
 
 
-def capable(method: Answerer, capability: Any) -> Any:
+def capable(method: Ranks, capability: Any) -> Any:
     """`method`, if it has the capability. A capability's docstring completes the message."""
     if not isinstance(method, capability):
         hint = " It is dated; `fit --no-time` ignores times." * bool(method.graph.time_kind)

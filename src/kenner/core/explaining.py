@@ -14,7 +14,7 @@ def explain_edges(
     graph = method.graph
     explainer: Explains = capable(method, Explains)
     true, false = graph.status(as_facts(edges))
-    open_shares = iter(explainer.shares(edges[~true & ~false]))
+    open_shares = iter(explainer.source_shares(edges[~true & ~false]))
     explained = []
     for edge, is_true, is_false in zip(edges, true, false, strict=True):
         statement, shares = clause(graph, *edge), {}
@@ -33,7 +33,7 @@ def explain_edges(
 def explain_facts(
     method: Answerer, facts: np.ndarray
 ) -> list[tuple[list[Reason], dict[str, float]]]:
-    return explain_edges(method, capable(method, Explains).edges(facts))
+    return explain_edges(method, method.edges(facts))
 
 
 def counted(reasons: list[Reason]) -> list[Reason]:

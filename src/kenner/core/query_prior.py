@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from kenner.core.contract import Scope
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import forward_edges, reverse
 from kenner.graph.index import Index, group_by
@@ -79,16 +80,12 @@ class QueryPrior:
             drawn.append((index.group_source[groups], self.directed_relations[joint.row[picks]]))
         return rng.permutation(np.hstack(drawn).T.astype(np.int32, order="C"))
 
-    def promising(
-        self, count: int, relation: int | None, tails: np.ndarray | None
-    ) -> tuple[np.ndarray, int]:
-        """The `count` queries that co-occurrence suggests most strongly, and how many they suggest.
+    def promising(self, count: int, scope: Scope) -> tuple[np.ndarray, int]:
+        """The `count` queries that co-occurrence suggests most strongly, and how many it suggests.
 
-        A backward query names the tail, which must then be in the mask `tails`.
+        A backward query names the tail, which must then be in the scope.
         """
-        relations = (
-            np.arange(len(self.directed_relations)) if relation is None else np.array([relation])
-        )
+        relations, tails = scope
         # A sum of fourth powers is nearly the greatest strength, and still one sparse product.
         strength = self._given[relations].power(4).T.tocsr()
         queries, merits, total = np.empty((0, 2), np.int32), np.empty(0, np.float32), 0

@@ -1,11 +1,12 @@
 """Going through the score rows of many queries without holding them all."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
-from kenner.core.contract import Answerer, Assessment
+from kenner.core.contract import Assessment, Ranks
 from kenner.graph.facts import as_facts
 from kenner.graph.graph import Graph
 from kenner.support.errors import KennerError
@@ -46,7 +47,7 @@ def assess_edges(scores: Scores, edges: np.ndarray, n_entities: int, assess: Ass
 
     def use(query: np.ndarray, row: np.ndarray) -> None:
         own = places[query[0], query[1]]
-        assessed.score[own], assessed.probability[own] = assess(query, row, edges[own, 2])
+        assessed.score[own], assessed.log_odds[own] = assess(query, row, edges[own, 2])
 
     map_rows(scores, np.array([*places], np.int32).reshape(-1, 2), n_entities, use)
     return assessed
@@ -75,6 +76,23 @@ def best_facts(
     return as_facts(rows[:, :3].astype(np.int32)), Assessment(rows[:, 3], rows[:, 4])
 
 
+def best_open_edges(
+    method: Ranks, queries: np.ndarray, count: int, allowed: np.ndarray | None = None
+) -> list[np.ndarray]:
+    """For each query, (count, 3): the edges to its best answers that are not settled."""
+    graph = method.graph
+
+    def best(query: np.ndarray, row: np.ndarray) -> np.ndarray:
+        barred = graph.settled(query[None])[0] | (False if allowed is None else ~allowed)
+        return edges_of(query, best_first(np.where(barred, -np.inf, row), count))
+
+    return map_rows(partial(method.rank, allowed=allowed), queries, len(graph.entities), best)
+
+
+def edges_of(query: np.ndarray, answers: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.tile(query, (len(answers), 1)), answers]).astype(np.int32)
+
+
 def best_first(scores: np.ndarray, count: int) -> np.ndarray:
     """Places of the `count` highest scores above -inf. Equal scores keep their order."""
     count = min(count, len(scores))
@@ -93,7 +111,7 @@ def best_first(scores: np.ndarray, count: int) -> np.ndarray:
 
 
 def open_scores(
-    method: Answerer, queries: np.ndarray, allowed: np.ndarray | None
+    method: Ranks, queries: np.ndarray, allowed: np.ndarray | None
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """For each query: its scores, and a copy with -inf for all that `predict` leaves out."""
     scores = method.rank(queries, allowed)

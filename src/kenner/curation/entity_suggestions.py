@@ -5,35 +5,29 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from kenner.core.contract import Answerer
-from kenner.core.probabilities import assess
+from kenner.core.beliefs import Beliefs
 from kenner.core.records import fact_table
-from kenner.core.rows import best_first, open_scores
+from kenner.core.rows import best_first, best_open_edges
 from kenner.graph.facts import as_facts, distinct, fully_named, no_facts, without
 from kenner.graph.graph import Graph
 from kenner.graph.tables import FACT_SCHEMA
-from kenner.support.defaults import MISSING_SHARE
 
 _QUERIES, _ANSWERS_A_QUERY, _FAINTEST_SHARE = 24, 5, 0.05
 
 
 def missing_facts(
-    graph: Graph, method: Answerer, entity: int, top: int, exclude: Sequence[Sequence[str]]
+    graph: Graph, beliefs: Beliefs, entity: int, top: int, exclude: Sequence[Sequence[str]]
 ) -> pl.DataFrame:
     """Candidates for the `top`, in any order, each with the probability that `score` gives."""
     relations = _likely_relations(graph, entity)
     queries = np.column_stack([np.full(len(relations), entity), relations]).astype(np.int32)
     depth = max(_ANSWERS_A_QUERY, top // max(len(queries), 1)) + min(len(exclude), top)
-    rows = open_scores(method, queries, None) if len(queries) else ()
-    edges = [
-        (*query, answer)
-        for query, (_, offered) in zip(queries, rows, strict=True)
-        for answer in best_first(offered, depth)
-    ]
-    facts = distinct(as_facts(np.array(edges, np.int32))) if edges else no_facts()
+    edges = best_open_edges(beliefs.method, queries, depth)
+    facts = distinct(as_facts(np.vstack([no_facts(), *edges])))
     excluded = graph.number(pl.DataFrame(list(exclude), FACT_SCHEMA, orient="row"))
     facts = without(facts, np.vstack([graph.retracted, excluded[fully_named(excluded)]]))
-    scored, known = assess(method, facts, MISSING_SHARE)
+    facts = facts[np.unique(beliefs.statements(facts), axis=0, return_index=True)[1]]
+    scored, known = beliefs.assess(facts)
     return fact_table(graph, facts, *scored, known)
 
 

@@ -1,27 +1,115 @@
-"""The likeliest missing facts of a graph."""
+"""The likeliest missing facts of a graph, as a list that is worth reading."""
+
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
+from scipy.special import logit
 
-from kenner.core.contract import Answerer, Suggests, capable
-from kenner.core.probabilities import count_missing
+from kenner.core.beliefs import Beliefs
+from kenner.core.contract import Assessment, Scope, Suggests, capable
 from kenner.core.records import fact_table, with_reasons
-from kenner.core.rows import best_first
+from kenner.core.rows import best_first, best_open_edges
+from kenner.graph.facts import as_facts, forward_edges, no_facts, without
+from kenner.graph.graph import Graph
+from kenner.graph.paths import path_types
+from kenner.support.errors import InputError
+
+_POOL, _POOL_A_ROW = 20_000, 10  # the candidates that are looked at closely
+_CHECKED, _CHECKED_A_ROW = 100, 2  # and those that are held to their rivals
+# Of the list, how much one entity and one rule may fill before others are preferred.
+_FOR_A_HUB, _FOR_A_RULE, _FEWEST_ALLOWED = 0.1, 0.33, 3
+_USUALLY = 0.5  # a hierarchy that stores this share of its shortcuts lacks the others
 
 
 def suggest(
-    method: Answerer,
-    top: int,
-    relation: int | None,
-    allowed: np.ndarray | None,
-    missing: float,
-    why: bool,
+    beliefs: Beliefs, top: int, scope: Scope, head: int | None, least: float, why: bool
 ) -> pl.DataFrame:
-    suggester: Suggests = capable(method, Suggests)
-    facts, assessed = suggester.suggest(
-        top, relation, allowed, count_missing(method.graph, missing)
+    """One row a statement. What only follows by transitivity is `implied`, and comes last."""
+    graph, suggester = beliefs.graph, capable(beliefs.method, Suggests)
+    found = suggester.suggest(top, scope) if head is None else _of_head(beliefs, head, top, scope)
+    facts, assessed = _pooled(beliefs, found, max(_POOL, _POOL_A_ROW * top))
+    merit = _merit(beliefs.alone(facts, assessed.log_odds), assessed.score)
+    order = np.argsort(-merit, kind="stable")
+    first = np.unique(beliefs.statements(facts[order]), axis=0, return_index=True)[1]
+    facts, merit = facts[order[np.sort(first)]], merit[order[np.sort(first)]]
+    facts = facts[_chosen(beliefs, facts, merit, top)[: _CHECKED + _CHECKED_A_ROW * top]]
+
+    (score, probability), _ = beliefs.assess(facts)
+    merit = np.where(probability < least, -np.inf, _merit(probability, score))
+    order = best_first(merit, len(facts))
+    best = order[_chosen(beliefs, facts[order], merit[order], top)]
+    best = best[graph.patterns.keeps_acyclic(facts[best])][:top]
+    implied = graph.patterns.is_implied(facts[best])
+    order = np.lexsort((-merit[best], implied))
+    best = best[order]
+    table = fact_table(
+        graph, facts[best], score[best], probability[best], np.zeros(len(best), bool)
     )
-    best = best_first(assessed.score, top)
-    columns = assessed.score[best], assessed.probability[best], np.zeros(len(best), bool)
-    table = fact_table(method.graph, facts[best], *columns)
-    return with_reasons(table, method, facts[best]) if why else table
+    table = table.with_columns(implied=implied[order])
+    return with_reasons(table, beliefs.method, facts[best]) if why else table
+
+
+def scope_of(
+    graph: Graph, relation: object, excluded: Sequence[object] | str, tails: np.ndarray | None
+) -> Scope:
+    names = graph.relations
+    wanted = np.arange(len(names)) if relation is None else [names.find(relation)]
+    unwanted = [*map(names.find, [excluded] if isinstance(excluded, str) else excluded)]
+    if not len(relations := np.setdiff1d(wanted, unwanted)):
+        raise InputError("--exclude leaves no relation to look at.")
+    return Scope(relations, tails)
+
+
+def _of_head(
+    beliefs: Beliefs, head: int, top: int, scope: Scope
+) -> Iterator[tuple[np.ndarray, Assessment]]:
+    method, graph = beliefs.method, beliefs.graph
+    queries = np.column_stack([np.full(len(scope.relations), head), 2 * scope.relations])
+    depth = min(2 * top, _POOL // max(len(queries), 1) + 1)
+    edges = best_open_edges(method, queries, depth, scope.tails)
+    facts = without(as_facts(np.vstack([no_facts(), *edges])), graph.retracted)
+    yield facts, method.assess(facts)
+
+
+def _pooled(
+    beliefs: Beliefs, batches: Iterator[tuple[np.ndarray, Assessment]], size: int
+) -> tuple[np.ndarray, Assessment]:
+    def best(parts: list[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
+        facts, score, log_odds = map(np.concatenate, zip(*parts, strict=True))
+        kept = best_first(_merit(beliefs.alone(facts, log_odds, roughly=True), score), size)
+        return facts[kept], score[kept], log_odds[kept]
+
+    parts: list[tuple[np.ndarray, ...]] = [(no_facts(), np.empty(0), np.empty(0))]
+    for facts, assessed in batches:
+        parts.append((facts, *assessed))
+        if sum(len(own[0]) for own in parts) > 10 * size:
+            parts = [best(parts)]
+    facts, score, log_odds = best(parts)
+    return facts, Assessment(score, log_odds)
+
+
+def _merit(probability: np.ndarray, score: np.ndarray) -> np.ndarray:
+    """The log odds; without probabilities, the score."""
+    return np.where(np.isnan(probability), score, logit(probability + 1e-300))
+
+
+def _chosen(beliefs: Beliefs, facts: np.ndarray, merit: np.ndarray, top: int) -> np.ndarray:
+    """The order in which facts earn a place on a list of `top`. They come with the best first.
+
+    Facts of one hub or one rule tend to be wrong together, so each past its quota counts for less.
+    One that is probably true still never gives way to one that is not.
+    """
+    graph = beliefs.graph
+    rule = path_types(graph.index, forward_edges(facts))[:, 0]
+    groups = pl.DataFrame([*facts.T, rule], ["head", "relation", "tail", "rule"])
+
+    def excess(share: float, *columns: str) -> np.ndarray:
+        place = groups.select(pl.int_range(pl.len()).over(*columns)).to_series().to_numpy()
+        return np.maximum(place + 1 - max(share * top, _FEWEST_ALLOWED), 0)
+
+    crowding = excess(_FOR_A_HUB, "head"), excess(_FOR_A_HUB, "tail")
+    worth = merit - sum(map(np.log1p, (*crowding, excess(_FOR_A_RULE, "relation", "rule"))))
+    patterns = graph.patterns
+    is_idle = patterns.is_implied(facts) & (patterns.shortcuts(facts[:, 1]) < _USUALLY)
+    return np.lexsort((-worth, is_idle, merit < 0))

@@ -12,6 +12,7 @@ from kenner.io.readers import read_facts
 
 FOLDER = Path(__file__).parent / "countries"
 _ASKED, _HIDDEN_A_RELATION = ("speaks", "pays_with", "lies_in"), 12
+_SUGGESTED = 10
 _WELL_KNOWN = 60  # queries are about the most populous countries, so that anyone can check them
 
 
@@ -19,7 +20,8 @@ _WELL_KNOWN = 60  # queries are about the most populous countries, so that anyon
 class Demo:
     model: Model
     questions: pl.DataFrame  # head, relation, hidden, answer, probability, correct
-    explanation: Explanation  # of the first answer that was right
+    suggestions: pl.DataFrame  # those of `Model.suggest` that are probably true, and `correct`
+    explanation: Explanation  # of the surest one
 
 
 def run_demo() -> Demo:
@@ -33,8 +35,16 @@ def run_demo() -> Demo:
     true = set(facts.iter_rows())
     answered = questions.select("head", "relation", "answer").rows()
     correct = [fact in true for fact in answered]
-    shown = answered[correct.index(True) if any(correct) else 0]
-    return Demo(model, questions.with_columns(correct=pl.Series(correct)), model.explain(*shown))
+    found = model.suggest(top=_SUGGESTED, min_probability=0.5)
+    suggested = found.select(facts.columns).rows()
+    return Demo(
+        model,
+        questions.with_columns(correct=pl.Series(correct)),
+        found.with_columns(
+            correct=pl.Series([fact in true for fact in suggested], dtype=pl.Boolean)
+        ),
+        model.explain(*[*suggested, *answered][0]),
+    )
 
 
 def _choose_hidden(facts: pl.DataFrame) -> pl.DataFrame:

@@ -6,14 +6,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
-from kenner.core.contract import Answerer
-from kenner.core.probabilities import assess
+from kenner.core.beliefs import Beliefs
+from kenner.core.contract import classifies
 from kenner.core.rows import by_relation
 from kenner.evaluation.metrics import (
     HITS,
     calibration_error,
     classification_metrics,
+    mean_reciprocal_rank,
     rank_metrics,
     reliability,
 )
@@ -21,6 +23,7 @@ from kenner.evaluation.protocols import TargetFiltered, rank_in_batches
 from kenner.evaluation.ranks import Ranked, rank_answers
 from kenner.graph.facts import distinct, fully_named, without
 from kenner.graph.graph import Graph
+from kenner.graph.patterns import MOSTLY
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
 
@@ -47,6 +50,8 @@ class Figures:
     reliability: pl.DataFrame
     # With false facts: `accuracy`, `precision`, `recall` and `f1` at probability 0.5.
     classification: dict[str, float] | None = None
+    given_away: int = 0  # test facts whose mirror or inverse the model holds
+    mrr_without_given_away: float | None = None  # None if there are none, or no others
 
     @property
     def calibration_error(self) -> float | None:
@@ -61,6 +66,8 @@ class Figures:
             "facts": self.facts,
             "unseen": self.unseen,
             "already_known": self.already_known,
+            "given_away": self.given_away,
+            "mrr_without_given_away": self.mrr_without_given_away,
             "calibration_error": self.calibration_error,
             **(self.classification or {}),
             "reliability": self.reliability.to_dicts(),
@@ -69,16 +76,15 @@ class Figures:
 
 
 def evaluate(
-    method: Answerer,
+    beliefs: Beliefs,
     rows: pl.DataFrame,
     *,
     allowed: np.ndarray | None,
     ignored: pl.DataFrame | None,
     false: pl.DataFrame | None,
-    missing: float,
     protocol: Protocol,
 ) -> Figures:
-    graph = method.graph
+    method, graph = beliefs.method, beliefs.graph
     named, unseen = _number(graph, rows)
     facts = without(named, graph.known)
     truth = graph.index_of(facts)
@@ -95,9 +101,20 @@ def evaluate(
         outcomes = list(rank_in_batches(ranker, facts, truth, size, tails_only))
     counts = len(facts), len(named) - len(facts)
     result = summarise(graph, outcomes, unseen, *counts, allowed, 1 if protocol.tails_only else 2)
+    if len(given := facts[graph.patterns.has_twin(facts, MOSTLY, graph.index)]):
+        twins, misses = (
+            graph.index_of(given),
+            result.questions - sum(len(o.ranks) for o in outcomes),
+        )
+        others = [
+            o.ranks[~np.isin(o.answers, twins.answers(o.entity, o.directed))] for o in outcomes
+        ]
+        ranks = np.concatenate([*others, np.full(misses, np.inf)])
+        mrr = mean_reciprocal_rank(ranks) if len(ranks) else None
+        result = replace(result, given_away=len(given), mrr_without_given_away=mrr)
     if false is None:
         return result
-    return replace(result, classification=_classify(method, facts, unseen.height, false, missing))
+    return replace(result, classification=_classify(beliefs, facts, unseen.height, false))
 
 
 def summarise(
@@ -169,17 +186,20 @@ def _rank_table(graph: Graph, outcomes: Sequence[Ranked], unseen: pl.DataFrame) 
 
 
 def _classify(
-    method: Answerer, true: np.ndarray, n_unseen: int, false_rows: pl.DataFrame, missing: float
+    beliefs: Beliefs, true: np.ndarray, n_unseen: int, false_rows: pl.DataFrame
 ) -> dict[str, float]:
     """A fact with an unknown name counts as called false."""
-    graph = method.graph
+    graph = beliefs.graph
     named, unseen = _number(graph, false_rows)
     false = without(named, graph.false)
     if seen := len(named) - len(false):
         notify(f"False facts that the model was given are left out: {seen:,}.")
     if not len(false) + unseen.height:
         raise InputError("the model was given every false fact. Test on others than `fit` had.")
-    chances = [assess(method, facts, missing)[0].probability for facts in (true, false)]
+    believed = [beliefs.assess(facts)[0] for facts in (true, false)]
+    chances = [own.probability for own in believed]
+    if classifies(beliefs.method):  # the test has about as many false facts as true ones, too
+        chances = [np.where(np.isnan(score), own, expit(score)) for score, own in believed]
     if any(np.isnan(part).any() for part in chances):
         raise InputError(
             "this model had too little data to give probabilities, so --false cannot be used."

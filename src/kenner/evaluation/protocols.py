@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kenner.core.contract import Answerer, Assessment
+from kenner.core.contract import Ranks
 from kenner.core.rows import map_rows
 from kenner.evaluation.ranks import Ranked, fair_ranks
 from kenner.graph.facts import both_ways, forward_edges
@@ -18,7 +18,7 @@ from kenner.support.parallel import slices
 class TargetFiltered:
     """Offers only entities that already answer the relation. Any other true answer is a miss."""
 
-    method: Answerer
+    method: Ranks
 
     @property
     def graph(self) -> Graph:
@@ -32,17 +32,14 @@ class TargetFiltered:
             scores[np.ix_(queries[:, 1] == directed, others)] = -np.inf
         return scores
 
-    def probabilities(
+    def answer_shares(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
         return np.full(len(answers), np.nan)  # the calibration is for all entities
 
-    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
-        return self.method.assess(facts, n_missing)
-
 
 def rank_in_batches(
-    method: Answerer, facts: np.ndarray, truth: Index, size: int, tails_only: bool
+    method: Ranks, facts: np.ndarray, truth: Index, size: int, tails_only: bool
 ) -> Iterator[Ranked]:
     """Each answer among those of `size` shuffled test facts, less repeats and other true ones."""
     graph, facts = method.graph, np.random.default_rng(0).permutation(facts)
@@ -61,4 +58,4 @@ def rank_in_batches(
                     graph.known_answers(entity, directed), truth.answers(entity, directed)
                 )
                 ranks = fair_ranks(row[offered == answer], row[~np.isin(offered, true)])
-                yield Ranked(entity, directed, ranks, np.nan, False)
+                yield Ranked(entity, directed, np.array([answer]), ranks, np.nan, False)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenner.core.contract import Answerer
+from kenner.core.contract import Ranks
 from kenner.core.rows import open_scores
 from kenner.graph.index import Index
 from kenner.support.parallel import parallel_map, slices
@@ -18,17 +18,20 @@ class Ranked(NamedTuple):
 
     entity: int
     directed: int
+    answers: np.ndarray
     ranks: np.ndarray  # one a true answer; infinite if it could not be offered
     first_probability: float
     first_is_true: bool
+    popular_ranks: np.ndarray | None = None  # the same, had the commonest answers come first
 
 
 def rank_answers(
-    method: Answerer,
+    method: Ranks,
     truth: Index,
     queries: np.ndarray,
     allowed: np.ndarray | None = None,
     ignored: Index | None = None,
+    baseline: bool = False,
 ) -> Iterator[Ranked]:
     """Rank each query's answers in `truth`, each with the others and `ignored` taken out."""
 
@@ -42,12 +45,15 @@ def rank_answers(
                 rivals[ignored.answers(*query)] = -np.inf
             first = rivals.argmax(axis=0, keepdims=True)
             offered = np.isfinite(rivals[first[0]])
-            chance = method.probabilities(query, scores, first)[0] if offered else np.nan
+            chance = method.answer_shares(query, scores, first)[0] if offered else np.nan
             rivals[answers] = -np.inf
             ranks = fair_ranks(own, rivals)
-            outcomes.append(
-                Ranked(int(query[0]), int(query[1]), ranks, chance, first[0] in answers)
-            )
+            entity, directed, popular = int(query[0]), int(query[1]), None
+            if baseline:
+                counts = method.graph.patterns.popularity(directed)
+                popular = fair_ranks(counts[answers], counts[rivals > -np.inf])
+            is_true = first[0] in answers
+            outcomes.append(Ranked(entity, directed, answers, ranks, chance, is_true, popular))
         return outcomes
 
     parts = slices(len(queries), batch_size(truth.n_entities))
@@ -56,9 +62,18 @@ def rank_answers(
 
 
 def relation_ranks(outcomes: Iterable[Ranked]) -> np.ndarray:
-    """(n, 3): each true answer's directed relation, its rank, and the entity asked about."""
-    rows = [(one.directed, rank, one.entity) for one in outcomes for rank in one.ranks]
-    return np.array(rows, float).reshape(-1, 3)
+    """(n, 4) for each true answer: directed relation, rank, entity, rank by popularity or NaN."""
+    rows = [
+        (
+            one.directed,
+            rank,
+            one.entity,
+            np.nan if one.popular_ranks is None else one.popular_ranks[n],
+        )
+        for one in outcomes
+        for n, rank in enumerate(one.ranks)
+    ]
+    return np.array(rows, float).reshape(-1, 4)
 
 
 def fair_ranks(scores: np.ndarray, rivals: np.ndarray) -> np.ndarray:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from kenner.graph.facts import both_ways, distinct, no_facts, places_in
+from kenner.graph.facts import as_facts, both_ways, distinct, forward_edges, no_facts, places_in
 from kenner.graph.graph import Graph
+from kenner.graph.patterns import MOSTLY
 from kenner.graph.times import during
 from kenner.support.errors import InputError
 from kenner.support.parallel import thread_count
@@ -100,10 +101,23 @@ class Split(NamedTuple):
 
 def is_reserved(queries: np.ndarray) -> np.ndarray:
     """A tenth of all queries, the same in every fold. They are reported on, and never learned."""
+    return np.asarray(query_parts(queries, _RESERVED) == 0)
+
+
+def is_reserved_in(graph: Graph, queries: np.ndarray) -> np.ndarray:
+    """As `is_reserved`, and alike for a query and the one that its twin relation repeats."""
+    edges = np.column_stack([queries[:, :2], np.full(len(queries), -1)])
+    twins = forward_edges(graph.patterns.twins(as_facts(edges), MOSTLY))
+    twin = np.where(twins[:, 0] == -1, twins[:, 1] ^ 1, twins[:, 1])
+    return is_reserved(np.column_stack([queries[:, 0], np.minimum(queries[:, 1], twin)]))
+
+
+def query_parts(queries: np.ndarray, count: int) -> np.ndarray:
+    """Which of `count` parts each query belongs to. Saved models rely on this staying as it is."""
     keys = queries[:, 0].astype(np.uint64) << np.uint64(32) | queries[:, 1].astype(np.uint64)
     mixed = keys * np.uint64(_GOLDEN)
     mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(_GOLDEN)
-    return np.asarray((mixed >> np.uint64(40)) % np.uint64(_RESERVED) == 0)
+    return np.asarray((mixed >> np.uint64(40)) % np.uint64(count), int)
 
 
 def hold_out(graph: Graph, rng: np.random.Generator, seconds: float = math.inf) -> list[Split]:

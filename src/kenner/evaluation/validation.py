@@ -8,11 +8,11 @@ from kenner.core.contract import Answerer, Forecasts
 from kenner.core.rows import by_relation
 from kenner.evaluation.metrics import mean_reciprocal_rank
 from kenner.evaluation.ranks import rank_answers, relation_ranks
+from kenner.evaluation.report import reported_rankings
 from kenner.evaluation.splits import FEWEST_HELD_OUT
 from kenner.evaluation.temporal_splits import Snapshot, rankings, snapshots
 from kenner.graph.facts import both_ways, no_facts
 from kenner.graph.graph import Graph
-from kenner.graph.index import Index
 
 # A fact is stopped on only if neither of its queries is reported, so this leaves 4/9 of them.
 _REPORTED_SHARE = 1 / 3
@@ -27,7 +27,7 @@ class Validation:
 
     def __init__(self, graph: Graph, held_out: np.ndarray, seed: int) -> None:
         facts = held_out if len(held_out) >= FEWEST_HELD_OUT else no_facts()
-        self.truth = graph.index_of(facts)
+        self._graph, self._facts, self.truth = graph, facts, graph.index_of(facts)
         queries, which = np.unique(both_ways(facts)[:, :2], axis=0, return_inverse=True)
         share = min(_REPORTED_SHARE, _MOST_RANKED / max(len(which), 1))
         turn = np.random.default_rng(seed).permutation(len(queries))
@@ -38,14 +38,13 @@ class Validation:
 
     def stopping_mrr(self, method: Answerer) -> float:
         """NaN if there is too little to measure on."""
-        return mean_reciprocal_rank(self._ranks(method, self.stopping, self.stopping.queries)[:, 1])
+        queries = self.stopping.queries[by_relation(self.stopping.queries)]
+        ranks = relation_ranks(rank_answers(method, self.stopping, queries, ignored=self.truth))
+        return mean_reciprocal_rank(ranks[:, 1])
 
     def reported_ranks(self, method: Answerer) -> np.ndarray:
-        return self._ranks(method, self.truth, self.reported)
-
-    def _ranks(self, method: Answerer, truth: Index, queries: np.ndarray) -> np.ndarray:
-        ordered = queries[by_relation(queries)]
-        return relation_ranks(rank_answers(method, truth, ordered, ignored=self.truth))
+        queries = self.reported[by_relation(self.reported)]
+        return relation_ranks(reported_rankings(method, self._graph, self._facts, queries))
 
 
 def training_queries(

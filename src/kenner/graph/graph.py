@@ -20,9 +20,11 @@ from kenner.graph.times import (
 )
 from kenner.support.caching import cached_property
 from kenner.support.errors import InputError
+from kenner.support.sizes import is_large
 
 if TYPE_CHECKING:
     from kenner.graph.index import Index
+    from kenner.graph.patterns import Patterns
 
 RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 _TIME_KINDS = {None: "no times", DATE: "dates", STEP: "whole numbers as times"}
@@ -246,6 +248,14 @@ class Graph:
         return build_index(facts, len(self.entities), len(self.relations))
 
     @cached_property
+    def patterns(self) -> "Patterns":
+        """Of the known facts. On a large graph the few validation facts are not worth an index."""
+        from kenner.graph.patterns import Patterns
+
+        is_whole = not len(self.valid) or is_large(len(self.entities))
+        return Patterns(self.index if is_whole else self.index_of(self.known))
+
+    @cached_property
     def _true_indexes(self) -> list["Index"]:
         return [self.index, self.index_of(self.valid)] if len(self.valid) else [self.index]
 
@@ -261,6 +271,10 @@ class Graph:
             for indexes in (self._true_indexes, self._false_indexes)
         )
         return true, false
+
+    def answer_counts(self, queries: np.ndarray) -> np.ndarray:
+        """How many answers to each query are known to be true."""
+        return np.sum([index.answer_counts(queries) for index in self._true_indexes], axis=0)
 
     def known_answers(self, entity: int, directed: int) -> np.ndarray:
         return np.concatenate([index.answers(entity, directed) for index in self._true_indexes])

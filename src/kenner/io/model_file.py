@@ -21,6 +21,7 @@ class ModelFile(NamedTuple):
     report: Mapping[str, Any]  # JSON
     settings: Mapping[str, Any]  # JSON
     arrays: Mapping[str, np.ndarray]
+    decisions: Mapping[str, np.ndarray]
 
 
 def _names(kind: str) -> Via:
@@ -63,7 +64,9 @@ _FILE: Record[dict[str, Any]] = Record(
         "graph.index": As("index", Maybe(Record(dict, _INDEX))),
     },
 )
-_STATE: Record[dict[str, Any]] = Record(dict, {"method": As("arrays", Arrays())})
+_STATE: Record[dict[str, Any]] = Record(
+    dict, {"method": As("arrays", Arrays()), "decisions": Arrays()}
+)
 
 
 def write(path: PathLike, model: ModelFile) -> None:

@@ -123,7 +123,7 @@ class FileKind:
             )
 
 
-MODEL = FileKind("model", "kenner_format", "fit", format=3, has_checksum=True)
+MODEL = FileKind("model", "kenner_format", "fit", format=4, has_checksum=True)
 STAGE = FileKind("checkpoint", "kenner_stage_format", "fit --checkpoint")
 CHECKPOINT = FileKind("checkpoint", "kenner_checkpoint_format", "fit --checkpoint")
 INDEX = FileKind("index", "kenner_index_format", "index")

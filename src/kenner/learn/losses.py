@@ -54,13 +54,16 @@ class BinaryExamples(_Rows):
         return logistic_loss(scores + self.offset, self.true)
 
 
-def logistic_loss(logits: np.ndarray, true: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+def logistic_loss(
+    logits: np.ndarray, true: np.ndarray, weight: np.ndarray | float = 1.0
+) -> tuple[float, np.ndarray, np.ndarray]:
     """`true` is 0 or 1, or a share between."""
     chance = expit(logits)
-    total = (np.logaddexp(0, logits) - true * logits).sum()
+    total = (weight * (np.logaddexp(0, logits) - true * logits)).sum()
     gradient = chance - true
     # A row that is confidently wrong has a Hessian of 0, and trees would never split it off.
-    return total, gradient, np.maximum(chance * (1 - chance), np.abs(gradient) / 4)
+    hessian = np.maximum(chance * (1 - chance), np.abs(gradient) / 4)
+    return total, weight * gradient, weight * hessian
 
 
 @kernel

@@ -17,7 +17,7 @@ from kenner.graph.graph import Graph
 from kenner.io.schema import As, Record
 from kenner.learn.calibration import calibrated, fit_calibration
 from kenner.learn.linear import fit_weights
-from kenner.learn.losses import MOST_LIKELY, logistic_loss
+from kenner.learn.losses import logistic_loss
 
 _QUERIES = 1200  # of each kind: held out, and drawn at random
 _TOP, _SAMPLED = 100, 100  # scores kept of a row: its best, and a sample of the others
@@ -34,13 +34,10 @@ class Calibration:
         """That answers with these scores are missing ones, if the query lacks one."""
         return row.chances(scores, self.sharpness, self.answer, self.rate)
 
-    def if_missing(
-        self, row: "Row", scores: np.ndarray, prior: float, n_missing: float
-    ) -> np.ndarray:
-        """That they are true, if the graph lacks `n_missing` facts. `prior` is the query's."""
-        columns = _query_columns(row, prior, self.sharpness)
-        lacks = n_missing * np.exp(min(columns @ self.query, 0))
-        return np.minimum(lacks * self.if_lacking(row, scores), MOST_LIKELY)
+    def log_densities(self, row: "Row", scores: np.ndarray, prior: float) -> np.ndarray:
+        """That a missing fact, picked at random, is each of them. `prior` is the query's."""
+        lacks = min(_query_columns(row, prior, self.sharpness) @ self.query, 0)
+        return np.asarray(lacks + np.log(self.if_lacking(row, scores) + 1e-300))
 
 
 CALIBRATION = Record(

@@ -4,17 +4,16 @@ A method supplies `learn`, `take_in`, `scores` and the schema of what it learned
 """
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from kenner.core.contract import Assessment, FitRequest
+from kenner.core.contract import Assessment, FitRequest, Scope
 from kenner.core.query_prior import QueryPrior, choose_directions
 from kenner.core.rows import assess_edges, best_facts
-from kenner.evaluation.splits import notify_too_few, validation_split
+from kenner.evaluation.splits import FEWEST_HELD_OUT, notify_too_few, validation_split
 from kenner.evaluation.validation import Validation
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import no_facts
@@ -64,7 +63,7 @@ class Published(Storable):
         method = cls.learn(rest, settings, learning, lambda own: validation(own).stopping_mrr(own))
         reported = validation(method).reported_ranks(method)
         held_out = held_out[method.learns(held_out[:, 1])]
-        if len(reported):
+        if len(held_out) >= FEWEST_HELD_OUT:
             prior = _query_prior(rest, choose_directions(graph.index))
             method.calibration = calibrate(method.scores, rest, prior, held_out, rng)
         else:
@@ -85,7 +84,7 @@ class Published(Storable):
         other.graph = replace(self.graph, valid=no_facts())
         return other
 
-    def probabilities(
+    def answer_shares(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
         if self.calibration is None:
@@ -95,35 +94,27 @@ class Published(Storable):
     def edges(self, facts: np.ndarray) -> np.ndarray:
         return self.query_prior.edges(facts)
 
-    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
-        scorer = partial(self._assess, n_missing=n_missing)
-        return assess_edges(self.scores, self.edges(facts), len(self.graph.entities), scorer)
+    def assess(self, facts: np.ndarray) -> Assessment:
+        return assess_edges(self.scores, self.edges(facts), len(self.graph.entities), self._assess)
 
-    def suggest(
-        self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
-    ) -> tuple[np.ndarray, Assessment]:
-        """Raw scores do not compare between queries, so the score here is the probability's."""
+    def suggest(self, count: int, scope: Scope) -> Iterator[tuple[np.ndarray, Assessment]]:
         most = int(_SUGGESTION_CELLS / len(self.graph.entities))
-        queries, _ = self.query_prior.promising(most, relation, allowed)
+        queries, _ = self.query_prior.promising(most, scope)
         queries = queries[self.learns(queries[:, 1] // 2)]
-        scorer = partial(self._assess, n_missing=n_missing)
-        facts, assessed = best_facts(self.scores, queries, self.graph, count, allowed, scorer)
-        if self.calibration is not None:
-            assessed = assessed._replace(score=np.log(assessed.probability + 1e-300))
-        return facts, assessed
+        yield best_facts(self.scores, queries, self.graph, count, scope.tails, self._assess)
 
     @cached_property
     def query_prior(self) -> QueryPrior:
         return _query_prior(self.graph, choose_directions(self.graph.index))
 
-    def _assess(
-        self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray, n_missing: float
-    ) -> Assessment:
+    def _assess(self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray) -> Assessment:
         if self.calibration is None or not self.learns(query[1:] // 2)[0]:
             return Assessment(scores[answers], np.full(len(answers), np.nan))
         row, chance = Row.of(self.graph, query, scores), self.query_prior.chance(query[None])[0]
         own = scores[answers]
-        return Assessment(own, self.calibration.if_missing(row, own, chance, n_missing))
+        return Assessment(
+            own, self.calibration.log_densities(row, own, chance) + np.log(len(self.graph.facts))
+        )
 
 
 def _query_prior(graph: Graph, backwards: np.ndarray) -> QueryPrior:

@@ -46,7 +46,7 @@ class WeightedRules(Published):
             reasons.append(replace(reason, text=text))
         return reasons or [Reason("unsupported", "No path that speaks for this was found.")]
 
-    def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
+    def source_shares(self, edges: np.ndarray) -> list[dict[str, float]]:
         return [{} for _ in edges]
 
 

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kenner.core.probabilities import assess
 from kenner.core.records import check_top
 from kenner.query.executors import BRANCH, Engine, Executor, stored_solutions
 from kenner.query.plan import Plan, plan
@@ -72,20 +71,20 @@ def answer(
 
 
 def _named(engine: Engine, planned: Plan, rows: pl.DataFrame, calibrated: bool) -> pl.DataFrame:
-    """CQD's truths are no probabilities, so those of its edges are taken from `score`."""
+    """The search's truths are rough, so the edges shown get the probabilities of `score`."""
     graph, solutions = engine.method.graph, rows.to_dicts()
     branches = [planned.branches[number] for number in rows[BRANCH]]
     used = [
-        (row.get(head, head), relation, row.get(tail, tail), row[edge_column(number)])
+        (row.get(head, head), relation, row.get(tail, tail))
         for row, branch in zip(solutions, branches, strict=True)
-        for number, (head, relation, tail) in enumerate(branch.atoms)
+        for head, relation, tail in branch.atoms
     ]
-    facts = np.array([edge[:3] for edge in used], np.int32).reshape(-1, 3)
+    facts = np.array(used, np.int32).reshape(-1, 3)
     is_stored = graph.status(facts)[0]
-    if calibrated and engine.is_calibrated:
-        chances = np.array([edge[3] for edge in used])
-    else:
-        calibrated, chances = False, assess(engine.method, facts, engine.missing)[0].probability
+    calibrated, chances = (
+        calibrated and engine.is_calibrated,
+        engine.beliefs.assess(facts)[0].probability,
+    )
     edges = graph.name(facts).with_columns(
         stored=is_stored, probability=pl.Series(chances, dtype=pl.Float64, nan_to_null=True)
     )
@@ -93,11 +92,16 @@ def _named(engine: Engine, planned: Plan, rows: pl.DataFrame, calibrated: bool) 
     by_row = [[next(remaining) for _ in branch.atoms] for branch in branches]
 
     def probability(row: dict[str, Any], own: list[dict[str, Any]]) -> float | None:
-        if calibrated:
-            return float(row[TRUTH]) if row[TRUTH] is not None else None
         factors = [edge["probability"] for edge in own]
-        is_unclear = None in factors or planned.branches[row[BRANCH]].negations
-        return None if is_unclear else float(np.prod(factors))
+        if None in factors:
+            return None
+        if not planned.branches[row[BRANCH]].negations:
+            return float(np.prod(factors))
+        if not calibrated or row[TRUTH] is None:
+            return None
+        # What the negations leave of the search's own figure.
+        searched = np.prod([row[edge_column(number)] for number in range(len(own))])
+        return float(np.prod(factors) * min(row[TRUTH] / max(searched, 1e-300), 1))
 
     def named(column: str, labels: bool = False) -> pl.Series:
         numbers = rows.get_column(column, default=pl.Series([None] * rows.height, dtype=pl.Int32))

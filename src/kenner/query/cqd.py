@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 from scipy.special import expit
 
-from kenner.core.contract import HasComplexVectors, Method, capable
+from kenner.core.contract import Answerer, HasComplexVectors, capable
 from kenner.query.edges import Rows
 from kenner.query.plan import Branch, End
 from kenner.query.search import TRUTH, TooSlowError, edge_column
@@ -29,7 +29,7 @@ class Atoms:
     spread: np.float32
 
     @classmethod
-    def of(cls, method: Method) -> Self:
+    def of(cls, method: Answerer) -> Self:
         entity, relation = capable(method, HasComplexVectors).complex_vectors()
         facts = method.graph.facts
         head, which, tail = facts[:: len(facts) // _FACTS_MEASURED + 1].T

@@ -9,8 +9,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from scipy.special import expit
 
-from kenner.core.contract import HasLogits, Method, capable
-from kenner.core.probabilities import count_missing
+from kenner.core.beliefs import Beliefs
+from kenner.core.contract import HasLogits, capable
 from kenner.core.rows import best_first
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import as_facts
@@ -55,10 +55,9 @@ class Stored:
 class Likely:
     """Stored edges for every binding, and predicted ones for those that promise the most."""
 
-    def __init__(self, method: Method, missing: float, stored: Stored) -> None:
-        self.method, self.missing, self.stored = method, missing, stored
-        self.n_missing = count_missing(method.graph, missing)
-        self._logits = capable(method, HasLogits).logits
+    def __init__(self, beliefs: Beliefs, stored: Stored) -> None:
+        self.beliefs, self.method, self.stored = beliefs, beliefs.method, stored
+        self._logits = capable(self.method, HasLogits).logits
         self._cooccurrence = Cooccurrence.of(stored.index)
         self._cache: OrderedDict[tuple[bool, int, int], Row] = OrderedDict()
         self._entries, self._turn = 0, Lock()
@@ -77,7 +76,8 @@ class Likely:
 
     def expected(self, entities: np.ndarray, directed: int) -> np.ndarray:
         """About how many answers each query lacks, judging only by the entity's other edges."""
-        cooccurrence, share = self._cooccurrence, self.missing / (1 + self.missing)
+        (missing,) = self.beliefs.missing_shares(np.array([directed // 2]))
+        cooccurrence, share = self._cooccurrence, missing / (1 + missing)
         known = self.stored.index.answer_counts(
             np.column_stack([entities, np.full(len(entities), directed)])
         )
@@ -85,9 +85,7 @@ class Likely:
         # An entity whose other relations nearly always come with this one has most likely lost it.
         usual = (cooccurrence.having[entities] * given).max(axis=1).toarray().clip(1e-3, 0.999)
         lost = usual * share / (usual * share + 1 - usual)
-        return np.asarray(
-            np.where(known > 0, self.missing * known * max(given[directed], 0.01), lost)
-        )
+        return np.asarray(np.where(known > 0, missing * known * max(given[directed], 0.01), lost))
 
     def _cached(self, full: bool, queries: np.ndarray) -> list[Row]:
         keys = [(full, entity, directed) for entity, directed in queries.tolist()]
@@ -108,7 +106,7 @@ class Likely:
         return [found[key] for key in keys]
 
     def _full(self, queries: np.ndarray) -> list[Row]:
-        """`predict` assumes that a query lacks an answer. `score` says how likely that is."""
+        """Shares assume that a query lacks an answer. Its best two say how likely that is."""
         method = self.method
         table = method.rank(queries, None)
         unsettled = np.where(method.graph.settled(queries), -np.inf, table)
@@ -119,10 +117,10 @@ class Likely:
             for answer in own[:_ASSESSED]
         ]
         facts = as_facts(np.array(firsts, np.int32).reshape(-1, 3))
-        assessed = iter(method.assess(facts, self.n_missing).probability)
+        assessed = iter(self.beliefs.alone(facts, method.assess(facts).log_odds))
         rows = []
         for query, scores, own in zip(queries, table, answers, strict=True):
-            chances = method.probabilities(query, scores, own)
+            chances = method.answer_shares(query, scores, own)
             scale = sum(next(assessed) for _ in own[:_ASSESSED]) / (
                 chances[:_ASSESSED].sum() + 1e-30
             )

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from itertools import count
 from pathlib import Path
@@ -52,7 +52,8 @@ def evaluate_queries(
     graph = engine.method.graph
     easy_index = engine.stored.index if ignored is None else easy_edges(graph, ignored)
     if len(graph.valid):  # as in the papers, validation facts make answers easy but are no edges
-        engine = Engine(capable(engine.method, HasLogits).without_validation(), engine.missing)
+        blind = capable(engine.method, HasLogits).without_validation()
+        engine = Engine(replace(engine.base, method=blind), engine.missing)
     cases = [_case(graph, f"{path}, line {number}", line) for number, line in _lines(path)]
     if not cases:
         raise InputError(f"{path} holds no queries.")

@@ -6,7 +6,8 @@ from typing import Literal, get_args
 import numpy as np
 import polars as pl
 
-from kenner.core.contract import Method
+from kenner.core.beliefs import Beliefs
+from kenner.core.contract import Answerer
 from kenner.graph.index import Index
 from kenner.query import cqd
 from kenner.query.edges import Likely, Stored
@@ -49,8 +50,16 @@ class Executor:
 
 @dataclass(frozen=True, eq=False)
 class Engine:
-    method: Method
-    missing: float
+    base: Beliefs
+    missing: float | None
+
+    @cached_property
+    def beliefs(self) -> Beliefs:
+        return self.base.given(self.missing)
+
+    @property
+    def method(self) -> Answerer:
+        return self.base.method
 
     @cached_property
     def stored(self) -> Stored:
@@ -59,7 +68,7 @@ class Engine:
 
     @cached_property
     def likely(self) -> Likely:
-        return Likely(self.method, self.missing, self.stored)
+        return Likely(self.beliefs, self.stored)
 
     @cached_property
     def atoms(self) -> cqd.Atoms:
@@ -67,8 +76,7 @@ class Engine:
 
     @cached_property
     def is_calibrated(self) -> bool:
-        assessed = self.method.assess(self.method.graph.facts[:1], 1.0)
-        return not np.isnan(assessed.probability[0])
+        return not np.isnan(self.method.assess(self.method.graph.facts[:1]).log_odds[0])
 
     def run(self, plan: Plan, executor: Executor, deadline: Deadline) -> pl.DataFrame:
         """The best solution for each binding of the selected variables, the best first."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from kenner.core.probabilities import count_missing
+from kenner.core.beliefs import checked_share
 from kenner.core.records import check_top
 from kenner.language.asking.answering import Reply, reply
 from kenner.language.asking.evaluation import QuestionEvaluation, score_replies
@@ -13,7 +13,6 @@ from kenner.language.asking.phrasebook import Phrasebook
 from kenner.language.asking.understanding import LONGEST, MOST_WORDS, too_long, understand
 from kenner.language.loading import loaded
 from kenner.language.protocol import Completer
-from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 from kenner.support.parallel import slices
@@ -41,7 +40,7 @@ def ask(
     top: int = 10,
     phrasebook: Phrasebook | PathLike | None = None,
     encoder: str | None = None,
-    missing: float = MISSING_SHARE,
+    missing: float | None = None,
 ) -> Reply:
     """The stored answers to a question in English, then the likely ones.
 
@@ -61,7 +60,7 @@ def ask_many(
     top: int = 10,
     phrasebook: Phrasebook | PathLike | None = None,
     encoder: str | None = None,
-    missing: float = MISSING_SHARE,
+    missing: float | None = None,
 ) -> Iterator[Reply]:
     """As `ask`, for a file or a list of questions, in order."""
     texts = [example.question for example in read_examples(questions, answered=False)]
@@ -83,7 +82,7 @@ def evaluate_questions(
     *,
     phrasebook: Phrasebook | PathLike | None = None,
     encoder: str | None = None,
-    missing: float = MISSING_SHARE,
+    missing: float | None = None,
 ) -> QuestionEvaluation:
     """A question's set of answers is the stored ones or, if there are none, the likeliest one."""
     read = read_examples(examples)
@@ -98,11 +97,12 @@ def _replies(
     top: int | None,
     book: Phrasebook | PathLike | None,
     encoder: str | None,
-    missing: float,
+    missing: float | None,
 ) -> Iterator[Reply]:
     if top is not None:
         check_top(top)
-    count_missing(model.graph, missing)  # refuses a bad share before the encoder loads
+    if missing is not None:
+        checked_share(missing)  # refuses a bad share before the encoder loads
     parser = parser_for(model.graph, encoder, loaded(book, Phrasebook.load))
     for part in slices(len(questions), _AT_ONCE):
         batch = questions[part]

@@ -98,7 +98,12 @@ class _Shape(NamedTuple):
 
 
 def reply(
-    model: Completer, index: Index, question: str, meaning: Meaning, top: int | None, missing: float
+    model: Completer,
+    index: Index,
+    question: str,
+    meaning: Meaning,
+    top: int | None,
+    missing: float | None,
 ) -> Reply:
     """`index` is of the stored facts. With no `top`: the stored answers, or else one guess."""
     graph, shape = model.graph, _Shape.of(meaning)
@@ -131,7 +136,7 @@ def reply(
     )
 
 
-def _predicted(model: Completer, query: Query, top: int, missing: float) -> list[_Found]:
+def _predicted(model: Completer, query: Query, top: int, missing: float | None) -> list[_Found]:
     rows = model.query(query, top=top, known=False, missing=missing).to_dicts()
     return [
         _Found(

@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 
 from kenner.language.protocol import Completer, Time
+from kenner.support.defaults import MISSING_SHARE
 from kenner.support.progress import notify
 
 _FACT = ["head", "relation", "tail"]
@@ -23,12 +24,15 @@ def scored(model: Completer, readings: pl.DataFrame, time: Time) -> pl.DataFrame
         *graph.name(numbers, labels=True).rename(lambda role: f"{role}_label"),
         unseen=pl.Series(np.isin(numbers[:, [0, 2]], graph.facts[:, [0, 2]]).sum(axis=1) < 2),
         graph_probability=pl.lit(None, pl.Float64),
+        plausibility=pl.lit(None, pl.Float64),
         known=False,
     )
     # An extractor may know relations that the graph lacks.
     if (asked := facts.select(_FACT).filter(numbers[:, 1] >= 0)).height:
-        scores = model.score(asked, time=time)
-        facts = facts.update(scores.select(*_FACT, "known", graph_probability="probability"), _FACT)
+        # That a text states it shows that the graph may lack it, however complete it looks.
+        for column, missing in (("graph_probability", None), ("plausibility", MISSING_SHARE)):
+            scores = model.score(asked, time=time, missing=missing)
+            facts = facts.update(scores.select(*_FACT, "known", **{column: "probability"}), _FACT)
     if (moment := model.time(time)) is not None:
         facts = facts.with_columns(time=pl.lit(moment))
     return readings.join(facts, on=_FACT, maintain_order="left")
@@ -65,7 +69,7 @@ def _lift() -> pl.Expr:
     The graph doubts everything about an entity without facts, so there it only compares the
     pair's readings with each other.
     """
-    logs, chance = pl.col("graph_probability").clip(1e-30).log(), pl.col("chance")
+    logs, chance = pl.col("plausibility").clip(1e-30).log(), pl.col("chance")
     usual = ((logs * chance).sum() / chance.filter(logs.is_not_null()).sum()).over("pair")
     neutral = pl.when("unseen").then(usual).otherwise(np.log(_NEUTRAL))
     lift = ((logs - neutral) / 2).exp().clip(_LEAST, _MOST).fill_null(1)

@@ -14,7 +14,7 @@ from kenner.support.progress import Deadline, track
 _FEWEST_FOLDS, _MOST_FOLDS = 4, 10
 
 
-def audit(method: Ensemble, facts: np.ndarray, n_missing: float, seed: int) -> Assessment:
+def audit(method: Ensemble, facts: np.ndarray, seed: int) -> Assessment:
     """Each fold of `facts` is scored by evidence built again without it."""
     graph, learned = method.graph, method.learned
     result = Assessment(np.empty(len(facts)), np.empty(len(facts)))
@@ -22,8 +22,8 @@ def audit(method: Ensemble, facts: np.ndarray, n_missing: float, seed: int) -> A
     stored_at = places_in(graph.facts, facts)
     is_evidence = stored_at >= 0
     if not is_evidence.all():
-        assessed = method.without_validation().assess(facts[~is_evidence], n_missing)
-        result.score[~is_evidence], result.probability[~is_evidence] = assessed
+        assessed = method.without_validation().assess(facts[~is_evidence])
+        result.score[~is_evidence], result.log_odds[~is_evidence] = assessed
 
     # A graph small enough for many folds in its fit can afford many folds.
     n_folds = int(np.clip(2 * learned.folds, _FEWEST_FOLDS, _MOST_FOLDS))
@@ -38,6 +38,6 @@ def audit(method: Ensemble, facts: np.ndarray, n_missing: float, seed: int) -> A
             evidence = replace(
                 evidence, texts=texts.untrained(seed).trained(rest, seed, Deadline())
             )
-        assessed = Ensemble(evidence, learned).assess(facts[places], n_missing)
-        result.score[places], result.probability[places] = assessed
+        assessed = Ensemble(evidence, learned).assess(facts[places])
+        result.score[places], result.log_odds[places] = assessed
     return result

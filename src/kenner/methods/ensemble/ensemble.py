@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 
+from kenner.core.completeness import Completeness
 from kenner.core.contract import Assessment, Geometry
 from kenner.core.query_prior import QueryPrior
 from kenner.graph.facts import no_facts
@@ -40,6 +41,14 @@ class Ensemble:
     def rules(self) -> RuleBook:
         return self.evidence.book
 
+    @property
+    def completeness(self) -> Completeness | None:
+        return self.learned.warm.triple_scorer.completeness
+
+    @property
+    def has_classifier(self) -> bool:
+        return self.learned.warm.triple_scorer.classifier is not None
+
     @cached_property
     def query_prior(self) -> QueryPrior:
         return QueryPrior(self.graph.index, self.evidence.cooccurrence, self.learned.backwards)
@@ -51,26 +60,25 @@ class Ensemble:
             table[places] = self.learned.scorers(warm).ranker.log_shares(found)
         return table
 
-    def probabilities(
+    def answer_shares(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
         ranker = self.learned.scorers(self.evidence.vectors.covers(query[None])[0]).ranker
         known = len(self.graph.index.answers(*query))
-        return ranker.probabilities(scores[answers], scores, known)
+        return ranker.answer_shares(scores[answers], scores, known)
 
-    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
-        edges = self.edges(facts)
-        assessed = np.empty((len(facts), 2))
+    def assess(self, facts: np.ndarray) -> Assessment:
+        edges, assessed = self.edges(facts), np.empty((len(facts), 2))
         for warm, places in self.evidence.route(edges):
-            feature_set, triple_scorer = (
-                self.evidence.feature_set(warm),
-                self.learned.scorers(warm).triple_scorer,
-            )
-            use = partial(
-                triple_scorer.assess, names=feature_names(feature_set), n_missing=n_missing
-            )
-            assessed[places] = map_edges(feature_set, self.query_prior, edges[places], use)
+            sources, use = self.evidence.feature_set(warm), partial(self.assessed, warm)
+            assessed[places] = map_edges(sources, self.query_prior, edges[places], use)
         return Assessment(*assessed.T)
+
+    def assessed(self, warm: bool, features: np.ndarray, edges: np.ndarray) -> np.ndarray:
+        """(edges, 2): the columns of an `Assessment`."""
+        names = feature_names(self.evidence.feature_set(warm))
+        own = self.learned.scorers(warm).triple_scorer.assess(features, edges, names)
+        return np.asarray(own + np.log([1, self.learned.n_facts]))
 
     def edges(self, facts: np.ndarray) -> np.ndarray:
         return self.query_prior.edges(facts)
@@ -79,12 +87,12 @@ class Ensemble:
         feature_set = self.evidence.feature_set(self.evidence.vectors.covers(edge[None])[0])
         return feature_set.reasons(*edge.tolist())
 
-    def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
+    def source_shares(self, edges: np.ndarray) -> list[dict[str, float]]:
         result = []
         for edge in edges[:, None]:
             warm = self.evidence.covers(edge)[0]
             found = self.evidence.feature_set(warm).examine(edge)
-            result.append(self.learned.scorers(warm).ranker.shares(found, edge[0, 2]))
+            result.append(self.learned.scorers(warm).ranker.source_shares(found, edge[0, 2]))
         return result
 
     def entity_vectors(self) -> tuple[np.ndarray, np.ndarray]:

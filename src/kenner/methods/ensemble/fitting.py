@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -12,8 +13,9 @@ from kenner.core.contract import FitRequest
 from kenner.core.query_prior import choose_directions
 from kenner.encoders.entities import PinnedEncoder
 from kenner.evaluation.entity_splits import choose_unseen, without_entities
-from kenner.evaluation.ranks import Ranked, rank_answers, relation_ranks
-from kenner.evaluation.splits import Split, hold_out, is_reserved, notify_too_few
+from kenner.evaluation.ranks import Ranked, relation_ranks
+from kenner.evaluation.report import reported_rankings
+from kenner.evaluation.splits import Split, hold_out, is_reserved_in, notify_too_few
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.learn.process_group import process_group
@@ -71,15 +73,16 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     settings = _tuned(trial, settings, request, builder, building.share(0.15))
     trainer, folds = _build_folds(splits, settings, texts, builder, building)
 
+    folds = [replace(own, reserved=partial(is_reserved_in, graph)) for own in folds]
     first, backwards = folds[0], choose_directions(splits[0].graph.index)
     scorers = ScorerTrainer.of(taught, backwards, builder, folds)
-    warm = scorers.fit(True, learning.share(0.6 if texts else 0.8))
-    cold, enough = scorers.fit(False, learning), scorers.has_enough
+    warm = scorers.fit(learning.share(0.6 if texts else 0.8))
+    cold, enough = scorers.fit(learning, warm), scorers.has_enough
     sizes = len(folds), len(graph.facts), len(graph.false), graph.is_described
     learned = Learned(warm, cold, backwards, trainer.settings, *sizes)
     reported = folds if enough and process_group().leads else []
     ranks = process_group().broadcast(
-        {"ranks": _report_ranks(reported, splits, learned, deadline.share(0.3))}
+        {"ranks": _report_ranks(graph, reported, splits, learned, deadline.share(0.3))}
     )
     if not enough and len(folds) < len(splits):
         notify("Time ran out before accuracy and probabilities were learned. Allow more --minutes.")
@@ -142,15 +145,17 @@ def _build_folds(
 
 
 def _report_ranks(
-    folds: list[Fold], splits: list[Split], learned: Learned, deadline: Deadline
+    graph: Graph, folds: list[Fold], splits: list[Split], learned: Learned, deadline: Deadline
 ) -> np.ndarray:
     def rankings() -> Iterator[Ranked]:
         for fold, split in zip(folds, splits, strict=False):
             if split.is_reported:
                 truth = fold.answers
-                queries = truth.queries[is_reserved(truth.queries)]
+                queries = truth.queries[fold.reserved(truth.queries)]
                 queries = np.random.default_rng(fold.seed).permutation(queries)[:_MOST_REPORTED]
-                yield from rank_answers(Ensemble(fold.evidence, learned), truth, queries)
+                yield from reported_rankings(
+                    Ensemble(fold.evidence, learned), graph, fold.held_out, queries
+                )
 
     remaining = islice(
         rankings(), max(_FEWEST_REPORTED, _REPORTED_CELLS // len(splits[0].graph.entities))

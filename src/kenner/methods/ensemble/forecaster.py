@@ -115,18 +115,18 @@ class EnsembleMoment(Moment):
     def scores(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
         return self.method.ranker.log_shares(self.sources.examine(queries, allowed))
 
-    def probabilities(
+    def answer_shares(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
-        return self.method.ranker.probabilities(scores[answers], scores, 0)
+        return self.method.ranker.answer_shares(scores[answers], scores, 0)
 
     def reasons(self, edge: np.ndarray) -> list[Reason]:
         found = self.sources.sparse[0].reasons(self.graph, *edge.tolist())
         text = "No earlier event links the two: only the answer's recent activity speaks for it."
         return found or [Reason("activity", text)]
 
-    def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
+    def source_shares(self, edges: np.ndarray) -> list[dict[str, float]]:
         return [
-            self.method.ranker.shares(self.sources.examine(edge), edge[0, 2])
+            self.method.ranker.source_shares(self.sources.examine(edge), edge[0, 2])
             for edge in edges[:, None]
         ]

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from kenner.core.completeness import Completeness
 from kenner.evaluation.entity_splits import choose_unseen
 from kenner.evaluation.splits import AMPLE_VALID, FEWEST_HELD_OUT, Split, small_parts
 from kenner.graph.graph import Graph
@@ -11,10 +12,11 @@ from kenner.learn.process_group import process_group
 from kenner.methods.ensemble import unseen
 from kenner.methods.ensemble.building import Builder
 from kenner.methods.ensemble.learned import SCORERS, Scorers
-from kenner.methods.ensemble.ranking.examples import Fold
+from kenner.methods.ensemble.ranking.examples import Fold, LikelyMissing
 from kenner.methods.ensemble.ranking.ranker_training import fit_ranker
 from kenner.methods.ensemble.ranking.triple_classifier import add_classifier
 from kenner.methods.ensemble.ranking.triple_scorer_training import fit_triple_scorer
+from kenner.methods.ensemble.ranking.unlabelled import gather_unlabelled
 from kenner.support.progress import Deadline
 
 _QUERY_CELLS = 4e9  # queries times entities that the ranker's evidence may cost
@@ -48,22 +50,32 @@ class ScorerTrainer:
     def has_enough(self) -> bool:
         return self.n_held_out >= FEWEST_HELD_OUT
 
-    def fit(self, warm: bool, deadline: Deadline) -> Scorers:
-        name = "warm" if warm else "cold"
+    def fit(self, deadline: Deadline, warm_ones: Scorers | None = None) -> Scorers:
+        """The warm scorers; or, given those, the cold ones."""
+        warm = warm_ones is None
+        known = warm_ones.triple_scorer.completeness if warm_ones else None
         saved = self.builder.stages.once_json(
-            name, lambda: SCORERS.dump(self._fit(warm, deadline)).contents
+            "warm" if warm else "cold",
+            lambda: SCORERS.dump(self._fit(warm, known, deadline)).contents,
         )
         return SCORERS.load(saved)
 
-    def _fit(self, warm: bool, deadline: Deadline) -> Scorers:
+    def _fit(self, warm: bool, known: Completeness | None, deadline: Deadline) -> Scorers:
         graph, seed, most = self.graph, self.builder.seed, self._most_queries(warm)
-        rate = len(graph.valid) / len(graph.facts) if len(graph.valid) >= AMPLE_VALID else _RATE
-        asked = self.folds if warm else self.folds + self.about_unseen
         common = deadline.share(0.8) if len(graph.false) else deadline
-        ranker = fit_ranker(asked, warm, most, rate, seed, common.share(0.8), warm)
-        triple_scorer = fit_triple_scorer(
-            self.folds, self.backwards, warm, most * 3 // 8, seed, common
+        time, sources = common.share(0.3), self.folds[0].evidence.feature_set(warm)
+        rows = gather_unlabelled(
+            self.folds, graph, self.backwards, warm, most * 3 // 8, seed, time.share(0.6)
         )
+        triple_scorer, likely = fit_triple_scorer(rows, sources, graph, known, seed, time)
+        del rows
+        likely = LikelyMissing(**process_group().broadcast(vars(likely)))
+        asked = [
+            replace(own, missing=likely, parts=tuple(replace(p, missing=likely) for p in own.parts))
+            for own in (self.folds if warm else self.folds + self.about_unseen)
+        ]
+        rate = len(graph.valid) / len(graph.facts) if len(graph.valid) >= AMPLE_VALID else _RATE
+        ranker = fit_ranker(asked, warm, most, rate, seed, common, warm)
         if not self.has_enough:
             return Scorers(
                 replace(ranker, calibration=None), replace(triple_scorer, calibration=None)

@@ -32,4 +32,4 @@ def _without_facts(fold: Fold[Evidence], entities: np.ndarray) -> Fold[Evidence]
     linked = rest.index.degrees > 0
     vectors = replace(old, codes=old.codes * linked[:, None], scale=old.scale * linked)
     held_out = np.concatenate([fold.held_out, graph.facts[touching(graph, entities)]])
-    return Fold(replace(evidence, graph=rest, vectors=vectors), held_out, fold.seed)
+    return replace(fold, evidence=replace(evidence, graph=rest, vectors=vectors), held_out=held_out)

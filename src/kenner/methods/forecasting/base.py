@@ -1,12 +1,14 @@
 """A forecaster answers through a `Moment`: itself at one time, knowing only what came before."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
 
 import numpy as np
+from scipy.special import logit
 
-from kenner.core.contract import Assessment
+from kenner.core.contract import Assessment, Scope
 from kenner.core.rows import assess_edges, best_facts
 from kenner.graph.facts import forward_edges
 from kenner.graph.graph import Graph
@@ -69,13 +71,16 @@ class Forecaster:
     def rank(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
         return self.at(self.next_time).rank(queries, allowed)
 
-    def probabilities(
+    def answer_shares(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
-        return self.at(self.next_time).probabilities(query, scores, answers)
+        return self.at(self.next_time).answer_shares(query, scores, answers)
 
-    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
-        return self.at(self.next_time).assess(facts, n_missing)
+    def edges(self, facts: np.ndarray) -> np.ndarray:
+        return forward_edges(facts)
+
+    def assess(self, facts: np.ndarray) -> Assessment:
+        return self.at(self.next_time).assess(facts)
 
     def common_state(self) -> dict[str, Any]:
         return dict(FORECASTER.dump(self).contents)
@@ -89,7 +94,7 @@ class Forecaster:
 
 
 class Moment:
-    """A method supplies `scores`, `probabilities` and `reasons`."""
+    """A method supplies `scores`, `answer_shares` and `reasons`."""
 
     def __init__(self, forecaster: Forecaster, time: int, end: int | None) -> None:
         self.past, self.occurrence = forecaster.past(time, end), forecaster.occurrence
@@ -98,7 +103,7 @@ class Moment:
     def scores(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
         raise NotImplementedError
 
-    def probabilities(
+    def answer_shares(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
         raise NotImplementedError
@@ -111,28 +116,26 @@ class Moment:
     def edges(self, facts: np.ndarray) -> np.ndarray:
         return forward_edges(facts)
 
-    def shares(self, edges: np.ndarray) -> list[dict[str, float]]:
+    def source_shares(self, edges: np.ndarray) -> list[dict[str, float]]:
         return [{} for _ in edges]
 
-    def assess(self, facts: np.ndarray, n_missing: float) -> Assessment:
-        """That each fact happens at this time, which does not depend on how much is missing."""
+    def assess(self, facts: np.ndarray) -> Assessment:
         scores = partial(self.rank, allowed=None)
         return assess_edges(scores, self.edges(facts), len(self.graph.entities), self._assess)
 
-    def suggest(
-        self, count: int, relation: int | None, allowed: np.ndarray | None, n_missing: float
-    ) -> tuple[np.ndarray, Assessment]:
+    def suggest(self, count: int, scope: Scope) -> Iterator[tuple[np.ndarray, Assessment]]:
         """From the queries that have been asked lately and are the likeliest to come again."""
         line = self.past.timeline
         last = int(np.searchsorted(line.time, self.past.end))
-        edges = (
-            np.arange(last) if relation is None else line.of_relation(2 * relation, self.past.end)
-        )
+        edges = np.flatnonzero(np.isin(line.directed[:last] // 2, scope.relations))
         queries = np.unique(line.events(edges[-_RECENT_EDGES:])[:, :2], axis=0).astype(np.int32)
         queries = queries[queries[:, 1] % 2 == 0]
         best = np.argsort(-np.nan_to_num(self._asked(queries)), kind="stable")
-        scores, queries = partial(self.rank, allowed=allowed), queries[best[:_SUGGESTION_QUERIES]]
-        return best_facts(scores, queries, self.graph, count, allowed, self._assess)
+        scores, queries = (
+            partial(self.rank, allowed=scope.tails),
+            queries[best[:_SUGGESTION_QUERIES]],
+        )
+        yield best_facts(scores, queries, self.graph, count, scope.tails, self._assess)
 
     def _asked(self, queries: np.ndarray) -> np.ndarray:
         """That each query has any answer at this time."""
@@ -146,5 +149,5 @@ class Moment:
         # An entity that has yet to appear is not impossible, only beyond telling.
         chances, born = np.full(len(answers), 1e-12), np.isfinite(scores[answers])
         if born.any():
-            chances[born] += asked * self.probabilities(query, scores, answers[born])
-        return Assessment(np.log(chances), np.minimum(chances, MOST_LIKELY))
+            chances[born] += asked * self.answer_shares(query, scores, answers[born])
+        return Assessment(np.log(chances), logit(np.minimum(chances, MOST_LIKELY)))

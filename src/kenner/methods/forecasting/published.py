@@ -75,7 +75,7 @@ class PublishedMoment(Moment):
     def scores(self, queries: np.ndarray, allowed: np.ndarray | None) -> np.ndarray:
         return self.method.scores(self.past, queries)
 
-    def probabilities(
+    def answer_shares(
         self, query: np.ndarray, scores: np.ndarray, answers: np.ndarray
     ) -> np.ndarray:
         if self.method.calibration is None:

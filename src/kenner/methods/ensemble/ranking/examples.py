@@ -1,13 +1,14 @@
 """Turning held-out facts into the rows that the ranker learns from."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from kenner.core.query_prior import QueryPrior
 from kenner.evaluation.splits import is_reserved
+from kenner.graph.facts import as_facts, no_facts, places_in
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 from kenner.learn.losses import RankingExamples
@@ -23,7 +24,32 @@ _USES = np.array([LEARN] * 6 + [STOP])
 
 # A rival is kept for learning with the chance `_KEEP_SLOPE * share`, within these limits.
 _KEEP_SLOPE, _KEEP_AT_LEAST = 60.0, 0.15
+_LIKELY, _LIKELIEST = 0.1, 0.99
 _MASKED_BATCHES, _MASKED_ENTITIES = 0.1, 0.25
+
+
+@dataclass(frozen=True)
+class LikelyMissing:
+    """Unknown facts that are probably true. A ranker that took them for wrong would learn them."""
+
+    facts: np.ndarray = field(default_factory=no_facts)  # distinct
+    chances: np.ndarray = field(default_factory=lambda: np.empty(0))
+
+    @classmethod
+    def of(cls, facts: np.ndarray, chances: np.ndarray) -> "LikelyMissing":
+        """From draws, which may repeat."""
+        facts, place = np.unique(facts, axis=0, return_inverse=True)
+        means = np.bincount(place.ravel(), chances) / np.bincount(place.ravel())
+        return cls(facts[means > _LIKELY], means[means > _LIKELY].clip(max=_LIKELIEST))
+
+    def chances_of(self, facts: np.ndarray) -> np.ndarray:
+        place = places_in(self.facts, facts) if len(self.facts) else np.full(len(facts), -1)
+        return np.asarray(np.append(self.chances, 0)[place])
+
+
+@dataclass(frozen=True)
+class RankerExamples(RankingExamples):
+    true: np.ndarray  # (rows,) the chance that each is: 1 if it is held out
 
 
 class FoldEvidence(Protocol):
@@ -50,6 +76,7 @@ class Fold(Generic[Kind]):
     only_about: np.ndarray | None = None  # the entities that the ranker asks about; else all
     parts: "tuple[Fold[Kind], ...]" = ()  # if any, the ranker learns its queries from these
     reserved: Callable[[np.ndarray], np.ndarray] = is_reserved  # the queries kept to report on
+    missing: LikelyMissing = field(default_factory=LikelyMissing)
 
     @cached_property
     def answers(self) -> Index:
@@ -92,14 +119,16 @@ class Fold(Generic[Kind]):
 
 def ranking_examples(
     fold: Fold, warm: bool, queries: np.ndarray, thin: np.random.Generator | None
-) -> RankingExamples:
+) -> RankerExamples:
     """The candidates of `queries`. With `thin`, most hopeless rivals are dropped at random."""
     feature_set, answers = fold.evidence.feature_set(warm), fold.answers
     found = fold.examine(warm, queries, thin)
     pairs = found.candidates()
     features, query = found.features(pairs), pairs.query
     is_rest = pairs.entity == REST
-    hit = answers.holds(np.column_stack([queries[query, :2], pairs.entity]))
+    edges = np.column_stack([queries[query, :2], pairs.entity])
+    hit = answers.holds(edges)
+    maybe = fold.missing.chances_of(as_facts(edges)) * ~hit
     missed = answers.answer_counts(queries) - np.bincount(query, hit, len(queries))
     wanted = np.where(is_rest, missed[query], hit).astype(np.float32)
 
@@ -114,9 +143,9 @@ def ranking_examples(
         chance = np.where(weight > 0, np.clip(_KEEP_SLOPE * share, _KEEP_AT_LEAST, 1), 1)
     kept = slice(None) if thin is None else thin.random(len(chance)) < chance
     opens = np.diff(query[kept], prepend=-1) != 0
-    offset = -np.log(chance[kept], dtype=np.float32)
+    # A rival competes only as far as it is wrong.
+    offset = np.log((1 - maybe[kept]) / chance[kept], dtype=np.float32)
     graph = fold.evidence.graph
     crowd = graph.index.answer_counts(queries) * (len(fold.held_out) / max(len(graph.facts), 1))
-    return RankingExamples(
-        features[kept], offset, opens, wanted[kept], is_rest[kept], crowd[query[kept]]
-    )
+    rows = features[kept], offset, opens, wanted[kept], is_rest[kept], crowd[query[kept]]
+    return RankerExamples(*rows, (hit + maybe)[kept])

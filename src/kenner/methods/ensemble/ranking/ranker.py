@@ -7,8 +7,8 @@ import numpy as np
 
 from kenner.io.schema import Maybe, Record
 from kenner.learn.calibration import calibrated, fit_calibration
-from kenner.learn.losses import RankingExamples
 from kenner.methods.ensemble.feature_set import CandidateBatch
+from kenner.methods.ensemble.ranking.examples import RankerExamples
 from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import REST, Pairs
 
@@ -34,13 +34,13 @@ class Ranker:
         table[found.batch.filtered] = -np.inf
         return table
 
-    def probabilities(self, log_shares: np.ndarray, row: np.ndarray, known: int) -> np.ndarray:
+    def answer_shares(self, log_shares: np.ndarray, row: np.ndarray, known: int) -> np.ndarray:
         """For some answers to a query that has this `row` and this many known answers."""
         if self.calibration is None:
             return np.full(len(log_shares), np.nan)
         return calibrated(self.calibration, log_shares, row.max(), known * self.rate)
 
-    def shares(self, found: CandidateBatch, answer: int) -> dict[str, float]:
+    def source_shares(self, found: CandidateBatch, answer: int) -> dict[str, float]:
         """How far each source lifts an answer to one query above its average candidate."""
         rivals = found.candidates().entity
         rivals = rivals[rivals != REST][::8]  # SHAP values are slow, and a sample will do
@@ -55,15 +55,13 @@ class Ranker:
 RANKER = Record(Ranker, {"scorer": SCORER, "calibration": Maybe([float]), "rate": float})
 
 
-def calibrate(
-    scorer: Scorer, names: Sequence[str], ranking_examples: RankingExamples
-) -> list[float]:
+def calibrate(scorer: Scorer, names: Sequence[str], rows: RankerExamples) -> list[float]:
     """Fit on whole queries that the scorer did not learn from, with or without a hit."""
-    first = ranking_examples.first
-    log_shares = _log_softmax(scorer(ranking_examples.features, names), first)
-    log_shares[ranking_examples.is_rest] = -1e3
+    first = rows.first
+    log_shares = _log_softmax(scorer(rows.features, names), first)
+    log_shares[rows.is_rest] = -1e3
     best = np.repeat(np.maximum.reduceat(log_shares, first[:-1]), np.diff(first))
-    return fit_calibration(ranking_examples.wanted > 0, log_shares, best, ranking_examples.crowd)
+    return fit_calibration(rows.true, log_shares, best, rows.crowd)
 
 
 def _log_softmax(scores: np.ndarray, first: np.ndarray) -> np.ndarray:

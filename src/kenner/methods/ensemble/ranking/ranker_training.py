@@ -5,9 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from kenner.learn.linear import fit_weights
-from kenner.learn.losses import RankingExamples
 from kenner.learn.process_group import distributed_map
-from kenner.methods.ensemble.ranking.examples import LEARN, STOP, Fold, ranking_examples
+from kenner.methods.ensemble.ranking.examples import (
+    LEARN,
+    STOP,
+    Fold,
+    RankerExamples,
+    ranking_examples,
+)
 from kenner.methods.ensemble.ranking.perceptron import fit_perceptrons
 from kenner.methods.ensemble.ranking.ranker import Ranker, calibrate
 from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, linear_columns
@@ -46,12 +51,12 @@ def fit_ranker(
         trees = boost(scorer, names, learning, rows[STOP], settings, deadline, "Fitting the ranker")
         scorer = replace(trees, tree_features=names, perceptrons=perceptrons)
     # A few linear weights cannot overfit, so without trees every query serves.
-    return Ranker(scorer, calibrate(scorer, names, RankingExamples.joined([*rows.values()])), rate)
+    return Ranker(scorer, calibrate(scorer, names, RankerExamples.joined([*rows.values()])), rate)
 
 
 def gather(
     folds: list[Fold], warm: bool, most_queries: int, seed: int, deadline: Deadline
-) -> dict[int, RankingExamples]:
+) -> dict[int, RankerExamples]:
     jobs = []
     covered = [fold.covered(warm, fold.queries) for fold in folds]
     quota = _fair_quota([len(queries) for queries in covered], most_queries)
@@ -66,16 +71,16 @@ def gather(
 
     thin = sum(len(job[3]) for job in jobs if job[1] == LEARN) >= _QUERIES_FOR_TREES
 
-    def work(number: int) -> RankingExamples:
+    def work(number: int) -> RankerExamples:
         _, use, fold, queries = jobs[number]
         rng = np.random.default_rng([seed, number]) if thin and use == LEARN else None
         return ranking_examples(fold, warm, queries, rng)
 
-    done = distributed_map(work, deadline.limit(range(len(jobs))), RankingExamples, for_all=False)
-    gathered: dict[int, list[RankingExamples]] = {}
+    done = distributed_map(work, deadline.limit(range(len(jobs))), RankerExamples, for_all=False)
+    gathered: dict[int, list[RankerExamples]] = {}
     for number, part in enumerate(track(done, "Gathering evidence", len(jobs))):
         gathered.setdefault(jobs[number][1], []).append(part)
-    return {use: RankingExamples.joined(gathered.pop(use)) for use in list(gathered)}
+    return {use: RankerExamples.joined(gathered.pop(use)) for use in list(gathered)}
 
 
 def _fair_quota(sizes: list[int], total: int) -> int:
@@ -88,7 +93,7 @@ def _fair_quota(sizes: list[int], total: int) -> int:
 
 
 def fit_linear(
-    prior_weights: dict[str, float], names: tuple[str, ...], rows: RankingExamples
+    prior_weights: dict[str, float], names: tuple[str, ...], rows: RankerExamples
 ) -> Scorer:
     first = rows.first
     rows = rows.select(slice(first[first <= _ROWS_FOR_WEIGHTS][-1]))

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from kenner.evaluation.splits import query_parts
 from kenner.learn.losses import BinaryExamples
 from kenner.methods.ensemble.ranking.examples import Fold
-from kenner.methods.ensemble.ranking.scorer import TreeSettings
+from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings
 from kenner.methods.ensemble.ranking.triple_scorer import (
     BIAS,
     DENSITY,
+    PARTS,
     TripleScorer,
     feature_names,
     map_edges,
@@ -40,11 +42,16 @@ def add_classifier(
     rng = np.random.default_rng(seed)
     names = feature_names(folds[0].evidence.feature_set(warm))
 
+    asked: list[np.ndarray] = []
+
     def rows_of(fold: Fold, facts: np.ndarray, true: bool) -> BinaryExamples:
         query_prior, feature_set = fold.query_prior(backwards), fold.evidence.feature_set(warm)
         edges = fold.covered(warm, query_prior.edges(facts))
-        features = map_edges(feature_set, query_prior, edges, lambda rows: rows)
-        features, _ = with_density(features, names, triple_scorer.log_densities(features, names))
+        features = map_edges(feature_set, query_prior, edges, lambda rows, _: rows)
+        features, _ = with_density(
+            features, names, triple_scorer.log_densities(features, edges, names)
+        )
+        asked.append(edges)
         return BinaryExamples(features, np.zeros(len(edges)), np.full(len(edges), true))
 
     # Each false fact is examined in one fold only, so that it is never on both sides of a split.
@@ -65,5 +72,7 @@ def add_classifier(
     prior = {DENSITY: 0.5, BIAS: -0.5 * float(np.median(rows.features[:, -1]))}
     settings = TreeSettings(most=400, leaves=15, rate=0.04, seed=seed)
     description = "Learning from false facts"
-    scorer, _ = cross_fitted(prior, (*names, DENSITY), rows, settings, deadline, description)
-    return replace(triple_scorer, classifier=scorer)
+    names, part = (*names, DENSITY), query_parts(np.vstack(asked), PARTS)
+    scorers, _ = cross_fitted(prior, names, rows, part, settings, deadline, description)
+    forests = [forest for own in scorers for forest in own.forests]
+    return replace(triple_scorer, classifier=Scorer(scorers[0].weights, names, forests))

@@ -1,18 +1,19 @@
 """How likely a single fact is, assuming nothing about its query.
 
-Its score is a log *density*: the chance that a fact which the graph lacks, picked at
-random, is this one. If the graph lacks m facts, this one is true with m times its density.
+Its score is a log *density*: the chance that a missing fact, picked at random, is this one, were
+there so few that none is certain. If the graph lacks m facts, its odds are m times that.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import log_expit
 
+from kenner.core.completeness import COMPLETENESS, Completeness
 from kenner.core.query_prior import QueryPrior
+from kenner.evaluation.splits import query_parts
 from kenner.io.schema import As, Maybe, Record
-from kenner.learn.losses import MOST_LIKELY
 from kenner.methods.ensemble.feature_set import CandidateBatch, FeatureSet
 from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import Pairs
@@ -22,6 +23,7 @@ from kenner.support.progress import track
 # Saved scorers know their features by these names.
 QUERY_CHANCE, ANSWERED = "judge.log_question_chance", "judge.answered"
 DENSITY, BIAS = "judge.density", "judge.bias"
+PARTS = 3
 _ANSWERS_AT_ONCE = 500  # a query with more is examined again, to bound the memory of a batch
 
 
@@ -34,22 +36,27 @@ class TripleScorer:
     # Log odds of true against false, if facts known to be false were given.
     classifier: Scorer | None = None
 
-    def log_densities(self, features: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-        scores = self.density(features, names)
+    # With `density`, one scorer for each part of the queries. None has learned from its own part,
+    # so none knows a missing fact by heart as one that was never held out.
+    others: Sequence[Scorer] = ()
+    completeness: Completeness | None = None  # that it was fitted under
+
+    def log_densities(
+        self, features: np.ndarray, edges: np.ndarray, names: tuple[str, ...]
+    ) -> np.ndarray:
+        scorers, scores = (self.density, *self.others), np.empty(len(edges))
+        part = query_parts(edges, len(scorers))
+        for own in np.unique(part):
+            scores[part == own] = scorers[own](features[part == own], names)
         return scores if self.calibration is None else np.interp(scores, *self.calibration)
 
-    def probabilities(self, log_densities: np.ndarray, n_missing: float) -> np.ndarray:
-        if self.calibration is None:
-            return np.full(len(log_densities), np.nan)
-        return np.minimum(n_missing * np.exp(np.minimum(log_densities, 0)), MOST_LIKELY)
-
-    def assess(self, features: np.ndarray, names: tuple[str, ...], n_missing: float) -> np.ndarray:
-        """(facts, 2): a score to order them by, and the probability that each is true."""
-        log_densities = self.log_densities(features, names)
-        if self.classifier is None:
-            return np.column_stack([log_densities, self.probabilities(log_densities, n_missing)])
-        odds = self.classifier(*with_density(features, names, log_densities))
-        return np.column_stack([odds, np.minimum(expit(odds), MOST_LIKELY)])
+    def assess(self, features: np.ndarray, edges: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
+        """(facts, 2): a score, and the log density. A fact like the false ones has less."""
+        score = densities = self.log_densities(features, edges, names)
+        if self.classifier is not None:
+            score = self.classifier(*with_density(features, names, densities))
+            densities = densities + np.minimum(log_expit(score) + np.log(2), 0)
+        return np.column_stack([score, densities + (np.nan if self.calibration is None else 0)])
 
 
 TRIPLE_SCORER = Record(
@@ -58,6 +65,8 @@ TRIPLE_SCORER = Record(
         "density": SCORER,
         "calibration": Maybe(([float], [float])),
         "verdict": As("classifier", Maybe(SCORER)),
+        "others": Maybe([SCORER], ()),
+        "completeness": Maybe(COMPLETENESS),
     },
 )
 
@@ -84,15 +93,17 @@ def map_edges(
     feature_set: FeatureSet,
     query_prior: QueryPrior,
     edges: np.ndarray,
-    use: Callable[[np.ndarray], np.ndarray],
+    use: Callable[[np.ndarray, np.ndarray], np.ndarray],
 ) -> np.ndarray:
-    """Pass the features of `edges` to `use`, batch by batch, and return its rows in order."""
+    """Pass `use` the features and the edges, batch by batch, and return its rows in order."""
 
     def work(batch: tuple[np.ndarray, np.ndarray, Pairs]) -> tuple[np.ndarray, np.ndarray]:
         places, queries, pairs = batch
-        return places, use(fact_features(feature_set.examine(queries), pairs, query_prior))
+        return places, use(
+            fact_features(feature_set.examine(queries), pairs, query_prior), edges[places]
+        )
 
-    nothing = use(np.empty((0, len(feature_names(feature_set))), np.float32))
+    nothing = use(np.empty((0, len(feature_names(feature_set))), np.float32), edges[:0])
     result = np.empty((len(edges), nothing.shape[1]), nothing.dtype)
     batches = _batches(edges, feature_set.batch_size)
     for places, rows in track(parallel_map(work, batches), "Scoring facts", len(batches)):

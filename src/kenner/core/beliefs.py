@@ -1,0 +1,150 @@
+"""The one probability: the chance that a fact is true, whichever verb asks for it.
+
+A method gives the odds that a fact is true if its relation lacks as many facts as it has. They are
+scaled by how much the relation does lack, shifted by the curator's decisions, and held to what the
+relation's shape allows.
+"""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import expit, logit
+
+from kenner.core.completeness import Completeness, estimate
+from kenner.core.contract import Answerer
+from kenner.core.feedback import Decisions, Feedback
+from kenner.core.rows import best_open_edges
+from kenner.graph.facts import as_facts, both_ways, fully_named, reverse
+from kenner.graph.graph import Graph
+from kenner.graph.patterns import ALWAYS, MOSTLY
+from kenner.learn.losses import MOST_LIKELY
+from kenner.support.caching import cached_property
+from kenner.support.errors import InputError
+
+_OTHER_HALF = 0.85  # the least chance of a fact whose twin is stored, where twins always are
+_AGAINST_A_LAW = 0.01  # what is left of a fact's chance if it closes a cycle, or its twin is false
+_TWINNED = 0.9  # the share of true facts with a twin from which the two are one statement
+_FAINT, _ROOMY = 0.01, 3.0  # a fainter fact, or one in a roomier query, is not held to its rivals
+_RIVALS, _RIVALS_BACKWARDS = 16, 4  # each of the latter is a query of its own
+_FILLED = 0.98  # of a query's room; the rest is for its other answers
+
+
+class Belief(NamedTuple):
+    """One value a fact. The score is the method's own."""
+
+    score: np.ndarray
+    probability: np.ndarray  # NaN if there was too little data
+
+
+@dataclass(frozen=True, eq=False)
+class Beliefs:
+    method: Answerer
+    decisions: Decisions = field(default_factory=Decisions)
+    missing: float | None = None  # the user's word on each relation's missing share
+
+    @property
+    def graph(self) -> Graph:
+        return self.method.graph
+
+    def given(self, missing: float | None) -> Self:
+        return self if missing is None else replace(self, missing=checked_share(missing))
+
+    @cached_property
+    def completeness(self) -> Completeness:
+        """What the fit found, or else what the graph alone shows."""
+        return getattr(self.method, "completeness", None) or estimate(self.graph)
+
+    def missing_shares(self, relations: np.ndarray) -> np.ndarray:
+        if self.missing is None:
+            return self.completeness.of(relations).share
+        return np.full(len(relations), self.missing)
+
+    def assess(self, facts: np.ndarray) -> tuple[Belief, np.ndarray]:
+        """For any numbered facts, NaN where a name is unknown; and which are known to be true."""
+        named = fully_named(facts)
+        true, false = np.zeros((2, len(facts)), bool)
+        true[named], false[named] = self.graph.status(facts[named])
+        result = Belief(np.full(len(facts), np.nan), np.full(len(facts), np.nan))
+        result.probability[true], result.probability[false] = 1, 0
+        if (unknown := named & ~true & ~false).any():
+            result.score[unknown], result.probability[unknown] = self._unknown(facts[unknown])
+        return result, true
+
+    def statements(self, facts: np.ndarray) -> np.ndarray:
+        """For each unknown fact, the one that stands for it and for its unknown twin."""
+        if self.graph.time_kind:
+            return facts
+        twins = self._twins(facts)
+        first = (twins[:, 1] < facts[:, 1]) | (twins[:, 1] == facts[:, 1]) & (
+            twins[:, 0] < facts[:, 0]
+        )
+        return np.where((first & ~np.logical_or(*self.graph.status(twins)))[:, None], twins, facts)
+
+    def undecided_odds(self, facts: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
+        """The log odds that each is true before any decision, from those of the method."""
+        own = log_odds + np.log(self.missing_shares(facts[:, 1]))
+        halves = self.graph.patterns.has_twin(facts, ALWAYS)
+        return np.where(halves, np.maximum(own, logit(_OTHER_HALF)), own)
+
+    def alone(
+        self, facts: np.ndarray, log_odds: np.ndarray, *, roughly: bool = False
+    ) -> np.ndarray:
+        """Each fact's probability if it had no rivals. `roughly` leaves out what takes a walk."""
+        if self.graph.time_kind:
+            return np.asarray(np.minimum(expit(log_odds), MOST_LIKELY))
+        own = self.undecided_odds(facts, log_odds)
+        if self._feedback is not None:
+            own += self._feedback.shift(facts, own, paths=not roughly)
+        most = self._room(both_ways(facts)).reshape(2, -1).min(axis=0, initial=MOST_LIKELY)
+        chances = np.minimum(expit(own), most)
+        if not roughly:
+            against = self.graph.patterns.closes_cycle(facts)
+            chances[against | self.graph.status(self._twins(facts))[1]] *= _AGAINST_A_LAW
+        return np.asarray(chances)
+
+    def _unknown(self, facts: np.ndarray) -> Belief:
+        given, facts = facts, self.statements(facts)
+        swapped = (facts != given).any(axis=1)
+        score, log_odds = self.method.assess(np.vstack([given, facts[swapped]]))
+        log_odds[np.flatnonzero(swapped)] = log_odds[len(given) :]
+        score, chances = score[: len(given)], self.alone(facts, log_odds[: len(given)])
+        if not self.graph.time_kind and (notable := chances > _FAINT).any():
+            edges = self.method.edges(facts[notable])
+            forward = self._fitted(edges, np.ones(len(edges), bool), _RIVALS)
+            is_one_each = [self.graph.patterns.is_functional(own ^ 1) for own in edges[:, 1]]
+            backward = self._fitted(reverse(edges), np.array(is_one_each), _RIVALS_BACKWARDS)
+            chances[notable] *= np.minimum(forward, backward)
+        return Belief(score, chances)
+
+    def _fitted(self, edges: np.ndarray, wanted: np.ndarray, count: int) -> np.ndarray:
+        """For each wanted edge, the factor that fits its query's best answers into its room."""
+        factors, room = np.ones(len(edges)), self._room(edges)
+        if not (tight := wanted & (room > 2 * _FAINT) & (room <= _ROOMY)).any():
+            return factors
+        queries, place = np.unique(edges[tight, :2], axis=0, return_inverse=True)
+        rivals = best_open_edges(self.method, queries, count)
+        facts = self.statements(as_facts(np.vstack(rivals)))
+        chances = self.alone(facts, self.method.assess(facts).log_odds)
+        owner = np.repeat(np.arange(len(queries)), [len(own) for own in rivals])
+        totals = np.bincount(owner, chances, len(queries))[place.ravel()]
+        factors[tight] = _FILLED * room[tight] / np.maximum(totals, _FILLED * room[tight])
+        return factors
+
+    def _room(self, edges: np.ndarray) -> np.ndarray:
+        return self.graph.patterns.room(edges, self.graph.answer_counts(edges))
+
+    def _twins(self, facts: np.ndarray) -> np.ndarray:
+        # The more facts a relation lacks, the more of the stored ones lack their twin.
+        least = _TWINNED / (1 + self.completeness.of(facts[:, 1]).share)
+        return self.graph.patterns.twins(facts, np.maximum(least, MOSTLY))
+
+    @cached_property
+    def _feedback(self) -> Feedback | None:
+        return Feedback(self.decisions, self.graph.index) if len(self.decisions.facts) else None
+
+
+def checked_share(share: float) -> float:
+    if not 0 < share < np.inf:
+        raise InputError(f"--missing must be a share above 0, such as 0.1, not {share}.")
+    return share

@@ -1,0 +1,67 @@
+"""How many facts each relation lacks, in numbers and in words."""
+
+import numpy as np
+import polars as pl
+
+from kenner.core.beliefs import Beliefs
+from kenner.core.completeness import Requirement, requirements
+from kenner.graph.graph import Graph
+
+_NEXT_TO_NONE, _A_FEW = 0.01, 2  # a share of a relation's facts; a number of them
+_SURELY_SOME = 0.005  # the least share that is told from a pattern's exceptions
+_NEARLY_ALL = 0.7
+
+
+def gaps(beliefs: Beliefs) -> pl.DataFrame:
+    """A row for each relation with facts, those that lack the most first.
+
+    `completeness` is "incomplete", "complete" or "unsettled", and `text` says the same in words.
+    """
+    graph, decisions = beliefs.graph, beliefs.decisions
+    sizes = np.bincount(graph.known[:, 1], minlength=len(graph.relations))
+    found = np.bincount(decisions.facts[decisions.accepted == 1, 1], minlength=len(sizes))
+    own = beliefs.completeness.of(np.arange(len(sizes)))
+    missing, low, high = (
+        np.maximum(share * (sizes - found) - found, 0) for share in (own.share, own.low, own.high)
+    )
+    is_complete = high < np.maximum(_NEXT_TO_NONE * sizes, _A_FEW)
+    lacks = (own.low >= _SURELY_SOME) & (low >= 1)
+    table = pl.DataFrame(
+        {
+            "relation": graph.relations.ids,
+            "label": graph.relations.shown,
+            "missing": np.rint(missing).astype(int),
+            "missing_low": np.floor(low).astype(int),
+            "missing_high": np.maximum(np.rint(high), np.rint(missing)).astype(int),
+            "completeness": np.select(
+                [lacks, is_complete], ["incomplete", "complete"], "unsettled"
+            ),
+        }
+    )
+    lacking = {
+        one.directed // 2: one
+        for one in requirements(graph)[::-1]
+        if _NEARLY_ALL * one.size <= one.having < one.size
+    }
+    texts = [_text(graph, row, lacking.get(n)) for n, row in enumerate(table.to_dicts())]
+    table = table.with_columns(text=pl.Series(texts, dtype=pl.String)).filter(sizes > 0)
+    is_named = pl.col("completeness") == "incomplete"
+    return table.sort(is_named, "missing", descending=True, maintain_order=True)
+
+
+def _text(graph: Graph, row: dict, required: Requirement | None) -> str:
+    label, span = row["label"], f"{row['missing_low']:,} to {row['missing_high']:,}"
+    if row["completeness"] == "complete":
+        return f"{label} looks complete."
+    text = f"The data cannot settle how many facts {label} lacks: {span}."
+    if row["completeness"] == "incomplete":
+        text = f"{label} lacks about {row['missing']:,} facts ({span})."
+    if required is None:
+        return text
+    n_directed, kind = 2 * len(graph.relations), required.kind
+    if kind >= n_directed:
+        who = f"entities of type {graph.types.shown[kind - n_directed]}"
+    else:
+        who = f"{'tails' if kind % 2 else 'heads'} of {graph.relations.shown[kind // 2]}"
+    what = f"are never a tail of {label}" if required.directed % 2 else f"lack {label}"
+    return f"{text} {required.size - required.having:,} of {required.size:,} {who} {what}."
