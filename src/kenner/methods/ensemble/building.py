@@ -24,11 +24,12 @@ class Builder:
     stages: Stages = Stages()  # noqa: RUF009 - frozen
     sample_factor: int = 1
     with_ease: bool = True
+    with_names: bool = False
 
     def like(self, evidence: Evidence) -> "Builder":
         """For evidence with the features that were learned on this one."""
         return replace(
-            self, sample_factor=evidence.sample_factor, with_ease=evidence.ease is not None
+            self, sample_factor=evidence.sample_factor, with_ease=evidence.ease is not None, with_names=evidence.reads_names,
         )
 
     def trainer(self, graph: Graph, settings: EmbeddingSettings, deadline: Deadline) -> Trainer:
@@ -63,4 +64,4 @@ class Builder:
         index, vectors = graph.index, trainer.vectors(graph.index)
         ease = fit_ease(index, self.seed, deadline.share(0.5)) if self.with_ease else None
         book = mine_rules(index, self.seed, deadline)
-        return Evidence(graph, vectors, book, ease=ease, sample_factor=self.sample_factor)
+        return Evidence(graph, vectors, book, ease=ease, sample_factor=self.sample_factor, reads_names=self.with_names)

@@ -11,6 +11,7 @@ from kenner.graph.facts import without
 from kenner.graph.graph import Graph
 from kenner.io.schema import Array, As, Maybe, Record, Via
 from kenner.methods.ensemble.feature_set import FeatureSet
+from kenner.methods.ensemble.sources.additions import Additions
 from kenner.methods.ensemble.sources.atoms import UnaryAtoms
 from kenner.methods.ensemble.sources.attributes import Attributes
 from kenner.methods.ensemble.sources.base import MOST_SAMPLE_FACTOR, Source
@@ -19,6 +20,7 @@ from kenner.methods.ensemble.sources.ease.source import Ease
 from kenner.methods.ensemble.sources.ease.weights import EASE_WEIGHTS, EaseWeights
 from kenner.methods.ensemble.sources.embedding.source import Embedding
 from kenner.methods.ensemble.sources.embedding.vectors import VECTORS, Vectors
+from kenner.methods.ensemble.sources.names import NameLikeness
 from kenner.methods.ensemble.sources.path_network.networks import NETWORKS, Networks
 from kenner.methods.ensemble.sources.path_network.source import PathNetwork
 from kenner.methods.ensemble.sources.path_network.trace import DEEPEST
@@ -39,6 +41,7 @@ _SAMPLE_FACTOR = Via(
     np.ndarray.item,
     lambda factor: np.array([factor], np.int32),
 )
+_FLAG = Via(Array(np.bool_, (1,)), np.ndarray.item, np.atleast_1d)
 _EVIDENCE: Record[dict[str, Any]] = Record(
     dict,
     {
@@ -48,6 +51,8 @@ _EVIDENCE: Record[dict[str, Any]] = Record(
         "flows": As("networks", Maybe(NETWORKS)),
         "kin": As("ease", Maybe(EASE_WEIGHTS)),
         "detail": As("sample_factor", Maybe(_SAMPLE_FACTOR, 1)),
+        "names": As("reads_names", Maybe(_FLAG, False)),
+        "added": Maybe(Array(np.int32, (None, 3))),
     },
 )
 _COOCCURRENCE: Record[dict[str, Any]] = Record(
@@ -73,6 +78,8 @@ class Evidence:
     networks: Networks | None = None
     ease: EaseWeights | None = None
     sample_factor: int = 1  # of the samples at hubs. It stays as the ranker learned it.
+    reads_names: bool = False
+    added: np.ndarray | None = None  # (n, 3) the facts that an earlier export lacked
 
     @classmethod
     def from_arrays(cls, graph: Graph, arrays: Mapping[str, np.ndarray]) -> "Evidence":
@@ -139,6 +146,8 @@ class Evidence:
         if self.ease is not None:
             unseen = self.vectors.scale == 0
             sparse += (Ease(self.ease, self.graph.index, unseen, self.sample_factor),)
+        if self.added is not None:
+            sparse += (Additions(self.graph, self.added, self.reads_names),)
         listed = self.vectors.cells is not None and not text
         return FeatureSet(self.graph, dense, (*sparse, *text), listed)
 
@@ -179,4 +188,6 @@ class Evidence:
             sources.append(
                 Attributes(index, self.cooccurrence, Profiles.of(graph), self.sample_factor)
             )
+        if self.reads_names:
+            sources.append(NameLikeness(graph))
         return tuple(sources)

@@ -4,11 +4,13 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.index import Index, answer_range, degree_of, edge_range, spread
 from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.base import REST, Batch, Csr, Pairs, Source
+from kenner.methods.ensemble.sources.similarity import column_of
 from kenner.support.caching import cached_property
 from kenner.support.parallel import inner, kernel
 
@@ -51,6 +53,13 @@ class Structure(Source):
         # Coarse, or trees would recognise a relation by a figure that every update moves.
         fan_out = np.rint(np.log2(fan_out + 0.1))
         return np.stack([directed, fan_out, fan_out[directed ^ 1]], axis=1, dtype=np.float32)
+
+
+def nearness(index: Index, batch: Batch) -> csr_array:
+    """(q, entities): how much of a short random walk from each asked entity reaches each other."""
+    reached = sparse.Reached.room_for(batch, len(_COLUMNS))
+    _walk_randomly(index, batch.queries, reached)
+    return column_of(reached, _NEARNESS)
 
 
 @dataclass(frozen=True)
