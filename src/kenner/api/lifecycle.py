@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from kenner.api import storage
+from kenner.api.earlier import added_since
 from kenner.api.methods import FORECASTERS, method_class
 from kenner.api.model import Model
 from kenner.core.beliefs import Beliefs
@@ -34,6 +35,7 @@ def fit(
     false: Source | None = None,
     entities: Source | None = None,
     start: Model | PathLike | None = None,
+    earlier: Source | Graph | Model | None = None,
     text: bool = False,
     encoder: str | None = None,
     method: str = "default",
@@ -53,14 +55,15 @@ def fit(
     its training continues. With `text`, names and descriptions are evidence too, read by `encoder`:
     a hub model's name or a folder. A fit that was stopped goes on from its `checkpoint`. With
     `distributed`, the processes that `torchrun` started share the fit, and each gets the model.
+    With `earlier`, an older export or model, the ranker adapts to what has been added since.
     """
     check_not_forked()
     began, deadline = time.monotonic(), Deadline.in_minutes(minutes)
     checked_seed(seed)
     method_class(method)  # a slip in its name should not wait for the files
-    earlier = start if start is None or isinstance(start, Model) else load(start)
+    begun = start if start is None or isinstance(start, Model) else load(start)
 
-    graph, options = _starting_graph(earlier, method, options)
+    graph, options = _starting_graph(begun, method, options)
     graph = _with_sources(graph, sources, valid, entities, options)
     method, graph = _matched(method, graph)
     if (text or encoder) and graph.time_kind:
@@ -71,18 +74,19 @@ def fit(
     request = FitRequest(
         seed,
         deadline,
-        start=None if earlier is None else earlier.method,
+        start=None if begun is None else begun.method,
         settings=dict(settings or {}),
         device=device,
         checkpoint=None if checkpoint is None else Path(checkpoint),
         encoder=encoder or (DEFAULT_ENCODER if text else None),
         minutes=minutes or math.inf,
+        added=None if earlier is None else added_since(earlier, graph, method, options),
     )
     with progress_bars(progress), _group(method) if distributed else nullcontext():
         model = fit_graph(method, graph, request, began)
-    if earlier is None or graph.time_kind:
+    if begun is None or graph.time_kind:
         return model
-    decisions = verdicts.after_update(earlier.beliefs, graph)
+    decisions = verdicts.after_update(begun.beliefs, graph)
     return Model(model.name, Beliefs(model.method, decisions), model.report)
 
 
@@ -94,9 +98,10 @@ def fit_graph(method: str, graph: Graph, request: FitRequest, began: float | Non
         raise InputError("there are no facts to learn from. Give a file or folder of facts.")
     changes.check_size(graph)
     fitted, ranks = method_class(method).fit(graph, request)
-    return Model(
-        method, Beliefs(fitted), FitReport.of(time.monotonic() - began, request.seed, ranks)
-    )
+    report = FitReport.of(time.monotonic() - began, request.seed, ranks)
+    if request.added is not None and len(ranks):
+        report = replace(report, added=len(request.added) or None)
+    return Model(method, Beliefs(fitted), report)
 
 
 def load(path: PathLike) -> Model:

@@ -27,6 +27,7 @@ _REPORT = Record(
         "mrr_low": Maybe(float),
         "mrr_high": Maybe(float),
         "popularity_mrr": Maybe(float),
+        "added": Maybe(int, omitted=True),
     },
 )
 

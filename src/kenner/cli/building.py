@@ -111,6 +111,9 @@ class FitFlags(Flags):
     false: FalseFacts = None
     entities: Entities = None
     start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None
+    earlier: Annotated[
+        Path | None, Option(help="An older export or model. Learn from what was added since.")
+    ] = None
     text: Annotated[
         bool, Option("--text", help="Learn from names and descriptions. Downloads an encoder.")
     ] = False
@@ -198,13 +201,15 @@ def _show_fit(model: "kenner.Model", output: Path, seconds: float, as_json: bool
     record: dict[str, Any] = {"seconds": seconds, "mrr": report.mrr}
     record |= {"mrr_low": report.mrr_low, "mrr_high": report.mrr_high}
     record |= {"hits@1": report.hits_at_1, "hits@10": report.hits_at_10}
+    record |= {"added": report.added} if report.added else {}
     lines = [f"Learned {output} in {seconds:.0f} s. {_size_text(model)}"]
     if report.mrr is not None:
         interval = ""
         if report.mrr_low is not None:
             interval = f", 95% interval {report.mrr_low:.3f} to {report.mrr_high:.3f}"
+        about = " about facts added since the earlier export" * bool(report.added)
         lines.append(
-            f"On {report.questions:,} held-out questions, the right answer came first for "
+            f"On {report.questions:,} held-out questions{about}, the right answer came first for "
             f"{report.hits_at_1:.0%} and in the top 10 for {report.hits_at_10:.0%} "
             f"(MRR {report.mrr:.3f}{interval})."
         )

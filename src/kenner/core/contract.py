@@ -51,6 +51,8 @@ class FitRequest:
     encoder: str | None = None  # given if the method is to read text
     minutes: float = math.inf  # the budget that `deadline` began with
     valid_only_tunes: bool = False  # the validation facts may stop and choose, but teach nothing
+    # Given with an earlier export: the (n, 3) facts added since, or none if they are too few.
+    added: np.ndarray | None = None
 
     def refuse(self, *parts: str) -> None:
         """Raise if one of these fields, which the method cannot honour, was given."""

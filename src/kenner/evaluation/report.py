@@ -27,6 +27,8 @@ class FitReport:
     mrr_low: float | None = None
     mrr_high: float | None = None
     popularity_mrr: float | None = None  # of offering each relation's commonest answers first
+    # If the queries are of facts added since an earlier export, how many such facts there are.
+    added: int | None = None
 
     @property
     def found_a_pattern(self) -> bool | None:

@@ -93,6 +93,7 @@ class Maybe:
 
     schema: Any
     default: Any = None
+    omitted: bool = False  # the default is not written, so files without it keep their layout
 
 
 @dataclass(frozen=True)
@@ -148,6 +149,8 @@ def _dump(schema: Any, value: Any, key: str, arrays: dict[str, np.ndarray]) -> A
                 for part, attribute, own in schema.fields
             }
             return {part: own for part, own in parts.items() if own is not _ABSENT} or _ABSENT
+        case Maybe(omitted=True) if value is schema.default:
+            pass
         case Maybe() if value is None:
             return None if _has_json(schema) else _ABSENT
         case Maybe():

@@ -51,7 +51,7 @@ _EVIDENCE: Record[dict[str, Any]] = Record(
         "flows": As("networks", Maybe(NETWORKS)),
         "kin": As("ease", Maybe(EASE_WEIGHTS)),
         "detail": As("sample_factor", Maybe(_SAMPLE_FACTOR, 1)),
-        "names": As("reads_names", Maybe(_FLAG, False)),
+        "names": As("reads_names", Maybe(_FLAG, False, omitted=True)),
         "added": Maybe(Array(np.int32, (None, 3))),
     },
 )

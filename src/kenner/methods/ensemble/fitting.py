@@ -12,6 +12,7 @@ import numpy as np
 from kenner.core.contract import FitRequest
 from kenner.core.query_prior import choose_directions
 from kenner.encoders.entities import PinnedEncoder
+from kenner.evaluation.addition_splits import AdditionSplit
 from kenner.evaluation.entity_splits import choose_unseen, without_entities
 from kenner.evaluation.ranks import Ranked, relation_ranks
 from kenner.evaluation.report import reported_rankings
@@ -19,7 +20,7 @@ from kenner.evaluation.splits import Split, hold_out, is_reserved_in, notify_too
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.learn.process_group import process_group
-from kenner.methods.ensemble import planning
+from kenner.methods.ensemble import adapting, planning
 from kenner.methods.ensemble.building import CONTINUATION, EMBEDDING_SHARE, Builder
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.learned import Learned
@@ -29,6 +30,7 @@ from kenner.methods.ensemble.sources.base import affordable_sample_factor
 from kenner.methods.ensemble.sources.embedding import training
 from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer, moved_to
 from kenner.methods.ensemble.sources.text.texts import Texts
+from kenner.methods.ensemble.sources.vocabulary import has_words
 from kenner.support.progress import Deadline, notify, track
 from kenner.support.sizes import is_large
 
@@ -54,6 +56,13 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
         notify(f"Fitting from the start, because {obstacle}.")
         if earlier := request.start.evidence.texts:
             encoder = encoder or earlier.pinned.name
+        builder = replace(builder, with_names=request.start.evidence.reads_names)
+    additions = None
+    if request.added is not None:
+        builder = replace(builder, with_names=has_words(graph.entities))
+        if len(request.added):
+            additions = AdditionSplit.of(graph, request.added, seed)
+            deadline = deadline.share(1 - adapting.TIME_SHARE)
 
     taught = replace(graph, valid=no_facts()) if request.valid_only_tunes else graph
     splits = hold_out(taught, np.random.default_rng(seed), 60 * request.minutes)
@@ -63,7 +72,8 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     settings = planning.chosen_settings(splits[0].graph.index, request, seconds)
     planning.announce(graph, splits, settings, request)
     texts = None if encoder is None else Texts.read(graph, encoder, seed)
-    if texts is None and (described := graph.entities.table["description"].count()):
+    described = graph.entities.table["description"].count()
+    if described and texts is None and not builder.with_names:
         notify(f"Descriptions that are not read: {described:,}. --text learns from them too.")
     learning = deadline.share(1 - kept_back)
     building = learning.share(_BUILDING)
@@ -72,6 +82,8 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
         trial = trial._replace(held_out=graph.valid)
     settings = _tuned(trial, settings, request, builder, building.share(0.15))
     trainer, folds = _build_folds(splits, settings, texts, builder, building)
+    if additions:
+        folds = [replace(fold, reserved=additions.is_reserved) for fold in folds]
 
     folds = [replace(own, reserved=partial(is_reserved_in, graph)) for own in folds]
     first, backwards = folds[0], choose_directions(splits[0].graph.index)
@@ -80,7 +92,7 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     cold, enough = scorers.fit(learning, warm), scorers.has_enough
     sizes = len(folds), len(graph.facts), len(graph.false), graph.is_described
     learned = Learned(warm, cold, backwards, trainer.settings, *sizes)
-    reported = folds if enough and process_group().leads else []
+    reported = folds if enough and not additions and process_group().leads else []
     ranks = process_group().broadcast(
         {"ranks": _report_ranks(graph, reported, splits, learned, deadline.share(0.3))}
     )
@@ -97,7 +109,10 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
         del first, folds, scorers, reported, splits, final  # their indexes
         last = replace(builder, stages=builder.stages.within("all"))
         final = last.taking_in(graph, trainer, networks, deadline)
-    return Ensemble(replace(final, graph=graph, texts=texts), learned), ranks["ranks"]
+    fitted = Ensemble(replace(final, graph=graph, texts=texts), learned)
+    if additions and enough:
+        return adapting.adapted(fitted, additions, builder, request.deadline)
+    return fitted, ranks["ranks"]
 
 
 def _tuned(
@@ -168,6 +183,8 @@ def _why_not_continue(start: Ensemble, graph: Graph, request: FitRequest) -> str
     old, encoder = start.learned, request.encoder
     if request.settings:
         return "--set was given"
+    if request.added is not None:
+        return "--earlier was given"
     if old.warm.ranker.calibration is None:
         return "the earlier model had too little data to learn from"
     if len(graph.facts) > 2 * old.n_facts:
@@ -196,4 +213,4 @@ def _continue(start: Ensemble, graph: Graph, builder: Builder, request: FitReque
     if texts := old.texts:
         texts = texts.updated(graph).trained(graph, seed, deadline.share(0.3), CONTINUATION)
     evidence = builder.like(old).taking_in(graph, trainer, old.networks, deadline)
-    return Ensemble(replace(evidence, texts=texts), start.learned)
+    return Ensemble(replace(evidence, texts=texts, added=old.added), start.learned)

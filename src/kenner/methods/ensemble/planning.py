@@ -61,6 +61,8 @@ def check(graph: Graph, request: FitRequest) -> None:
     for flag, value in zip(("--minutes", "--text", "--device"), given, strict=True):
         if value:
             raise InputError(f"a distributed fit does not take {flag}. Leave it out.")
+    if request.added is not None:
+        raise InputError("a distributed fit does not take --earlier. Leave it out.")
     code = zlib.crc32(f"{_identity(graph, request)} {request.checkpoint is None}".encode())
     if own.all_reduce_min(code) != -own.all_reduce_min(-code):
         raise InputError(
@@ -144,6 +146,8 @@ def _identity(graph: Graph, request: FitRequest) -> str:
     arrays += [table.hash_rows().to_numpy() for table in tables]
     if isinstance(request.start, Ensemble):
         arrays.append(request.start.evidence.vectors.scale)
+    if request.added is not None:
+        arrays.append(request.added)
     parts = [
         [zlib.crc32(array.reshape(-1).data) for array in arrays],
         [request.seed, request.encoder, request.minutes, process_group().size, version("kenner")],

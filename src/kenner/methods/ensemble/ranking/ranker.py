@@ -9,6 +9,7 @@ from kenner.io.schema import Maybe, Record
 from kenner.learn.calibration import calibrated, fit_calibration
 from kenner.methods.ensemble.feature_set import CandidateBatch
 from kenner.methods.ensemble.ranking.examples import RankerExamples
+from kenner.methods.ensemble.ranking.adaptation import ADAPTATION, Adaptation
 from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import REST, Pairs
 
@@ -20,11 +21,17 @@ class Ranker:
     calibration: Sequence[float] | None = None
     # For each known answer, how many more a query is expected to lack besides its one.
     rate: float = 0.0
+    adaptation: Adaptation | None = None
+
+    def scores(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        if self.adaptation is None:
+            return self.scorer(features, names)
+        return self.adaptation(self.scorer, features, names)
 
     def log_shares(self, found: CandidateBatch) -> np.ndarray:
         """(q, entities): the log of a softmax over the entities; -inf for the filtered ones."""
         pairs, softmax = found.candidates(), found.softmax
-        scores = _log_softmax(self.scorer(found.features(pairs), found.names), pairs.first)
+        scores = _log_softmax(self.scores(found.features(pairs), found.names), pairs.first)
         query, rest = pairs.query, pairs.entity == REST
         # Entities that are not candidates divide REST's share by their dense shares.
         log_rest = np.zeros(len(softmax.total))
@@ -46,13 +53,16 @@ class Ranker:
         rivals = rivals[rivals != REST][::8]  # SHAP values are slow, and a sample will do
         entities = np.append(rivals, answer).astype(np.int32)
         features = found.features(Pairs(np.array([0, len(entities)]), entities))
-        parts = self.scorer.parts(features, found.names)
+        if self.adaptation is None:
+            parts = self.scorer.parts(features, found.names)
+        else:
+            parts = self.adaptation.parts(self.scorer, features, found.names)
         lifts = {source: float(part[-1] - part.mean()) for source, part in parts.items()}
         total = sum(map(abs, lifts.values())) or 1.0
         return {source: lift / total for source, lift in lifts.items()}
 
 
-RANKER = Record(Ranker, {"scorer": SCORER, "calibration": Maybe([float]), "rate": float})
+RANKER = Record(Ranker, {"scorer": SCORER, "calibration": Maybe([float]), "rate": float, "adaptation": Maybe(ADAPTATION, omitted=True)})
 
 
 def calibrate(scorer: Scorer, names: Sequence[str], rows: RankerExamples) -> list[float]:

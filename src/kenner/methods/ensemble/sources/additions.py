@@ -18,7 +18,7 @@ from kenner.methods.ensemble.sources.similarity import (
     votes,
 )
 from kenner.methods.ensemble.sources.structure import nearness
-from kenner.methods.ensemble.sources.text.lexicon import _by_rarity, _normalised, _uncommon
+from kenner.methods.ensemble.sources.text.lexicon import tf_idf
 from kenner.methods.ensemble.sources.vocabulary import Vocabulary
 from kenner.support.caching import cached_property
 
@@ -98,5 +98,4 @@ def _by_neighbours(index: Index) -> Similarity:
     size = index.n_entities
     edges = np.ones(len(index.target), np.float32), index.target, index.first_edge[index.first_group]
     linked = (sparse.csr_array(edges, (size, size)) + sparse.eye_array(size, dtype=np.float32)).sign()
-    vectors = _normalised(_by_rarity(linked, linked), 2)
-    return Similarity(vectors, _uncommon(vectors))
+    return Similarity(*tf_idf(linked))

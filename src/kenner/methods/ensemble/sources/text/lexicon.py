@@ -64,6 +64,12 @@ class Lexicon:
         return [candidate.T.tocsr() for _, candidate in self.sides]
 
 
+def tf_idf(having: sparse.csr_array) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Unit rows of rare terms from (entities, terms) marks; and those without the commonest."""
+    vectors = _normalised(_by_rarity(having, having), 2)
+    return vectors, _uncommon(vectors)
+
+
 def _words(texts: pl.Series) -> pl.DataFrame:
     """Rows of entity, term and weight. A stem is a word's start, less a plural s."""
     rows = texts.str.extract_all(_WORD).to_frame("term").with_row_index("entity")

@@ -1,0 +1,114 @@
+"""Adapting a fitted ensemble to the facts that were added since an earlier export."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from kenner.evaluation.addition_splits import AdditionSplit
+from kenner.evaluation.ranks import Ranked, rank_answers, relation_ranks
+from kenner.learn.losses import RankingExamples
+from kenner.methods.ensemble.building import Builder
+from kenner.methods.ensemble.ensemble import Ensemble
+from kenner.methods.ensemble.evidence import Evidence
+from kenner.methods.ensemble.learned import Learned
+from kenner.methods.ensemble.ranking.adaptation import fit_adaptation, second_stage_inputs
+from kenner.methods.ensemble.ranking.examples import Fold, ranking_examples
+from kenner.methods.ensemble.ranking.ranker import Ranker, calibrate
+from kenner.methods.ensemble.ranking.scorer import Scorer
+from kenner.support.parallel import parallel_map, slices
+from kenner.support.progress import Deadline, track
+
+TIME_SHARE = 0.25  # of a fit with --minutes
+_THINNED_FROM = 300  # queries; with more, most hopeless rivals are left out of the examples
+
+
+def adapted(
+    fitted: Ensemble, split: AdditionSplit, builder: Builder, deadline: Deadline
+) -> tuple[Ensemble, np.ndarray]:
+    """With a second stage on its warm ranker, and the cross-fitted ranks of added facts."""
+    first, seed = fitted.learned.warm.ranker, builder.seed
+    trained = _evidence(fitted, split, builder, deadline.share(0.4))
+    evidence = replace(fitted.evidence, added=split.added)
+    names = evidence.warm.features
+    rows, groups = _examples(trained, split, first.scorer, seed, deadline.share(0.35))
+
+    def without_group(group: int, share: float) -> Ranker:
+        own = fit_adaptation(rows.select(groups != group), names, seed, deadline.share(share))
+        return replace(first, adaptation=own)
+
+    final = without_group(-1, 0.25)
+    others = [without_group(group, 0.12) for group in range(split.n_groups)]
+    ranked, scored = _cross_fitted(trained, split, fitted.learned, others, deadline)
+    if scored:
+        calibration = calibrate(Scorer({"score": 1.0}), ["score"], RankingExamples.joined(scored))
+        final = replace(final, calibration=calibration)
+    return Ensemble(evidence, _with_ranker(fitted.learned, final)), relation_ranks(ranked)
+
+
+def _evidence(
+    fitted: Ensemble, split: AdditionSplit, builder: Builder, deadline: Deadline
+) -> Evidence:
+    """Trained afresh, since the fitted evidence has memorised the added facts."""
+    rest, texts = split.rest, fitted.evidence.texts
+    own = replace(builder, stages=builder.stages.within("added"))
+    if texts:
+        texts = texts.untrained(own.seed).trained(rest, own.seed, deadline.share(0.4))
+    trainer = own.trainer(rest, fitted.learned.embedding, deadline)
+    return replace(own.evidence(rest, trainer, deadline), texts=texts, added=split.added)
+
+
+def _folds(trained: Evidence, split: AdditionSplit, seed: int) -> Iterator[Fold[Evidence]]:
+    """One at a time, to bound the memory. What is counted when asked sees the other parts."""
+    for graph, held_out, _ in split.parts():
+        yield Fold(replace(trained, graph=graph), held_out, seed)
+
+
+def _examples(
+    trained: Evidence, split: AdditionSplit, first: Scorer, seed: int, deadline: Deadline
+) -> tuple[RankingExamples, np.ndarray]:
+    """Rows for the second stage, and the group of each row's query."""
+    is_thinned = len(split.group) >= _THINNED_FROM
+
+    def work(job: tuple[Fold[Evidence], np.ndarray]) -> tuple[RankingExamples, np.ndarray]:
+        fold, queries = job
+        rng = np.random.default_rng([seed, *queries[0].tolist()]) if is_thinned else None
+        rows = ranking_examples(fold, True, queries, rng)
+        inputs = second_stage_inputs(first, rows.features, fold.evidence.warm.features)
+        return replace(rows, features=inputs), split.groups(queries)[np.cumsum(rows.opens) - 1]
+
+    jobs = (
+        (fold, fold.answers.queries[batch])
+        for fold in track(_folds(trained, split, seed), "Gathering added facts", split.n_parts)
+        for batch in slices(len(fold.answers.queries), fold.evidence.warm.batch_size)
+    )
+    rows, groups = zip(*parallel_map(work, deadline.limit(jobs)), strict=True)
+    return RankingExamples.joined([*rows]), np.concatenate(groups)
+
+
+def _cross_fitted(
+    trained: Evidence,
+    split: AdditionSplit,
+    learned: Learned,
+    rankers: list[Ranker],
+    deadline: Deadline,
+) -> tuple[list[Ranked], list[RankingExamples]]:
+    """The reported queries, each by the ranker that never met it: ranks, and rows of scores."""
+    ranked: list[Ranked] = []
+    scored = []
+    for fold in deadline.limit(_folds(trained, split, 0)):
+        asked = fold.answers.queries[split.is_reported(fold.answers.queries)]
+        feature_set = fold.evidence.warm
+        for group, ranker in enumerate(rankers):
+            queries = asked[split.groups(asked) == group]
+            method = Ensemble(fold.evidence, _with_ranker(learned, ranker))
+            ranked += rank_answers(method, fold.answers, queries)
+            for batch in slices(len(queries), feature_set.batch_size):
+                rows = ranking_examples(fold, True, queries[batch], None)
+                scores = ranker.scores(rows.features, feature_set.features)
+                scored.append(replace(rows, features=scores[:, None]))
+    return ranked, scored
+
+
+def _with_ranker(learned: Learned, ranker: Ranker) -> Learned:
+    return replace(learned, warm=replace(learned.warm, ranker=ranker))
