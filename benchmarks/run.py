@@ -10,6 +10,7 @@ import accuracy
 import answering_weights
 import answers
 import change
+import earlier
 import embeddings
 import forecasting
 import hubs
@@ -45,6 +46,7 @@ MORE = (
     change.attributes,
     change.costs,
     change.audit_cost,
+    earlier.earlier,
     hubs.hub,
     scale.planted,
     scale.biggraph,

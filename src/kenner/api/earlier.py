@@ -29,7 +29,10 @@ def added_since(
     if method != "default":
         raise InputError(f"the method {method} does not take --earlier. Leave one of them out.")
     old = _read(earlier, options).undated()
-    entities, relations = _numbers(old.entities, graph.entities), _numbers(old.relations, graph.relations)
+    entities, relations = (
+        _numbers(old.entities, graph.entities),
+        _numbers(old.relations, graph.relations),
+    )
     heads, along, tails = old.known.T
     facts = np.column_stack([entities[heads], relations[along], entities[tails]])
     named = distinct(facts[fully_named(facts)])
@@ -40,11 +43,13 @@ def added_since(
             "`kenner inspect` whether both are read alike, with the same names."
         )
     removed = (~fully_named(facts)).sum() + len(without(named, graph.known))
-    notify(
-        f"Facts added since the earlier export: {len(added):,}."
-        + f" Further ones about entities or relations that it lacks, which are only evidence: {about_new:,}." * bool(about_new)
-        + f" Facts removed, which teach nothing: {removed:,}." * bool(removed)
-    )
+    notify(f"Facts added since the earlier export: {len(added):,}.")
+    if about_new:
+        notify(
+            f"Further new facts, of new entities or relations, are only evidence: {about_new:,}."
+        )
+    if removed:
+        notify(f"Facts that were removed teach nothing: {removed:,}.")
     if len(added) >= FEWEST_ADDED:
         return added
     notify(

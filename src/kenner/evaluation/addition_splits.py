@@ -27,7 +27,9 @@ def difference(graph: Graph, earlier: np.ndarray) -> Difference:
     """A new entity's facts were never missing, and holding them out would cut it off."""
     new = without(graph.facts, earlier)
     stayed = without(graph.facts, new)
-    is_old = np.isin(new[:, [0, 2]], stayed[:, [0, 2]]).all(axis=1) & np.isin(new[:, 1], stayed[:, 1])
+    is_old = np.isin(new[:, [0, 2]], stayed[:, [0, 2]]).all(axis=1) & np.isin(
+        new[:, 1], stayed[:, 1]
+    )
     return Difference(new[is_old], int((~is_old).sum()), len(stayed))
 
 

@@ -29,7 +29,10 @@ class Builder:
     def like(self, evidence: Evidence) -> "Builder":
         """For evidence with the features that were learned on this one."""
         return replace(
-            self, sample_factor=evidence.sample_factor, with_ease=evidence.ease is not None, with_names=evidence.reads_names,
+            self,
+            sample_factor=evidence.sample_factor,
+            with_ease=evidence.ease is not None,
+            with_names=evidence.reads_names,
         )
 
     def trainer(self, graph: Graph, settings: EmbeddingSettings, deadline: Deadline) -> Trainer:
@@ -64,4 +67,11 @@ class Builder:
         index, vectors = graph.index, trainer.vectors(graph.index)
         ease = fit_ease(index, self.seed, deadline.share(0.5)) if self.with_ease else None
         book = mine_rules(index, self.seed, deadline)
-        return Evidence(graph, vectors, book, ease=ease, sample_factor=self.sample_factor, reads_names=self.with_names)
+        return Evidence(
+            graph,
+            vectors,
+            book,
+            ease=ease,
+            sample_factor=self.sample_factor,
+            reads_names=self.with_names,
+        )

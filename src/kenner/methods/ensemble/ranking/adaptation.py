@@ -25,7 +25,9 @@ class Adaptation:
     def __call__(self, first: Scorer, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
         return self.scorer(second_stage_inputs(first, features, names), (*names, _FIRST))
 
-    def parts(self, first: Scorer, features: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
+    def parts(
+        self, first: Scorer, features: np.ndarray, names: Sequence[str]
+    ) -> dict[str, np.ndarray]:
         """As `Scorer.parts`. The first stage's parts count by its linear weight."""
         parts = self.scorer.parts(second_stage_inputs(first, features, names), (*names, _FIRST))
         del parts[_FIRST.partition(".")[0]]

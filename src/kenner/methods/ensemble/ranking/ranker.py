@@ -62,7 +62,15 @@ class Ranker:
         return {source: lift / total for source, lift in lifts.items()}
 
 
-RANKER = Record(Ranker, {"scorer": SCORER, "calibration": Maybe([float]), "rate": float, "adaptation": Maybe(ADAPTATION, omitted=True)})
+RANKER = Record(
+    Ranker,
+    {
+        "scorer": SCORER,
+        "calibration": Maybe([float]),
+        "rate": float,
+        "adaptation": Maybe(ADAPTATION, omitted=True),
+    },
+)
 
 
 def calibrate(scorer: Scorer, names: Sequence[str], rows: RankerExamples) -> list[float]:

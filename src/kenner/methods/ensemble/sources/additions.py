@@ -96,6 +96,12 @@ class Additions(Source):
 def _by_neighbours(index: Index) -> Similarity:
     """An entity counts among its own neighbours, so that linked ones are alike too."""
     size = index.n_entities
-    edges = np.ones(len(index.target), np.float32), index.target, index.first_edge[index.first_group]
-    linked = (sparse.csr_array(edges, (size, size)) + sparse.eye_array(size, dtype=np.float32)).sign()
+    edges = (
+        np.ones(len(index.target), np.float32),
+        index.target,
+        index.first_edge[index.first_group],
+    )
+    linked = (
+        sparse.csr_array(edges, (size, size)) + sparse.eye_array(size, dtype=np.float32)
+    ).sign()
     return Similarity(*tf_idf(linked))
