@@ -205,6 +205,14 @@ def test_a_query_gets_the_same_features_alone(graph, kind):
     assert np.array_equal(features(source, queries), alone)
 
 
+def test_no_entity_is_proposed_for_being_like_itself(graph, adapted):
+    queries = graph.index.queries
+    filtered = graph.settled(queries)
+    proposed = np.hstack(NameLikeness(graph).score(Batch(queries, filtered)).propose(filtered))
+    assert (proposed != queries[:, :1]).all()
+    assert all(head != tail for head, tail in adapted.suggest(top=20)["head", "tail"].rows())
+
+
 def features(source, queries):
     """Of every entity, for each query."""
     filtered = source.graph.settled(queries)

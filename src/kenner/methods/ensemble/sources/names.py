@@ -54,7 +54,7 @@ class NameLikeness(Source):
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
         vocabulary, found = Vocabulary.of(graph.entities), []
-        if shared := vocabulary.shared_words(entity, answer):
+        if entity != answer and (shared := vocabulary.shared_words(entity, answer)):
             ends = f"{label(graph, entity)} and {label(graph, answer)}"
             words = listing([f'"{word}"' for word in shared])
             found.append(Reason(self.name, f"The names or descriptions of {ends} share {words}."))

@@ -67,13 +67,16 @@ def table_features(tables: Iterable[str]) -> tuple[str, ...]:
 
 
 class TableScores:
-    """Each table proposes so many of its best entities, and gives the usual sparse features."""
+    """Each table proposes so many of its best entities, and gives the usual sparse features.
+
+    The asked entity counts for nothing: it is always the one most like itself.
+    """
 
     def __init__(
         self, batch: Batch, tables: Sequence[sparse.csr_array], quotas: Iterable[int]
     ) -> None:
         self._parts = [
-            SparseScores(batch, _as_reached(table), (0,), ((0, quota),) if quota else ())
+            SparseScores(batch, _without_asked(table, batch), (0,), ((0, quota),) if quota else ())
             for table, quota in zip(tables, quotas, strict=True)
         ]
 
@@ -82,6 +85,12 @@ class TableScores:
 
     def features(self, pairs: Pairs) -> np.ndarray:
         return np.hstack([part.features(pairs) for part in self._parts])
+
+
+def _without_asked(table: sparse.csr_array, batch: Batch) -> Reached:
+    reached = _as_reached(table)
+    is_other = reached.entity != np.repeat(batch.queries[:, 0], np.diff(reached.first))
+    return reached._replace(values=reached.values * is_other[:, None])
 
 
 def _as_reached(table: sparse.csr_array) -> Reached:
