@@ -78,7 +78,7 @@ def test_false_facts_are_examined_only_while_there_is_time(fold, model, monkeypa
     examined, examine = [], triple_classifier.map_edges
     monkeypatch.setattr(triple_classifier, "_FACTS_A_BATCH", 50)
     monkeypatch.setattr(
-        triple_classifier, "map_edges", lambda *own: examined.append(own[2]) or examine(*own)
+        triple_classifier, "map_edges", lambda *own: examined.append(own[1]) or examine(*own)
     )
     learned, false = model.method.learned, model.graph.facts[:400, ::-1]
     arguments = [fold], learned.backwards, False, false, 0, Deadline.after(0)

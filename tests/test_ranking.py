@@ -7,10 +7,11 @@ from planted import random_graph
 from kenner import read
 from kenner.core.query_prior import QueryPrior, choose_directions
 from kenner.graph.cooccurrence import Cooccurrence
-from kenner.learn.losses import BinaryExamples, RankingExamples
+from kenner.learn.losses import BinaryExamples, RankingExamples, logistic_loss
 from kenner.methods.ensemble.ranking.noise import draw_answers
 from kenner.methods.ensemble.ranking.perceptron import PERCEPTRONS, fit_perceptrons, gradients
 from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost
+from kenner.methods.ensemble.ranking.unlabelled import Unlabelled
 from kenner.support.progress import Deadline
 
 
@@ -124,3 +125,17 @@ def test_perceptrons_learn_each_relations_own_pattern_and_survive_json():
     assert np.ptp(sum(parts.values()) - scores[:100:10]) < 1e-5
     with pytest.raises(ValueError, match="do not fit"):
         PERCEPTRONS.load(saved | {"flagged": []})
+
+
+def test_the_unlabelled_loss_is_the_plain_one_and_spares_sure_unknown_facts():
+    rng = np.random.default_rng(0)
+    scores, offset, missing, weight = *rng.normal(size=(3, 30)), rng.random(30)
+    true, unused = np.arange(30) < 10, np.zeros(30)
+    rows = Unlabelled(unused, offset, true, unused, weight, unused, missing)
+    total, gradient, _ = rows.loss(scores)
+    plain = logistic_loss(offset - np.logaddexp(missing, -scores), true, weight)[0]
+    assert total == pytest.approx(plain)
+    for row, nudge in enumerate(np.eye(30) * 1e-4):
+        up, down = rows.loss(scores + nudge)[0], rows.loss(scores - nudge)[0]
+        assert gradient[row] == pytest.approx((up - down) / 2e-4, abs=1e-5)
+    assert np.abs(rows.loss(scores + 20)[1]).max() < 1e-6

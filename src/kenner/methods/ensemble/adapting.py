@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 
 from kenner.evaluation.addition_splits import AdditionSplit
-from kenner.evaluation.ranks import Ranked, rank_answers, relation_ranks
-from kenner.learn.losses import RankingExamples
+from kenner.evaluation.ranks import Ranked, relation_ranks
+from kenner.evaluation.report import reported_rankings
 from kenner.methods.ensemble.building import Builder
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.evidence import Evidence
 from kenner.methods.ensemble.learned import Learned
 from kenner.methods.ensemble.ranking.adaptation import fit_adaptation, second_stage_inputs
-from kenner.methods.ensemble.ranking.examples import Fold, ranking_examples
+from kenner.methods.ensemble.ranking.examples import Fold, RankerExamples, ranking_examples
 from kenner.methods.ensemble.ranking.ranker import Ranker, calibrate
 from kenner.methods.ensemble.ranking.scorer import Scorer
 from kenner.support.parallel import parallel_map, slices
@@ -41,7 +41,7 @@ def adapted(
     others = [without_group(group, 0.12) for group in range(split.n_groups)]
     ranked, scored = _cross_fitted(trained, split, fitted.learned, others, deadline)
     if scored:
-        calibration = calibrate(Scorer({"score": 1.0}), ["score"], RankingExamples.joined(scored))
+        calibration = calibrate(Scorer({"score": 1.0}), ["score"], RankerExamples.joined(scored))
         final = replace(final, calibration=calibration)
     return Ensemble(evidence, _with_ranker(fitted.learned, final)), relation_ranks(ranked)
 
@@ -66,11 +66,11 @@ def _folds(trained: Evidence, split: AdditionSplit, seed: int) -> Iterator[Fold[
 
 def _examples(
     trained: Evidence, split: AdditionSplit, first: Scorer, seed: int, deadline: Deadline
-) -> tuple[RankingExamples, np.ndarray]:
+) -> tuple[RankerExamples, np.ndarray]:
     """Rows for the second stage, and the group of each row's query."""
     is_thinned = len(split.group) >= _THINNED_FROM
 
-    def work(job: tuple[Fold[Evidence], np.ndarray]) -> tuple[RankingExamples, np.ndarray]:
+    def work(job: tuple[Fold[Evidence], np.ndarray]) -> tuple[RankerExamples, np.ndarray]:
         fold, queries = job
         rng = np.random.default_rng([seed, *queries[0].tolist()]) if is_thinned else None
         rows = ranking_examples(fold, True, queries, rng)
@@ -83,7 +83,7 @@ def _examples(
         for batch in slices(len(fold.answers.queries), fold.evidence.warm.batch_size)
     )
     rows, groups = zip(*parallel_map(work, deadline.limit(jobs)), strict=True)
-    return RankingExamples.joined([*rows]), np.concatenate(groups)
+    return RankerExamples.joined([*rows]), np.concatenate(groups)
 
 
 def _cross_fitted(
@@ -92,7 +92,7 @@ def _cross_fitted(
     learned: Learned,
     rankers: list[Ranker],
     deadline: Deadline,
-) -> tuple[list[Ranked], list[RankingExamples]]:
+) -> tuple[list[Ranked], list[RankerExamples]]:
     """The reported queries, each by the ranker that never met it: ranks, and rows of scores."""
     ranked: list[Ranked] = []
     scored = []
@@ -102,7 +102,7 @@ def _cross_fitted(
         for group, ranker in enumerate(rankers):
             queries = asked[split.groups(asked) == group]
             method = Ensemble(fold.evidence, _with_ranker(learned, ranker))
-            ranked += rank_answers(method, fold.answers, queries)
+            ranked += reported_rankings(method, split.graph, fold.held_out, queries)
             for batch in slices(len(queries), feature_set.batch_size):
                 rows = ranking_examples(fold, True, queries[batch], None)
                 scores = ranker.scores(rows.features, feature_set.features)

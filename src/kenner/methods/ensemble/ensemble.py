@@ -14,8 +14,10 @@ from kenner.graph.graph import Graph
 from kenner.graph.wording import Reason
 from kenner.learn.algebra import as_complex
 from kenner.methods.ensemble.evidence import Evidence
+from kenner.methods.ensemble.feature_set import CandidateBatch
 from kenner.methods.ensemble.learned import Learned
-from kenner.methods.ensemble.ranking.triple_scorer import feature_names, map_edges
+from kenner.methods.ensemble.ranking.triple_scorer import fact_features, feature_names, map_edges
+from kenner.methods.ensemble.sources.base import Pairs
 from kenner.rules.book import RuleBook
 from kenner.support.caching import cached_property
 from kenner.support.progress import notify
@@ -71,14 +73,16 @@ class Ensemble:
         edges, assessed = self.edges(facts), np.empty((len(facts), 2))
         for warm, places in self.evidence.route(edges):
             sources, use = self.evidence.feature_set(warm), partial(self.assessed, warm)
-            assessed[places] = map_edges(sources, self.query_prior, edges[places], use)
+            assessed[places] = map_edges(sources, edges[places], use, assessed[places])
         return Assessment(*assessed.T)
 
-    def assessed(self, warm: bool, features: np.ndarray, edges: np.ndarray) -> np.ndarray:
-        """(edges, 2): the columns of an `Assessment`."""
-        names = feature_names(self.evidence.feature_set(warm))
-        own = self.learned.scorers(warm).triple_scorer.assess(features, edges, names)
-        return np.asarray(own + np.log([1, self.learned.n_facts]))
+    def assessed(self, warm: bool, found: CandidateBatch, pairs: Pairs) -> np.ndarray:
+        """(pairs, 2): the columns of an `Assessment`."""
+        scorers, names = self.learned.scorers(warm), feature_names(self.evidence.feature_set(warm))
+        features = fact_features(found, pairs, self.query_prior)
+        own = scorers.triple_scorer.assess(features, found.batch.queries[pairs.query], names)
+        own[:, 1] += np.log(self.learned.n_facts) + scorers.ranker.lift(found, pairs)
+        return own
 
     def edges(self, facts: np.ndarray) -> np.ndarray:
         return self.query_prior.edges(facts)

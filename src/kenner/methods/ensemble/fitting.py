@@ -82,10 +82,9 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
         trial = trial._replace(held_out=graph.valid)
     settings = _tuned(trial, settings, request, builder, building.share(0.15))
     trainer, folds = _build_folds(splits, settings, texts, builder, building)
-    if additions:
-        folds = [replace(fold, reserved=additions.is_reserved) for fold in folds]
+    reserved = additions.is_reserved if additions else partial(is_reserved_in, graph)
+    folds = [replace(fold, reserved=reserved) for fold in folds]
 
-    folds = [replace(own, reserved=partial(is_reserved_in, graph)) for own in folds]
     first, backwards = folds[0], choose_directions(splits[0].graph.index)
     scorers = ScorerTrainer.of(taught, backwards, builder, folds)
     warm = scorers.fit(learning.share(0.6 if texts else 0.8))

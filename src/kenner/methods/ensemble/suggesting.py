@@ -8,7 +8,6 @@ from kenner.core.contract import Assessment, Scope
 from kenner.graph.facts import as_facts
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.feature_set import distinct_rows
-from kenner.methods.ensemble.ranking.triple_scorer import fact_features
 from kenner.methods.ensemble.sources.base import Pairs
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import notify, track
@@ -36,7 +35,7 @@ def suggest(method: Ensemble, count: int, scope: Scope) -> Iterator[tuple[np.nda
         found = method.evidence.feature_set(warm).examine(asked, answers_allowed)
         pairs = Pairs.of(*distinct_rows(np.hstack([own[:, :depth] for own in found.proposals])))
         edges = np.column_stack([asked[pairs.query], pairs.entity])
-        assessed = method.assessed(warm, fact_features(found, pairs, method.query_prior), edges)
+        assessed = method.assessed(warm, found, pairs)
         fresh = ~retracted.holds(edges)
         return as_facts(edges[fresh]), Assessment(*assessed[fresh].T)
 

@@ -1,6 +1,7 @@
 """Learning from facts known to be false, on top of the triple scorer's density."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from kenner.methods.ensemble.ranking.triple_scorer import (
     DENSITY,
     PARTS,
     TripleScorer,
+    fact_features,
     feature_names,
     map_edges,
     with_density,
@@ -47,7 +49,8 @@ def add_classifier(
     def rows_of(fold: Fold, facts: np.ndarray, true: bool) -> BinaryExamples:
         query_prior, feature_set = fold.query_prior(backwards), fold.evidence.feature_set(warm)
         edges = fold.covered(warm, query_prior.edges(facts))
-        features = map_edges(feature_set, query_prior, edges, lambda rows, _: rows)
+        use = partial(fact_features, query_prior=query_prior)
+        features = map_edges(feature_set, edges, use, np.empty((len(edges), len(names)), "f4"))
         features, _ = with_density(
             features, names, triple_scorer.log_densities(features, edges, names)
         )

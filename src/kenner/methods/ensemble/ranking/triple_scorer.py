@@ -42,17 +42,19 @@ class TripleScorer:
     completeness: Completeness | None = None  # that it was fitted under
 
     def log_densities(
-        self, features: np.ndarray, edges: np.ndarray, names: tuple[str, ...]
+        self, features: np.ndarray, queries: np.ndarray, names: tuple[str, ...]
     ) -> np.ndarray:
-        scorers, scores = (self.density, *self.others), np.empty(len(edges))
-        part = query_parts(edges, len(scorers))
+        scorers, scores = (self.density, *self.others), np.empty(len(queries))
+        part = query_parts(queries, len(scorers))
         for own in np.unique(part):
             scores[part == own] = scorers[own](features[part == own], names)
         return scores if self.calibration is None else np.interp(scores, *self.calibration)
 
-    def assess(self, features: np.ndarray, edges: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
+    def assess(
+        self, features: np.ndarray, queries: np.ndarray, names: tuple[str, ...]
+    ) -> np.ndarray:
         """(facts, 2): a score, and the log density. A fact like the false ones has less."""
-        score = densities = self.log_densities(features, edges, names)
+        score = densities = self.log_densities(features, queries, names)
         if self.classifier is not None:
             score = self.classifier(*with_density(features, names, densities))
             densities = densities + np.minimum(log_expit(score) + np.log(2), 0)
@@ -91,24 +93,20 @@ def with_density(
 
 def map_edges(
     feature_set: FeatureSet,
-    query_prior: QueryPrior,
     edges: np.ndarray,
-    use: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    use: Callable[[CandidateBatch, Pairs], np.ndarray],
+    out: np.ndarray,
 ) -> np.ndarray:
-    """Pass `use` the features and the edges, batch by batch, and return its rows in order."""
+    """Examine `edges` batch by batch, and fill `out` with the row that `use` gives for each."""
 
     def work(batch: tuple[np.ndarray, np.ndarray, Pairs]) -> tuple[np.ndarray, np.ndarray]:
         places, queries, pairs = batch
-        return places, use(
-            fact_features(feature_set.examine(queries), pairs, query_prior), edges[places]
-        )
+        return places, use(feature_set.examine(queries), pairs)
 
-    nothing = use(np.empty((0, len(feature_names(feature_set))), np.float32), edges[:0])
-    result = np.empty((len(edges), nothing.shape[1]), nothing.dtype)
     batches = _batches(edges, feature_set.batch_size)
     for places, rows in track(parallel_map(work, batches), "Scoring facts", len(batches)):
-        result[places] = rows
-    return result
+        out[places] = rows
+    return out
 
 
 def _batches(edges: np.ndarray, size: int) -> list[tuple[np.ndarray, np.ndarray, Pairs]]:

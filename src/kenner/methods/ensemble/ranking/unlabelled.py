@@ -16,13 +16,13 @@ from kenner.core.query_prior import QueryPrior
 from kenner.graph.facts import as_facts, reverse
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import ALWAYS
-from kenner.learn.losses import BinaryExamples, logistic_loss
+from kenner.learn.losses import BinaryExamples
 from kenner.learn.process_group import distributed_map
 from kenner.methods.ensemble.ranking.examples import Fold
 from kenner.methods.ensemble.ranking.noise import draw_answers
 from kenner.methods.ensemble.ranking.triple_scorer import fact_features
 from kenner.methods.ensemble.sources.base import Pairs
-from kenner.support.parallel import slices
+from kenner.support.parallel import kernel, slices
 from kenner.support.progress import Deadline, track
 
 _QUERIES_A_FACT = 2  # drawn for each held-out fact
@@ -47,10 +47,28 @@ class Unlabelled(BinaryExamples):
 
     def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """However sure a fact is, it may be a missing one rather than a held-out one."""
-        logits = self.offset - np.logaddexp(self.log_missing, -scores)
-        total, gradient, hessian = logistic_loss(logits, self.true, self.weight)
-        doubt = 1 - self.chances(scores)
-        return total, gradient * doubt, hessian * doubt
+        return _loss(scores, self.offset, self.log_missing, self.true, self.weight)
+
+
+@kernel
+def _loss(
+    scores: np.ndarray,
+    offset: np.ndarray,
+    log_missing: np.ndarray,
+    true: np.ndarray,
+    weight: np.ndarray,
+) -> tuple[float, np.ndarray, np.ndarray]:
+    """The logistic loss of the odds exp(offset) / (missing + exp(-score))."""
+    total, gradient, hessian = 0.0, np.empty(len(scores)), np.empty(len(scores))
+    for row in range(len(scores)):
+        doubt = 1 / (1 + np.exp(min(scores[row] + log_missing[row], 60.0)))
+        odds = np.exp(min(scores[row], 60.0 - log_missing[row]) + offset[row]) * doubt
+        total += weight[row] * (np.log1p(odds) - true[row] * np.log(odds + 1e-300))
+        chance = odds / (1 + odds)
+        gradient[row] = weight[row] * doubt * (chance - true[row])
+        curvature = max(chance * (1 - chance), abs(chance - true[row]) / 4)  # as `logistic_loss`
+        hessian[row] = weight[row] * doubt * curvature
+    return total, gradient, hessian
 
 
 def gather_unlabelled(
