@@ -113,7 +113,7 @@ def is_reserved_in(graph: Graph, queries: np.ndarray) -> np.ndarray:
 
 
 def query_parts(queries: np.ndarray, count: int) -> np.ndarray:
-    """Which of `count` parts each query belongs to. Saved models rely on this staying as it is."""
+    """Which of `count` parts each query belongs to."""
     keys = queries[:, 0].astype(np.uint64) << np.uint64(32) | queries[:, 1].astype(np.uint64)
     mixed = keys * np.uint64(_GOLDEN)
     mixed = (mixed ^ mixed >> np.uint64(32)) * np.uint64(_GOLDEN)

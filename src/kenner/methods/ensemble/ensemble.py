@@ -80,7 +80,7 @@ class Ensemble:
         """(pairs, 2): the columns of an `Assessment`."""
         scorers, names = self.learned.scorers(warm), feature_names(self.evidence.feature_set(warm))
         features = fact_features(found, pairs, self.query_prior)
-        own = scorers.triple_scorer.assess(features, found.batch.queries[pairs.query], names)
+        own = scorers.triple_scorer.assess(features, names)
         own[:, 1] += np.log(self.learned.n_facts) + scorers.ranker.lift(found, pairs)
         return own
 

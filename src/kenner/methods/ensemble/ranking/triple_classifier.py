@@ -8,18 +8,17 @@ import numpy as np
 from kenner.evaluation.splits import query_parts
 from kenner.learn.losses import BinaryExamples
 from kenner.methods.ensemble.ranking.examples import Fold
-from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings
+from kenner.methods.ensemble.ranking.scorer import TreeSettings
 from kenner.methods.ensemble.ranking.triple_scorer import (
     BIAS,
     DENSITY,
-    PARTS,
     TripleScorer,
     fact_features,
     feature_names,
     map_edges,
     with_density,
 )
-from kenner.methods.ensemble.ranking.triple_scorer_training import cross_fitted
+from kenner.methods.ensemble.ranking.triple_scorer_training import PARTS, cross_fitted
 from kenner.support.progress import Deadline, notify
 
 _FEWEST_FALSE, _MOST_FALSE = 20, 40_000
@@ -51,9 +50,7 @@ def add_classifier(
         edges = fold.covered(warm, query_prior.edges(facts))
         use = partial(fact_features, query_prior=query_prior)
         features = map_edges(feature_set, edges, use, np.empty((len(edges), len(names)), "f4"))
-        features, _ = with_density(
-            features, names, triple_scorer.log_densities(features, edges, names)
-        )
+        features, _ = with_density(features, names, triple_scorer.log_densities(features, names))
         asked.append(edges)
         return BinaryExamples(features, np.zeros(len(edges)), np.full(len(edges), true))
 
@@ -76,6 +73,5 @@ def add_classifier(
     settings = TreeSettings(most=400, leaves=15, rate=0.04, seed=seed)
     description = "Learning from false facts"
     names, part = (*names, DENSITY), query_parts(np.vstack(asked), PARTS)
-    scorers, _ = cross_fitted(prior, names, rows, part, settings, deadline, description)
-    forests = [forest for own in scorers for forest in own.forests]
-    return replace(triple_scorer, classifier=Scorer(scorers[0].weights, names, forests))
+    scorer, _ = cross_fitted(prior, names, rows, part, settings, deadline, description)
+    return replace(triple_scorer, classifier=scorer)

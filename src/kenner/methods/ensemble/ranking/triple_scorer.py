@@ -4,7 +4,7 @@ Its score is a log *density*: the chance that a missing fact, picked at random, 
 there so few that none is certain. If the graph lacks m facts, its odds are m times that.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,6 @@ from scipy.special import log_expit
 
 from kenner.core.completeness import COMPLETENESS, Completeness
 from kenner.core.query_prior import QueryPrior
-from kenner.evaluation.splits import query_parts
 from kenner.io.schema import As, Maybe, Record
 from kenner.methods.ensemble.feature_set import CandidateBatch, FeatureSet
 from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
@@ -23,7 +22,6 @@ from kenner.support.progress import track
 # Saved scorers know their features by these names.
 QUERY_CHANCE, ANSWERED = "judge.log_question_chance", "judge.answered"
 DENSITY, BIAS = "judge.density", "judge.bias"
-PARTS = 3
 _ANSWERS_AT_ONCE = 500  # a query with more is examined again, to bound the memory of a batch
 
 
@@ -36,25 +34,15 @@ class TripleScorer:
     # Log odds of true against false, if facts known to be false were given.
     classifier: Scorer | None = None
 
-    # With `density`, one scorer for each part of the queries. None has learned from its own part,
-    # so none knows a missing fact by heart as one that was never held out.
-    others: Sequence[Scorer] = ()
     completeness: Completeness | None = None  # that it was fitted under
 
-    def log_densities(
-        self, features: np.ndarray, queries: np.ndarray, names: tuple[str, ...]
-    ) -> np.ndarray:
-        scorers, scores = (self.density, *self.others), np.empty(len(queries))
-        part = query_parts(queries, len(scorers))
-        for own in np.unique(part):
-            scores[part == own] = scorers[own](features[part == own], names)
+    def log_densities(self, features: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
+        scores = self.density(features, names)
         return scores if self.calibration is None else np.interp(scores, *self.calibration)
 
-    def assess(
-        self, features: np.ndarray, queries: np.ndarray, names: tuple[str, ...]
-    ) -> np.ndarray:
+    def assess(self, features: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
         """(facts, 2): a score, and the log density. A fact like the false ones has less."""
-        score = densities = self.log_densities(features, queries, names)
+        score = densities = self.log_densities(features, names)
         if self.classifier is not None:
             score = self.classifier(*with_density(features, names, densities))
             densities = densities + np.minimum(log_expit(score) + np.log(2), 0)
@@ -67,7 +55,6 @@ TRIPLE_SCORER = Record(
         "density": SCORER,
         "calibration": Maybe(([float], [float])),
         "verdict": As("classifier", Maybe(SCORER)),
-        "others": Maybe([SCORER], ()),
         "completeness": Maybe(COMPLETENESS),
     },
 )

@@ -16,7 +16,6 @@ from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, 
 from kenner.methods.ensemble.ranking.triple_scorer import (
     ANSWERED,
     BIAS,
-    PARTS,
     QUERY_CHANCE,
     TripleScorer,
     feature_names,
@@ -24,6 +23,7 @@ from kenner.methods.ensemble.ranking.triple_scorer import (
 from kenner.methods.ensemble.ranking.unlabelled import Unlabelled
 from kenner.support.progress import Deadline
 
+PARTS = 3  # of the queries
 _FACTS_FOR_TREES = 400
 _FIRST_SHARE = 0.002  # taken to be missing in the first pass
 _CORNER_QUANTILES = (0.03, 0.1, 0.3, 0.6, 0.9)  # of the held-out facts' scores
@@ -52,12 +52,14 @@ def fit_triple_scorer(
         completeness = estimate(graph, _trial(rows, scores, graph))
     rows.log_missing[:] = np.log(completeness.of(relations).share * len(graph.facts))
     settings = TreeSettings(most=200, leaves=31, rate=0.1, seed=seed)
-    scorers, scores = cross_fitted(prior, names, rows, part, settings, deadline, _DESCRIPTION)
+    # Rivals of a vacated place show best which answers are wrong, so here they count in full.
+    even = replace(rows, weight=np.ones(len(rows)))
+    scorer, scores = cross_fitted(prior, names, even, part, settings, deadline, _DESCRIPTION)
     calibration = _calibrate(scores, rows)
     chances = rows.chances(np.interp(scores, *calibration))
     drawn = ~rows.true & (rows.weight == 1)
     likely = LikelyMissing.of(as_facts(rows.edges[drawn]), chances[drawn])
-    return TripleScorer(scorers[0], calibration, None, scorers[1:], completeness), likely
+    return TripleScorer(scorer, calibration, None, completeness), likely
 
 
 def cross_fitted(
@@ -68,8 +70,8 @@ def cross_fitted(
     settings: TreeSettings,
     deadline: Deadline,
     description: str,
-) -> tuple[list[Scorer], np.ndarray]:
-    """For each part a scorer that did not learn from it, and each row's score by that one."""
+) -> tuple[Scorer, np.ndarray]:
+    """The mean of cross-fitted forests, and each row's score by the one that did not learn it."""
     columns = linear_columns(rows.features, names, prior)
     stiffness = np.array([0.01 if name == BIAS else 3.0 for name in prior])
     # Few odd queries are drawn, so it is laid down that the odder one is, the less it lacks.
@@ -78,14 +80,15 @@ def cross_fitted(
     start = Scorer(dict(zip(prior, weights.tolist(), strict=True)))
     scores = start(rows.features, names)
     if min(rows.true.sum(), (~rows.true).sum()) < _FACTS_FOR_TREES or len({*part}) < PARTS:
-        return [start], scores
-    scorers = []
+        return start, scores
+    forests: list[str] = []
     for own in range(PARTS):
         learning, unseen = rows.select(part != own), rows.select(part == own)
         time = deadline.share(1 / (PARTS - own))
-        scorers.append(boost(start, names, learning, unseen, settings, time, description))
-        scores[part == own] = scorers[-1](unseen.features, names)
-    return scorers, scores
+        scorer = boost(start, names, learning, unseen, settings, time, description)
+        scores[part == own] = scorer(unseen.features, names)
+        forests += scorer.forests
+    return Scorer(start.weights, names, forests), scores
 
 
 def _trial(rows: Unlabelled, scores: np.ndarray, graph: Graph) -> Trial:

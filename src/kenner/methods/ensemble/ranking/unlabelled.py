@@ -28,7 +28,7 @@ from kenner.support.progress import Deadline, track
 _QUERIES_A_FACT = 2  # drawn for each held-out fact
 _ANSWERS_A_QUERY = 10
 # The weight of a rival that is plausible only because its query's or pair's one fact is held out.
-# The graph that will be asked has no such rivals, but they still show which answers are wrong.
+# The graph that will be asked has no such rivals.
 _VACATED = 0.1
 
 
