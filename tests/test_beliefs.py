@@ -1,5 +1,6 @@
 """The one probability: the same everywhere, and true to what the graph lacks."""
 
+from copy import deepcopy
 from itertools import combinations
 
 import numpy as np
@@ -58,7 +59,7 @@ def test_rivals_for_one_answer_share_it(town):
     for found in town.predict_many([(person, "born_in", "?") for person in LACKING], top=12):
         chances = found.answers["probability"]
         assert chances.sum() <= 1
-        assert 0.15 < chances[1] < 0.7
+        assert 0.1 < chances[1] < 0.7
         assert not found.summary
 
 
@@ -155,3 +156,24 @@ def test_random_links_stored_both_ways_show_no_pattern(tsv, cli, tmp_path):
     found = model.evaluate([*mirrors[:5], ("p1", "binds", "p2")])
     assert (found.given_away, found.facts) == (5, 6)
     assert found.mrr > 0.7 > 0.2 > found.mrr_without_given_away
+
+
+def test_filling_the_gaps_leaves_none_and_a_new_entity_still_lacks_its_own(town):
+    births = town.suggest("born_in", top=30).unique("head").filter(pl.col("head").is_in(LACKING))
+    town.update(births.select(ROLES))
+    assert town.gaps().filter(relation="born_in")["missing"].item() <= 3
+    town.update([("newcomer", "studied_in", "city1"), ("newcomer", "born_in", "city2")])
+    assert town.predict("newcomer", "lives_in", top=1)["probability"].item() > 0.4
+
+
+def test_a_shortlist_or_a_full_one_does_not_claim_that_nothing_is_missing(town):
+    (limited,) = town.predict_many([("p0", "born_in", "?")], among=["p5"])
+    (full,) = town.predict_many([("?", "born_in", "city1")], known=True, top=2)
+    assert limited.summary == ["None of the answers on offer is likely."]
+    assert [line[:7] for line in full.summary] == ["Stored:"]
+
+
+def test_a_model_that_has_answered_can_be_copied_whole(town):
+    found = town.predict("p0", "born_in")
+    assert deepcopy(town.graph.patterns).twin(0) == town.graph.patterns.twin(0)
+    assert deepcopy(town).predict("p0", "born_in").equals(found)

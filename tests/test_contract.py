@@ -34,7 +34,7 @@ def test_orders_every_unknown_entity(model):
     answers = model.predict("p7", "likes", top=10_000)
     assert answers["entity"].n_unique() == len(model.graph.entities) - 1
     assert answers["score"].is_sorted(descending=True)
-    assert answers["probability"].is_sorted(descending=True)
+    assert answers["share"].is_sorted(descending=True)
     assert answers["probability"].is_between(0, 1, closed="left").all()
 
 
@@ -47,6 +47,7 @@ def test_known_answers_are_left_out_unless_asked_for(model):
         "probability": 1,
         "known": True,
         "score": None,
+        "share": None,
     }
 
 
@@ -121,9 +122,9 @@ def test_score_gives_a_row_for_each_row(model, lost, bar):
 def test_the_missing_share_scales_probabilities_and_keeps_their_order(model):
     rows = [("p7", "likes", f"book{n}") for n in range(40)]
     few, many = (
-        model.score(rows, missing=share).filter(~pl.col("known")) for share in (0.01, 0.02)
+        model.score(rows, missing=share).filter(~pl.col("known")) for share in (1e-5, 2e-5)
     )
-    np.testing.assert_allclose(many["probability"], 2 * few["probability"])
+    np.testing.assert_allclose(many["probability"], 2 * few["probability"], rtol=1e-3)
     with pytest.raises(kenner.KennerError, match="--missing"):
         model.score(rows, missing=0)
 

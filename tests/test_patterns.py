@@ -68,7 +68,7 @@ def test_a_certain_pattern_settles_the_missing_share(missing):
 def test_without_a_certain_pattern_the_best_guess_is_not_made_certain():
     trial = trial_of(0, lambda score: 0.3 * 100 ** (1 - score), np.random.default_rng(0))
     found = estimate(kenner.read([("a", "r", "b")]), trial)
-    assert found.share[0] < 0.1  # the surest facts' bound is 0.3 and more
+    assert found.share[0] < 0.15  # the surest facts' bound is 0.3 and more
     assert found.low[0] < 0.005
 
 

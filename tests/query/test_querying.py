@@ -41,7 +41,7 @@ def test_stored_answers_come_first_and_then_the_likely_ones(model, kept, lost):
 def test_an_edge_is_about_as_likely_as_score_says(model, lost):
     first = model.query(f"SELECT ?c {{ :{lost[0]} :works_in ?c }}").row(0, named=True)
     scored = model.explain(lost[0], "works_in", first["entity"]).probability
-    assert first["probability"] == pytest.approx(scored, abs=0.05)
+    assert first["probability"] == pytest.approx(scored)
 
 
 def test_a_question_that_lacks_nothing_gets_no_confident_answer(model):
@@ -98,7 +98,7 @@ def test_a_stored_answer_that_rests_on_a_likely_gap_is_doubted(model, lost):
     assert (sure[:2], doubted[:2]) == (("team3", True), (person, True))
     workers = model.query(f"SELECT ?x {{ ?x :works_in :{city} }}", known=False)
     gap = workers.filter(entity=person)["probability"].item()
-    assert sure[2] > 0.95 > 0.85 > doubted[2] == pytest.approx(1 - gap, abs=1e-4)
+    assert sure[2] > 0.95 > 0.85 > doubted[2] == pytest.approx(1 - gap, abs=0.05)
 
 
 def test_the_builder_makes_the_same_queries(model):

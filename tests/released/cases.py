@@ -63,6 +63,10 @@ def rows(frame, *columns):
     return frame.select(columns).to_dicts()
 
 
+def answer_rows(frame):
+    return rows(frame, "entity", "score", "probability", *["share"] * ("share" in frame))
+
+
 def write_default(path, people=96, **options):
     known = {"entities": world.entities(people), "false": world.false_facts(people)}
     kenner.fit(world.company(people)[0], **known, **options, progress=False).save(path)
@@ -96,9 +100,7 @@ def dated(method="default", **settings):
 
 def predictions(model, queries, **options):
     return {
-        f"predict {query}": rows(
-            model.predict(*query, top=5, **options), "entity", "score", "probability"
-        )
+        f"predict {query}": answer_rows(model.predict(*query, top=5, **options))
         for query in queries
     }
 
@@ -130,9 +132,7 @@ def ask_text(path):
     described = kenner.load(path).predict(
         relation="works_in", description="a baker by the glacier", top=5
     )
-    return ask_model(path) | {
-        "predict by description": rows(described, "entity", "score", "probability")
-    }
+    return ask_model(path) | {"predict by description": answer_rows(described)}
 
 
 def ask_dated(path):

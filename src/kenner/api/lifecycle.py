@@ -14,7 +14,7 @@ from kenner.api.methods import FORECASTERS, method_class
 from kenner.api.model import Model
 from kenner.core.beliefs import Beliefs
 from kenner.core.contract import FitRequest
-from kenner.curation import verdicts
+from kenner.curation import learning
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.evaluation.report import FitReport
 from kenner.graph.graph import Graph
@@ -86,7 +86,7 @@ def fit(
         model = fit_graph(method, graph, request, began)
     if begun is None or graph.time_kind:
         return model
-    decisions = verdicts.after_update(begun.beliefs, graph)
+    decisions = learning.after_update(begun.beliefs, graph)
     return Model(model.name, Beliefs(model.method, decisions), model.report)
 
 

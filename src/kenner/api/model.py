@@ -32,7 +32,7 @@ from kenner.core.contract import (
     capable,
 )
 from kenner.core.records import allowed_entities, check_top
-from kenner.curation import audits, suggestions, verdicts
+from kenner.curation import audits, learning, suggestions
 from kenner.curation.entity_suggestions import missing_facts
 from kenner.curation.gaps import gaps
 from kenner.evaluation import forecasting, link_prediction
@@ -376,7 +376,7 @@ class Model:
         """
         with _UPDATING.setdefault(self, threading.Lock()):
             method = updated(self.method, sources, entities, retract, false, options)
-            self._beliefs = Beliefs(method, verdicts.after_update(self.beliefs, method.graph))
+            self._beliefs = Beliefs(method, learning.after_update(self.beliefs, method.graph))
 
     def reviewed(self, accepted: Source = (), rejected: Source = ()) -> "Model":
         """A model that has learned from these decisions, though its graph stays as it is."""
@@ -384,12 +384,12 @@ class Model:
         if (graph := beliefs.graph).time_kind:
             return self.snapshot()
         facts = [_named_facts(graph, own) for own in (accepted, rejected)]
-        learned = replace(beliefs, decisions=verdicts.reviewed(beliefs, *facts))
+        learned = beliefs.deciding(learning.reviewed(beliefs, *facts))
         return Model(self.name, learned, self.report)
 
     def precision(self) -> dict[str, float | int] | None:
         """The share of decided suggestions that were accepted; None before any rejection."""
-        return verdicts.precision(self.beliefs.decisions)
+        return learning.precision(self.beliefs.decisions)
 
     def gaps(self) -> pl.DataFrame:
         """How many facts each relation lacks, with a range and a sentence; the most first."""

@@ -78,14 +78,14 @@ class Predictor:
         batches = parallel_map(lambda part: self.answer(queries[part]), parts)
         tables = (table for batch in batches for table in batch)
         nothing = self._table(no_facts(), *np.empty((3, 0)))
-        asked_in_turn = iter(queries)
+        asked_in_turn, limited = iter(queries), self.allowed is not None
         for (head, relation, tail), error in zip(rows.iter_rows(), errors, strict=True):
             head, tail = (None if end == ASKED else end for end in (head, tail))
             if error:
                 yield Prediction(head, relation, tail, nothing, error)
             else:
                 stored = stored_answers(graph, next(asked_in_turn))
-                yield Prediction(head, relation, tail, next(tables), stored=stored)
+                yield Prediction(head, relation, tail, next(tables), None, None, stored, limited)
 
     def answer(self, queries: np.ndarray) -> list[pl.DataFrame]:
         method, edges, shares, scores = self.beliefs.method, [], [], []

@@ -30,6 +30,7 @@ class Prediction:
     error: str | None = None
     time: str | None = None  # of the query, if the model is dated
     stored: Sequence[dict[str, Any]] = ()  # the known answers, each with `entity` and `label`
+    is_limited: bool = False  # by `among` or `type`
 
     @property
     def summary(self) -> list[str]:
@@ -38,9 +39,9 @@ class Prediction:
         more = f" and {len(labels) - _SHOWN:,} more" * (len(labels) > _SHOWN)
         lines = [f"Stored: {', '.join(labels[:_SHOWN])}{more}."] * bool(labels)
         chances = self.answers.filter(~pl.col("known"))["probability"]
-        if not self.error and not chances.null_count() and not (chances >= _LIKELY).any():
+        if chances.count() and not (chances >= _LIKELY).any():
             unlikely = "Nothing is likely to be missing." if labels else "No answer is likely."
-            lines.append(unlikely)
+            lines.append("None of the answers on offer is likely." if self.is_limited else unlikely)
         return lines
 
     def _repr_html_(self) -> str:

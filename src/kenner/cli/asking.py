@@ -27,6 +27,8 @@ from kenner.support.errors import InputError
 if TYPE_CHECKING:
     import polars as pl
 
+_HEADINGS = {"share": "share, if one is missing"}
+
 
 @reads_files
 def predict(
@@ -70,7 +72,16 @@ def predict(
         stored = loaded.stored(head, relation, tail) if description is None else []
         head = description if head is None and tail is None else head
         predictions = [
-            kenner.Prediction(head, str(relation), tail, answers, None, loaded.time(time), stored)
+            kenner.Prediction(
+                head,
+                str(relation),
+                tail,
+                answers,
+                None,
+                loaded.time(time),
+                stored,
+                bool(among or type_),
+            )
         ]
     else:
         predictions = loaded.predict_many(questions, **how, options=options)
@@ -82,7 +93,9 @@ def predict(
         show.deliver(answers_as_facts(loaded.graph, predictions), {}, False, output)
     for prediction in predictions:
         if as_json:
-            show.json_lines([{**vars(prediction), "answers": prediction.answers.to_dicts()}])
+            line = {**vars(prediction), "answers": prediction.answers.to_dicts()}
+            del line["is_limited"]
+            show.json_lines([line])
         elif output is None:
             _show_prediction(prediction, known)
 
@@ -160,8 +173,10 @@ def _show_prediction(prediction: "kenner.Prediction", known: bool) -> None:
     elif answers.height:
         # Without probabilities, the score is all that tells the answers apart.
         shown = ["probability" if answers["probability"].null_count() == 0 else "score"]
-        shown += ["known"] * known
-        show.results(answers, _entity_columns(answers) | {name: name for name in shown})
+        shown += ["share"] * bool(answers["share"].count()) + ["known"] * known
+        show.results(
+            answers, _entity_columns(answers) | {name: _HEADINGS.get(name, name) for name in shown}
+        )
     show.say()
 
 

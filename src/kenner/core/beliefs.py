@@ -18,12 +18,17 @@ from kenner.core.rows import best_open_edges
 from kenner.graph.facts import as_facts, both_ways, fully_named, reverse
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import ALWAYS, MOSTLY
+from kenner.graph.requirements import Requirements
 from kenner.learn.losses import MOST_LIKELY
 from kenner.support.caching import cached_property
+from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
 _OTHER_HALF = 0.85  # the least chance of a fact whose twin is stored, where twins always are
 _AGAINST_A_LAW = 0.01  # what is left of a fact's chance if it closes a cycle, or its twin is false
+# The missing share at which a query's odds add up to about one answer, where it surely lacks one:
+# a tenth of the held-out share for a scorer that estimates completeness, else all of it.
+_FOR_A_GAP = 0.01
 _TWINNED = 0.9  # the share of true facts with a twin from which the two are one statement
 _FAINT, _ROOMY = 0.01, 3.0  # a fainter fact, or one in a roomier query, is not held to its rivals
 _RIVALS, _RIVALS_BACKWARDS = 16, 4  # each of the latter is a query of its own
@@ -48,12 +53,26 @@ class Beliefs:
         return self.method.graph
 
     def given(self, missing: float | None) -> Self:
-        return self if missing is None else replace(self, missing=checked_share(missing))
+        if missing is None:
+            return self
+        other = replace(self, missing=checked_share(missing))
+        if not self.graph.time_kind:
+            vars(other).update(completeness=self.completeness, _feedback=self._feedback)
+        return other
+
+    def deciding(self, decisions: Decisions) -> Self:
+        other = replace(self, decisions=decisions)
+        vars(other).update(completeness=self.completeness, requirements=self.requirements)
+        return other
 
     @cached_property
     def completeness(self) -> Completeness:
         """What the fit found, or else what the graph alone shows."""
         return getattr(self.method, "completeness", None) or estimate(self.graph)
+
+    @cached_property
+    def requirements(self) -> Requirements:
+        return Requirements(self.graph)
 
     def missing_shares(self, relations: np.ndarray) -> np.ndarray:
         if self.missing is None:
@@ -83,7 +102,10 @@ class Beliefs:
 
     def undecided_odds(self, facts: np.ndarray, log_odds: np.ndarray) -> np.ndarray:
         """The log odds that each is true before any decision, from those of the method."""
-        own = log_odds + np.log(self.missing_shares(facts[:, 1]))
+        shares = self.missing_shares(facts[:, 1])
+        if self.missing is None:
+            shares = np.maximum(shares, self._least_shares(facts))
+        own = log_odds + np.log(shares)
         halves = self.graph.patterns.has_twin(facts, ALWAYS)
         return np.where(halves, np.maximum(own, logit(_OTHER_HALF)), own)
 
@@ -103,11 +125,24 @@ class Beliefs:
             chances[against | self.graph.status(self._twins(facts))[1]] *= _AGAINST_A_LAW
         return np.asarray(chances)
 
+    def _least_shares(self, facts: np.ndarray) -> np.ndarray:
+        """However complete the relation is, some of its entities plainly are not."""
+        completeness, index = self.completeness, self.graph.patterns.index
+        ends = facts[:, ::2]
+        is_new = (ends >= completeness.n_entities) | (
+            index.first_group[ends] == index.first_group[ends + 1]
+        )
+        unmet = self.requirements.are_unmet(both_ways(facts)).reshape(2, -1).any(axis=0)
+        was_estimated = completeness is getattr(self.method, "completeness", None)
+        for_unmet = _FOR_A_GAP if was_estimated else MISSING_SHARE
+        return np.where(is_new.any(axis=1), MISSING_SHARE, unmet * for_unmet)
+
     def _unknown(self, facts: np.ndarray) -> Belief:
         given, facts = facts, self.statements(facts)
         swapped = (facts != given).any(axis=1)
         score, log_odds = self.method.assess(np.vstack([given, facts[swapped]]))
-        log_odds[np.flatnonzero(swapped)] = log_odds[len(given) :]
+        own, twins = np.flatnonzero(swapped), log_odds[len(given) :]
+        log_odds[own] = np.where(np.isnan(twins), log_odds[own], twins)  # if it was not learned
         score, chances = score[: len(given)], self.alone(facts, log_odds[: len(given)])
         if not self.graph.time_kind and (notable := chances > _FAINT).any():
             edges = self.method.edges(facts[notable])

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from kenner.graph.graph import Graph
-from kenner.graph.patterns import ALWAYS
-from kenner.io.schema import Record, Via
+from kenner.graph.requirements import Requirement, Requirements
+from kenner.io.schema import As, Record, Via
 
 _SHARES = np.geomspace(0.0005, 1, 56)
 _PRIOR = 1 / (1 + (_SHARES / 0.45) ** 4)  # even in the logarithm, but few graphs lack half
@@ -31,23 +30,32 @@ _LUCKIEST = 4.0  # facts that one draw may stand for
 # By the share of a kind that has a relation, the chance that all of it should.
 _LAW_OF_ONE, _LAW_OF_SEVERAL = ([0.6, 0.75, 0.9], [0.02, 0.5, 0.97]), ([0.7, 0.9], [0.02, 0.5])
 _LAWLESS_SPREAD = 2.0  # of the logarithm of how many lack it otherwise, for each that has one
-_FEWEST_OF_A_KIND, _MOST_ENTITIES = 10, 200_000
 
 
 @dataclass(frozen=True, eq=False)
 class Completeness:
-    """Each is (relations + 1,). The last is for relations that came later."""
+    """Each array is (relations + 1,). The last is for relations that came later."""
 
     share: np.ndarray
     low: np.ndarray
     high: np.ndarray
+    n_facts: np.ndarray  # that each had at the time
+    n_entities: int  # that the graph had
 
     def of(self, relations: np.ndarray) -> "Completeness":
         own = np.minimum(relations, len(self.share) - 1)
-        return Completeness(self.share[own], self.low[own], self.high[own])
+        columns = self.share, self.low, self.high, self.n_facts
+        return Completeness(*(column[own] for column in columns), self.n_entities)  # type: ignore[call-arg]
 
 
-COMPLETENESS = Record(Completeness, dict.fromkeys(("share", "low", "high"), Via([float], np.array)))
+COMPLETENESS = Record(
+    Completeness,
+    {
+        **dict.fromkeys(("share", "low", "high"), Via([float], np.array)),
+        "facts": As("n_facts", Via([int], np.array)),
+        "entities": As("n_entities", int),
+    },
+)
 
 
 class Trial(NamedTuple):
@@ -61,21 +69,11 @@ class Trial(NamedTuple):
     held_share: float  # the held-out facts, over the stored ones
 
 
-class Requirement(NamedTuple):
-    """Of the entities of a kind, how many have an answer for a directed relation."""
-
-    directed: int
-    kind: int  # another directed relation that they have; or, counted on from those, their type
-    size: int
-    having: int
-    having_one: int  # exactly one answer: these would lack the relation if that one were missing
-
-
 def estimate(graph: Graph, trial: Trial | None = None) -> Completeness:
     """The posterior mean and 90% interval."""
     n_relations, patterns = len(graph.relations), graph.patterns
     likelihood = np.ones((n_relations + 1, len(_SHARES)))
-    for own in requirements(graph):
+    for own in Requirements(graph).all():
         likelihood[own.directed // 2] *= _required(own, patterns.is_functional(own.directed))
     if trial is not None:
         counts = np.bincount(trial.relation[trial.is_held_out], minlength=n_relations)
@@ -84,33 +82,9 @@ def estimate(graph: Graph, trial: Trial | None = None) -> Completeness:
     posterior = _pooled(likelihood / likelihood.max(axis=1, keepdims=True) + 1e-9)
     low, high = (_SHARES[(posterior.cumsum(axis=1) >= own).argmax(axis=1)] for own in _RANGE)
     share = posterior @ _SHARES
-    return Completeness(share, np.minimum(low, share), np.maximum(high, share))
-
-
-def requirements(graph: Graph) -> list[Requirement]:
-    """For each directed relation, the kind that has it most surely and has most of its facts."""
-    index, n_entities = graph.patterns.index, len(graph.entities)
-    parts = index.group_sizes, index.group_relation, index.first_group
-    counts = sparse.csr_array(parts, (n_entities, index.n_directed))
-    typed = sparse.csr_array(
-        (np.ones(len(graph.typed), int), graph.typed.T), (n_entities, len(graph.types))
-    )
-    sample = slice(None, None, n_entities // _MOST_ENTITIES + 1)
-    counts, kinds = counts[sample], sparse.hstack([counts, typed], "csr")[sample].sign()
-    having, one = ((own.T.astype(int) @ kinds).tocsr() for own in (counts > 0, counts == 1))
-    sizes, found = kinds.sum(axis=0), []
-    for directed in np.flatnonzero(sizes[: index.n_directed] >= _FEWEST_OF_A_KIND).tolist():
-        row = slice(*having.indptr[directed : directed + 2])
-        kind, both, twin = having.indices[row], having.data[row], graph.patterns.twin(directed // 2)
-        # Twins that are always stored together are also missing together.
-        is_twin = (kind == twin.directed ^ (directed & 1)) & (twin.share >= ALWAYS)
-        usable = (kind != directed) & ~is_twin & (2 * both >= sizes[directed])
-        if usable.any():
-            sure = both / (sizes[kind] + np.sqrt(sizes[kind])) + 1e-9 * kind  # a type reads best
-            best = np.where(usable, sure, 0).argmax()
-            counted = sizes[kind[best]], both[best], one[directed, kind[best]]
-            found.append(Requirement(directed, int(kind[best]), *map(int, counted)))
-    return found
+    sizes = np.bincount(graph.known[:, 1], minlength=n_relations + 1)
+    low, high = np.minimum(low, share), np.maximum(high, share)
+    return Completeness(share, low, high, sizes, len(graph.entities))
 
 
 def _required(own: Requirement, is_functional: bool) -> np.ndarray:

@@ -4,12 +4,12 @@ import numpy as np
 import polars as pl
 
 from kenner.core.beliefs import Beliefs
-from kenner.core.completeness import Requirement, requirements
 from kenner.graph.graph import Graph
+from kenner.graph.requirements import Requirement
 
 _NEXT_TO_NONE, _A_FEW = 0.01, 2  # a share of a relation's facts; a number of them
 _SURELY_SOME = 0.005  # the least share that is told from a pattern's exceptions
-_NEARLY_ALL = 0.7
+_MOST = 0.7
 
 
 def gaps(beliefs: Beliefs) -> pl.DataFrame:
@@ -17,10 +17,13 @@ def gaps(beliefs: Beliefs) -> pl.DataFrame:
 
     `completeness` is "incomplete", "complete" or "unsettled", and `text` says the same in words.
     """
-    graph, decisions = beliefs.graph, beliefs.decisions
-    sizes = np.bincount(graph.known[:, 1], minlength=len(graph.relations))
-    found = np.bincount(decisions.facts[decisions.accepted == 1, 1], minlength=len(sizes))
+    graph, facts = beliefs.graph, beliefs.graph.known
+    sizes = np.bincount(facts[:, 1], minlength=len(graph.relations))
     own = beliefs.completeness.of(np.arange(len(sizes)))
+    # Since the estimate, new facts among its entities have filled gaps, and others brought more.
+    is_old = facts[:, ::2].max(axis=1) < own.n_entities
+    found = np.maximum(np.bincount(facts[is_old, 1], minlength=len(sizes)) - own.n_facts, 0)
+    found *= own.n_facts > 0
     missing, low, high = (
         np.maximum(share * (sizes - found) - found, 0) for share in (own.share, own.low, own.high)
     )
@@ -40,8 +43,8 @@ def gaps(beliefs: Beliefs) -> pl.DataFrame:
     )
     lacking = {
         one.directed // 2: one
-        for one in requirements(graph)[::-1]
-        if _NEARLY_ALL * one.size <= one.having < one.size
+        for one in beliefs.requirements.all()[::-1]
+        if _MOST * one.size <= one.having < one.size
     }
     texts = [_text(graph, row, lacking.get(n)) for n, row in enumerate(table.to_dicts())]
     table = table.with_columns(text=pl.Series(texts, dtype=pl.String)).filter(sizes > 0)

@@ -36,7 +36,7 @@ def suggest(
     facts = facts[_chosen(beliefs, facts, merit, top)[: _CHECKED + _CHECKED_A_ROW * top]]
 
     (score, probability), _ = beliefs.assess(facts)
-    merit = np.where(probability < least, -np.inf, _merit(probability, score))
+    merit = np.where(np.nan_to_num(probability) < least, -np.inf, _merit(probability, score))
     order = best_first(merit, len(facts))
     best = order[_chosen(beliefs, facts[order], merit[order], top)]
     best = best[graph.patterns.keeps_acyclic(facts[best])][:top]
@@ -90,8 +90,9 @@ def _pooled(
 
 
 def _merit(probability: np.ndarray, score: np.ndarray) -> np.ndarray:
-    """The log odds; without probabilities, the score."""
-    return np.where(np.isnan(probability), score, logit(probability + 1e-300))
+    """The log odds. Facts without a probability come after all others, by their score."""
+    unsure = np.arcsinh(score) - 1000
+    return np.where(np.isnan(probability), unsure, logit(probability + 1e-300))
 
 
 def _chosen(beliefs: Beliefs, facts: np.ndarray, merit: np.ndarray, top: int) -> np.ndarray:

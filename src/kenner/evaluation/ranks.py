@@ -1,6 +1,6 @@
 """Filtered ranks of true answers: the one computation behind every accuracy figure."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ def rank_answers(
     queries: np.ndarray,
     allowed: np.ndarray | None = None,
     ignored: Index | None = None,
-    baseline: bool = False,
+    popularity: Callable[[int], np.ndarray] | None = None,
 ) -> Iterator[Ranked]:
     """Rank each query's answers in `truth`, each with the others and `ignored` taken out."""
 
@@ -49,8 +49,8 @@ def rank_answers(
             rivals[answers] = -np.inf
             ranks = fair_ranks(own, rivals)
             entity, directed, popular = int(query[0]), int(query[1]), None
-            if baseline:
-                counts = method.graph.patterns.popularity(directed)
+            if popularity:
+                counts = popularity(directed)
                 popular = fair_ranks(counts[answers], counts[rivals > -np.inf])
             is_true = first[0] in answers
             outcomes.append(Ranked(entity, directed, answers, ranks, chance, is_true, popular))

@@ -11,6 +11,8 @@ from kenner.evaluation.ranks import Ranked, rank_answers
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import MOSTLY
 
+_MARGIN = 0.02  # of MRR; degrees alone can gain about this much on random links
+
 
 @dataclass(frozen=True)
 class FitReport:
@@ -35,7 +37,7 @@ class FitReport:
         """Whether the model is clearly better than popularity. None if that was not measured."""
         if self.mrr_low is None or self.popularity_mrr is None:
             return None
-        return self.mrr_low > self.popularity_mrr
+        return self.mrr_low > self.popularity_mrr + _MARGIN
 
     @classmethod
     def of(cls, seconds: float, seed: int, table: np.ndarray) -> "FitReport":
@@ -61,4 +63,6 @@ def reported_rankings(
     graph = method.graph
     truth = graph.index_of(held_out[~whole.patterns.has_twin(held_out, MOSTLY, graph.index)])
     queries = queries[truth.answer_counts(queries) > 0]
-    return rank_answers(method, truth, queries, ignored=graph.index_of(held_out), baseline=True)
+    return rank_answers(
+        method, truth, queries, None, graph.index_of(held_out), graph.patterns.popularity
+    )

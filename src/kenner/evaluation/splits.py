@@ -59,16 +59,16 @@ def statements(facts: np.ndarray) -> np.ndarray:
     """
     places = np.arange(len(facts))
     crowded = _sharing_their_ends(facts)
-    edges = pl.DataFrame(both_ways(facts[crowded]), ["source", "step", "target"], orient="row")
+    edges = pl.DataFrame(both_ways(facts[crowded]), ["source", "directed", "target"], orient="row")
     ends = ["source", "target"]
     shared = edges.with_columns(fact=np.tile(crowded, 2))
-    pairs = shared.filter(pl.col("step") % 2 == 0).join(shared, on=ends)
+    pairs = shared.filter(pl.col("directed") % 2 == 0).join(shared, on=ends)
     pairs = pairs.filter(pl.col("fact") != pl.col("fact_right"))
     sizes = pl.Series(np.bincount(facts[:, 1]))
     larger = pl.max_horizontal(
-        pl.lit(sizes).gather(pl.col(name) // 2) for name in ("step", "step_right")
+        pl.lit(sizes).gather(pl.col(name) // 2) for name in ("directed", "directed_right")
     )
-    together = pl.len().over("step", "step_right")
+    together = pl.len().over("directed", "directed_right")
     twins = pairs.filter(together >= _TWIN_SHARE * larger, together >= _FEWEST_TWINS)
     np.minimum.at(places, twins["fact"].to_numpy(), twins["fact_right"].to_numpy())
     return places

@@ -1,6 +1,7 @@
 """The latest facts of a dated graph, by time: what forecasters learn from and are measured on."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from kenner.graph.times import by_time, during
 _LATEST_SHARE, _ENOUGH_LATEST, _MOST_LATEST = 0.2, 5000, 20_000  # of the events
 # Each time costs a view of all the entities, so fine-grained times are sampled.
 _TIME_CELLS, _FEWEST_TIMES, _MOST_TIMES = 40_000_000, 100, 4000
+_COUNTED = 100_000
 _RESERVED = 8  # one asked entity in so many is kept from all learning, to report on
 
 
@@ -78,4 +80,14 @@ def rankings(
     method: Forecasts, spans: list[Snapshot], most: int, *, reserved: bool
 ) -> Iterator[Ranked]:
     for snapshot, queries in sampled_queries(spans, most, reserved=reserved):
-        yield from rank_answers(method.at(snapshot.time), snapshot.truth, queries)
+        baseline = partial(_popularity, method.graph, snapshot.time) if reserved else None
+        yield from rank_answers(
+            method.at(snapshot.time), snapshot.truth, queries, popularity=baseline
+        )
+
+
+def _popularity(graph: Graph, time: int, directed: int) -> np.ndarray:
+    """(entities,) how often each has answered the relation in the latest events before `time`."""
+    events = during(graph.history, -np.inf, time)[-_COUNTED:]
+    answers = events[events[:, 1] == directed // 2, 0 if directed % 2 else 2]
+    return np.bincount(answers, minlength=len(graph.entities))

@@ -1,8 +1,7 @@
 """What the stored facts show of each relation: its twin, its cardinality, and whether it is a
 hierarchy. Each is worked out when first asked for."""
 
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +11,7 @@ from scipy.sparse.csgraph import connected_components
 from kenner.graph.facts import as_facts, forward_edges, reverse
 from kenner.graph.index import Index, group_by, members
 from kenner.graph.paths import reaches
+from kenner.support.memo import memoised
 
 ALWAYS = 0.98  # the share of facts from which a pattern counts as a law
 MOSTLY = 0.7  # and that from which a stored twin gives a fact away
@@ -35,8 +35,6 @@ class Patterns:
     def __init__(self, index: Index) -> None:
         self.index = index
         self._first, self._groups = group_by(index.group_relation, index.n_directed)
-        self.twin, self.hierarchy = cache(self._twin), cache(self._hierarchy)
-        self.answer_counts = cache(self._answer_counts)
 
     def twins(self, facts: np.ndarray, least: float | np.ndarray) -> np.ndarray:
         """Each fact's mirror or inverse, if a share of `least` have theirs stored; else itself."""
@@ -52,9 +50,9 @@ class Patterns:
     def room(self, queries: np.ndarray, stored: np.ndarray) -> np.ndarray:
         """The most answers that each query, with so many `stored`, can be expected to lack."""
         room = np.full(len(queries), np.inf)
-        for directed in np.unique(queries[:, 1]).tolist():
+        for directed, own in by_relation(queries):
             if len(counts := self.answer_counts(directed)) >= _FEWEST:
-                held = stored[own := queries[:, 1] == directed]
+                held = stored[own]
                 as_many, more = (
                     len(counts) - np.searchsorted(counts, held, side) for side in ("left", "right")
                 )
@@ -64,10 +62,17 @@ class Patterns:
 
     def popularity(self, directed: int) -> np.ndarray:
         """(entities,) how many of the relation's queries each one answers."""
-        index, groups = self.index, self._groups_of(directed ^ 1)
-        counts = np.zeros(index.n_entities, np.float32)
-        counts[index.group_source[groups]] = index.first_edge[groups + 1] - index.first_edge[groups]
+        counts, (entities, own) = (
+            np.zeros(self.index.n_entities, np.float32),
+            self.asked(directed ^ 1),
+        )
+        counts[entities] = own
         return counts
+
+    def asked(self, directed: int) -> tuple[np.ndarray, np.ndarray]:
+        """The entities that have an answer for it, and how many each has."""
+        groups, first = self._groups_of(directed), self.index.first_edge
+        return self.index.group_source[groups], first[groups + 1] - first[groups]
 
     def is_functional(self, directed: int) -> bool:
         """Whether nearly every query has just one answer."""
@@ -81,12 +86,16 @@ class Patterns:
     def keeps_acyclic(self, facts: np.ndarray) -> np.ndarray:
         """Which facts close no cycle in a hierarchy, with the stored ones and the kept earlier."""
         kept = ~self.closes_cycle(facts)
-        for relation in np.unique(facts[:, 1]).tolist():
-            own = np.flatnonzero(kept & (facts[:, 1] == relation) & (facts[:, 0] != facts[:, 2]))
-            if len(own) and self.hierarchy(relation).upward >= 0:
-                stored = np.array(self._ends(2 * relation))
-                while len(own := own[_on_cycles(*np.c_[facts[own, ::2].T, stored])[: len(own)]]):
-                    kept[own[-1]], own = False, own[:-1]
+        for relation, own in by_relation(facts):
+            own = own[kept[own] & (facts[own, 0] != facts[own, 2])]
+            if self.hierarchy(relation).upward < 0:
+                continue
+            stored = np.array(self._ends(2 * relation))
+            while (on := _on_cycles(*np.c_[facts[own, ::2].T, stored]))[: len(own)].any():
+                stored, own = stored[:, on[len(own) :]], own[on[: len(own)]]
+                kept[own[-1]], own = False, own[:-1]
+                if not len(own):
+                    break
         return kept
 
     def is_implied(self, facts: np.ndarray) -> np.ndarray:
@@ -103,7 +112,8 @@ class Patterns:
         own[own] = reaches(self.index, np.ascontiguousarray(edges[own], np.int32))
         return np.asarray(own)
 
-    def _twin(self, relation: int) -> Twin:
+    @memoised
+    def twin(self, relation: int) -> Twin:
         index, (heads, tails) = self.index, self._ends(2 * relation)
         if (size := len(heads)) < _FEWEST:
             return Twin(1, 0.0)
@@ -119,7 +129,8 @@ class Patterns:
         )
         return max(twins, key=lambda twin: twin.share, default=Twin(1, 0.0))
 
-    def _hierarchy(self, relation: int) -> Hierarchy:
+    @memoised
+    def hierarchy(self, relation: int) -> Hierarchy:
         index, (heads, tails) = self.index, self._ends(2 * relation)
         onward = index.answer_counts(np.column_stack([tails, np.full(len(tails), 2 * relation)]))
         if np.count_nonzero(onward) < _FEWEST:
@@ -134,10 +145,10 @@ class Patterns:
         backward = len(self.answer_counts(2 * relation + 1)) > len(self.answer_counts(2 * relation))
         return Hierarchy(2 * relation + backward, float(index.holds(np.array(paths)).mean()))
 
-    def _answer_counts(self, directed: int) -> np.ndarray:
+    @memoised
+    def answer_counts(self, directed: int) -> np.ndarray:
         """Of the queries that have any, rising."""
-        groups, first = self._groups_of(directed), self.index.first_edge
-        return np.sort(first[groups + 1] - first[groups])
+        return np.sort(self.asked(directed)[1])
 
     def _ends(self, directed: int) -> tuple[np.ndarray, np.ndarray]:
         edges = members(self.index.first_edge, self._groups_of(directed))
@@ -145,6 +156,13 @@ class Patterns:
 
     def _groups_of(self, directed: int) -> np.ndarray:
         return self._groups[self._first[directed] : self._first[directed + 1]]
+
+
+def by_relation(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+    """Each number in the second column, with the rising places of its rows."""
+    order = np.argsort(rows[:, 1], kind="stable")
+    numbers, starts = np.unique(rows[order, 1], return_index=True)
+    return zip(numbers.tolist(), np.split(order, starts[1:]), strict=False)
 
 
 def _on_cycles(heads: np.ndarray, tails: np.ndarray) -> np.ndarray:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-_BATCH_CELLS = 2**23  # questions times entities: bounds the memory of one batch
+_BATCH_CELLS = 2**23  # queries times entities: bounds the memory of one batch
 _LARGE = 100_000
 
 
 def is_large(n_entities: int) -> bool:
-    """Whether scoring every entity for every question would cost too much."""
+    """Whether scoring every entity for every query would cost too much."""
     return n_entities > _LARGE
 
 

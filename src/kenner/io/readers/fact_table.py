@@ -125,7 +125,7 @@ def _chosen(grid: Grid, role: str, column: str | int) -> int:
 
 
 def _first_stands_apart(facts: pl.DataFrame) -> bool:
-    """Whether the first row's relation and ends are strangers to the other rows."""
+    """Whether the first row's relation and ends are foreign to the other rows."""
     head, relation, tail = facts.row(0)
     rest = facts.slice(1)
     if rest.is_empty() or (relation != DEFAULT_RELATION and (rest["relation"] == relation).any()):

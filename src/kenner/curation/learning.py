@@ -59,11 +59,17 @@ def _decisions(
 ) -> tuple[Decisions, np.ndarray]:
     """Of those that the model could have suggested; and the method's own log odds of each."""
     graph, parts = beliefs.graph, []
-    for facts, most in ((accepted, _MOST_ACCEPTED), (rejected, _MOST_REJECTED)):
+    for facts in (accepted, rejected):
         own = facts[(facts < [len(names) for names in graph.roles.values()]).all(axis=1)]
-        own = own[~np.logical_or(*graph.status(own))]
-        parts.append(np.unique(beliefs.statements(own[:: len(own) // most + 1]), axis=0))
-    facts, verdicts = (
+        parts.append(own[~np.logical_or(*graph.status(own))])
+    # One stride for both keeps their proportion. A mass of new facts must not thin the rejections.
+    stride = len(parts[1]) // _MOST_REJECTED + 1
+    strides = max(stride, len(parts[0]) // max(_MOST_ACCEPTED, 10 * len(parts[1])) + 1), stride
+    parts = [
+        np.unique(beliefs.statements(own[::every]), axis=0)
+        for own, every in zip(parts, strides, strict=True)
+    ]
+    facts, outcomes = (
         np.vstack(parts),
         np.repeat(np.array([1, 0], np.uint8), [len(own) for own in parts]),
     )
@@ -71,4 +77,4 @@ def _decisions(
     # Mixed, so that the latest decisions are not all of one kind.
     kept = np.random.default_rng(0).permutation(np.flatnonzero(np.isfinite(log_odds)))
     before = beliefs.undecided_odds(facts[kept], log_odds[kept])
-    return Decisions(facts[kept], verdicts[kept], before, np.ones(len(kept))), log_odds[kept]
+    return Decisions(facts[kept], outcomes[kept], before, np.ones(len(kept))), log_odds[kept]
