@@ -15,7 +15,7 @@ from kenner.graph.times import by_time, during
 _LATEST_SHARE, _ENOUGH_LATEST, _MOST_LATEST = 0.2, 5000, 20_000  # of the events
 # Each time costs a view of all the entities, so fine-grained times are sampled.
 _TIME_CELLS, _FEWEST_TIMES, _MOST_TIMES = 40_000_000, 100, 4000
-_COUNTED = 100_000
+_COUNTED = 100_000  # the latest events, for the popularity baseline
 _RESERVED = 8  # one asked entity in so many is kept from all learning, to report on
 
 
@@ -80,14 +80,14 @@ def rankings(
     method: Forecasts, spans: list[Snapshot], most: int, *, reserved: bool
 ) -> Iterator[Ranked]:
     for snapshot, queries in sampled_queries(spans, most, reserved=reserved):
-        baseline = partial(_popularity, method.graph, snapshot.time) if reserved else None
+        earlier = during(method.graph.history, -np.inf, snapshot.time)[-_COUNTED:]
+        baseline = partial(_popularity, earlier, len(method.graph.entities)) if reserved else None
         yield from rank_answers(
             method.at(snapshot.time), snapshot.truth, queries, popularity=baseline
         )
 
 
-def _popularity(graph: Graph, time: int, directed: int) -> np.ndarray:
-    """(entities,) how often each has answered the relation in the latest events before `time`."""
-    events = during(graph.history, -np.inf, time)[-_COUNTED:]
+def _popularity(events: np.ndarray, n_entities: int, directed: int) -> np.ndarray:
+    """(entities,) how often each has answered the relation."""
     answers = events[events[:, 1] == directed // 2, 0 if directed % 2 else 2]
-    return np.bincount(answers, minlength=len(graph.entities))
+    return np.bincount(answers, minlength=n_entities)

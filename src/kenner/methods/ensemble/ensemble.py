@@ -81,7 +81,7 @@ class Ensemble:
         scorers, names = self.learned.scorers(warm), feature_names(self.evidence.feature_set(warm))
         features = fact_features(found, pairs, self.query_prior)
         own = scorers.triple_scorer.assess(features, names)
-        own[:, 1] += np.log(self.learned.n_facts) + scorers.ranker.lift(found, pairs)
+        own[:, 1] += np.log(self.learned.n_facts)
         return own
 
     def edges(self, facts: np.ndarray) -> np.ndarray:

@@ -13,8 +13,6 @@ from kenner.methods.ensemble.ranking.examples import RankerExamples
 from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import REST, Pairs
 
-_MOST_LIFT = 4.0
-
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
@@ -42,18 +40,6 @@ class Ranker:
         table[query[~rest], pairs.entity[~rest]] = scores[~rest]
         table[found.batch.filtered] = -np.inf
         return table
-
-    def lift(self, found: CandidateBatch, pairs: Pairs) -> np.ndarray | float:
-        """The log of how much the adaptation raises each pair's share of its query."""
-        if self.adaptation is None or not len(pairs.entity):
-            return 0.0
-        rivals, own = found.candidates(), found.features(pairs)
-        features, shares = found.features(rivals), []
-        for scores in (self.scores, self.scorer):
-            totals = np.full(len(rivals.first) - 1, -np.inf)
-            np.logaddexp.at(totals, rivals.query, scores(features, found.names))
-            shares.append(scores(own, found.names) - totals[pairs.query])
-        return np.asarray(np.minimum(shares[0] - shares[1], _MOST_LIFT))
 
     def answer_shares(self, log_shares: np.ndarray, row: np.ndarray, known: int) -> np.ndarray:
         """For some answers to a query that has this `row` and this many known answers."""
