@@ -18,6 +18,10 @@ def test_predict_and_explain_are_the_models(api, model, hidden):
     for question in ({"head": head}, {"tail": tail}):
         served = api.json("/api/predict", relation=relation, top=5, **question)
         assert served["answers"] == model.predict(relation=relation, top=5, **question).to_dicts()
+        assert served["stored"] == model.stored(relation=relation, **question)
+    served = api.json("/api/predict", head="team3", relation="based_in")
+    assert [row["label"] for row in served["stored"]] == ["Town 3"]
+    assert served["answers"][0]["probability"] < min(served["answers"][0]["share"], 0.1)
     served = api.json("/api/explain", head="team3", relation="based_in", tail="Town 4")
     own = model.explain("team3", "based_in", "city4")
     assert served["probability"] == own.probability
@@ -68,6 +72,7 @@ def test_query_relations_rules_and_description(api, model):
     answers = api.json("/api/query", {"query": text, "top": 7})["answers"]
     assert [row["entity"] for row in answers] == model.query(text, top=7)["entity"].to_list()
     assert api.json("/api/relations") == model.relations().drop("eigenvalues").to_dicts()
+    assert api.json("/api/gaps") == model.gaps().to_dicts()
     assert api.json("/api/rules", top=3) == model.rules(top=3).to_dicts()
     assert "Town 3" in api.json("/api/describe", entity="team3")["text"]
 
@@ -166,5 +171,7 @@ def test_without_a_model_the_api_says_so(api_for, tmp_path, monkeypatch):
 def test_the_status_says_what_the_model_can_do_and_how_sure_its_mrr_is(api, api_for, dated_file):
     model = api.json("/api/status")["model"]
     assert model["report"]["mrr_low"] < model["report"]["mrr"] < model["report"]["mrr_high"]
+    assert model["report"]["found_a_pattern"]
+    assert 0 < model["report"]["popularity_mrr"] < model["report"]["mrr_low"]
     assert {"suggest", "audit", "rules", "apply", "query", "describe"} <= set(model["can"])
     assert not {"audit", "query"} & set(api_for(dated_file).json("/api/status")["model"]["can"])

@@ -1,6 +1,7 @@
 """The page in real Chromium. Any message on its console fails the test."""
 
 import shutil
+from dataclasses import replace
 
 import polars as pl
 import pytest
@@ -109,7 +110,9 @@ def test_from_a_file_to_reviewed_findings(page, serve, tmp_path):
     expect(queue).to_have_count(200)
     listed = queue.all_text_contents()
     page.keyboard.type("aarujr")
-    expect(queue).to_have_text([listed[2], *listed[4:]])
+    expect(page.locator(".precision")).to_have_text("You accepted 67% of 3 suggestions.")
+    expect(queue).to_have_count(197)
+    gone = set(listed) - set(queue.all_text_contents())
     press(page, "Suspect", "link")
     press(page, "Find suspect facts")
     page.locator(".reasons").wait_for()
@@ -121,7 +124,8 @@ def test_from_a_file_to_reviewed_findings(page, serve, tmp_path):
         press(page, "Export")
     decided = pl.read_csv(download.value.path())
     names = decided["head", "relation", "tail"]
-    assert list(map(" ".join, names.rows())) == [listed[0], listed[1], listed[3], suspect]
+    *suggested, last = map(" ".join, names.rows())
+    assert (suggested[:2], set(suggested), last) == (listed[:2], gone, suspect)
     press(page, "Apply to the model")
     press(page, "Apply")
     expect(page.get_by_text("The model agrees with every decision.")).to_be_visible()
@@ -163,7 +167,7 @@ def test_a_hub_in_a_narrow_dark_window_behind_a_token(page, serve, own_model):
     page.get_by_label("Token").fill(TOKEN)
     press(page, "Continue")
     assert "401" in page.complaints.pop()
-    page.locator(".choices").wait_for()
+    page.locator(".choices").first.wait_for(state="attached")
     assert 10 < len(drawn_edges(page)) < 60
     press(page, "Show more")
     expect(page.locator(".names li")).to_have_count(112)
@@ -198,8 +202,50 @@ def test_a_dated_graph_has_a_date_control_and_a_timeline(page, serve, dated_file
     assert max(cited) < asked == "2006" and "time=2006" in page.url
 
 
-def test_the_overview_gives_the_interval_of_the_fits_mrr(page, serve, own_model):
-    report = kenner.load(own_model).report
-    page.goto(serve(own_model)[1])
-    interval = f"{report.mrr_low:.3f} to {report.mrr_high:.3f}"
-    expect(page.locator("main")).to_contain_text(interval)
+def test_the_page_says_how_good_the_model_is_and_what_the_graph_lacks(page, serve, own_model):
+    kenner.update(own_model, [("team3", MARKUP, "city3")])
+    model, main = kenner.load(own_model), page.locator("main")
+    report, gap = model.report, model.gaps().row(0, named=True)
+    page.goto(link := serve(own_model)[1])
+    expect(main).to_contain_text(f"{report.mrr_low:.3f} to {report.mrr_high:.3f}")
+    expect(main).to_contain_text(f"by popularity alone{report.popularity_mrr:.3f}")
+    expect(main.locator(".facts li > :first-child")).to_have_text(model.gaps()["text"].to_list())
+    expect(main).not_to_contain_text("no pattern")
+    press(page, "Relations", "link")
+    estimate = page.locator("tr", has_text=gap["label"]).locator(".estimate")
+    expect(estimate).to_have_text("{missing} {missing_low} to {missing_high}".format(**gap))
+
+    page.goto(link + "#/entity?id=team4")
+    page.get_by_label("Question").select_option(label="based_in ?")
+    expect(page.locator(".stored")).to_have_text("stored Town 4")
+    expect(main).to_contain_text("Nothing is likely to be missing.")
+    expect(page.locator(".choices button:visible")).to_have_count(0)
+    assert set(drawn_edges(page)) == {"solid"}
+    page.locator(".unlikely summary").click()
+    page.locator(".choices button").first.click()
+    press(page, "Reject")
+    expect(page.locator(".tag.rejected")).to_be_visible()
+
+    no_better = replace(report, popularity_mrr=report.mrr)
+    kenner.Model(model.name, model.beliefs, no_better).save(own_model)
+    press(page, "Overview", "link")
+    expect(main).to_contain_text("The model found no pattern in this graph")
+
+
+def test_the_queue_is_ordered_anew_below_the_chosen_row(page, serve, own_model):
+    page.goto((link := serve(own_model)[1]) + "#/review")
+    press(page, "Find missing facts")
+    rows = page.locator(".queue .statement")
+    expect(rows).to_have_count(200)
+    listed, chances = rows.all_text_contents(), page.locator(".queue .chance").all_text_contents()
+    page.keyboard.type("jr")
+    expect(page.locator(".precision")).to_have_text("You accepted 0% of 1 suggestion.")
+    expect(page.locator(".queue [aria-current=true] .statement")).to_have_text(listed[2])
+    served = page.request.get(link + "api/queues/suggest").json()["facts"]
+    order = ["{head_label} {relation_label} {tail_label}".format(**row) for row in served]
+    seen, now = [listed[0], listed[2]], rows.all_text_contents()
+    assert now[:2] == seen and now[2:] != listed[3:]
+    assert now[-50:] == order[-50:]
+    assert page.locator(".queue .chance").first.text_content() != chances[0]
+    page.keyboard.press("u")
+    expect(page.locator(".queue .chance")).to_have_text(chances)

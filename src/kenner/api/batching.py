@@ -13,7 +13,7 @@ from kenner.support.errors import KennerError
 
 
 class Call(NamedTuple):
-    """The arguments of one `Model.predict`, and the review whose rejected facts it leaves out."""
+    """The arguments of one `Model.predict`, and the review whose decisions it heeds."""
 
     model: Model
     review: Review
@@ -77,5 +77,6 @@ def _prepare(call: Call) -> tuple[Call, _Prepared]:
     facts = call.review.decisions.rejected(own, time)
     edges = (fact[::-1] if directed % 2 else fact for fact in facts)
     rejected = {edge[2] for edge in edges if edge[:2] == (own, graph.relations.ids[directed // 2])}
-    shared = call._replace(head=None, relation="", tail=None, top=call.top + len(rejected))
+    model, top = call.review.informed(call.model), call.top + len(rejected)
+    shared = call._replace(model=model, head=None, relation="", tail=None, top=top)
     return shared, _Prepared(call, query, time, rejected)

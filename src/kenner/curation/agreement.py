@@ -3,11 +3,15 @@
 import numpy as np
 import polars as pl
 
+from kenner.core.beliefs import Beliefs
 from kenner.curation.decisions import Decisions, Row, key
 from kenner.graph.facts import fully_named
 from kenner.graph.graph import Graph
 from kenner.graph.tables import FACT_SCHEMA
 
+Statement = tuple[int, ...]
+
+_RECENT = 25
 _EXPORTED = pl.Schema(
     {
         **dict.fromkeys(("head", "relation", "tail", "time", "verdict"), pl.String()),
@@ -18,11 +22,15 @@ _EXPORTED = pl.Schema(
 )
 
 
-def undecided(graph: Graph, decisions: Decisions, facts: list[Row], status: str) -> list[Row]:
-    """Those that nobody has decided on, and that still have this status in the graph."""
-    decided = set(map(key, decisions.standing()))
-    rows = _compared(graph, facts)
-    return [row for row in rows if key(row) not in decided and row["status"] == status]
+def undecided(beliefs: Beliefs, decided: list[Row], facts: list[Row], status: str) -> list[Row]:
+    """Those that still have this status, with no `standing` decision on them or on their twins."""
+    keys, graph = set(map(key, decided)), beliefs.graph
+    rows = [r for r in _compared(graph, facts) if key(r) not in keys and r["status"] == status]
+    if graph.time_kind or status != "unknown":
+        return rows
+    settled = open_verdicts(beliefs, decided)
+    own = zip(rows, statements(beliefs, rows), strict=True)
+    return [row for row, statement in own if statement not in settled]
 
 
 def standing(graph: Graph, decisions: Decisions) -> list[Row]:
@@ -33,6 +41,37 @@ def standing(graph: Graph, decisions: Decisions) -> list[Row]:
         row | {"pending": row["status"] not in ("foreign", agreeing[row["verdict"]])}
         for row in _compared(graph, decisions.standing())
     ]
+
+
+def statements(beliefs: Beliefs, rows: list[Row]) -> list[Statement]:
+    """Each fact in numbers, the same for a fact and its twin. The graph must have their names."""
+    return list(map(tuple, beliefs.statements(numbered(beliefs.graph, rows)).tolist()))
+
+
+def open_verdicts(beliefs: Beliefs, decided: list[Row]) -> dict[Statement, str]:
+    """Of `standing` decisions, the latest on each statement that the graph has not settled."""
+    rows = [row for row in reversed(decided) if row["status"] == "unknown"]
+    return dict(zip(statements(beliefs, rows), (row["verdict"] for row in rows), strict=True))
+
+
+def precision(beliefs: Beliefs, decided: list[Row]) -> Row | None:
+    """How many of the suggestions among `standing` decisions were right, in all and lately."""
+    rows = [row for row in decided if row["status"] != "foreign"]
+    # An applied decision was on a suggestion, not on a suspect fact, if the model learned from it.
+    learned = set(map(tuple, beliefs.decisions.facts.tolist()))
+    accepted = [
+        row["verdict"] == "accepted"
+        for row, statement in zip(rows, statements(beliefs, rows), strict=True)
+        if row["status"] == "unknown" or (row["applied"] and (row["time"] or statement in learned))
+    ]
+    if not (recent := accepted[:_RECENT]):
+        return None
+    return {
+        "decided": len(accepted),
+        "precision": sum(accepted) / len(accepted),
+        "recent": len(recent),
+        "recent_precision": sum(recent) / len(recent),
+    }
 
 
 def exported(graph: Graph, decisions: Decisions, verdict: str | None) -> pl.DataFrame:
@@ -51,9 +90,13 @@ def facts_frame(rows: list[Row], dated: bool) -> pl.DataFrame:
     return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
 
 
+def numbered(graph: Graph, rows: list[Row]) -> np.ndarray:
+    return graph.number(facts_frame(rows, False))
+
+
 def _compared(graph: Graph, rows: list[Row]) -> list[Row]:
     """With labels, and a `status` in this graph. A fact whose names it lacks is "foreign"."""
-    facts = graph.number(facts_frame(rows, False))
+    facts = numbered(graph, rows)
     times = [row.get("time") for row in rows]
     named = fully_named(facts) & np.array([bool(t) == bool(graph.time_kind) for t in times], bool)
     status = np.where(named, "unknown", "foreign")

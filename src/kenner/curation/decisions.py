@@ -76,6 +76,10 @@ class Decisions:
         """The latest first."""
         return self._read(f"SELECT {_COLUMNS} FROM standing ORDER BY id DESC")
 
+    def version(self) -> list[Row]:
+        """It changes whenever the decisions do, since no id is ever used again."""
+        return self._read("SELECT count(*), max(id) FROM decisions")
+
     def about(self, entity: str) -> dict[Key, Row]:
         rows = self._read(
             f"SELECT {_COLUMNS} FROM standing WHERE head = ? OR tail = ?", entity, entity

@@ -133,10 +133,22 @@ class Labels(BaseModel):
     relations: dict[str, str]
 
 
+class Queued(Finding):
+    implied: bool = Field(False, description="Whether it only follows by transitivity.")
+
+
+class Precision(BaseModel):
+    decided: int
+    precision: float = Field(description="The share of the decided suggestions that were accepted.")
+    recent: int
+    recent_precision: float
+
+
 class Queue(Noticed):
     searched: bool
     relation: str | None = None
-    facts: list[Finding]
+    facts: list[Queued]
+    precision: Precision | None = None
     labels: Labels | None = Field(None, description="Of the facts that the reasons cite.")
 
 
@@ -162,6 +174,7 @@ class Answer(BaseModel):
 
 
 class ExplainedAnswer(Answer):
+    share: float | None = Field(description="Its chance, given that the query lacks an answer.")
     reasons: list[Reason] | None = None
 
 
@@ -170,7 +183,8 @@ class Prediction(BaseModel):
     relation: str
     tail: str | None
     time: str | None
-    answers: list[ExplainedAnswer]
+    stored: list[Answer]
+    answers: list[ExplainedAnswer] = Field(description="In the order of `share`, however unlikely.")
 
 
 class Edge(Fact):
@@ -243,6 +257,16 @@ class Entity(BaseModel):
     attributes: list[dict[str, str]]
     facts: int
     groups: list[Group]
+
+
+class Gap(BaseModel):
+    relation: str
+    label: str
+    missing: int
+    missing_low: int
+    missing_high: int
+    completeness: Literal["incomplete", "complete", "unsettled"]
+    text: str
 
 
 class Rule(BaseModel):

@@ -14,6 +14,7 @@ from typing import Any, TextIO
 
 import kenner
 from kenner.api.measuring import fit_and_measure
+from kenner.api.reviewing import Informed
 from kenner.server.notices import collecting
 from kenner.support.errors import KennerError
 from kenner.support.progress import watching
@@ -32,8 +33,11 @@ def evaluate(model: str, source: str, options: dict[str, Any]) -> Any:
     return found.to_dict() | {"on": "a test file"}
 
 
-def suggest(model: str, relation: str | None, top: int, time: str | None) -> Any:
-    return {"facts": kenner.load(model).suggest(relation, top=top, time=time).to_dicts()}
+def suggest(
+    model: str, relation: str | None, top: int, time: str | None, decided: list[Any]
+) -> Any:
+    informed = Informed(kenner.load(model)).by(decided).model
+    return {"facts": informed.suggest(relation, top=top, time=time).to_dicts()}
 
 
 def audit(model: str, relation: str | None, top: int) -> Any:

@@ -18,7 +18,7 @@ export function reliabilityPlot(bins) {
     const error = 2 * Math.sqrt((share * (1 - share)) / count);
     const title = svg(
       "title",
-      `Given ${percent(probability)}, right ${percent(share)} of ${count} times`,
+      `Given a share of ${percent(probability)}, right ${percent(share)} of ${count} times`,
     );
     return [
       line("spread", x(probability), y(share - error), x(probability), y(share + error)),
@@ -37,7 +37,7 @@ export function reliabilityPlot(bins) {
     svg(
       "text",
       { x: x(0.5), y: 327, "text-anchor": "middle" },
-      "Probability given to the first answer",
+      "Share given to the first answer",
     ),
     svg(
       "text",

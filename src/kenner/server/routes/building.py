@@ -26,6 +26,9 @@ _REPORTED = (
     "hits_at_1",
     "hits_at_10",
     "questions",
+    "added",
+    "popularity_mrr",
+    "found_a_pattern",
 )
 
 
@@ -115,7 +118,10 @@ def evaluate(asked: schemas.UploadRequest, space: Space) -> Any:
 @router.post("/jobs/suggest", response_model=schemas.Job, status_code=202)
 def suggest(asked: schemas.SearchRequest, space: Space) -> Any:
     """Fill the queue of likely missing facts."""
-    return _search(space, "suggest", asked, {"time": space.current.model.time(asked.time)})
+    space.refresh()  # the job reads the file, so the decisions are compared with that
+    model = space.current.model
+    more = {"time": model.time(asked.time), "decided": space.review.standing(model)}
+    return _search(space, "suggest", asked, more)
 
 
 @router.post("/jobs/audit", response_model=schemas.Job, status_code=202)

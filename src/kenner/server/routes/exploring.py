@@ -16,7 +16,7 @@ router = APIRouter(prefix="/api", tags=["exploring"])
 
 @router.get("/predict", response_model=schemas.Prediction, response_model_exclude_unset=True)
 async def predict(asked: Annotated[schemas.PredictRequest, Query()], space: Space) -> Any:
-    """The likeliest missing tails for a head, or heads for a tail, as `kenner predict`."""
+    """The stored tails for a head, or heads for a tail, and the best others, as `predict`."""
     call = Call(space.current.model, space.review, **asked.model_dump())
     if call.why and call.top > limits.EXPLAINED_ANSWERS:
         raise InputError(f"with reasons, top may be {limits.EXPLAINED_ANSWERS} at most.")
@@ -84,6 +84,13 @@ async def relations(space: Space) -> Any:
     """What each relation is like, with the keys of `kenner relations` but `eigenvalues`."""
     model = space.current.model
     return await space.slow.run(lambda: model.relations().drop("eigenvalues").to_dicts())
+
+
+@router.get("/gaps", response_model=list[schemas.Gap])
+async def gaps(space: Space) -> Any:
+    """How many facts each relation of an undated graph lacks; the most first."""
+    model = space.current.model
+    return await space.quick.run(lambda: model.gaps().to_dicts())
 
 
 @router.get("/rules", response_model=list[schemas.Rule])

@@ -15,11 +15,18 @@ Format = Literal["csv", "tsv", "xlsx", "parquet", "jsonl", "ttl", "nt", "jsonld"
 
 
 @router.get("/queues/{kind}", response_model=schemas.Queue)
-def queue(kind: Literal["suggest", "audit"], space: Space) -> Any:
-    """The undecided facts that the last job of this kind found."""
-    if (found := space.result(kind)) is None:
-        return {"searched": False, "facts": []}
-    return space.review.queue(space.current.model, kind, found) | {"searched": True}
+async def queue(kind: Literal["suggest", "audit"], space: Space) -> Any:
+    """The undecided facts that the last job of this kind found.
+
+    Suggestions are scored and ordered anew after each decision, with the `implied` ones last.
+    """
+
+    def work() -> Any:
+        if (found := space.result(kind)) is None:
+            return {"searched": False, "facts": []}
+        return space.review.queue(space.current.model, kind, found) | {"searched": True}
+
+    return await space.slow.run(work)
 
 
 @router.get("/decisions", response_model=list[schemas.Decided])

@@ -21,7 +21,7 @@ async def ask(asked: schemas.WordsRequest, space: Space) -> Any:
     model = space.current.model
 
     def work() -> Any:
-        reply = model.ask(asked.question, top=asked.top)
+        reply = space.review.informed(model).ask(asked.question, top=asked.top)
         labels = labels_of(model.graph, [one["fact"] for one in reply.evidence])
         return asdict(reply) | {"labels": labels}
 

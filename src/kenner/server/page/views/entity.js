@@ -4,12 +4,16 @@ import { get, remove } from "../api.js";
 import { entitySearch } from "../completion.js";
 import { choose, fill, h } from "../dom.js";
 import { decide, explain, headline, isSame, reasonsFor, withLabels } from "../explanation.js";
-import { count, counted } from "../format.js";
+import { count, counted, percent } from "../format.js";
 import { neighbourhood } from "../neighbourhood.js";
 import { button, card, chance, empty, entityLink, heading, load, select } from "../parts.js";
 import { can, href, model, remember, time } from "../state.js";
 
 const FIRST_GROUPS = 15;
+const FIRST_STORED = 12;
+const LIKELY = 0.1; // as `kenner predict` has it
+
+const isLikely = ({ probability, decision }) => Boolean(decision) || (probability ?? 1) >= LIKELY;
 
 async function start() {
   const tile = ({ id, label, types, facts }) => {
@@ -91,7 +95,7 @@ function verdictButtons(found, onchange) {
     const act = (work) => async () => {
       show(await work());
       place.querySelector("button")?.focus();
-      onchange();
+      await onchange();
     };
     const undo = act(() => remove(`decisions/${decision.id}`).then(() => null));
     if (decision && !decision.applied) {
@@ -118,17 +122,26 @@ function verdictButtons(found, onchange) {
   return show(found.decision);
 }
 
-/** The missing answers to one question about the entity, as facts. */
+/** The stored answers to one question about the entity, and the best others as facts. */
 async function answersTo(entity, { relation, label, incoming }) {
   const [own, other] = incoming ? ["tail", "head"] : ["head", "tail"];
-  const { answers } = await get("predict", { [own]: entity.id, relation, time: time(), top: 12 });
+  const asked = { [own]: entity.id, relation, time: time(), top: 12 };
+  const { stored, answers } = await get("predict", asked);
   const shared = { [own]: entity.id, relation, relation_label: label, time: time() };
-  return answers.map((answer) => ({
+  const facts = answers.map((answer) => ({
     ...shared,
     ...answer,
     [other]: answer.entity,
     [`${other}_label`]: answer.label,
   }));
+  return { stored, facts };
+}
+
+function storedAnswers(stored) {
+  const names = stored.slice(0, FIRST_STORED).map((one) => entityLink(one.entity, one.label));
+  if (stored.length > FIRST_STORED) names.push(`${count(stored.length - FIRST_STORED)} more`);
+  const items = names.map((name) => h("li", name));
+  return h("div.stored", h("span.tag", "stored"), " ", h("ul.names", items));
 }
 
 export default async function entityView(values) {
@@ -143,16 +156,19 @@ export default async function entityView(values) {
     remember({ head: fact?.head, relation: fact?.relation, tail: fact?.tail });
     const buttons = [...list.querySelectorAll(".choices button")];
     choose(buttons, fact && buttons[predicted.findIndex((one) => isSame(one, fact))]);
-    if (!fact)
-      return load(stage, () => [h("h2", "Neighbourhood"), neighbourhood(entity, predicted, pick)]);
+    const drawn = () => neighbourhood(entity, predicted.filter(isLikely), pick);
+    if (!fact) return load(stage, () => [h("h2", "Neighbourhood"), drawn()]);
     const back = button(".quiet.back", "← Neighbourhood", () => show(null));
     return load(stage, async () => {
       const found = await explain(fact);
-      return [
-        back,
-        headline(withLabels(found, found.labels), verdictButtons(found, ask)),
-        reasonsFor(found),
-      ];
+      const [title, why] = [h("div"), h("div", reasonsFor(found))];
+      const buttons = verdictButtons(found, async () => {
+        ask();
+        const latest = await explain(fact);
+        title.querySelector(".chance").replaceWith(chance(latest.probability));
+        fill(why, reasonsFor(latest));
+      });
+      return [back, fill(title, headline(withLabels(found, found.labels), buttons)), why];
     });
   }
 
@@ -167,6 +183,8 @@ export default async function entityView(values) {
       fact.head === entity.id
         ? [relation, " ", fact.tail_label]
         : [fact.head_label, " ", relation, " ", h("span.muted", entity.label)];
+    if (fact.share != null && !model().time_kind)
+      words.push(h("small", `${percent(fact.share)} if an answer is missing`));
     const decided = fact.decision && h("span.tag.accepted", "accepted");
     const attributes = {
       type: "button",
@@ -191,18 +209,28 @@ export default async function entityView(values) {
   function ask() {
     const place = question.value;
     const work = async () => {
-      const found = await (place
-        ? answersTo(entity, entity.groups[place])
-        : get("missing", { entity: entity.id, time: time() }));
+      const { stored = [], facts } = place
+        ? await answersTo(entity, entity.groups[place])
+        : { facts: await get("missing", { entity: entity.id, time: time() }) };
       if (place !== question.value) return null;
-      predicted = found;
+      const [likely, unlikely] = [facts.filter(isLikely), facts.filter((one) => !isLikely(one))];
+      predicted = [...likely, ...unlikely];
       if (!chosen && stage.isConnected) show(null);
-      if (!found.length)
+      if (!facts.length && !stored.length)
         return empty("Nothing to suggest", h("p", "Too little is known of this entity."));
-      const meaning = place
-        ? "The chance of each, if this question lacks an answer."
-        : `The chance that each ${model().time_kind ? "happens at this time" : "is true"}. Choose one to see why.`;
-      return [h("ul.choices", found.map(row)), h("p.muted", meaning)];
+      const isDated = Boolean(model().time_kind);
+      const meaning = `The chance that each ${isDated ? "happens at this time" : "is true"}.`;
+      const nothing = isDated ? "Nothing is likely to happen." : "Nothing is likely to be missing.";
+      const open = isDated || unlikely.some((one) => isSame(one, chosen ?? {}));
+      const summary = h("summary", counted(unlikely.length, "unlikely candidate"));
+      return [
+        stored.length > 0 && storedAnswers(stored),
+        likely.length
+          ? [h("ul.choices", likely.map(row)), h("p.muted", `${meaning} Choose one to see why.`)]
+          : h("p", nothing),
+        unlikely.length > 0 &&
+          h("details.unlikely", { open }, summary, h("ul.choices", unlikely.map(row))),
+      ];
     };
     load(list, work, "Predicting…");
   }

@@ -1,12 +1,15 @@
-// The model at a glance: its size, its accuracy, and how far its probabilities can be trusted.
+// The model at a glance: its size, its accuracy, what its graph lacks, and its reliability.
 
-import { download, upload } from "../api.js";
+import { download, get, upload } from "../api.js";
 import { reliabilityPlot } from "../charts.js";
 import { h } from "../dom.js";
 import { count, counted, duration, fixed, percent } from "../format.js";
 import { job, jobPanel, startJob } from "../jobs.js";
-import { button, card, empty, figures, fileButton, heading, notices, toast } from "../parts.js";
+import * as parts from "../parts.js";
 import { can, href, model, refreshStatus, state } from "../state.js";
+
+const { button, card, empty, figures, fileButton, heading, load, notices, toast } = parts;
+const GAPS_SHOWN = 8;
 
 export function sizes(summary) {
   return figures([
@@ -21,9 +24,24 @@ export function sizes(summary) {
   ]);
 }
 
+/** The baseline was measured in the fit, so it is compared with the fit's own figure. */
+function baseline({ mrr, popularity_mrr: popular, found_a_pattern: found }, isShownAbove) {
+  const comparison =
+    `In the fit, the mean reciprocal rank was ${fixed(mrr)}, against ${fixed(popular)} for ` +
+    "always offering the commonest answers.";
+  const warning =
+    "The model found no pattern in this graph: it does no better than always offering the " +
+    "commonest answers.";
+  return [
+    popular != null && !isShownAbove && h("p.muted", comparison),
+    found === false && notices([warning]),
+  ];
+}
+
 function accuracy({ report, evaluation }) {
   const fitted = { ...report, "hits@1": report.hits_at_1, "hits@10": report.hits_at_10 };
-  const measured = evaluation ?? { ...fitted, on: "facts that the fit held out" };
+  const on = report.added ? "facts added since an earlier export" : "facts that the fit held out";
+  const measured = evaluation ?? { ...fitted, on };
   if (measured.mrr == null) {
     return h("p.muted", "The fit measured none: it had too few facts, or continued another model.");
   }
@@ -37,9 +55,26 @@ function accuracy({ report, evaluation }) {
       [percent(measured["hits@1"]), "right answer first"],
       [percent(measured["hits@10"]), "in the top 10"],
       [fixed(measured.mrr), "mean reciprocal rank"],
+      measured.popularity_mrr != null && [fixed(measured.popularity_mrr), "by popularity alone"],
     ]),
     h("p.muted", `On ${counted(measured.questions, "question")} from ${measured.on}.${interval}`),
+    baseline(report, !evaluation),
     notices(evaluation?.notices),
+  ];
+}
+
+async function completeness() {
+  const gaps = await get("gaps");
+  const line = ({ completeness: kind, text }) =>
+    h("li", h("span", text), h(kind === "incomplete" ? "span.tag.accent" : "span.tag", kind));
+  const others = gaps.slice(GAPS_SHOWN);
+  const counts = Object.entries(Object.groupBy(others, (gap) => gap.completeness)).map(
+    ([kind, own]) => `${count(own.length)} ${kind}`,
+  );
+  return [
+    h("ul.facts", gaps.slice(0, GAPS_SHOWN).map(line)),
+    others.length > 0 &&
+      h("p.muted", h("a", { href: href("relations") }, "The others"), `: ${counts.join(", ")}.`),
   ];
 }
 
@@ -55,11 +90,12 @@ function reliability({ evaluation }, signal) {
   if (!evaluation?.reliability.length) {
     const why = evaluation
       ? "This model had too little data to give probabilities."
-      : "Give true facts that the model has not seen, to check its probabilities against.";
+      : "Give true facts that the model has not seen, to check its answers against.";
     return jobPanel("evaluate", signal, empty("No plot yet", h("p", why), chooser));
   }
   const text =
-    "On the diagonal, answers are right as often as the model says. They lie " +
+    "An answer's share is its chance given that the question lacks an answer, as each of these " +
+    "does. On the diagonal, answers are right as often as their shares say. They lie " +
     `${percent(evaluation.calibration_error)} from it on average. Bars are two standard errors.`;
   return jobPanel(
     "evaluate",
@@ -87,13 +123,14 @@ export default async function overview(values, signal) {
   const how = ["default", "history"].includes(method) ? "" : ` with ${method}`;
   const save = button("", "Download the model", () => download("model", {}, file));
   const measures = [card("Graph", sizes(summary)), card("Accuracy", accuracy(model()))];
+  if (!model().time_kind) measures.push(card("What is missing", load(h("div"), completeness)));
   return [
     heading(file, `Fitted${how} in ${duration(report.seconds)}.`, save),
     job?.kind === "fit" && notices(job.notices),
     h(
       "div.columns.wide-first",
-      h("div.stack", measures, nextSteps()),
-      card("Reliability", reliability(model(), signal)),
+      h("div.stack", measures),
+      h("div.stack", card("Reliability", reliability(model(), signal)), nextSteps()),
     ),
   ];
 }

@@ -3,12 +3,19 @@
 import { get, remove } from "../api.js";
 import { choose, fill, h, shortcuts } from "../dom.js";
 import { decide, explain, headline, isSame, reasonsFor } from "../explanation.js";
-import { count } from "../format.js";
+import { count, counted, percent } from "../format.js";
 import { button, chance, empty, load, statement, toast } from "../parts.js";
-import { href, redraw, remember, route } from "../state.js";
+import { href, model, redraw, remember, route } from "../state.js";
 
 const VERBS = { suggest: ["Accept", "Reject"], audit: ["Keep", "Remove"] };
 const words = (fact) => statement({ ...fact, time: null }).textContent;
+const keyOf = ({ head, relation, tail }) => JSON.stringify([head, relation, tail]);
+const IMPLIED = "It only follows from stored facts, by transitivity.";
+
+function precisionText({ decided, precision, recent, recent_precision: lately }) {
+  const last = decided > recent ? `, and ${percent(lately)} of the last ${recent}` : "";
+  return `You accepted ${percent(precision)} of ${counted(decided, "suggestion")}${last}.`;
+}
 
 /** A suspect fact comes with the audit's own reasons, which judge it as if it were not stored. */
 async function reasons(fact, cited) {
@@ -18,8 +25,9 @@ async function reasons(fact, cited) {
   return reasonsFor({ ...found, labels, reasons: fact.reasons ?? found.reasons });
 }
 
-export function queue(kind, { facts, labels }, search, signal) {
+export function queue(kind, { facts, labels, precision }, search, signal) {
   const [list, top, why, left] = [h("ul.choices.queue"), h("div"), h("div"), h("small")];
+  const running = h("p.muted.precision");
   const done = []; // what can be undone, the latest last
   let place = Math.max(
     0,
@@ -27,6 +35,7 @@ export function queue(kind, { facts, labels }, search, signal) {
   );
   let turn = Promise.resolve();
   let resting;
+  let changes = 0; // decisions made or undone
 
   /** Keys may come faster than the server answers, so each waits for the one before. */
   const inTurn = (action) => (event) => {
@@ -36,17 +45,52 @@ export function queue(kind, { facts, labels }, search, signal) {
   };
 
   const row = (fact) => {
-    const onclick = inTurn(() => move(facts.indexOf(fact)));
-    return h(
-      "li",
-      h(
-        "button",
-        { type: "button", tabindex: -1, onclick },
-        statement(fact),
-        chance(fact.probability),
-      ),
-    );
+    const onclick = inTurn(() => move(facts.findIndex((one) => isSame(one, fact))));
+    const implied = fact.implied && [" ", h("span.tag", { title: IMPLIED }, "implied")];
+    const content = [h("span", statement(fact), implied), chance(fact.probability)];
+    return h("li", h("button", { type: "button", tabindex: -1, onclick }, content));
   };
+
+  const title = (fact) => fact && [headline(fact), fact.implied && h("p.muted", IMPLIED)];
+
+  function showPrecision(latest) {
+    const idle = "Each decision changes the chances of similar facts.";
+    running.textContent = latest ? precisionText(latest) : idle;
+    running.hidden = kind === "audit" || (!latest && Boolean(model().time_kind));
+  }
+
+  /** The chosen row and those above it keep their places. The rest take the server's order. */
+  function rearrange(latest) {
+    if (signal.aborted) return;
+    const scored = new Map(latest.facts.map((fact) => [keyOf(fact), fact]));
+    const seen = facts.slice(0, place + 1).map((fact) => scored.get(keyOf(fact)) ?? fact);
+    const taken = new Set([...seen, ...done.map(({ fact }) => fact)].map(keyOf));
+    facts = [...seen, ...latest.facts.filter((fact) => !taken.has(keyOf(fact)))];
+    fill(list, facts.map(row));
+    showPrecision(latest.precision);
+    if (!seen.length) return move(0);
+    left.textContent = count(facts.length);
+    choose(list.querySelectorAll("button"), list.children[place].firstChild);
+    top.querySelector(".chance").replaceWith(chance(facts[place].probability));
+  }
+
+  /** One request at a time, and no key waits for it. */
+  async function rescore() {
+    changes++;
+    if (kind === "audit" || list.ariaBusy) return;
+    list.ariaBusy = "true";
+    try {
+      for (let heeded = 0; heeded < changes && !signal.aborted; ) {
+        heeded = changes;
+        const latest = await get(`queues/${kind}`);
+        await inTurn(() => rearrange(latest))();
+      }
+    } catch (error) {
+      toast(error.message, true);
+    } finally {
+      list.ariaBusy = null;
+    }
+  }
 
   function move(to) {
     if (signal.aborted) return;
@@ -56,7 +100,7 @@ export function queue(kind, { facts, labels }, search, signal) {
     accept.disabled = reject.disabled = !fact;
     remember({ head: fact?.head, relation: fact?.relation, tail: fact?.tail });
     choose(list.querySelectorAll("button"), item?.firstChild);
-    fill(top, fact && headline(fact));
+    fill(top, title(fact));
     clearTimeout(resting);
     if (!fact) {
       const onward = h(
@@ -85,6 +129,7 @@ export function queue(kind, { facts, labels }, search, signal) {
       list.children[place].remove();
       toast(`${verdict} ${words(fact)}`);
       move(place);
+      rescore();
     });
 
   const undo = inTurn(async () => {
@@ -95,6 +140,7 @@ export function queue(kind, { facts, labels }, search, signal) {
     facts.splice(last.place, 0, last.fact);
     list.insertBefore(row(last.fact), list.children[last.place] ?? null);
     toast(`Undone: ${words(last.fact)}`);
+    rescore();
     return move(last.place);
   });
 
@@ -123,14 +169,16 @@ export function queue(kind, { facts, labels }, search, signal) {
 
   top.ariaLive = "polite";
   fill(list, facts.map(row));
+  showPrecision(precision);
   move(place);
-  const title = kind === "audit" ? "Stored, but unlikely " : "Missing, but likely ";
+  const name = kind === "audit" ? "Stored, but unlikely " : "Likeliest to be missing ";
   const buttons = h("div.actions.verdicts", accept, reject, keyed("", "Undo", "U", undo), others);
   return h(
     "div.columns.narrow-first.detail-leads",
     h(
       "section.card",
-      h("h2", title, left),
+      h("h2", name, left),
+      running,
       kind === "audit" && h("p.muted", "The chance that each would get if it were not stored."),
       list,
       h("div.again", search),

@@ -4,14 +4,18 @@ import { get } from "../api.js";
 import { choose, fill, h } from "../dom.js";
 import { count, fixed, percent, told } from "../format.js";
 import { button, card, chance, empty, figures, heading, load, table } from "../parts.js";
-import { can, remember } from "../state.js";
+import { can, model, remember } from "../state.js";
+
+const missing = (number, { missing_low: low, missing_high: high }) =>
+  h("span.estimate", count(number), " ", h("small", `${count(low)} to ${count(high)}`));
 
 const COLUMNS = [
   ["label", "Relation"],
   ["facts", "Facts", count],
+  ["missing", "Missing", missing],
   ["cardinality", "Shape", String],
   ["symmetry", "Both ways", percent],
-  ["mrr", "MRR", fixed],
+  ["mrr", "MRR", (number) => fixed(number)],
   ["questions", "Tested", (number) => count(number ?? 0)],
 ];
 
@@ -31,6 +35,7 @@ async function details(relation, all) {
       [fixed(relation.heads_per_tail, 1), "heads a tail"],
       relation["hits@10"] != null && [percent(relation["hits@10"]), "in the top 10"],
     ]),
+    relation.text && h("p", relation.text),
     inverse &&
       h(
         "p",
@@ -58,6 +63,7 @@ export default async function relations(values) {
   const links = new Map(
     all.map((one) => [one, button(".link", told(one.label, one.relation, all), () => pick(one))]),
   );
+  const shown = COLUMNS.filter(([key]) => key !== "missing" || !model().time_kind);
   let order = ["facts", -1];
 
   function show(relation) {
@@ -71,7 +77,7 @@ export default async function relations(values) {
     if (stage.offsetTop > list.offsetTop) stage.scrollIntoView();
   }
 
-  const sorters = COLUMNS.map(([key, title]) => {
+  const sorters = shown.map(([key, title]) => {
     const sorter = button(".link", title, () => {
       order = [key, order[0] === key ? -order[1] : key === "label" ? 1 : -1];
       draw();
@@ -89,13 +95,13 @@ export default async function relations(values) {
       (a, b) =>
         (a[key] == null) - (b[key] == null) || sign * (a[key] > b[key] ? 1 : -(a[key] < b[key])),
     );
-    const columns = COLUMNS.map(([name, , text], i) => [
+    const columns = shown.map(([name, , text], i) => [
       sorters[i],
-      (row) => (text ? text(row[name]) : links.get(row)),
+      (row) => (text ? text(row[name], row) : links.get(row)),
       Boolean(text),
     ]);
     fill(list, rows.length ? table(columns, rows) : empty("No relation matches"));
-    const sorted = list.querySelectorAll("th")[COLUMNS.findIndex(([name]) => name === key)];
+    const sorted = list.querySelectorAll("th")[shown.findIndex(([name]) => name === key)];
     sorted?.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
   }
 
