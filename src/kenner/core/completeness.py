@@ -12,23 +12,25 @@ from typing import NamedTuple
 import numpy as np
 
 from kenner.graph.graph import Graph
+from kenner.graph.patterns import ALWAYS
 from kenner.graph.requirements import Requirement, Requirements
 from kenner.io.schema import As, Record, Via
 
 _SHARES = np.geomspace(0.0005, 1, 56)
 _PRIOR = 1 / (1 + (_SHARES / 0.45) ** 4)  # even in the logarithm, but few graphs lack half
-_POOLED = np.array([0.3, 0.7, 0.98])  # the share of relations that lack as much as one another
+_POOLED = np.array([0.3, 0.6, 0.9])  # the share of relations that lack as much as one another
 _SPREAD = 0.12  # of the logarithms of their shares
 _RANGE = 0.05, 0.95
 
 _EXCEPTIONS = np.geomspace(0.0005, 300, 41)  # for each stored fact that fits a pattern
 _BANDS = np.array([0.1, 0.2, 0.35, 0.5, 0.65, 0.8])  # of the held-out facts, from the surest down
-_FLAT, _RISE = 0.25, 1.2  # from band to band: the chance of no more exceptions; else their log rise
+_FLAT, _RISE = 0.1, 1.2  # from band to band: the chance of no more exceptions; else their log rise
 _FEWEST_HELD_OUT, _MOST_TRUSTED = 10, 60  # facts of a relation; counts in a band
 _CERTAIN, _STILL_CERTAIN = 0.15, 0.7  # that the first band has no exceptions; then, that the next
+_LOST_IN_PAIRS = 0.2  # the odds that twins go missing together
 _LUCKIEST = 4.0  # facts that one draw may stand for
 # By the share of a kind that has a relation, the chance that all of it should.
-_LAW_OF_ONE, _LAW_OF_SEVERAL = ([0.6, 0.75, 0.9], [0.02, 0.5, 0.97]), ([0.7, 0.9], [0.02, 0.5])
+_LAW_OF_ONE, _LAW_OF_SEVERAL = ([0.6, 0.72, 0.9], [0.02, 0.85, 0.97]), ([0.7, 0.8], [0.02, 0.7])
 _LAWLESS_SPREAD = 2.0  # of the logarithm of how many lack it otherwise, for each that has one
 
 
@@ -75,14 +77,23 @@ def estimate(graph: Graph, trial: Trial | None = None) -> Completeness:
     likelihood = np.ones((n_relations + 1, len(_SHARES)))
     for own in Requirements(graph).all():
         likelihood[own.directed // 2] *= _required(own, patterns.is_functional(own.directed))
+    sizes = np.bincount(graph.known[:, 1], minlength=n_relations + 1)
+    for relation in range(n_relations):
+        if (twinned := patterns.twin(relation).share) >= ALWAYS:
+            # Facts that were lost one by one would have left more lone halves.
+            lost = (_SHARES - (1 - twinned)).clip(min=0) * sizes[relation]
+            likelihood[relation] *= np.exp(-lost) + _LOST_IN_PAIRS
     if trial is not None:
         counts = np.bincount(trial.relation[trial.is_held_out], minlength=n_relations)
         for relation in np.flatnonzero(counts >= _FEWEST_HELD_OUT):
             likelihood[relation] *= _banded(trial, trial.relation == relation)
-    posterior = _pooled(likelihood / likelihood.max(axis=1, keepdims=True) + 1e-9)
+    # Without a trial little bounds the share from above, so the prior has to.
+    prior = _PRIOR if trial is not None else _PRIOR / np.sqrt(_SHARES)
+    posterior = _pooled(
+        likelihood / likelihood.max(axis=1, keepdims=True) + 1e-9, prior / prior.sum()
+    )
     low, high = (_SHARES[(posterior.cumsum(axis=1) >= own).argmax(axis=1)] for own in _RANGE)
     share = posterior @ _SHARES
-    sizes = np.bincount(graph.known[:, 1], minlength=n_relations + 1)
     low, high = np.minimum(low, share), np.maximum(high, share)
     return Completeness(share, low, high, sizes, len(graph.entities))
 
@@ -146,9 +157,8 @@ def _growth() -> np.ndarray:
 _GROWTH = _growth()
 
 
-def _pooled(likelihood: np.ndarray) -> np.ndarray:
+def _pooled(likelihood: np.ndarray, prior: np.ndarray) -> np.ndarray:
     """(relations, shares) posteriors. Each relation is near a common share, or on its own."""
-    prior = _PRIOR / _PRIOR.sum()
     near = np.exp(-0.5 * (np.log(_SHARES / _SHARES[:, None]) / _SPREAD) ** 2)
     near /= near.sum(axis=1, keepdims=True)
     # (hypotheses, shares): a relation's prior, given the common share and how many keep to it.

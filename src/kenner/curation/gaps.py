@@ -28,7 +28,8 @@ def gaps(beliefs: Beliefs) -> pl.DataFrame:
         np.maximum(share * (sizes - found) - found, 0) for share in (own.share, own.low, own.high)
     )
     is_complete = high < np.maximum(_NEXT_TO_NONE * sizes, _A_FEW)
-    lacks = (own.low >= _SURELY_SOME) & (low >= 1)
+    # A mean in the upper half of the range shows that the low end is only an outside chance.
+    lacks = (own.low >= _SURELY_SOME) & (low >= 1) | (2 * missing > high) & ~is_complete
     table = pl.DataFrame(
         {
             "relation": graph.relations.ids,

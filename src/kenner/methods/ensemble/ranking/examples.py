@@ -24,7 +24,8 @@ _USES = np.array([LEARN] * 6 + [STOP])
 
 # A rival is kept for learning with the chance `_KEEP_SLOPE * share`, within these limits.
 _KEEP_SLOPE, _KEEP_AT_LEAST = 60.0, 0.15
-_LIKELY, _LIKELIEST = 0.1, 0.99
+# By its probability, how far a fact counts as true. A weak guess must not confirm itself.
+_COUNTED = [0.4, 0.8], [0, 0.99]
 _MASKED_BATCHES, _MASKED_ENTITIES = 0.1, 0.25
 
 
@@ -40,7 +41,8 @@ class LikelyMissing:
         """From draws, which may repeat."""
         facts, place = np.unique(facts, axis=0, return_inverse=True)
         means = np.bincount(place.ravel(), chances) / np.bincount(place.ravel())
-        return cls(facts[means > _LIKELY], means[means > _LIKELY].clip(max=_LIKELIEST))
+        counted = np.interp(means, *_COUNTED)
+        return cls(facts[counted > 0], counted[counted > 0])
 
     def chances_of(self, facts: np.ndarray) -> np.ndarray:
         place = places_in(self.facts, facts) if len(self.facts) else np.full(len(facts), -1)

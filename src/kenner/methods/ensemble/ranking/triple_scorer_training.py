@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import expit
 
 from kenner.core.completeness import Completeness, Trial, estimate
 from kenner.evaluation.splits import query_parts
@@ -56,7 +57,7 @@ def fit_triple_scorer(
     even = replace(rows, weight=np.ones(len(rows)))
     scorer, scores = cross_fitted(prior, names, even, part, settings, deadline, _DESCRIPTION)
     calibration = _calibrate(scores, rows)
-    chances = rows.chances(np.interp(scores, *calibration))
+    chances = expit(np.interp(scores, *calibration) + rows.log_missing)
     drawn = ~rows.true & (rows.weight == 1)
     likely = LikelyMissing.of(as_facts(rows.edges[drawn]), chances[drawn])
     return TripleScorer(scorer, calibration, None, completeness), likely

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
 from kenner.core.query_prior import QueryPrior
 from kenner.graph.facts import as_facts, reverse
@@ -40,10 +39,6 @@ class Unlabelled(BinaryExamples):
     weight: np.ndarray
     has_twin: np.ndarray  # bool: given away by a twin, in a relation that always has them
     log_missing: np.ndarray  # of how many facts the graph would lack, were all like this relation
-
-    def chances(self, scores: np.ndarray) -> np.ndarray:
-        """That each is true, if it is unknown."""
-        return np.asarray(expit(scores + self.log_missing))
 
     def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """However sure a fact is, it may be a missing one rather than a held-out one."""
