@@ -177,3 +177,9 @@ def test_a_model_that_has_answered_can_be_copied_whole(town):
     found = town.predict("p0", "born_in")
     assert deepcopy(town.graph.patterns).twin(0) == town.graph.patterns.twin(0)
     assert deepcopy(town).predict("p0", "born_in").equals(found)
+
+
+def test_far_down_a_list_of_heads_probabilities_stay_near_those_of_score(town):
+    found = town.predict(None, "born_in", "city1", top=200)
+    scored = town.score([(head, "born_in", "city1") for head in found["entity"]])
+    np.testing.assert_allclose(found["probability"], scored["probability"], atol=0.01)

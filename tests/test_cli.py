@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 import sys
@@ -76,8 +77,10 @@ def test_evaluate_refuses_the_flags_of_another_kind_of_test(
 def test_the_demo_finds_hidden_facts_and_its_next_steps_work(cli, tmp_path):
     path = tmp_path / "countries.kenner"
     run = cli("demo", "-o", path)
-    right, _, asked = run.out.split("was right for ")[1].split(".")[0].split()
-    assert int(right) > 0.6 * int(asked)
+    rows = [line.split() for line in run.out.splitlines() if re.search(r" 0\.\d{3}( +yes)?$", line)]
+    assert len(rows) == 10
+    assert sum(row[-1] == "yes" for row in rows) >= 9
+    assert "What is missing:" in run.out
     assert "Try next" in run.out
     assert cli("suggest", path, "--why").status == 0
 
@@ -109,7 +112,7 @@ def test_a_file_of_questions_gives_a_line_each(cli, model_file, tsv, tmp_path):
     good, bad = cli(
         "predict", model_file, "--questions", questions, "--top", 2, "--why", "--json"
     ).lines
-    assert set(good) == {"head", "relation", "tail", "answers"}
+    assert set(good) == {"head", "relation", "tail", "stored", "answers"}
     assert {"entity", "label", "probability", "reasons"} <= set(good["answers"][1])
     assert (bad["answers"], bad["error"]) == ([], "unknown entity 'nobody'")
     cli("predict", model_file, "--questions", questions, "--top", 2, "-o", tmp_path / "out.parquet")

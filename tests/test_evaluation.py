@@ -2,13 +2,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from scipy.special import logit
 
 import kenner
 from kenner.api.model import FitReport
+from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Assessment
 from kenner.core.rows import best_first
 from kenner.evaluation.link_prediction import reliability
 from kenner.evaluation.metrics import mean_interval
+from kenner.graph.facts import forward_edges
 
 
 @dataclass
@@ -24,14 +27,17 @@ class Fixed:
     def answer_shares(self, question, scores, answers):
         return np.full(len(answers), 0.25)
 
-    def assess(self, facts, n_missing):
-        return Assessment(self.row[facts[:, 2]], self.row[facts[:, 2]])
+    edges = staticmethod(forward_edges)
+
+    def assess(self, facts):
+        """The row holds the probabilities, if as much is missing as is stored."""
+        return Assessment(self.row[facts[:, 2]], logit(self.row[facts[:, 2]]))
 
 
 def fixed(source, scores=None, default=0.0):
     graph = kenner.read(source)
     row = np.array([(scores or {}).get(name, default) for name in graph.entities.ids])
-    return kenner.Model("fixed", Fixed(graph, row), FitReport(0, 0))
+    return kenner.Model("fixed", Beliefs(Fixed(graph, row), missing=1), FitReport(0, 0))
 
 
 def test_equal_scores_get_the_middle_rank(cases):

@@ -65,7 +65,9 @@ def test_suggestions_for_one_relation_match_scoring_every_triple(model):
     every = [(f"p{p}", "works_in", f"city{c}") for p in range(240) for c in range(10)]
     best = model.score(every).drop_nulls("score").top_k(10, by="probability")
     np.testing.assert_allclose(
-        model.suggest("works_in", top=10)["probability"], sorted(best["probability"])[::-1]
+        model.suggest("works_in", top=10)["probability"],
+        sorted(best["probability"])[::-1],
+        atol=0.005,
     )
 
 

@@ -76,18 +76,18 @@ def test_validation_facts_may_use_labels():
 
 def test_accuracy_is_reported_on_queries_that_the_ranker_never_saw(kept, monkeypatch):
     learned, reported = set(), set()
-    gather, rank = ranker_training.ranking_examples, fitting.rank_answers
+    gather, rank = ranker_training.ranking_examples, fitting.reported_rankings
 
     def gathering(fold, warm, queries, thin):
         learned.update(map(tuple, queries[:, :2].tolist()))
         return gather(fold, warm, queries, thin)
 
-    def ranking(method, truth, queries):
+    def ranking(method, graph, held_out, queries):
         reported.update(map(tuple, queries.tolist()))
-        return rank(method, truth, queries)
+        return rank(method, graph, held_out, queries)
 
     monkeypatch.setattr(ranker_training, "ranking_examples", gathering)
-    monkeypatch.setattr(fitting, "rank_answers", ranking)
+    monkeypatch.setattr(fitting, "reported_rankings", ranking)
     report = kenner.fit(kept).report
     assert len(learned) > 5 * len(reported) > 0
     assert not learned & reported

@@ -116,6 +116,6 @@ def test_one_hub_does_not_flood_the_list_unless_its_facts_are_likely():
     stored = [(f"p{n}", "likes", f"b{book}") for n in range(60) for book in rng.choice(30, n % 9)]
     stored += [(f"p{n}", "knows", "hub") for n in range(60)]
     others = {(f"p{n}", "likes", f"p{n + 1}"): -2.5 for n in range(1, 50)}
-    for log_odds, wanted in ((-1.5, range(3, 7)), (3, [20])):
+    for log_odds, wanted in ((-1.5, range(3, 10)), (3, [20])):
         liked = others | {(f"p{n}", "likes", "hub"): log_odds for n in range(60)}
         assert suggested(stored, liked, 20).filter(tail="hub").height in wanted

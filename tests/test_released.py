@@ -79,7 +79,8 @@ def test_a_released_file_gives_the_same_shares(name):
     """What a released model gave as `predict`'s probability is its `share` today."""
     for question, recorded, found in answers(name):
         key = "share" if question.startswith("predict") else "probability"
-        if key == "share" or not name.endswith((".kenner", ".extractor", ".phrasebook")):
+        of_a_model = name.endswith((".kenner", ".extractor", ".phrasebook")) or question == "queue"
+        if key == "share" or not of_a_model:
             expected = [near(row.get("probability")) for row in recorded]
             assert [row.get(key) for row in found] == expected, question
         assert all(0 <= (row.get("probability") or 0) <= 1 for row in found), question

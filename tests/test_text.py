@@ -233,9 +233,7 @@ def test_definition_tucker_follows_its_equations():
     matrix = torch.einsum(
         "k,kij->ij", network.narrow(network.relation[2]), network.core.view(3, 5, 5)
     )
-    torch.testing.assert_close(
-        network.question(entity[None], torch.tensor([2]))[0], entity @ matrix
-    )
+    torch.testing.assert_close(network.query(entity[None], torch.tensor([2]))[0], entity @ matrix)
 
 
 def test_owe_scores_an_unseen_entity_by_its_mapped_mean_word_vector(kept):

@@ -170,8 +170,10 @@ def test_an_update_in_the_middle_of_a_call_does_not_reach_it(model, hidden, verb
     expected = verb(old, fact)
     model.update([fact, ("recruit", "member_of", "team3")])
     # The update lands just after the call first looks at the model.
-    looks, new, method = iter([old.method]), model.method, kenner.Model.method
-    seen = property(lambda own: next(looks, new) if own is model else method.fget(own), method.fset)
-    monkeypatch.setattr(kenner.Model, "method", seen)
-    monkeypatch.setattr(model, "snapshot", lambda: kenner.Model(old.name, model.method, old.report))
+    looks, new, beliefs = iter([old.beliefs]), model.beliefs, kenner.Model.beliefs
+    seen = property(lambda own: next(looks, new) if own is model else beliefs.fget(own))
+    monkeypatch.setattr(kenner.Model, "beliefs", seen)
+    monkeypatch.setattr(
+        model, "snapshot", lambda: kenner.Model(old.name, model.beliefs, old.report)
+    )
     assert verb(model, fact) == expected

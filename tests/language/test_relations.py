@@ -185,6 +185,7 @@ def test_the_graph_breaks_a_tie_and_vetoes_what_it_knows_to_be_false():
         (2, "unscored", 0.7, None),
     ]
     scored = pl.DataFrame(rows, ["pair", "relation", "chance", "graph_probability"], orient="row")
+    scored = scored.with_columns(plausibility="graph_probability")
     scored = scored.with_columns(**{name: pl.lit(value) for name, value in same.items()})
     plain, weighed = (
         dict(

@@ -24,7 +24,7 @@ def test_stored_answers_come_first_and_then_the_likely_ones(model, kept, lost):
     found = model.query(f"SELECT ?who WHERE {{ ?who :works_in :{city} }}", top=60)
     stored = {head for head, *rest in kept if rest == ["works_in", city]}
     assert set(found.filter("known")["entity"]) == set(found["entity"][: len(stored)]) == stored
-    assert found["probability"].is_sorted(descending=True)
+    assert found["score"].is_sorted(descending=True)
     row = found.filter(entity=person).row(0, named=True)
     assert row["bindings"] == {"who": person}
     assert row["edges"] == [

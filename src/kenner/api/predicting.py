@@ -23,6 +23,7 @@ from kenner.support.progress import notify
 from kenner.support.sizes import batch_size
 
 ASKED = "?"
+_ALWAYS_SCORED, _FAINT = 25, 0.005
 
 
 @dataclass(frozen=True)
@@ -99,10 +100,26 @@ class Predictor:
             edges.append(edges_of(query, np.append(known, answers)))
             shares += [settled, method.answer_shares(query, row, answers)]
             scores += [settled, row[answers]]
-        chances = self.beliefs.assess(as_facts(np.vstack(edges)))[0].probability
+        chances = self._probabilities(edges, np.hstack(shares))
         table = self._table(np.vstack(edges), chances, np.hstack(shares), np.hstack(scores))
         ends = np.cumsum([len(own) for own in edges])
         return [table.slice(end - len(own), len(own)) for own, end in zip(edges, ends, strict=True)]
+
+    def _probabilities(self, answers: list[np.ndarray], shares: np.ndarray) -> np.ndarray:
+        """A fact is scored from one end, so each answer from the other is a query of its own.
+
+        Far down such a list, faint answers get their share, scaled as those above them are.
+        """
+        edges, sizes = np.vstack(answers), [len(own) for own in answers]
+        facts, query = as_facts(edges), np.repeat(np.arange(len(answers)), sizes)
+        is_far = np.concatenate([np.arange(size) for size in sizes]) >= _ALWAYS_SCORED
+        is_turned = self.beliefs.method.edges(facts)[:, 1] != edges[:, 1]
+        scaled, chances = is_far & is_turned & (shares < _FAINT), np.zeros(len(edges))
+        chances[~scaled] = self.beliefs.assess(facts[~scaled])[0].probability
+        unknown = ~scaled & (shares > 0)
+        sums = [np.bincount(query[unknown], own[unknown], len(sizes)) for own in (chances, shares)]
+        chances[scaled] = (shares * np.minimum(sums[0] / (sums[1] + 1e-300), 1)[query])[scaled]
+        return chances
 
     def _known_answers(self, query: np.ndarray) -> np.ndarray:
         if not self.with_known:

@@ -140,7 +140,7 @@ def _facts(model: Path, test: Path, flags: EvaluateFlags, as_json: bool, options
             )
         if result.calibration_error is not None:
             show.say(f"\nCalibration error of first shares: {result.calibration_error:.3f}\n")
-            show.table(["probability", "share true", "questions"], result.reliability.rows())
+            show.table(["share", "were true", "questions"], result.reliability.rows())
         if result.classification:
             figures = (f"{name} {value:.3f}" for name, value in result.classification.items())
             show.say(f"\nTrue against false facts: {', '.join(figures)}")

@@ -85,7 +85,7 @@ def estimate(graph: Graph, trial: Trial | None = None) -> Completeness:
             likelihood[relation] *= np.exp(-lost) + _LOST_IN_PAIRS
     if trial is not None:
         counts = np.bincount(trial.relation[trial.is_held_out], minlength=n_relations)
-        for relation in np.flatnonzero(counts >= _FEWEST_HELD_OUT):
+        for relation in np.flatnonzero(counts >= _FEWEST_HELD_OUT).tolist():
             likelihood[relation] *= _banded(trial, trial.relation == relation)
     # Without a trial little bounds the share from above, so the prior has to.
     prior = _PRIOR if trial is not None else _PRIOR / np.sqrt(_SHARES)

@@ -98,8 +98,9 @@ def _merit(probability: np.ndarray, score: np.ndarray) -> np.ndarray:
 def _chosen(beliefs: Beliefs, facts: np.ndarray, merit: np.ndarray, top: int) -> np.ndarray:
     """The order in which facts earn a place on a list of `top`. They come with the best first.
 
-    Facts of one hub or one rule tend to be wrong together, so each past its quota counts for less.
-    One that is probably true still never gives way to one that is not.
+    Facts of one hub or one rule tend to be wrong together, so past their quota their odds
+    are divided by how many times over it they are. One that is probably true still never gives
+    way to one that is not.
     """
     graph = beliefs.graph
     rule = path_types(graph.index, forward_edges(facts))[:, 0]
@@ -107,10 +108,10 @@ def _chosen(beliefs: Beliefs, facts: np.ndarray, merit: np.ndarray, top: int) ->
 
     def excess(share: float, *columns: str) -> np.ndarray:
         place = groups.select(pl.int_range(pl.len()).over(*columns)).to_series().to_numpy()
-        return np.maximum(place + 1 - max(share * top, _FEWEST_ALLOWED), 0)
+        return np.asarray(np.log((place + 1) / max(share * top, _FEWEST_ALLOWED)).clip(min=0))
 
-    crowding = excess(_FOR_A_HUB, "head"), excess(_FOR_A_HUB, "tail")
-    worth = merit - sum(map(np.log1p, (*crowding, excess(_FOR_A_RULE, "relation", "rule"))))
+    worth = merit - excess(_FOR_A_HUB, "head") - excess(_FOR_A_HUB, "tail")
+    worth -= excess(_FOR_A_RULE, "relation", "rule")
     patterns = graph.patterns
     is_idle = patterns.is_implied(facts) & (patterns.shortcuts(facts[:, 1]) < _USUALLY)
     return np.lexsort((-worth, is_idle, merit < 0))

@@ -109,7 +109,7 @@ def _named(engine: Engine, planned: Plan, rows: pl.DataFrame, calibrated: bool) 
 
     bound = (name for branch in planned.branches for name in branch.bound if name[0] == "?")
     shown = list(dict.fromkeys([*planned.selected, *bound])) or ["?entity"]
-    table = pl.DataFrame(
+    return pl.DataFrame(
         [
             named(shown[0]).alias("entity"),
             named(shown[0], labels=True).alias("label"),
@@ -121,7 +121,3 @@ def _named(engine: Engine, planned: Plan, rows: pl.DataFrame, calibrated: bool) 
             pl.Series("edges", by_row, _EDGES),
         ]
     )
-    if not calibrated:
-        return table
-    table = table.with_columns(score="probability")
-    return table.sort("known", "score", descending=True, nulls_last=True, maintain_order=True)

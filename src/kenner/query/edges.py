@@ -23,7 +23,7 @@ from kenner.support.sizes import batch_size
 
 _FULL, _CHEAP = 4, 100  # of an edge's bindings, how many get the whole model, and the embedding
 _KEPT_FULL, _FAINTEST_CHEAP = 4000, 2e-5  # answers in a full row; probability in a cheap one
-_ASSESSED = 2  # first answers by which a full row is scaled to the probabilities of `score`
+_ASSESSED = 4  # first answers by which a full row is scaled to the probabilities of `score`
 _CALIBRATION_QUERIES, _CALIBRATION_ANSWERS = 160, 100
 _CACHED_ENTRIES = 30_000_000
 
@@ -106,7 +106,7 @@ class Likely:
         return [found[key] for key in keys]
 
     def _full(self, queries: np.ndarray) -> list[Row]:
-        """Shares assume that a query lacks an answer. Its best two say how likely that is."""
+        """Shares assume that a query lacks an answer. Its best few say how likely that is."""
         method = self.method
         table = method.rank(queries, None)
         unsettled = np.where(method.graph.settled(queries), -np.inf, table)
@@ -121,14 +121,14 @@ class Likely:
         rows = []
         for query, scores, own in zip(queries, table, answers, strict=True):
             chances = method.answer_shares(query, scores, own)
-            scale = sum(next(assessed) for _ in own[:_ASSESSED]) / (
-                chances[:_ASSESSED].sum() + 1e-30
-            )
-            if np.isnan(scale):  # an uncalibrated model still gives an order
+            exact = np.array([next(assessed) for _ in own[:_ASSESSED]])
+            chances = chances * exact.sum() / (chances[:_ASSESSED].sum() + 1e-30)
+            chances[:_ASSESSED] = exact
+            if np.isnan(chances).any():  # an uncalibrated model still gives an order
                 shares = np.exp(scores[own] - scores[own[0]])
-                chances, scale = shares / shares.sum(), self.expected(query[:1], query[1])[0]
+                chances = shares / shares.sum() * self.expected(query[:1], query[1])[0]
             order = np.argsort(own)
-            rows.append(self._row(query, own[order], scale * chances[order]))
+            rows.append(self._row(query, own[order], chances[order]))
         return rows
 
     def _cheap(self, queries: np.ndarray) -> list[Row]:

@@ -72,8 +72,8 @@ def plot_reliability(bins: pl.DataFrame, error: float | None, path: PathLike | B
             xlim=(0, 1),
             ylim=(0, 1),
             aspect="equal",
-            xlabel="Probability given to the first answer",
-            ylabel="Share of first answers that are test facts",
+            xlabel="Share given to the first answer",
+            ylabel="Fraction of first answers that are test facts",
             title=f"Calibration error {error:.3f} on {bins['count'].sum():,} questions",
         )
         axes.grid(alpha=0.25)
