@@ -6,6 +6,7 @@ relation's shape allows.
 """
 
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -14,8 +15,8 @@ from scipy.special import expit, logit
 from kenner.core.completeness import Completeness, estimate
 from kenner.core.contract import Answerer
 from kenner.core.feedback import Decisions, Feedback
-from kenner.core.rows import best_open_edges
-from kenner.graph.facts import as_facts, both_ways, fully_named, reverse
+from kenner.core.rows import best_first, edges_of, map_rows
+from kenner.graph.facts import as_facts, both_ways, fully_named, places_in, reverse
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import ALWAYS, MOSTLY
 from kenner.graph.requirements import Requirements
@@ -24,11 +25,8 @@ from kenner.support.caching import cached_property
 from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
-_OTHER_HALF = 0.85  # the least chance of a fact whose twin is stored, where twins always are
+_SURELY = 0.85  # the least chance that a gap in a law is a missing fact, and not an exception
 _AGAINST_A_LAW = 0.01  # what is left of a fact's chance if it closes a cycle, or its twin is false
-# The missing share at which a query's odds add up to about one answer, where it surely lacks one:
-# a tenth of the held-out share for a scorer that estimates completeness, else all of it.
-_FOR_A_GAP = 0.01
 _TWINNED = 0.9  # the share of true facts with a twin from which the two are one statement
 _FAINT, _ROOMY = 0.01, 3.0  # a fainter fact, or one in a roomier query, is not held to its rivals
 _RIVALS, _RIVALS_BACKWARDS = 16, 4  # each of the latter is a query of its own
@@ -107,7 +105,7 @@ class Beliefs:
             shares = np.maximum(shares, self._least_shares(facts))
         own = log_odds + np.log(shares)
         halves = self.graph.patterns.has_twin(facts, ALWAYS)
-        return np.where(halves, np.maximum(own, logit(_OTHER_HALF)), own)
+        return np.where(halves, np.maximum(own, logit(_SURELY)), own)
 
     def alone(
         self, facts: np.ndarray, log_odds: np.ndarray, *, roughly: bool = False
@@ -133,9 +131,7 @@ class Beliefs:
             index.first_group[ends] == index.first_group[ends + 1]
         )
         unmet = self.requirements.are_unmet(both_ways(facts)).reshape(2, -1).any(axis=0)
-        was_estimated = completeness is getattr(self.method, "completeness", None)
-        for_unmet = _FOR_A_GAP if was_estimated else MISSING_SHARE
-        return np.where(is_new.any(axis=1), MISSING_SHARE, unmet * for_unmet)
+        return np.asarray((is_new.any(axis=1) | unmet) * MISSING_SHARE)
 
     def _unknown(self, facts: np.ndarray) -> Belief:
         given, facts = facts, self.statements(facts)
@@ -146,25 +142,47 @@ class Beliefs:
         score, chances = score[: len(given)], self.alone(facts, log_odds[: len(given)])
         if not self.graph.time_kind and (notable := chances > _FAINT).any():
             edges = self.method.edges(facts[notable])
-            forward = self._fitted(edges, np.ones(len(edges), bool), _RIVALS)
             is_one_each = [self.graph.patterns.is_functional(own ^ 1) for own in edges[:, 1]]
-            backward = self._fitted(reverse(edges), np.array(is_one_each), _RIVALS_BACKWARDS)
-            chances[notable] *= np.minimum(forward, backward)
+            forward = self._among_rivals(edges, chances[notable], _RIVALS)
+            forward[is_one_each] = self._among_rivals(
+                reverse(edges[is_one_each]), chances[notable][is_one_each], _RIVALS_BACKWARDS
+            ).clip(max=forward[is_one_each])
+            chances[notable] = forward
         return Belief(score, chances)
 
-    def _fitted(self, edges: np.ndarray, wanted: np.ndarray, count: int) -> np.ndarray:
-        """For each wanted edge, the factor that fits its query's best answers into its room."""
-        factors, room = np.ones(len(edges)), self._room(edges)
-        if not (tight := wanted & (room > 2 * _FAINT) & (room <= _ROOMY)).any():
-            return factors
+    def _among_rivals(self, edges: np.ndarray, chances: np.ndarray, count: int) -> np.ndarray:
+        """The edges' `chances`, once their queries' best answers add up to what those can lack."""
+        method, chances, room = self.method, chances.copy(), self._room(edges)
+        if not (tight := (room > 2 * _FAINT) & (room <= _ROOMY)).any():
+            return chances
         queries, place = np.unique(edges[tight, :2], axis=0, return_inverse=True)
-        rivals = best_open_edges(self.method, queries, count)
-        facts = self.statements(as_facts(np.vstack(rivals)))
-        chances = self.alone(facts, self.method.assess(facts).log_odds)
-        owner = np.repeat(np.arange(len(queries)), [len(own) for own in rivals])
-        totals = np.bincount(owner, chances, len(queries))[place.ravel()]
-        factors[tight] = _FILLED * room[tight] / np.maximum(totals, _FILLED * room[tight])
-        return factors
+        place, n = place.ravel(), len(queries)
+
+        def best(query: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            answers = best_first(np.where(self.graph.settled(query[None])[0], -np.inf, row), count)
+            return edges_of(query, answers), method.answer_shares(query, row, answers)
+
+        rows = map_rows(partial(method.rank, allowed=None), queries, len(self.graph.entities), best)
+        rivals, shares = map(np.concatenate, zip(*rows, strict=True))
+        owner = np.repeat(np.arange(n), [len(own) for own, _ in rows])
+        facts = self.statements(as_facts(rivals))
+        log_odds = method.assess(facts).log_odds
+        total = np.bincount(owner, self.alone(facts, log_odds), n) + 1e-300
+        wanted = np.minimum(total, _FILLED * self._room(queries))
+
+        # A query that surely lacks its one answer shares that out, and the ranker has half the say.
+        unmet = self.requirements.are_unmet(queries) & (self.missing is None)
+        undecided = np.bincount(owner, expit(self.undecided_odds(facts, log_odds)), n) + 1e-300
+        least = _SURELY * np.minimum(total / undecided, 1)
+        wanted = np.where(unmet, np.maximum(wanted, least), wanted)
+        shares = np.append(shares / np.bincount(owner, shares + 1e-300, n)[owner], 0)
+        by_scorer, by_ranker = (
+            chances[tight] / total[place],
+            shares[places_in(rivals, edges[tight])],
+        )
+        mixed = np.where(unmet[place], (by_scorer + by_ranker) / 2, by_scorer)
+        chances[tight] = np.minimum(wanted[place] * mixed, room[tight].clip(max=MOST_LIKELY))
+        return chances
 
     def _room(self, edges: np.ndarray) -> np.ndarray:
         return self.graph.patterns.room(edges, self.graph.answer_counts(edges))

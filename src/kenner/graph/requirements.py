@@ -44,12 +44,20 @@ class Requirements:
         empty = np.flatnonzero(unmet)
         for directed, places in by_relation(queries[empty]):
             own = empty[places]
-            found = self.of(directed) if self._patterns.is_functional(directed) else None
-            if found and found.having >= NEARLY_ALL * found.size:
-                unmet[own] = self._kinds[queries[own, 0], np.full(len(own), found.kind)] > 0
-            else:
-                unmet[own] = False
+            kinds = self._requiring(directed)
+            unmet[own] = len(kinds) and self._kinds[queries[own, 0]][:, kinds].sum(axis=1) > 0
         return np.asarray(unmet)
+
+    @memoised
+    def _requiring(self, directed: int) -> np.ndarray:
+        """The kinds that nearly all have the relation's one answer."""
+        if not self._patterns.is_functional(directed):
+            return np.empty(0, int)
+        kind, both = self._kinds_of(self._patterns.asked(directed)[0])
+        return np.asarray(kind[(both >= NEARLY_ALL * self._sizes[kind]) & (both >= 2 * _FEWEST)])
+
+    def _kinds_of(self, entities: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return np.unique(self._kinds[entities].indices, return_counts=True)
 
     @memoised
     def of(self, directed: int) -> Requirement | None:
@@ -57,7 +65,7 @@ class Requirements:
         entities, counts = self._patterns.asked(directed)
         if len(entities) < _FEWEST:
             return None
-        kind, both = np.unique(self._kinds[entities].indices, return_counts=True)
+        kind, both = self._kinds_of(entities)
         twin, sizes = self._patterns.twin(directed // 2), self._sizes[kind]
         # Twins that are always stored together are also missing together.
         is_twin = (kind == twin.directed ^ (directed & 1)) & (twin.share >= ALWAYS)
