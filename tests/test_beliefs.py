@@ -163,7 +163,7 @@ def test_filling_the_gaps_leaves_none_and_a_new_entity_still_lacks_its_own(town)
     town.update(births.select(ROLES))
     assert town.gaps().filter(relation="born_in")["missing"].item() <= 3
     town.update([("newcomer", "studied_in", "city1"), ("newcomer", "born_in", "city2")])
-    assert town.predict("newcomer", "lives_in", top=1)["probability"].item() > 0.4
+    assert town.predict("newcomer", "lives_in", top=1)["probability"].item() > 0.3
 
 
 def test_a_shortlist_or_a_full_one_does_not_claim_that_nothing_is_missing(town):

@@ -84,6 +84,9 @@ class Listed:
     def rank(self, queries, allowed):
         return np.zeros((len(queries), len(self.graph.entities)))
 
+    def answer_shares(self, query, scores, answers):
+        return np.full(len(answers), 1 / len(scores))
+
     def assess(self, facts):
         log_odds = np.array([self.liked.get(own, -20.0) for own in self.graph.name(facts).rows()])
         return Assessment(log_odds, log_odds.copy())

@@ -7,6 +7,7 @@ import sqlite3
 from contextlib import closing
 from functools import cache
 from io import BytesIO
+from operator import itemgetter
 from pathlib import Path
 
 import polars as pl
@@ -67,6 +68,9 @@ def test_a_released_file_gives_the_same_answers_in_the_same_order(name):
     for question, recorded, found in answers(name):
         keys = [key for key in recorded[0] if key != "probability"]
         expected = [{key: near(row[key]) for key in keys} for row in recorded]
+        if question == "queue":  # the same facts, ordered by what is believed of them today
+            assert found == sorted(found, key=lambda row: -row["probability"])
+            expected, found = (sorted(own, key=itemgetter(*keys)) for own in (expected, found))
         assert [{key: row[key] for key in keys} for row in found] == expected, question
 
 
