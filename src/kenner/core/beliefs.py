@@ -15,7 +15,7 @@ from scipy.special import expit, logit
 from kenner.core.completeness import Completeness, estimate
 from kenner.core.contract import Answerer
 from kenner.core.feedback import Decisions, Feedback
-from kenner.core.rows import best_first, edges_of, map_rows
+from kenner.core.rows import best_open_answers, edges_of, map_rows
 from kenner.graph.facts import as_facts, both_ways, fully_named, places_in, reverse
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import ALWAYS, MOSTLY
@@ -159,7 +159,7 @@ class Beliefs:
         place, n = place.ravel(), len(queries)
 
         def best(query: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            answers = best_first(np.where(self.graph.settled(query[None])[0], -np.inf, row), count)
+            answers = best_open_answers(self.graph, query, row, count)
             return edges_of(query, answers), method.answer_shares(query, row, answers)
 
         rows = map_rows(partial(method.rank, allowed=None), queries, len(self.graph.entities), best)

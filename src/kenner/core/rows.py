@@ -65,12 +65,8 @@ def best_facts(
     depth = 3 + 20 * count // max(len(queries), 1)
 
     def use(query: np.ndarray, row: np.ndarray) -> np.ndarray:
-        barred = graph.settled(query[None])[0]
-        if tails is not None and query[1] % 2 == 0:
-            barred |= ~tails
-        answers = best_first(np.where(barred, -np.inf, row), depth)
-        assessed = assess(query, row, answers)
-        return np.column_stack([np.tile(query, (len(answers), 1)), answers, *assessed])
+        answers = best_open_answers(graph, query, row, depth, None if query[1] % 2 else tails)
+        return np.column_stack([edges_of(query, answers), *assess(query, row, answers)])
 
     rows = np.vstack([np.empty((0, 5)), *map_rows(scores, queries, len(graph.entities), use)])
     return as_facts(rows[:, :3].astype(np.int32)), Assessment(rows[:, 3], rows[:, 4])
@@ -83,10 +79,19 @@ def best_open_edges(
     graph = method.graph
 
     def best(query: np.ndarray, row: np.ndarray) -> np.ndarray:
-        barred = graph.settled(query[None])[0] | (False if allowed is None else ~allowed)
-        return edges_of(query, best_first(np.where(barred, -np.inf, row), count))
+        return edges_of(query, best_open_answers(graph, query, row, count, allowed))
 
     return map_rows(partial(method.rank, allowed=allowed), queries, len(graph.entities), best)
+
+
+def best_open_answers(
+    graph: Graph, query: np.ndarray, row: np.ndarray, count: int, allowed: np.ndarray | None = None
+) -> np.ndarray:
+    """The best answers in one query's row of scores that are allowed and not settled."""
+    barred = graph.settled(query[None])[0]
+    if allowed is not None:
+        barred |= ~allowed
+    return best_first(np.where(barred, -np.inf, row), count)
 
 
 def edges_of(query: np.ndarray, answers: np.ndarray) -> np.ndarray:
