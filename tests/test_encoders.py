@@ -10,7 +10,7 @@ import pytest
 import torch
 from released import world
 from released.stand_ins import ENCODER, GENERATOR, RERANKER, scratch_folder
-from torch.overrides import TorchFunctionMode
+from tensor_types import TensorTypes
 
 import kenner
 from kenner.encoders.text import Encoder
@@ -66,22 +66,11 @@ def test_models_load_and_a_cache_is_read_with_no_writable_folder(documents, tmp_
     assert not (tmp_path / "home").exists()
 
 
-class SeenTypes(TorchFunctionMode):
-    def __init__(self):
-        super().__init__()
-        self.types = set()
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        result = function(*args, **(kwargs or {}))
-        self.types |= {own.dtype for own in (*args, result) if isinstance(own, torch.Tensor)}
-        return result
-
-
 def test_no_network_is_handed_float64(documents):
     """Apple's GPUs, which `--device mps` names, have no such type."""
     passes = {f"{part}_passes": 1 for part in ("shared", "query", "type", "reader")}
     examples, encoder = world.document_questions(), Encoder(ENCODER)
-    with SeenTypes() as seen:
+    with TensorTypes() as seen:
         encoder.token_states(TEXTS, 8)
         index = kenner.index(documents, encoder=ENCODER)
         tuning = answering.learn(index, examples, settings=READING | passes)
