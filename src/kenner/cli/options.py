@@ -10,6 +10,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import kenner
+from kenner.cli.read_flags import READING
 from kenner.support.errors import InputError
 
 Command = Callable[..., None]
@@ -55,20 +56,6 @@ SentenceEncoder = Annotated[
 ]
 Device = Annotated[str, Option(help="Where PyTorch trains: cpu, cuda, cuda:1, mps.")]
 
-_READING: dict[str, tuple[Any, Any]] = {
-    **{
-        role: (str | None, Option(f"--{role}-column", help=f"The {role}'s column: name or number."))
-        for role in ("head", "relation", "tail", "time")
-    },
-    "no_time": (bool, Option("--no-time", help="Leave any time column unread.")),
-    "date_order": (str | None, Option("--date-order", help="Of 01/02/03: dmy, mdy or ymd.")),
-    "separator": (str | None, Option("--separator", help="Between fields: a character, or tab.")),
-    "header": (bool | None, Option("--header/--no-header", help="Whether columns have names.")),
-    "sheet": (str | None, Option("--sheet", help="A workbook's sheet: name or number.")),
-    "format": (str | None, Option("--format", help="Read as this format, such as csv or ttl.")),
-    "skip_bad_rows": (bool, Option("--skip-bad-rows", help="Leave out rows that lack a field.")),
-}
-
 
 def named_values(settings: list[str] | None) -> dict[str, str]:
     parts = (setting.partition("=") for setting in settings or [])
@@ -91,7 +78,7 @@ def reads_files(command: Command) -> Command:
             default=False if kind is bool else None,
             annotation=Annotated[kind, option],
         )
-        for name, (kind, option) in _READING.items()
+        for name, (kind, option) in READING.items()
     ]
     return _spread(command, "options", flags, gather)
 

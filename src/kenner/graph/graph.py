@@ -55,6 +55,10 @@ class Graph:
     valid: np.ndarray = field(default_factory=no_facts)  # known to be true, but never evidence
     false: np.ndarray = field(default_factory=no_facts)  # known to be false
     retracted: np.ndarray = field(default_factory=no_facts)  # once stored, now unknown
+    weighted: np.ndarray = field(default_factory=no_facts)  # the facts that came with a weight
+    weights: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))  # one for each
+    # The relations whose facts hold both ways. Each of the four sets has both directions of them.
+    undirected: np.ndarray = field(default_factory=lambda: np.empty(0, np.int32))
     # (n, 2) int32: entity, type; distinct and sorted.
     typed: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int32))
     attributes: pl.DataFrame = field(default_factory=_NUMBERED_ATTRIBUTES.to_frame)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import polars as pl
 
 FACT_SCHEMA = pl.Schema({"head": pl.String, "relation": pl.String, "tail": pl.String})
+WEIGHT_SCHEMA = pl.Schema({**FACT_SCHEMA, "weight": pl.Float64()})
 NAME_SCHEMA = pl.Schema({"id": pl.String, "label": pl.String, "description": pl.String})
 TYPE_SCHEMA = pl.Schema({"entity": pl.String, "type": pl.String})
 ATTRIBUTE_SCHEMA = pl.Schema(
@@ -25,6 +26,12 @@ class Tables:
     facts: pl.DataFrame = field(default_factory=FACT_SCHEMA.to_frame)
     # A folder's `valid` file.
     valid: pl.DataFrame = field(default_factory=FACT_SCHEMA.to_frame)
+    # What the source denies, as by a `negated` column. These rows are not among `facts`.
+    false: pl.DataFrame = field(default_factory=FACT_SCHEMA.to_frame)
+    # The finite weight, confidence or rating of some of `facts`.
+    weights: pl.DataFrame = field(default_factory=WEIGHT_SCHEMA.to_frame)
+    # The relations whose facts hold both ways. Their rows are as written, in one direction.
+    undirected: list[str] = field(default_factory=list)
     # An id listed here is an entity even if no fact names it. The first label of an id counts.
     entities: pl.DataFrame = field(default_factory=NAME_SCHEMA.to_frame)
     # These two only describe: an id that nothing else uses is dropped.

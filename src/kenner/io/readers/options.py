@@ -5,6 +5,7 @@ from typing import Literal
 
 from kenner.io.readers.formats import format_named
 from kenner.support.errors import InputError
+from kenner.support.files import PathLike
 
 SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
 
@@ -23,6 +24,9 @@ class ReadOptions:
     skip_bad_rows: bool = False
     time: str | int | Literal[False] | None = None  # False leaves every time column unread
     date_order: str | None = None
+    encoding: str | None = None
+    undirected: bool = False
+    mapping: PathLike | None = None  # of relational tables
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
