@@ -7,6 +7,7 @@ import polars as pl
 
 from kenner.graph.tables import NAME_SCHEMA, Tables
 
+DENIED, WEIGHT = "denied", "weight"
 _LISTED = 8
 
 
@@ -15,6 +16,7 @@ class Part(Tables):
     """Attributes have no `number` yet, and a `kind` only if the source declares one.
 
     Dated facts have no `time` yet, but a column that is named after the kind of their times.
+    Facts may also have the columns DENIED and WEIGHT, so that the rows stay in their order.
     """
 
     # RDF labels. Only when all files are read is it known whose ids are entities or relations.

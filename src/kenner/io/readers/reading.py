@@ -9,7 +9,7 @@ from typing import Any, Literal
 import polars as pl
 
 from kenner.graph.graph import Graph
-from kenner.graph.tables import Tables
+from kenner.graph.tables import FACT_SCHEMA, Tables
 from kenner.graph.times import DATE, STEP
 from kenner.io.readers.attributes import with_kinds
 from kenner.io.readers.doubts import spelling_notices
@@ -19,10 +19,11 @@ from kenner.io.readers.frames import texts
 from kenner.io.readers.grid import Grid
 from kenner.io.readers.name_list import plain_names, read_listing
 from kenner.io.readers.options import DETECT, ReadOptions
-from kenner.io.readers.part import Part, joined, listed
+from kenner.io.readers.part import DENIED, WEIGHT, Part, joined, listed
 from kenner.io.readers.sources import Source, is_table, name_of, open_source, single_sources
 from kenner.io.readers.tabular import read_names_table, read_table
 from kenner.support.errors import InputError
+from kenner.support.files import PathLike
 
 _UNDATED = ReadOptions(time=False)
 
@@ -41,15 +42,33 @@ def read(
     skip_bad_rows: bool = False,
     time: str | int | Literal[False] | None = None,
     date_order: str | None = None,
+    encoding: str | None = None,
+    undirected: bool = False,
+    mapping: PathLike | None = None,
 ) -> Graph:
     """Read files, folders, data frames, tuples or NetworkX graphs into one graph.
 
     `entities` is a table of id, label, description, types and attributes, and `valid` a source of
     validation facts. `head`, `relation`, `tail` and `time` choose columns by name or by position,
-    counted from 1. What is left at None is detected: see the graph's `understood` and `notices`.
+    counted from 1. `undirected` makes every fact hold both ways, and `mapping` is a file that says
+    how relational tables become facts.
+
+    What is left at None is detected: see the graph's `understood` and `notices`.
     """
     options = ReadOptions(
-        head, relation, tail, separator, header, sheet, format, skip_bad_rows, time, date_order
+        head=head,
+        relation=relation,
+        tail=tail,
+        separator=separator,
+        header=header,
+        sheet=sheet,
+        format=format,
+        skip_bad_rows=skip_bad_rows,
+        time=time,
+        date_order=date_order,
+        encoding=encoding,
+        undirected=undirected,
+        mapping=mapping,
     )
     return Graph.from_tables(read_tables(*sources, entities=entities, valid=valid, options=options))
 
@@ -68,7 +87,7 @@ def read_tables(
         for single in singles
     ]
     if need_facts:
-        _require_facts(joined(parts), singles)
+        _require_facts(joined(parts), singles, true=True)
     if entities is not None:
         # First, so that its labels win.
         parts.insert(0, _read_entity_source(entities, options, joined(parts)))
@@ -76,14 +95,24 @@ def read_tables(
         parts.append(_as_valid(_read_split(valid, options, "valid")))
     whole = joined(parts)
     whole.notices += spelling_notices(whole.all_facts)
-    return _finished(whole)
+    return _finished(whole, options)
 
 
 def read_facts(
-    source: Source, options: ReadOptions = DETECT, *, split: str | None = None
+    source: Source,
+    options: ReadOptions = DETECT,
+    *,
+    split: str | None = None,
+    every_row: bool = False,
 ) -> Tables:
-    """Facts in the order written, repeats kept. `split` picks a folder's file, such as "test"."""
-    return _finished(_read_split(source, options, split))
+    """Facts in the order written, repeats kept. `split` picks a folder's file, such as "test".
+
+    With `every_row`, the rows that the source denies keep their places among the facts.
+    """
+    part = _read_split(source, options, split)
+    if every_row:
+        part.facts = part.facts.drop(DENIED, strict=False)
+    return _finished(part, options)
 
 
 def read_names(source: Source) -> list[str]:
@@ -122,14 +151,15 @@ def _is_folder(source: Any) -> bool:
 def _read_one(source: Any, options: ReadOptions) -> Part:
     pieces = open_source(source, options, of_facts=True)
     part = joined(read_table(p, options) if isinstance(p, Grid) else p for p in pieces)
-    if all(rows.is_empty() for rows in (part.facts, part.entities, part.labels, part.attributes)):
+    contents = part.facts, part.false, part.entities, part.labels, part.attributes
+    if all(rows.is_empty() for rows in contents):
         part.notices.append(f"{name_of(source)} holds no facts.")
     return part
 
 
 def _read_entities(source: Any, options: ReadOptions) -> Part:
     # The other options describe the files of facts.
-    options = ReadOptions(skip_bad_rows=options.skip_bad_rows)
+    options = ReadOptions(skip_bad_rows=options.skip_bad_rows, encoding=options.encoding)
     if _is_folder(source):
         raise InputError(f"{source} is a folder. Give the file that lists the entities.")
     pieces = open_source(source, options, of_facts=False)
@@ -199,10 +229,14 @@ def _as_valid(part: Part) -> Part:
     return replace(part, facts=part.valid, valid=part.facts)
 
 
-def _require_facts(part: Part, sources: Iterable[Any]) -> None:
-    if part.facts.is_empty():
-        names = [name_of(source) for source in sources]
-        subject = f"{listed(names) or 'The input'} {'hold' if len(names) > 1 else 'holds'}"
+def _require_facts(part: Part, sources: Iterable[Any], *, true: bool = False) -> None:
+    """With `true`, denied facts are not enough."""
+    names = [name_of(source) for source in sources]
+    subject = f"{listed(names) or 'The input'} {'hold' if len(names) > 1 else 'holds'}"
+    denied = part.facts[DENIED].sum() if DENIED in part.facts.columns else 0
+    if true and denied == part.facts.height and (denied or part.false.height):
+        raise InputError(f"{subject} only facts that are denied. Give some true facts too.")
+    if part.facts.is_empty() and part.false.is_empty():
         details = [f"{line}." for line in part.understood] + part.notices
         details = [line for line in details if line != f"{subject} no facts."]
         raise InputError(
@@ -211,12 +245,36 @@ def _require_facts(part: Part, sources: Iterable[Any]) -> None:
         )
 
 
-def _finished(part: Part) -> Tables:
+def _finished(part: Part, options: ReadOptions) -> Tables:
     _place_labels(part)
     _settle_times(part)
+    if options.undirected:
+        part.undirected = part.all_facts["relation"].unique().to_list()
+    part.undirected = sorted(set(part.undirected))
+    _set_denied_apart(part)
+    _set_weights_apart(part)
     part.attributes, notices = with_kinds(part.attributes)
     part.notices += notices
     return Tables(**{member.name: getattr(part, member.name) for member in fields(Tables)})
+
+
+def _set_denied_apart(part: Part) -> None:
+    rows = part.all_facts
+    if DENIED in rows.columns:
+        denied = pl.col(DENIED).fill_null(False)
+        false = rows.filter(denied).drop(DENIED, WEIGHT, strict=False)
+        part.false = pl.concat([part.false, false], how="diagonal")
+        part.facts, part.valid = (
+            rows.filter(~denied).drop(DENIED) for rows in (part.facts, part.valid)
+        )
+
+
+def _set_weights_apart(part: Part) -> None:
+    """Validation facts are never evidence, so their weights are dropped."""
+    if WEIGHT in part.facts.columns:
+        weighted = part.facts.select(*FACT_SCHEMA, WEIGHT).filter(pl.col(WEIGHT).is_finite())
+        part.weights = pl.concat([part.weights, weighted])
+        part.facts, part.valid = part.facts.drop(WEIGHT), part.valid.drop(WEIGHT)
 
 
 def _settle_times(part: Part) -> None:
