@@ -1,6 +1,7 @@
 """Set operations on facts held as (n, 3) int32 arrays of head, relation and tail numbers."""
 
 import math
+from typing import Literal
 
 import numpy as np
 import polars as pl
@@ -39,7 +40,18 @@ def distinct(*parts: np.ndarray) -> np.ndarray:
 def without(facts: np.ndarray, others: np.ndarray) -> np.ndarray:
     if not len(others):
         return facts
-    kept = as_frame(facts[:, :3]).join(as_frame(others), _COLUMNS, "anti", maintain_order="left")
+    return _joined(facts, others, "anti")
+
+
+def among(facts: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Those of `facts` that are in `others`."""
+    return _joined(facts, others, "semi")
+
+
+def _joined(facts: np.ndarray, others: np.ndarray, how: Literal["anti", "semi"]) -> np.ndarray:
+    if not len(facts):  # spares copying `others`
+        return no_facts()
+    kept = as_frame(facts[:, :3]).join(as_frame(others), _COLUMNS, how, maintain_order="left")
     return as_rows(kept, np.int32)
 
 

@@ -3,6 +3,8 @@
 A time is seconds since 1970 in UTC if the graph counts in dates, and else a whole number.
 """
 
+from typing import Literal
+
 import numpy as np
 
 from kenner.graph.facts import as_frame, as_rows
@@ -21,8 +23,17 @@ def distinct_events(*parts: np.ndarray) -> np.ndarray:
 
 def events_without(events: np.ndarray, others: np.ndarray) -> np.ndarray:
     """`others` are events, or facts, which stand for their events at every time."""
-    own, gone = as_frame(events.astype(np.int64)), as_frame(others.astype(np.int64))
-    return as_rows(own.join(gone, gone.columns, "anti", maintain_order="left"), np.int64)
+    return _joined(events, others, "anti")
+
+
+def events_among(events: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Those that `events_without` takes out."""
+    return _joined(events, others, "semi")
+
+
+def _joined(events: np.ndarray, others: np.ndarray, how: Literal["anti", "semi"]) -> np.ndarray:
+    own, given = as_frame(events.astype(np.int64)), as_frame(others.astype(np.int64))
+    return as_rows(own.join(given, given.columns, how, maintain_order="left"), np.int64)
 
 
 def facts_of(events: np.ndarray) -> np.ndarray:

@@ -71,6 +71,8 @@ def add(graph: Graph, tables: Tables) -> Graph:
             tables,
             facts=by_id(tables.facts, "head", "tail"),
             valid=tables.valid.clear(),
+            false=by_id(tables.false, "head", "tail"),
+            weights=by_id(tables.weights, "head", "tail"),
             entities=by_id(tables.entities, "id"),
             types=by_id(tables.types, "entity"),
             attributes=by_id(tables.attributes, "entity"),
@@ -81,6 +83,9 @@ def add(graph: Graph, tables: Tables) -> Graph:
         graph = graph.extended(
             Tables(
                 valid=valid,
+                false=by_id(tables.false, "head", "tail"),
+                weights=by_id(tables.weights, "head", "tail"),
+                undirected=tables.undirected,
                 relations=tables.relations,
                 time_kind=tables.time_kind,
                 notices=[*graph.notices],

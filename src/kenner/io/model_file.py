@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.graph.names import Names
 from kenner.graph.times import no_events
@@ -38,11 +39,16 @@ _GRAPH = {
     "valid": _FACTS,
     "false": _FACTS,
     "retracted": _FACTS,
+    "weighted": Maybe(_FACTS, no_facts()),
+    "weights": Maybe(Array(np.float32, (None,)), np.empty(0, np.float32)),
+    "undirected": Maybe(_NUMBERS, np.empty(0, np.int32)),
     "typed": Array(np.integer, (None, 2)),
     "attributes": Table(),
     "events": _EVENTS,
     "valid_events": _EVENTS,
+    "retracted_events": _EVENTS,
 }
+_STORED_IF_ANY = ("weighted", "weights", "undirected", "retracted_events")
 _INDEX = {
     "first_group": _NUMBERS,
     "step_bits": As("relation_bits", Array(np.int64, (None,))),
@@ -76,6 +82,9 @@ def write(path: PathLike, model: ModelFile) -> None:
     contents, arrays = _FILE.dump(model._asdict() | {"time_kind": graph.time_kind, "index": index})
     if not graph.time_kind:
         del contents["time_kind"], arrays["graph.events"], arrays["graph.valid_events"]
+    for part in _STORED_IF_ANY:
+        if not len(getattr(graph, part)):
+            del arrays[f"graph.{part}"]
     arrays |= _STATE.dump(model).arrays
     store.MODEL.write(path, contents, {key: np.atleast_1d(own) for key, own in arrays.items()})
 
@@ -101,8 +110,12 @@ def read_graph(path: PathLike) -> Graph:
 
 def _check_numbers(graph: Graph) -> None:
     """The kernels do not check bounds."""
-    rows = graph.facts, graph.valid, graph.false, graph.retracted, graph.events, graph.valid_events
+    rows = [graph.facts, graph.valid, graph.false, graph.retracted, graph.weighted]
+    rows += [graph.events, graph.valid_events, graph.retracted_events]
+    if len(graph.weighted) != len(graph.weights) or not np.isfinite(graph.weights).all():
+        raise ValueError("its weights do not fit its facts")
     numbered = [
+        (graph.undirected, graph.relations),
         *(pair for own in rows for pair in zip(own.T, graph.roles.values(), strict=False)),
         *zip(graph.typed.T, [graph.entities, graph.types], strict=True),
         (graph.attributes["entity"].to_numpy(), graph.entities),
