@@ -1,20 +1,35 @@
 """From a path to its bytes, and from those to checked text."""
 
+import bz2
+import codecs
 import gzip
 import io
+import lzma
+import re
+import zipfile
 import zlib
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
 from xml.parsers import expat
 
 from kenner.io.readers.limits import check_unpacked_size, check_xml_entities
 from kenner.support.errors import InputError
+from kenner.support.progress import notify
 
-_GZIP_MAGIC = b"\x1f\x8b"
+# By signature. That of bzip2 includes its first block's, since a name may start with "BZh".
+_PACKINGS: dict[str, tuple[bytes, Callable[..., Any]]] = {
+    "a gzip file": (rb"\x1f\x8b", gzip.open),
+    "a bzip2 file": (rb"BZh[1-9](1AY&SY|\x17rE8P\x90)", bz2.open),
+    "an xz file": (rb"\xfd7zXZ\x00", lzma.open),
+}
+_UNPACKING_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError)
 _CHUNK_BYTES = 1 << 22
+_SPELT_IN_ASCII = ("utf-7", "hz")  # would turn names such as "a+bc-" into other letters
 
 
 def read_bytes(path: Path) -> bytes:
-    """The content, unpacked if it is gzipped. Libraries get bytes, never a path to expand."""
+    """The content, out of gzip, bzip2 or xz. Libraries get bytes, never a path to expand."""
     try:
         data = path.read_bytes()
     except FileNotFoundError:
@@ -24,28 +39,92 @@ def read_bytes(path: Path) -> bytes:
         raise InputError(
             f"{path} cannot be opened: {error.strerror}. Check the path and its permissions."
         ) from None
-    return _unpacked(data, str(path)) if data.startswith(_GZIP_MAGIC) else data
+    return _unpacked(data, str(path), len(data))
+
+
+def zip_members(data: bytes, name: str) -> dict[str, bytes]:
+    """The content of each file in a zip archive, by its path there. Hidden files are left out."""
+    members: dict[str, bytes] = {}
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            files = [member for member in archive.infolist() if _is_content(member)]
+            check_unpacked_size(sum(member.file_size for member in files), len(data), name)
+            size = 0
+            for member in files:
+                with archive.open(member) as stream:
+                    content = b"".join(_chunks(stream, name, len(data), size))
+                members[member.filename] = _unpacked(content, name, len(data), size)
+                size += len(members[member.filename])
+    except RuntimeError:  # also NotImplementedError
+        raise InputError(
+            f"{name} has a password, or is packed in an unusual way. Unpack it and read the result."
+        ) from None
+    except (zipfile.BadZipFile, ValueError, *_UNPACKING_ERRORS) as error:
+        raise damaged(name, "a zip file", error) from None
+    return members
+
+
+def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes, list[str]]:
+    """Text in the given or detected encoding as UTF-8, and a notice if it was another."""
+    import chardet
+
+    found = (
+        encoding
+        or chardet.detect(
+            data,
+            max_bytes=len(data) + 1,
+            prefer_superset=True,
+            compat_names=False,
+            exclude_encodings=_SPELT_IN_ASCII,
+        )["encoding"]
+    )
+    if found is None:
+        raise InputError(
+            f"{name} is not text. Name its format with --format or, if it is text, its encoding "
+            "with --encoding."
+        )
+    try:
+        text = data.decode(found).encode().removeprefix(codecs.BOM_UTF8)
+    except UnicodeError as error:
+        start = getattr(error, "start", 0)
+        line = data[:start].decode(found, "replace").count("\n") + 1
+        raise InputError(
+            f"{name}, line {line}: this is not {found} text. Name its encoding with --encoding."
+        ) from None
+    if encoding or text == data.removeprefix(codecs.BOM_UTF8):
+        return text, []
+    return text, [f"{name} was read as {found}. If names look wrong, pass --encoding."]
 
 
 def decode(data: bytes, name: str) -> str:
-    """UTF-8, with or without a byte-order mark."""
+    """For formats that allow only UTF-8, with or without a byte-order mark."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise _not_text(name, error.object.count(b"\n", 0, error.start) + 1) from None
 
 
-def plain_text(data: bytes, name: str) -> str:
-    """As `decode`, with every line ending in a line feed."""
-    text = decode(data, name)
-    if "\0" in text:
-        raise _not_text(name, text.count("\n", 0, text.index("\0")) + 1)
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+def plain_bytes(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes, list[str]]:
+    """As `to_utf8`, with every line ending in a line feed."""
+    text, notices = to_utf8(data, name, encoding)
+    if b"\0" in text:
+        raise _not_text(name, text.count(b"\n", 0, text.index(b"\0")) + 1)
+    if b"\r" in text:
+        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return text, notices
+
+
+def plain_text(data: bytes, name: str, encoding: str | None = None) -> str:
+    """As `plain_bytes`, for callers that keep no notices."""
+    text, notices = plain_bytes(data, name, encoding)
+    for notice in notices:
+        notify(notice)
+    return text.decode()
 
 
 def check_xml(data: bytes, name: str) -> None:
     """The RDF/XML parser takes a file that is cut off between elements for a whole one."""
-    plain_text(data, name)
+    decode(data, name)
     check_xml_entities(data, name)
     try:
         expat.ParserCreate("utf-8", namespace_separator=" ").Parse(data, True)
@@ -71,13 +150,27 @@ def damaged(name: str, what: str, cause: object) -> InputError:
     )
 
 
-def _unpacked(packed: bytes, name: str) -> bytes:
-    unpacked = io.BytesIO()
-    try:
-        with gzip.open(io.BytesIO(packed)) as stream:
-            while chunk := stream.read(_CHUNK_BYTES):
-                unpacked.write(chunk)
-                check_unpacked_size(unpacked.tell(), len(packed), name)
-    except (EOFError, OSError, zlib.error) as error:
-        raise damaged(name, "a gzip file", f"within its {len(packed):,} bytes: {error}") from None
-    return unpacked.getvalue()
+def _unpacked(data: bytes, name: str, packed_size: int, earlier: int = 0) -> bytes:
+    """`earlier` counts the bytes that the same file has already given."""
+    for what, (signature, opened) in _PACKINGS.items():
+        if re.match(signature, data):
+            try:
+                with opened(io.BytesIO(data)) as stream:
+                    unpacked = io.BytesIO()
+                    unpacked.writelines(_chunks(stream, name, packed_size, earlier))
+                    return unpacked.getvalue()
+            except _UNPACKING_ERRORS as error:
+                raise damaged(name, what, f"within its {len(data):,} bytes: {error}") from None
+    return data
+
+
+def _chunks(stream: Any, name: str, packed_size: int, size: int) -> Iterator[bytes]:
+    while chunk := stream.read(_CHUNK_BYTES):
+        size += len(chunk)
+        check_unpacked_size(size, packed_size, name)
+        yield chunk
+
+
+def _is_content(member: zipfile.ZipInfo) -> bool:
+    parts = PurePosixPath(member.filename).parts
+    return not member.is_dir() and not any(part.startswith((".", "__MACOSX")) for part in parts)

@@ -53,11 +53,11 @@ def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
     if not grid.may_hold_header or grid.rows.is_empty():
         return grid
     if options.header is False:
-        return _split(grid, 0, has_header=False)
+        return split_header(grid, 0, has_header=False)
     if grid.is_positional:
-        return _split(grid, 0, has_header=options.header or is_sure(grid.rows.row(0)[1:]))
+        return split_header(grid, 0, has_header=options.header or is_sure(grid.rows.row(0)[1:]))
     start, found = _find(grid, is_sure, is_likely)
-    split = _split(grid, start, has_header=found or bool(options.header or chosen))
+    split = split_header(grid, start, has_header=found or bool(options.header or chosen))
     if options.header or not split.header or is_sure(split.header) or names_entities(split.header):
         return split
     if names_facts(split.header[:2]):  # as in `source, target, weight`
@@ -81,11 +81,11 @@ def with_entity_header(grid: Grid) -> Grid:
     if not grid.may_hold_header or grid.rows.is_empty():
         return grid
     if grid.is_positional:
-        return _split(grid, 0, has_header=is_sure(grid.rows.row(0)[1:]))
+        return split_header(grid, 0, has_header=is_sure(grid.rows.row(0)[1:]))
     if len(grid.filled_columns()) == 1:
-        return _split(grid, 0, has_header=names_list(grid.rows.row(0)[1:]))
+        return split_header(grid, 0, has_header=names_list(grid.rows.row(0)[1:]))
     start, found = _find(grid, is_sure, is_likely)
-    return _split(grid, start, has_header=found)
+    return split_header(grid, start, has_header=found)
 
 
 def _find(
@@ -110,7 +110,7 @@ def _is_title(row: Row) -> bool:
     return filled(row) == 1 or (row[0] or "").startswith("# ")
 
 
-def _split(grid: Grid, start: int, *, has_header: bool) -> Grid:
+def split_header(grid: Grid, start: int, *, has_header: bool) -> Grid:
     place, *first = grid.rows.row(start)
     if start:
         titles = grid.rows.head(start)[PLACE]

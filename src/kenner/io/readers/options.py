@@ -1,13 +1,15 @@
 """What a user can say about a source when detection is not enough."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
 
 from kenner.io.readers.formats import format_named
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 
 SEPARATORS = {"tab": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
+ROLES = ("head", "relation", "tail", "time", "weight", "truth")
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,28 @@ class ReadOptions:
     encoding: str | None = None
     undirected: bool = False
     mapping: PathLike | None = None  # of relational tables
+    weight: str | int | Literal[False] | None = None
+    # The column that says which rows are true. With False, every row is among the facts.
+    truth: str | int | Literal[False] | None = None
+    separate_ids: bool | None = None  # whether heads and tails are numbered separately
+    # For a model's later files: what the numbers of each relation's heads and tails have in front.
+    id_spaces: Mapping[str, tuple[str, str]] = field(default_factory=dict, compare=False)
+    model_mapping: Mapping[str, Any] | None = None  # of the model that is being updated
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise InputError(f"--date-order must be dmy, mdy or ymd, not {self.date_order!r}.")
+        for role in ("weight", "truth"):
+            if getattr(self, role) == "none":
+                object.__setattr__(self, role, False)
+        if self.encoding is not None:
+            try:
+                b"text".decode(self.encoding, "replace")
+            except (LookupError, ValueError):
+                raise InputError(
+                    f"--encoding {self.encoding!r} is not known. Give a name such as utf-8, "
+                    "utf-16 or cp1252."
+                ) from None
         if self.format is not None:
             object.__setattr__(self, "format", format_named(self.format))
         if self.separator is not None:
@@ -45,10 +65,8 @@ class ReadOptions:
     @property
     def columns(self) -> dict[str, str | int]:
         """The columns that the user chose, by role."""
-        chosen = {"head": self.head, "relation": self.relation, "tail": self.tail}
-        if self.time is not False:
-            chosen["time"] = self.time
-        return {role: column for role, column in chosen.items() if column is not None}
+        chosen = {role: getattr(self, role) for role in ROLES}
+        return {role: c for role, c in chosen.items() if c is not None and c is not False}
 
 
 DETECT = ReadOptions()
