@@ -1,5 +1,6 @@
 """The formats, and the file endings that announce them."""
 
+import re
 from pathlib import Path
 
 from kenner.support.errors import InputError
@@ -11,8 +12,13 @@ _ENDINGS = {
     "xlsx": ["xlsx", "xlsm"],
     "parquet": ["parquet", "pq"],
     "jsonl": ["jsonl", "ndjson"],
-    "json": ["json"],
+    "json": ["json", "cyjs"],
     "graphml": ["graphml"],
+    "gexf": ["gexf"],
+    "sif": ["sif"],
+    "gaf": ["gaf"],
+    "obo": ["obo"],
+    "sparql": ["srj", "srx"],
     "xml": ["xml"],
     "turtle": ["ttl"],
     "ntriples": ["nt"],
@@ -22,6 +28,7 @@ _ENDINGS = {
     "jsonld": ["jsonld"],
 }
 _BY_ENDING = {ending: name for name, endings in _ENDINGS.items() for ending in endings}
+_PACKED = re.compile(r"\.(gz|bz2|xz|zip)$")
 FORMATS = tuple(_ENDINGS)
 
 
@@ -35,13 +42,17 @@ def format_named(name: str) -> str:
 
 
 def format_of(path: Path) -> str | None:
-    return _BY_ENDING.get(_without_gz(path).suffix[1:])
+    return _BY_ENDING.get(ending_of(path))
+
+
+def ending_of(path: Path) -> str:
+    return _unpacked(path).suffix[1:]
 
 
 def stem_of(path: Path) -> str:
     """The name in lower case, without its format's ending: `Train.tsv.gz` gives `train`."""
-    return _without_gz(path).stem
+    return _unpacked(path).stem
 
 
-def _without_gz(path: Path) -> Path:
-    return Path(path.name.lower().removesuffix(".gz"))
+def _unpacked(path: Path) -> Path:
+    return Path(_PACKED.sub("", path.name.lower()))

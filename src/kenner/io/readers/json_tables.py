@@ -1,39 +1,102 @@
-"""JSON Lines, and JSON that holds a list of rows or lists of nodes and edges."""
+"""JSON and JSON Lines: a graph in one of the known forms, or else rows."""
 
 import json
 import re
 from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import polars as pl
 
-from kenner.io.readers.content import plain_text
 from kenner.io.readers.frames import rows_grid
 from kenner.io.readers.grid import Grid
+from kenner.io.readers.json_graphs import json_graph_grids, name_in
 from kenner.io.readers.limits import check_json_depth
+from kenner.io.readers.neo4j_json import neo4j_grids
+from kenner.io.readers.options import ReadOptions
+from kenner.io.readers.vocabulary import FACT_ROLES, names_entities, recognise
 from kenner.support.errors import InputError
 
 # Numbers stay as they are written, since they may be names: 1.10 is not 1.1.
 _DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
-_GRAPH_LISTS = ("nodes", "edges", "links")
 _VALUE_START = re.compile(r"\S")
+_MOST_PAIRS = 1_000_000  # that two lists in one row may give
 
 
-def json_grids(data: bytes, name: str) -> list[Grid]:
+def json_grids(data: bytes, name: str, options: ReadOptions) -> list[Grid]:
     check_json_depth(data, name)
     lines, values = [], []
-    for line, value in _values(plain_text(data, name), name):
+    for line, value in _values(data.decode(), name):
         lines.append(line)
         values.append(value)
-    if len(values) == 1:
-        document = values[0]
-        if isinstance(document, list) and all(isinstance(row, list | dict) for row in document):
-            return [rows_grid(document, name, "JSON")]
-        if isinstance(document, dict):
-            lists = [key for key in _GRAPH_LISTS if isinstance(document.get(key), list)]
-            if lists:
-                return [rows_grid(document[key], f"{name}, {key}", "JSON") for key in lists]
-    return [rows_grid(values, name, "JSON Lines", pl.Series(lines, dtype=pl.Int64))]
+    if (grids := neo4j_grids(data, values, name)) is not None:
+        return grids
+    if (grids := json_graph_grids(values, name)) is not None:
+        return grids
+    if len(values) == 1 and (rows := _rows_in(values[0])) is not None:
+        return [_rows_grid(rows, name, "JSON", None, options)]
+    return [_rows_grid(values, name, "JSON Lines", lines, options)]
+
+
+def _rows_in(document: Any) -> list[Any] | None:
+    """A list of rows, which may be the only such list in an object, as in {"triples": [...]}."""
+    is_wrapper = isinstance(document, dict) and len(recognise(list(document), FACT_ROLES)) < 2
+    lists = [
+        rows
+        for rows in (document.values() if is_wrapper else [document])
+        if isinstance(rows, list) and all(isinstance(row, list | dict) for row in rows)
+    ]
+    return lists[0] if len(lists) == 1 else None
+
+
+def _rows_grid(
+    rows: list[Any], name: str, how: str, lines: list[int] | None, options: ReadOptions
+) -> Grid:
+    """A list of heads or tails gives a row for each, and an object stands for its id or name."""
+    keys = _naming_keys(rows, options)
+    if not any(isinstance(row.get(key), list | dict) for key in keys for row in rows):
+        return rows_grid(rows, name, how, pl.Series(lines, dtype=pl.Int64) if lines else None)
+    plain, places = [], []
+    for place, row in zip(lines or range(1, len(rows) + 1), rows, strict=True):
+        where = f"{name}, {'line' if lines else 'row'} {place}"
+        for n, names in enumerate(product(*(_names(row.get(key), key, where) for key in keys))):
+            if n == _MOST_PAIRS:
+                raise InputError(
+                    f"{where}: its lists give more than {_MOST_PAIRS:,} facts, which is the limit. "
+                    "Write one fact a row."
+                )
+            plain.append(row | dict(zip(keys, names, strict=True)))
+            places.append(place)
+    grid = rows_grid(plain, name, how, pl.Series(places, dtype=pl.Int64))
+    return grid if lines else replace(grid, unit="row")
+
+
+def _naming_keys(rows: list[Any], options: ReadOptions) -> list[str]:
+    """The keys of records that may hold the heads, relations and tails of facts."""
+    if not all(isinstance(row, dict) for row in rows):
+        return []
+    keys = list({key: None for row in rows for key in row})
+    roles = recognise(keys, FACT_ROLES)
+    chosen = {str(column).lower() for column in (options.head, options.relation, options.tail)}
+    named = [key for i, key in enumerate(keys, 1) if {key.lower(), str(i)} & chosen]
+    if not named and names_entities(keys):
+        return []
+    if len(keys) <= len(FACT_ROLES) and len(roles) < len(keys):
+        return keys
+    return list(dict.fromkeys([*named, *(keys[i] for i in roles.values())]))
+
+
+def _names(value: Any, key: str, where: str) -> list[Any]:
+    items = value if isinstance(value, list) else [value]
+    names = [name_in(item) for item in items]
+    for item, found in zip(items, names, strict=True):
+        if isinstance(item, list) or (isinstance(item, dict) and found is None):
+            raise InputError(
+                f"{where}: {key!r} holds {item!r:.60}, which has no `id` or `name`. "
+                "Write a name in its place."
+            )
+    return names
 
 
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:

@@ -8,6 +8,7 @@ import polars as pl
 from kenner.graph.tables import NAME_SCHEMA, Tables
 
 DENIED, WEIGHT = "denied", "weight"
+ALIAS = "alias"  # the attribute that holds an entity's further labels
 _LISTED = 8
 
 
@@ -21,10 +22,17 @@ class Part(Tables):
 
     # RDF labels. Only when all files are read is it known whose ids are entities or relations.
     labels: pl.DataFrame = field(default_factory=NAME_SCHEMA.to_frame)
+    source: str = ""  # the file's name, until it is joined with others
 
     @property
     def all_facts(self) -> pl.DataFrame:
-        return pl.concat([self.facts, self.valid], how="diagonal")
+        return _stacked([self.facts, self.valid])
+
+    @property
+    def ends(self) -> pl.Series:
+        """The heads and tails of all facts, each at most twice."""
+        facts = self.all_facts
+        return pl.concat(facts[end].unique().cast(pl.String) for end in ("head", "tail"))
 
 
 def joined(parts: Iterable[Part]) -> Part:
@@ -34,9 +42,19 @@ def joined(parts: Iterable[Part]) -> Part:
         pieces = [getattr(part, member.name) for part in parts]
         if isinstance(pieces[0], list):
             setattr(whole, member.name, [line for piece in pieces for line in piece])
+        elif isinstance(pieces[0], dict):
+            setattr(whole, member.name, {k: v for piece in pieces for k, v in piece.items()})
         elif isinstance(pieces[0], pl.DataFrame):
-            setattr(whole, member.name, pl.concat(pieces, how="diagonal"))
+            setattr(whole, member.name, _stacked(pieces))
     return whole
+
+
+def _stacked(tables: list[pl.DataFrame]) -> pl.DataFrame:
+    """Categorical names stay so, unless they meet plain text."""
+    filled = [table for table in tables if table.height] or tables[:1]
+    missing = tables[0].drop(filled[0].columns, strict=False)
+    order = [*tables[0].columns, pl.exclude(tables[0].columns)]
+    return pl.concat([*filled, missing], how="diagonal_relaxed").select(order)
 
 
 def listed(names: Iterable[object]) -> str:

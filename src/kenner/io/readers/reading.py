@@ -2,26 +2,25 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
 import polars as pl
 
 from kenner.graph.graph import Graph
-from kenner.graph.tables import FACT_SCHEMA, Tables
-from kenner.graph.times import DATE, STEP
-from kenner.io.readers.attributes import with_kinds
+from kenner.graph.tables import Tables
+from kenner.io.readers.addresses import address_of
+from kenner.io.readers.archives import is_zip
+from kenner.io.readers.collecting import as_valid, read_entities, read_sources, read_split
 from kenner.io.readers.doubts import spelling_notices
-from kenner.io.readers.entity_table import NoIdColumnError
-from kenner.io.readers.folders import sort_folder
+from kenner.io.readers.finishing import finished
 from kenner.io.readers.frames import texts
 from kenner.io.readers.grid import Grid
+from kenner.io.readers.identity import joined_by_label, kept_apart
 from kenner.io.readers.name_list import plain_names, read_listing
 from kenner.io.readers.options import DETECT, ReadOptions
-from kenner.io.readers.part import DENIED, WEIGHT, Part, joined, listed
+from kenner.io.readers.part import DENIED, Part, joined, listed
 from kenner.io.readers.sources import Source, is_table, name_of, open_source, single_sources
-from kenner.io.readers.tabular import read_names_table, read_table
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 
@@ -45,13 +44,16 @@ def read(
     encoding: str | None = None,
     undirected: bool = False,
     mapping: PathLike | None = None,
+    weight: str | int | Literal[False] | None = None,
+    truth: str | int | Literal[False] | None = None,
+    separate_ids: bool | None = None,
 ) -> Graph:
     """Read files, folders, data frames, tuples or NetworkX graphs into one graph.
 
     `entities` is a table of id, label, description, types and attributes, and `valid` a source of
-    validation facts. `head`, `relation`, `tail` and `time` choose columns by name or by position,
-    counted from 1. `undirected` makes every fact hold both ways, and `mapping` is a file that says
-    how relational tables become facts.
+    validation facts. `head`, `relation`, `tail`, `time`, `weight` and `truth` choose columns by
+    name or by position, counted from 1. `undirected` makes every fact hold both ways, and
+    `mapping` is a file that says how relational tables become facts.
 
     What is left at None is detected: see the graph's `understood` and `notices`.
     """
@@ -69,6 +71,9 @@ def read(
         encoding=encoding,
         undirected=undirected,
         mapping=mapping,
+        weight=weight,
+        truth=truth,
+        separate_ids=separate_ids,
     )
     return Graph.from_tables(read_tables(*sources, entities=entities, valid=valid, options=options))
 
@@ -79,23 +84,27 @@ def read_tables(
     valid: Source | None = None,
     options: ReadOptions = DETECT,
     need_facts: bool = True,
+    held: Graph | None = None,
 ) -> Tables:
-    """Everything that the sources say. A folder's test file is never opened."""
-    singles = [single for source in sources for single in single_sources(source)]
-    parts = [
-        _read_folder(single, options) if _is_folder(single) else _read_one(single, options)
-        for single in singles
-    ]
+    """Everything that the sources say. A folder's test file is never opened.
+
+    `held` is the graph that they will be added to, whose ids they may reuse for other nodes.
+    """
+    singles: list[Any] = []
+    for source in sources:
+        singles += [address] if (address := address_of(source)) else single_sources(source)
+    parts = read_sources(singles, options, alone=need_facts)
     if need_facts:
         _require_facts(joined(parts), singles, true=True)
+    if valid is not None:
+        parts += map(as_valid, _read_split(valid, options, "valid"))
+    whole = joined(kept_apart(parts, held))
     if entities is not None:
         # First, so that its labels win.
-        parts.insert(0, _read_entity_source(entities, options, joined(parts)))
-    if valid is not None:
-        parts.append(_as_valid(_read_split(valid, options, "valid")))
-    whole = joined(parts)
+        whole = joined([_read_entity_source(entities, options, whole), whole])
+    whole = joined_by_label(whole, held)
     whole.notices += spelling_notices(whole.all_facts)
-    return _finished(whole, options)
+    return finished(whole, options, held)
 
 
 def read_facts(
@@ -104,15 +113,16 @@ def read_facts(
     *,
     split: str | None = None,
     every_row: bool = False,
+    held: Graph | None = None,
 ) -> Tables:
     """Facts in the order written, repeats kept. `split` picks a folder's file, such as "test".
 
     With `every_row`, the rows that the source denies keep their places among the facts.
     """
-    part = _read_split(source, options, split)
+    whole = joined(kept_apart(_read_split(source, options, split), held))
     if every_row:
-        part.facts = part.facts.drop(DENIED, strict=False)
-    return _finished(part, options)
+        whole.facts = whole.facts.drop(DENIED, strict=False)
+    return finished(whole, options, held)
 
 
 def read_names(source: Source) -> list[str]:
@@ -131,8 +141,8 @@ def read_names(source: Source) -> list[str]:
 
 
 def _names_in(source: Any) -> pl.Series:
-    if _is_folder(source):
-        part = _read_folder(source, _UNDATED)
+    if isinstance(source, Path) and (source.is_dir() or is_zip(source)):
+        part = joined(read_sources([source], _UNDATED, alone=False))
     elif (plain := plain_names(source)) is not None:
         return plain
     else:
@@ -141,92 +151,27 @@ def _names_in(source: Any) -> pl.Series:
             for piece in open_source(source, DETECT, of_facts=False)
         )
     facts = part.all_facts
-    return pl.concat([facts["head"], facts["tail"]]) if facts.height else part.entities["id"]
-
-
-def _is_folder(source: Any) -> bool:
-    return isinstance(source, Path) and source.is_dir()
-
-
-def _read_one(source: Any, options: ReadOptions) -> Part:
-    pieces = open_source(source, options, of_facts=True)
-    part = joined(read_table(p, options) if isinstance(p, Grid) else p for p in pieces)
-    contents = part.facts, part.false, part.entities, part.labels, part.attributes
-    if all(rows.is_empty() for rows in contents):
-        part.notices.append(f"{name_of(source)} holds no facts.")
-    return part
-
-
-def _read_entities(source: Any, options: ReadOptions) -> Part:
-    # The other options describe the files of facts.
-    options = ReadOptions(skip_bad_rows=options.skip_bad_rows, encoding=options.encoding)
-    if _is_folder(source):
-        raise InputError(f"{source} is a folder. Give the file that lists the entities.")
-    pieces = open_source(source, options, of_facts=False)
-    part = joined(read_names_table(p, options) if isinstance(p, Grid) else p for p in pieces)
-    if not pieces:
-        part.notices.append(f"{name_of(source)} is empty.")
-    return part
+    ends = pl.concat(facts[end].cast(pl.String) for end in ("head", "tail"))
+    return ends if facts.height else part.entities["id"]
 
 
 def _read_entity_source(source: Source, options: ReadOptions, rest: Part) -> Part:
     singles = list(single_sources(source))
-    part = joined(_read_entities(single, options) for single in singles)
+    part = joined(read_entities(single, options) for single in singles)
     name, ids = listed(map(name_of, singles)), pl.concat([part.entities["id"], part.labels["id"]])
     if ids.is_empty() and part.attributes.is_empty():
         raise InputError(f"{name} holds no entities. Give a table with an `id` column.")
-    used = pl.col("head", "tail").is_in(ids.implode())
-    if rest.facts.height and not rest.facts.select(pl.any_horizontal(used).any()).item():
+    names = pl.concat([ids, part.entities["label"].drop_nulls()])
+    if rest.facts.height and not rest.ends.is_in(names.implode()).any():
         part.notices.append(f"{name}: none of its ids occurs in the facts that were read.")
     return part
 
 
-def _read_folder(folder: Path, options: ReadOptions) -> Part:
-    files = sort_folder(folder, any_ending=options.format is not None)
-    unread = files["unread"] + files["test"] + (files["other"] if files["train"] else [])
-    parts = [_read_one(path, options) for path in files["train"] or files["other"]]
-    parts += [_as_valid(_read_one(path, options)) for path in files["valid"]]
-    for use in ("entities", "relations", "types"):
-        parts += [_read_beside(path, use, options, bool(files["train"])) for path in files[use]]
-    if unread:
-        names = [path.name + "/" * path.is_dir() for path in sorted(unread)]
-        parts.append(Part(notices=[f"{folder}: not read: {listed(names)}."]))
-    return joined(parts)
-
-
-def _read_beside(path: Path, use: str, options: ReadOptions, has_train: bool) -> Part:
-    """A folder's `entities`, `relations` or `types` file."""
-    try:
-        as_names = has_train or use == "entities"  # `relations.csv` may well hold the facts
-        part = _read_entities(path, options) if as_names else _read_one(path, options)
-    except NoIdColumnError:
-        return Part(notices=[f"{path} was not read: it has no header with an `id` column."])
-    if use == "entities" or part.entities.is_empty() or part.types.height:
-        return part
-    if use == "relations":
-        return Part(relations=part.entities, understood=part.understood, notices=part.notices)
-    return Part(type_names=part.entities, understood=part.understood, notices=part.notices)
-
-
-def _read_split(source: Source, options: ReadOptions, split: str | None) -> Part:
+def _read_split(source: Source, options: ReadOptions, split: str | None) -> list[Part]:
     singles = list(single_sources(source))
-    parts = []
-    for single in singles:
-        if not _is_folder(single):
-            parts.append(_read_one(single, options))
-            continue
-        files = sort_folder(single, any_ending=options.format is not None)
-        paths = files[split] if split else files["train"] or files["other"] + files["relations"]
-        if split and not paths:
-            raise InputError(f"{single} has no {split} file. Give the path of the file itself.")
-        parts += [_read_one(path, options) for path in paths]
-    whole = joined(parts)
-    _require_facts(whole, singles)
-    return whole
-
-
-def _as_valid(part: Part) -> Part:
-    return replace(part, facts=part.valid, valid=part.facts)
+    parts = read_split(singles, options, split)
+    _require_facts(joined(parts), singles)
+    return parts
 
 
 def _require_facts(part: Part, sources: Iterable[Any], *, true: bool = False) -> None:
@@ -243,69 +188,3 @@ def _require_facts(part: Part, sources: Iterable[Any], *, true: bool = False) ->
             f"{subject} no facts. Give a table with a head, a relation and a tail in each row, "
             "or an RDF or GraphML file with links." + "".join(f"\n  {line}" for line in details[:8])
         )
-
-
-def _finished(part: Part, options: ReadOptions) -> Tables:
-    _place_labels(part)
-    _settle_times(part)
-    if options.undirected:
-        part.undirected = part.all_facts["relation"].unique().to_list()
-    part.undirected = sorted(set(part.undirected))
-    _set_denied_apart(part)
-    _set_weights_apart(part)
-    part.attributes, notices = with_kinds(part.attributes)
-    part.notices += notices
-    return Tables(**{member.name: getattr(part, member.name) for member in fields(Tables)})
-
-
-def _set_denied_apart(part: Part) -> None:
-    rows = part.all_facts
-    if DENIED in rows.columns:
-        denied = pl.col(DENIED).fill_null(False)
-        false = rows.filter(denied).drop(DENIED, WEIGHT, strict=False)
-        part.false = pl.concat([part.false, false], how="diagonal")
-        part.facts, part.valid = (
-            rows.filter(~denied).drop(DENIED) for rows in (part.facts, part.valid)
-        )
-
-
-def _set_weights_apart(part: Part) -> None:
-    """Validation facts are never evidence, so their weights are dropped."""
-    if WEIGHT in part.facts.columns:
-        weighted = part.facts.select(*FACT_SCHEMA, WEIGHT).filter(pl.col(WEIGHT).is_finite())
-        part.weights = pl.concat([part.weights, weighted])
-        part.facts, part.valid = part.facts.drop(WEIGHT), part.valid.drop(WEIGHT)
-
-
-def _settle_times(part: Part) -> None:
-    """Facts are dated only if all of them are, and in the same kind of time."""
-    rows = part.all_facts
-    kinds = [kind for kind in (DATE, STEP) if kind in rows.columns]
-    if len(kinds) > 1:
-        raise InputError(
-            "some files give their times as dates and others as whole numbers. Use one kind, or "
-            "ignore the times with --no-time."
-        )
-    if kinds and (undated := rows[kinds[0]].null_count()):
-        part.notices.append(f"All times are set aside, because {undated:,} facts have none.")
-        rows = rows.drop(kinds)
-    elif kinds:
-        part.time_kind, rows = kinds[0], rows.rename({kinds[0]: "time"})
-    part.facts, part.valid = rows.head(part.facts.height), rows.slice(part.facts.height)
-
-
-def _place_labels(part: Part) -> None:
-    """Give RDF labels to the entities and relations that they describe, and create none."""
-    if part.labels.is_empty():
-        return
-    facts = part.all_facts
-    predicates = pl.concat([facts["relation"], part.attributes["attribute"]]).unique().implode()
-    linked = pl.concat([facts["head"], facts["tail"], part.entities["id"]]).unique().implode()
-    part.attributes = part.attributes.filter(
-        pl.col("entity").is_in(linked) | ~pl.col("entity").is_in(predicates)
-    )
-    is_entity = pl.col("id").is_in(linked) | pl.col("id").is_in(part.attributes["entity"].implode())
-    # Labels that come without any facts are meant for the entities of an existing model.
-    of_entities = part.labels.filter(is_entity) if facts.height else part.labels
-    part.entities = pl.concat([part.entities, of_entities])
-    part.relations = pl.concat([part.relations, part.labels])

@@ -1,7 +1,6 @@
 """Telling the kinds of source apart, and handing each to its reader."""
 
 import os
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -9,24 +8,25 @@ from typing import Any, TypeAlias
 import numpy as np
 import polars as pl
 
+from kenner.io.readers.addresses import Address
+from kenner.io.readers.archives import is_zip, members_of
 from kenner.io.readers.content import read_bytes
-from kenner.io.readers.delimited import read_delimited
-from kenner.io.readers.formats import format_of
-from kenner.io.readers.frames import pandas_grid, parquet_grid, polars_grid, rows_grid
+from kenner.io.readers.files import open_content, open_headed
+from kenner.io.readers.folders import is_note, is_partitioned
+from kenner.io.readers.frames import pandas_grid, polars_grid, rows_grid
 from kenner.io.readers.grid import Grid
-from kenner.io.readers.json_tables import json_grids
+from kenner.io.readers.kuzu import is_kuzu_export, kuzu_grids
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part
-from kenner.io.readers.property_graph import graphml_grids, networkx_grids
+from kenner.io.readers.partitions import partition_pieces
+from kenner.io.readers.property_graph import networkx_grids
+from kenner.io.readers.relational import is_database, open_database
+from kenner.io.readers.split_headers import Headed
 from kenner.support.errors import InputError
 from kenner.support.forks import check_not_forked
 
 # Iterable covers tuples, lists of sources, pandas frames and NetworkX graphs.
 Source: TypeAlias = str | os.PathLike[str] | pl.DataFrame | pl.LazyFrame | Iterable[Any]
-
-_OPENING_BYTES = 1 << 16
-_XML_OPENING = re.compile(rb"(\xef\xbb\xbf)?\s*<([?!]|[\w:.-]+\s)")
-_JSON_LD_KEY = re.compile(rb'"@(context|graph|id)"\s*:')
 
 
 def single_sources(source: Any) -> Iterator[Any]:
@@ -53,18 +53,30 @@ def single_sources(source: Any) -> Iterator[Any]:
 
 
 def name_of(source: Any) -> str:
-    if isinstance(source, Path):
+    if isinstance(source, Path | Address):
         return str(source)
+    if isinstance(source, Headed):
+        return str(source.rows)
     if isinstance(source, list):
         return "the list"
     return "the data frame" if _is_frame(source) else "the NetworkX graph"
 
 
+def is_folder(source: Any) -> bool:
+    """Whether `source` is a folder of separate files, rather than one export."""
+    is_directory = isinstance(source, Path) and source.is_dir()
+    return is_directory and not (is_kuzu_export(source) or is_partitioned(source))
+
+
 def open_source(source: Any, options: ReadOptions, *, of_facts: bool) -> Sequence[Grid | Part]:
     """The tables of one source, still to be interpreted, or what an RDF file says."""
+    if is_database(source):
+        return open_database(source, options)
     name = name_of(source)
+    if isinstance(source, Headed):
+        return open_headed(source, options)
     if isinstance(source, Path):
-        return _open_file(source, options, of_facts)
+        return _open_path(source, options, of_facts)
     if isinstance(source, list):
         return [rows_grid(source, name, "Python rows")]
     if isinstance(source, pl.DataFrame | pl.LazyFrame):
@@ -72,39 +84,21 @@ def open_source(source: Any, options: ReadOptions, *, of_facts: bool) -> Sequenc
     return [pandas_grid(source, name)] if _is_frame(source) else networkx_grids(source, name)
 
 
-def _open_file(path: Path, options: ReadOptions, of_facts: bool) -> Sequence[Grid | Part]:
-    data, name = read_bytes(path), str(path)
-    if not data or data.isspace():
-        return []
-    match form := _format(path, data, options):
-        case "csv" | "tsv" | "txt":
-            return [read_delimited(data, name, form, options)]
-        case "parquet":
-            return [parquet_grid(data, name)]
-        case "json" | "jsonl":
-            return json_grids(data, name)
-        case "graphml":
-            return graphml_grids(data, name)
-        case "xlsx":
-            from kenner.io.readers.workbook import workbook_grids
-
-            return workbook_grids(data, name, options.sheet, of_facts=of_facts)
-        case _:
-            from kenner.io.readers.rdf import read_rdf
-
-            return [read_rdf(data, name, form)]
-
-
-def _format(path: Path, data: bytes, options: ReadOptions) -> str:
-    """As given, or by the file's ending; some endings are shared by several formats."""
-    form = options.format or format_of(path) or "txt"
-    if form == "xml":
-        return "graphml" if b"<graphml" in data[:_OPENING_BYTES] else "rdfxml"
-    if form == "json" and _JSON_LD_KEY.search(data):
-        return "jsonld"
-    if form == "rdfxml" and not options.format and not _XML_OPENING.match(data):
-        return "turtle"  # as many .owl files are
-    return form
+def _open_path(path: Path, options: ReadOptions, of_facts: bool) -> Sequence[Grid | Part]:
+    if is_kuzu_export(path):
+        return list(kuzu_grids(path))
+    if path.is_dir() and is_partitioned(path):
+        return partition_pieces(path, options, lambda file: _open_path(file, options, of_facts))
+    if not is_zip(path):
+        return open_content(read_bytes(path), path, options, of_facts=of_facts)
+    files = {inner: data for inner, data in members_of(path).items() if not is_note(Path(inner))}
+    if len(files) > 1:
+        raise InputError(f"{path} holds {len(files):,} files, where one is expected. Unpack it.")
+    return [
+        piece
+        for inner, data in files.items()
+        for piece in open_content(data, path / inner, options, of_facts=of_facts)
+    ]
 
 
 def is_table(source: Any) -> bool:
