@@ -28,6 +28,12 @@ _SPELLINGS = {
 }
 
 
+def as_numbers(texts: pl.Series) -> pl.Series:
+    """In the spelling that fits more of them; null for other text."""
+    usual, rival = _SPELLINGS["number"]
+    return max(texts.to_frame("value").select(usual=usual, rival=rival), key=pl.Series.count)
+
+
 def with_kinds(attributes: pl.DataFrame) -> tuple[pl.DataFrame, list[str]]:
     """Fill in `kind` and `number`, and say what was doubtful. A declared `kind` is a hint."""
     typed, notices = [attributes.clear()], []

@@ -7,12 +7,15 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
+from statistics import mode
 
 import polars as pl
 
-from kenner.io.readers.content import plain_text
-from kenner.io.readers.grid import Grid, numbered_rows, spread
+from kenner.io.readers.comments import comments_in, opening
+from kenner.io.readers.content import plain_bytes
+from kenner.io.readers.grid import Grid, cell, numbered_rows, spread
 from kenner.io.readers.options import SEPARATORS, ReadOptions
+from kenner.io.readers.part import listed
 from kenner.io.readers.vocabulary import names_entities, names_facts
 from kenner.support.errors import InputError
 
@@ -20,6 +23,8 @@ _SAMPLE_CHARACTERS = 1 << 18
 _SAMPLE_ROWS = 200
 _BATCH_ROWS = 100_000
 _QUOTED = r'"(?:[^"]|"")*"'
+# Excel and pandas quote just the fields that hold a list separator, a quote or a line break.
+_QUOTED_OF_NEED = r'"[^"\t]*(?:[,;\n]|"")(?:[^"\t]|"")*"'
 _QUOTED_TEXT = re.compile(r'"[^"]*"')
 _BARE_NUMBER = re.compile(r"[-+.\deE]+|NA")
 _WORDS = {mark: word for word, mark in SEPARATORS.items()}
@@ -37,16 +42,44 @@ class _Dialect:
 
 
 def read_delimited(data: bytes, name: str, form: str, options: ReadOptions) -> Grid:
-    text = plain_text(data, name)
-    sample = text[: text.find("\n", _SAMPLE_CHARACTERS) + 1 or None]
-    separator = options.separator or _separator(sample, name, form)
-    dialect = _dialect(sample, separator, form, forced=options.format is not None)
+    data, notices = plain_bytes(data, name, options.encoding)
+    sample = data[: data.find(b"\n", _SAMPLE_CHARACTERS) + 1 or None].decode()
+    above = opening(sample)
+    body = sample[len(above) :]
+    separator = options.separator or _separator(body, name, form)
+    dialect = _dialect(body, data, separator, form, forced=options.format is not None)
+    usual = mode([len(row) for _, row in _first_rows(body, dialect)] or [1])
+    comments = comments_in(above, body, usual, lambda line: _cells(line, dialect))
+    if comments.kept != above:
+        data, sample = comments.kept.encode() + data[len(above.encode()) :], comments.kept + body
+    if comments.lines:
+        notices.append(f"{name}: comments set aside (line {listed(comments.lines)}).")
     widths = {line: len(row) for line, row in _first_rows(sample, dialect)}
     width = max(widths.values(), default=1)
-    rows = _split_regular(text, dialect, width)
+    rows = _split_regular(data, dialect, width)
     if rows is None:
-        rows = _split_irregular(text, dialect, width, name)
-    return Grid(name, str(dialect), rows, "line", may_hold_header=True, widths=widths)
+        rows = _split_irregular(data.decode(), dialect, width, name)
+    return Grid(
+        name,
+        str(dialect),
+        _without_later_comments(rows) if comments.lines else rows,
+        "line",
+        may_hold_header=True,
+        widths=widths,
+        notices=tuple(notices),
+        is_undirected=comments.say_undirected,
+        may_be_guarded=b"'" in data,
+        field_counts=(lambda: {line: len(row) for line, row in _records(data.decode(), dialect)})
+        if rows.width > 1 + min(widths.values(), default=1)
+        else None,
+    )
+
+
+def _without_later_comments(rows: pl.DataFrame) -> pl.DataFrame:
+    """In a file that opens with comments, others may stand among the rows or after them."""
+    is_alone = cell(1).is_null() if "1" in rows.columns else pl.lit(False)
+    is_comment = (cell(0) == "#") | (cell(0).str.starts_with("#") & is_alone)
+    return rows.filter(~is_comment.fill_null(False))
 
 
 def _separator(sample: str, name: str, form: str) -> str:
@@ -73,18 +106,25 @@ def _separator(sample: str, name: str, form: str) -> str:
     return best[0] if best else usual
 
 
-def _dialect(sample: str, separator: str, form: str, *, forced: bool) -> _Dialect:
+def _dialect(sample: str, data: bytes, separator: str, form: str, *, forced: bool) -> _Dialect:
     if separator == " ":
         return _Dialect(separator, quoted=True, padded=True)
     # Quoted text becomes a NUL. The sample may end inside a quoted field.
     outline = _QUOTED_TEXT.sub("\0", sample).partition('"')[0]
+    if separator == "\t" and form == "csv" and not forced and not _is_quotable(data):
+        return _Dialect(separator, quoted=False)  # such as ConceptNet's, with JSON in a cell
     if separator == "\t" and form != "csv":
         # R and some databases quote all text in a TSV file; no real names look like that.
         is_whole = sample.count('"') % 2 == 0 or len(sample) > _SAMPLE_CHARACTERS
         only_quoted = "\0" in outline and not _BARE_NUMBER.sub("", outline).strip("\0\t\n")
-        return _Dialect(separator, quoted=only_quoted and is_whole and not forced)
+        as_excel = b'"' in data and _has_only(data, separator, _QUOTED_OF_NEED)
+        return _Dialect(separator, quoted=((only_quoted and is_whole) or as_excel) and not forced)
     followers = {piece[:1] for piece in outline.split(separator)[1:]} - {"", "\n"}
     return _Dialect(separator, quoted=True, padded=followers == {" "})
+
+
+def _is_quotable(data: bytes) -> bool:
+    return data.startswith(b'"') or b'\t"' in data or b'\n"' in data
 
 
 def _first_rows(sample: str, dialect: _Dialect) -> list[tuple[int, list[str]]]:
@@ -92,19 +132,24 @@ def _first_rows(sample: str, dialect: _Dialect) -> list[tuple[int, list[str]]]:
     return list(islice(rows, _SAMPLE_ROWS))
 
 
-def _split_regular(text: str, dialect: _Dialect, width: int) -> pl.DataFrame | None:
+def _cells(line: str, dialect: _Dialect) -> list[str]:
+    return next(_records(line, dialect), (0, []))[1]
+
+
+def _split_regular(data: bytes, dialect: _Dialect, width: int) -> pl.DataFrame | None:
     """The fast way. Polars defines its result only for strict RFC 4180, so None for other text."""
-    quoted = dialect.quoted and '"' in text
+    quoted = dialect.quoted and b'"' in data
     if dialect.separator == " " and not quoted:
-        words = pl.Series([text]).str.split("\n").explode().str.extract_all(r"[^ \t]+")
-        return numbered_rows(spread(words, width + 1))
-    if dialect.padded or (quoted and not _is_strict_csv(text, dialect.separator)):
+        if b"\t" in data or data.startswith(b" ") or b"  " in data or b"\n " in data:
+            words = _as_series(data).str.split("\n").explode().str.extract_all(r"[^ \t]+")
+            return numbered_rows(spread(words, width + 1))
+    elif dialect.padded or (quoted and not _has_only(data, dialect.separator, _QUOTED)):
         return None
     # A header of our own fixes the width, and keeps Polars from taking "x^" for zlib's signature.
     header = dialect.separator.join(map(chr, range(0x100, 0x100 + width)))
     try:
         cells = pl.read_csv(
-            f"{header}\n{text}".encode(),
+            f"{header}\n".encode() + data,
             separator=dialect.separator,
             quote_char='"' if quoted else None,
             infer_schema=False,
@@ -117,10 +162,15 @@ def _split_regular(text: str, dialect: _Dialect, width: int) -> pl.DataFrame | N
     return numbered_rows(cells, cells.select(lines.cum_sum() - lines + 1).to_series())
 
 
-def _is_strict_csv(text: str, separator: str) -> bool:
+def _has_only(data: bytes, separator: str, quoted: str) -> bool:
+    """Whether every field with a quote in it has the pattern `quoted`."""
     ends = rf"\x{ord(separator):02x}\n"
-    field = rf'(?:{_QUOTED}|[^"{ends}]*)'
-    return bool(pl.Series([text]).str.contains(rf"\A{field}(?:[{ends}]{field})*\z").item())
+    field = rf'(?:{quoted}|[^"{ends}]*)'
+    return bool(_as_series(data).str.contains(rf"\A{field}(?:[{ends}]{field})*\z").item())
+
+
+def _as_series(data: bytes) -> pl.Series:
+    return pl.Series([data]).cast(pl.String)
 
 
 def _split_irregular(text: str, dialect: _Dialect, width: int, name: str) -> pl.DataFrame:

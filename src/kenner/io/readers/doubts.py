@@ -32,12 +32,14 @@ def spelling_notices(facts: pl.DataFrame) -> list[str]:
                 )
         # In IRIs, `Person` and `person` differ by convention.
         typed = table.filter(~_NAME.str.contains("://", literal=True))
+        typed = typed.select(_NAME.str.normalize("NFC").unique())  # as the graph joins them
         alike = typed.with_columns(form=_PLAIN_FORM).filter(pl.col("form").is_duplicated())
         if alike.height:
             first, second = alike.sort("form", "name")["name"].head(2)
             show = repr if first.lower() == second.lower() else ascii
             notices.append(
                 f"Kept apart: {counted(alike.height, noun)} that differ from another only in "
-                f"letter case, spacing or Unicode form, such as {show(first)} and {show(second)}."
+                f"letter case, spacing or look-alike characters, such as {show(first)} and "
+                f"{show(second)}."
             )
     return notices

@@ -6,8 +6,11 @@ import polars as pl
 
 from kenner.graph.tables import ATTRIBUTE_SCHEMA, TYPE_SCHEMA
 from kenner.io.readers.grid import LIST_MARK, PLACE, Grid, cell
+from kenner.io.readers.id_spaces import space_of
+from kenner.io.readers.options import ReadOptions
+from kenner.io.readers.origins import node_origin
 from kenner.io.readers.part import Part, counted, listed
-from kenner.io.readers.rows import complete_rows, entity_ids
+from kenner.io.readers.rows import complete_rows, entity_ids, without_totals
 from kenner.io.readers.vocabulary import ENTITY_ROLES, Column, candidates, parse_column, recognise
 from kenner.support.errors import InputError
 
@@ -20,7 +23,8 @@ class NoIdColumnError(InputError):
     """A table that does not say which of its columns holds the ids."""
 
 
-def read_entity_table(grid: Grid, *, skip_bad_rows: bool) -> Part:
+def read_entity_table(grid: Grid, options: ReadOptions) -> Part:
+    grid = without_totals(grid)
     if grid.rows.is_empty():
         return Part(notices=[*grid.notices, f"{grid.name} has no rows."])
     header = _with_type_labels(grid, grid.header or _assumed_header(grid))
@@ -29,8 +33,11 @@ def read_entity_table(grid: Grid, *, skip_bad_rows: bool) -> Part:
     first_named = next((i for i, title in enumerate(header) if title), 0)
     id_column = roles.pop("id", first_named)
     roles = {"id": id_column} | {role: i for role, i in roles.items() if i != id_column}
-    grid = complete_rows(grid, {"id": id_column}, skip=skip_bad_rows)
+    grid = complete_rows(grid, {"id": id_column}, skip=options.skip_bad_rows)
     ids = entity_ids(grid, id_column)
+    if any((space := space_of(header[id_column])) in pair for pair in options.id_spaces.values()):
+        is_bare = ids.str.contains(r"^\d+$") & bool(space)
+        ids = pl.when(is_bare).then(f"{space}:" + ids).otherwise(ids)
 
     def first_filled(role: str) -> pl.Expr:
         # Nodes of several types share a table: a film has a `title` where a person has a `name`.
@@ -48,6 +55,10 @@ def read_entity_table(grid: Grid, *, skip_bad_rows: bool) -> Part:
     if "types" in roles:
         mark = _TYPE_MARKS.get(columns[roles["types"]].word, LIST_MARK)
         types = _items(grid.rows.select(entity=ids, type=cell(roles["types"])), "type", mark)
+        if columns[roles["types"]].word == "type" and (also := candidates(header, "category")):
+            roles["categories"] = also[0]  # KGX gives all nodes a category, and some a type too
+            more = grid.rows.select(entity=ids, type=cell(also[0]))
+            types = pl.concat([_items(more, "type", mark), types])
 
     others = [i for i in grid.filled_columns() if i not in roles.values()]
     kept = [i for i in others if columns[i].name and columns[i].word != ":ignore"]
@@ -57,9 +68,12 @@ def read_entity_table(grid: Grid, *, skip_bad_rows: bool) -> Part:
         notices.append(f"{grid.name}: {counted(len(aside), 'column')} set aside: {listed(aside)}.")
     used = [f"{role} = {grid.title(i)}" for role, i in roles.items()]
     used += [counted(len(kept), "attribute")] if kept else []
+    labels = candidates(header, ENTITY_ROLES["label"])
+    origin = node_origin(header, id_column, labels, roles.get("types"), types["type"].unique())
     return Part(
         entities=entities,
         types=types,
+        origins=[origin],
         attributes=pl.concat([ATTRIBUTE_SCHEMA.to_frame(), *attributes]),
         understood=[f"{grid.name}: {grid.how}; {', '.join(used)}; {counted(len(entities), 'row')}"],
         notices=notices,

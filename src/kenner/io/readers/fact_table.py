@@ -1,134 +1,210 @@
-"""Tables of facts: choosing the head, relation and tail columns."""
+"""Tables of facts: from the columns with a role to facts, and all that the rows say about them."""
+
+from itertools import chain, count
 
 import polars as pl
 
+from kenner.io.readers import qualifiers
 from kenner.io.readers.grid import PLACE, Grid, cell
-from kenner.io.readers.options import ReadOptions
-from kenner.io.readers.part import Part, counted, listed
-from kenner.io.readers.rows import complete_rows, entity_ids
+from kenner.io.readers.id_spaces import id_spaces
+from kenner.io.readers.literals import split_literals
+from kenner.io.readers.options import ROLES, ReadOptions
+from kenner.io.readers.origins import edge_origins
+from kenner.io.readers.part import DENIED, Part, counted, listed
+from kenner.io.readers.profiles import Profile, profiles
+from kenner.io.readers.readings import DEFAULT_RELATION, Reading
+from kenner.io.readers.roles import find_roles
+from kenner.io.readers.rows import complete_rows, entity_ids, without_padding, without_totals
+from kenner.io.readers.sides import ids_repeat_across_types, side_columns
 from kenner.io.readers.times import time_column, with_times
-from kenner.io.readers.vocabulary import FACT_ROLES, TIME_WORDS, candidates, parse_column, recognise
-from kenner.support.errors import InputError
+from kenner.io.readers.verdicts import accepted_among
+from kenner.io.readers.vocabulary import FACT_ROLES, candidates, names_results
 
-DEFAULT_RELATION = "related_to"
 _ROWS_TO_JUDGE_BY = 10
-_FLAGS = "--head-column, --relation-column and --tail-column"
+_ENDS = ("head", "tail")
+_UNDIRECTED = "undirected"
+
+_Sides = dict[str, tuple[Profile, Profile]]
 
 
 def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
+    grid = without_totals(grid)
     if grid.rows.is_empty():
         return Part(understood=[f"{grid.name}: {grid.how}; no rows"], notices=list(grid.notices))
-    roles = _roles(grid, options)
-    column, times = roles.pop("time", None), None
-    grid = complete_rows(grid, roles, skip=options.skip_bad_rows)
-    free = [i for i in grid.filled_columns() if i not in roles.values()]
+    columns = profiles(grid)
+    roles = find_roles(grid, columns, options)
+    needed = {role: roles[role] for role in FACT_ROLES if role in roles}
+    grid = complete_rows(grid, needed, skip=options.skip_bad_rows)
+    if grid.rows.is_empty():
+        return read_fact_table(grid, options)
+    head, tail = (columns[roles[end]] for end in _ENDS)
+    grid = without_padding(grid, [columns[i] for i in needed.values()], head, tail)
+    rest = [c for i, c in columns.items() if i not in roles.values()]
+    sides = {} if names_results(grid.header or ()) else side_columns(head, tail, rest)
+    taken = {*roles.values(), *(column.index for pair in sides.values() for column in pair)}
+    free = [i for i in grid.filled_columns() if i not in taken]
+
+    said: dict[str, pl.Expr | pl.Series] = {}
+    if roles.get("truth") in columns:
+        truth = columns[roles["truth"]]
+        grid, said[DENIED] = qualifiers.with_denials(grid, truth, skip=options.skip_bad_rows)
+    column = roles.pop("time", None)
     if column is None and options.time is None:
-        column = time_column(grid, free, roles.get("relation"))
+        column = time_column(grid, free, roles.get("relation"), options)
     if column is not None and grid.rows.height:
         grid, times = with_times(grid, column, options)
-        roles |= {} if times is None else {"time": column}
+        if times is not None:
+            roles["time"], said[times.name] = column, times
+    if "weight" in roles:
+        weights, doubts = qualifiers.weights(grid, roles["weight"])
+        grid, said[weights.name] = grid.noting(*doubts), weights
+    if options.other_columns:  # then each row is wanted once, and is not mirrored
+        said |= _other_columns(grid, roles)
+        free = []
+    elif "direction" in roles:
+        said[_UNDIRECTED] = qualifiers.both_ways(grid, columns[roles["direction"]])
+    elif grid.is_undirected:
+        said[_UNDIRECTED] = pl.lit(True)
+
     facts = grid.rows.select(
-        head=entity_ids(grid, roles["head"]),
+        head=entity_ids(grid, head.index),
         relation=cell(roles["relation"]) if "relation" in roles else pl.lit(DEFAULT_RELATION),
-        tail=entity_ids(grid, roles["tail"]),
+        tail=entity_ids(grid, tail.index),
+        **said,
     )
-    notices = list(grid.notices)
-    if "relation" not in roles:
+    notices = [*grid.notices, *_doubts(grid, facts, roles, free, options)]
+    facts, apart = _with_id_spaces(grid, facts, (head, tail), sides, options)
+    if options.truth is not False:
+        facts = qualifiers.with_denying_relations(facts)
+    is_kgtk = "relation" in roles and (head.word, columns[roles["relation"]].word) == (
+        "node1",
+        "label",
+    )
+    part = split_literals(facts, head, tail, is_kgtk=is_kgtk)
+    part.notices = notices + apart
+    part.origins = edge_origins(head.title, tail.title)
+    used = [
+        f"{role} = {grid.title(roles[role])}" for role in (*ROLES, "direction") if role in roles
+    ]
+    used += [
+        f"{field}s = {' and '.join(grid.title(c.index) for c in pair)}"
+        for field, pair in sides.items()
+    ]
+    rows = counted(facts.height, "row")
+    if values := facts.height - part.facts.height:
+        rows += f", {values:,} of them with labels or values"
+    part.understood = [f"{grid.name}: {grid.how}; {', '.join(used)}; {rows}"]
+    _describe_ends(part, grid, facts, sides)
+    if "truth" in roles and roles["truth"] in candidates(grid.header or (), "verdict decision"):
+        part.accepted = accepted_among(part.facts)
+    _settle_directions(part, grid.name)
+    if DENIED in part.facts.columns and (denied := part.facts[DENIED].sum()):
+        by = grid.title(roles["truth"]) if "truth" in roles else "NOT"
+        part.notices.append(
+            f"{grid.name}: {counted(int(denied), 'row')} negated by {by}, and so known to be false."
+        )
+    return part
+
+
+def _other_columns(grid: Grid, roles: Reading) -> dict[str, pl.Expr]:
+    read = [roles[role] for role in (*FACT_ROLES, "time") if role in roles]
+    titles = dict(enumerate(grid.header or ()))
+    others: dict[str, pl.Expr] = {}
+    for i in range(grid.width):
+        if i not in read and (titles.get(i) or grid.rows[str(i)].count()):
+            name = f"other:{titles.get(i) or grid.title(i)}"
+            numbered = (f"{name}_{n}" for n in count(2))
+            others[next(n for n in chain([name], numbered) if n not in others)] = cell(i)
+    return others
+
+
+def _with_id_spaces(
+    grid: Grid,
+    facts: pl.DataFrame,
+    ends: tuple[Profile, Profile],
+    sides: _Sides,
+    options: ReadOptions,
+) -> tuple[pl.DataFrame, list[str]]:
+    """Numbers that count different things get what they count in front, as in `user:1`."""
+    if facts.is_empty() or any(end.has_id_space for end in ends):
+        return facts, []
+    if options.separate_ids is not False and ids_repeat_across_types(grid, ends, sides):
+        spaces = [pl.lit(grid.rows[str(column.index)]) + ":" for column in sides["type"]]
+    elif any(names := id_spaces(grid, *ends, facts, options)):
+        spaces = [pl.lit(f"{name}:") for name in names]
+    else:
+        return facts, []
+    facts = facts.with_columns(
+        pl.concat_str(space, end, ignore_nulls=True).alias(end)
+        for space, end in zip(spaces, _ENDS, strict=True)
+    )
+    return facts, [
+        f"{grid.name}: the heads and the tails count different things, so they have names such as "
+        f"{facts['head'][0]!r} and {facts['tail'][0]!r}. If one number means one entity in both "
+        "columns, pass --shared-ids."
+    ] * (options.separate_ids is None and not options.id_spaces)
+
+
+def _describe_ends(part: Part, grid: Grid, facts: pl.DataFrame, sides: _Sides) -> None:
+    for field, pair in sides.items():
+        rows = pl.concat(
+            grid.rows.select(
+                facts[end].alias("id"), cell(column.index).str.strip_chars().alias(field)
+            )
+            for end, column in zip(_ENDS, pair, strict=True)
+        )
+        rows = rows.filter(pl.col(field) != pl.col("id")).unique(maintain_order=True)
+        if field == "label":
+            part.entities = pl.concat([part.entities, rows], how="diagonal")
+        else:
+            part.types = rows.rename({"id": "entity"})
+
+
+def _settle_directions(part: Part, name: str) -> None:
+    if _UNDIRECTED in part.facts.columns:
+        undirected = part.facts[_UNDIRECTED]
+        part.facts, part.undirected = qualifiers.with_directions(
+            part.facts.drop(_UNDIRECTED), undirected
+        )
+        if edges := int(undirected.sum()):
+            part.notices.append(f"{name}: {counted(edges, 'undirected edge')} read both ways.")
+
+
+def _doubts(
+    grid: Grid, facts: pl.DataFrame, roles: Reading, free: list[int], options: ReadOptions
+) -> list[str]:
+    notices = []
+    extra = [grid.title(i) for i in free if i not in roles.values()]
+    if "relation" not in roles and options.relation is None:
         notices.append(
             f"{grid.name} has no relation column, so every fact has the relation "
-            f"{DEFAULT_RELATION!r}. If it has one, name it with --relation-column."
+            f"{DEFAULT_RELATION!r}."
+            + " If it has one, name it with --relation-column."
+            * bool(extra)
         )
-    if extra := [grid.title(i) for i in free if i not in roles.values()]:
+    if extra:
         hint = " If one holds the facts' times, name it with --time-column."
         notices.append(
             f"{grid.name}: {counted(len(extra), 'column')} set aside: {listed(extra)}."
-            + hint * (options.time is None and times is None)
+            + hint * (options.time is None and "time" not in roles)
         )
-    may_be_header = options.header is None and not grid.is_positional
-    if grid.header is None and may_be_header and _first_stands_apart(facts):
+    may_be_header = grid.header is None and options.header is None and not grid.is_positional
+    if may_be_header and _first_stands_apart(facts):
         notices.append(
-            f"{grid.at(grid.rows[PLACE][0])} ({listed(facts.row(0))}) was read as a fact, though "
-            "it stands apart from the other rows. If it is a header, pass --header."
+            f"{grid.at(grid.rows[PLACE][0])} ({listed(facts.row(0)[:3])}) was read as a fact, "
+            "though it stands apart from the other rows. If it is a header, pass --header."
         )
-    columns = ", ".join(
-        f"{role} = {grid.title(roles[role])}" for role in (*FACT_ROLES, "time") if role in roles
-    )
-    understood = f"{grid.name}: {grid.how}; {columns}; {counted(facts.height, 'row')}"
-    if times is not None:
-        facts = facts.with_columns(times)
-    return Part(facts=facts, understood=[understood], notices=notices)
-
-
-def _roles(grid: Grid, options: ReadOptions) -> dict[str, int]:
-    """The column of each role: as chosen, else by its name, else by its position."""
-    roles = {role: _chosen(grid, role, column) for role, column in options.columns.items()}
-    if len(set(roles.values())) < len(roles):
-        raise InputError(f"{grid.name}: {_FLAGS} must name different columns.")
-    header = grid.header or ()
-    taken = [*roles.values(), *_false_relation_columns(grid)]
-    unclaimed = [None if i in taken else title for i, title in enumerate(header)]
-    roles = recognise(unclaimed, FACT_ROLES) | roles
-    free = [i for i in grid.filled_columns() if i not in roles.values()]
-    if header:
-        free = [i for i in free if header[i]]  # not the unnamed index that pandas and R write
-    missing = [role for role in FACT_ROLES if role not in roles]
-    if header and len(
-        timeless := [i for i in free if i not in candidates(header, TIME_WORDS)]
-    ) >= len(missing):
-        free = timeless
-    if missing == ["relation"] and (header or not free):
-        # `source, verb, target` has a relation column, but `source, target, weight` has none.
-        between = len(free) == 1 and roles["head"] < free[0] < roles["tail"]
-        return roles | {"relation": free[0]} if between else roles
-    if len(free) < len(missing):
-        found = len(free) + len(roles)
-        columns = f" (columns: {listed(filter(None, header))})" if header else ""
-        raise InputError(
-            f"{grid.at(grid.rows[PLACE][0])}: expected 3 fields (head, relation, tail), found "
-            f"{found}{columns}. Check --separator or, for a list of pairs, pass --head-column 1 "
-            "--tail-column 2."
-        )
-    roles |= dict(zip(missing, free, strict=False))
-    in_order = options.columns or roles["head"] < roles["relation"] < roles["tail"]
-    if header and missing and (len(free) > len(missing) or not in_order):
-        raise InputError(
-            f"{grid.name}: it is not clear which of the columns ({listed(filter(None, header))}) "
-            f"is the {missing[0]}. Name them with {_FLAGS}."
-        )
-    return roles
-
-
-def _false_relation_columns(grid: Grid) -> list[int]:
-    """Gephi's edge lists have a `Type`, which is the direction, and a `Label`, often empty."""
-    return [
-        i
-        for i in candidates(grid.header or (), "type label")
-        if grid.rows.select(cell(i).is_in(["Directed", "Undirected"]).all()).item()
-    ]
-
-
-def _chosen(grid: Grid, role: str, column: str | int) -> int:
-    header = grid.header or ()
-    if isinstance(column, str):
-        if column in header:
-            return header.index(column)
-        for i, title in enumerate(header):
-            if column.strip().lower() in (title.lower(), parse_column(title).name.lower()):
-                return i
-    if str(column).isdecimal() and 1 <= int(column) <= grid.width:
-        return int(column) - 1
-    names = f"one of {listed(filter(None, header))}, or " if header else ""
-    raise InputError(
-        f"{grid.name} has no column {column!r}. Give --{role}-column {names}a position from 1 to "
-        f"{max(grid.filled_columns()) + 1}."
-    )
+    return notices
 
 
 def _first_stands_apart(facts: pl.DataFrame) -> bool:
     """Whether the first row's relation and ends are foreign to the other rows."""
-    head, relation, tail = facts.row(0)
-    rest = facts.slice(1)
-    if rest.is_empty() or (relation != DEFAULT_RELATION and (rest["relation"] == relation).any()):
+    if facts.height < 2:
+        return False
+    (head, relation, tail, *_), rest = facts.row(0), facts.slice(1)
+    if relation != DEFAULT_RELATION and (rest["relation"] == relation).any():
+        return False
+    if head.isdecimal() or tail.isdecimal():
         return False
     shared = sum(((rest["head"] == end) | (rest["tail"] == end)).any() for end in (head, tail))
     return shared == 0 or (shared == 1 and rest.height >= _ROWS_TO_JUDGE_BY)

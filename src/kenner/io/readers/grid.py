@@ -1,6 +1,6 @@
 """The form in which every kind of table arrives: cells of text, in numbered rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 import polars as pl
@@ -10,6 +10,7 @@ from kenner.support.errors import InputError
 
 PLACE = "place"
 LIST_MARK = "|"  # between the items of a list in one cell
+_FEW_BAD_ROWS = 3
 
 Row = Sequence[str | None]
 
@@ -26,6 +27,10 @@ class Grid:
     # The number of fields, empty ones included, in the first rows of a text file, by place.
     widths: dict[int, int] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
+    is_undirected: bool = False  # as the file declares of all its edges
+    may_be_guarded: bool = False  # by the apostrophes of `spreadsheet_text.guarded`
+    # As `widths`, but of every row, and slow. None if no row is longer than another.
+    field_counts: Callable[[], dict[int, int]] | None = None
 
     @property
     def width(self) -> int:
@@ -39,8 +44,8 @@ class Grid:
         named = self.header is not None and self.header[column]
         return repr(named) if named else f"column {column + 1}"
 
-    def noting(self, notice: str) -> "Grid":
-        return replace(self, notices=(*self.notices, notice))
+    def noting(self, *notices: str) -> "Grid":
+        return replace(self, notices=(*self.notices, *notices))
 
     def filled_columns(self) -> list[int]:
         return [i for i in range(self.width) if self.rows[str(i)].count()]
@@ -50,10 +55,10 @@ class Grid:
         places = self.rows.filter(bad)[PLACE]
         if not skip:
             others = f" ({counted(len(places), 'row')} are bad in all)" if len(places) > 1 else ""
-            raise InputError(
-                f"{self.at(places[0])}: {fault}{others}. "
-                "Mend the row, or leave such rows out with --skip-bad-rows."
-            )
+            remedy = "Mend the row, or leave such rows out with --skip-bad-rows"
+            if self.header is None and len(places) > max(_FEW_BAD_ROWS, self.rows.height / 3):
+                remedy = "So many suggest another layout: check --separator and --format"
+            raise InputError(f"{self.at(places[0])}: {fault}{others}. {remedy}.")
         return replace(self, rows=self.rows.filter(~bad)).noting(
             f"{self.name}: {counted(len(places), 'bad row')} skipped "
             f"({self.unit} {listed(places)})."
@@ -70,10 +75,17 @@ def numbered_rows(cells: pl.DataFrame, places: pl.Series | None = None) -> pl.Da
         return pl.DataFrame(schema={PLACE: pl.UInt32})
     cells = cells.rename({name: str(i) for i, name in enumerate(cells.columns)})
     place = pl.int_range(1, pl.len() + 1) if places is None else pl.lit(places)
+    # Comparing is much faster than stripping, and no blank text sorts between "!" and U+0085.
+    plain = cells.select(pl.all().is_between(pl.lit("!"), pl.lit("\x84")).all()).row(0)
     rows = cells.select(
         place.cast(pl.UInt32).alias(PLACE),
-        *(pl.when(cell(i).str.strip_chars() != "").then(cell(i)) for i in range(cells.width)),
+        *(
+            cell(i) if is_plain else pl.when(cell(i).str.strip_chars() != "").then(cell(i))
+            for i, is_plain in enumerate(plain)
+        ),
     )
+    if not all(rows[name].has_nulls() for name in cells.columns):
+        return rows
     return rows.filter(pl.any_horizontal(pl.exclude(PLACE).is_not_null()))
 
 

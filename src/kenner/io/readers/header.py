@@ -8,20 +8,22 @@ import polars as pl
 from kenner.io.readers.grid import PLACE, Grid, Row, cell, extent, filled
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import counted, listed
+from kenner.io.readers.unusual_header import unusual_header
 from kenner.io.readers.vocabulary import (
     ENTITY_ROLES,
     FACT_ROLES,
+    SURE_RELATION_WORDS,
     candidates,
+    is_reserved,
     names_entities,
     names_facts,
     names_list,
     recognise,
 )
+from kenner.io.spreadsheet_text import unguarded
 from kenner.support.errors import InputError
 
 _SEARCHED_ROWS = 30
-# Unlike `type` or `subject`, these are never the relation of a fact.
-_SURE_RELATION_WORDS = "relation predicate relationship relationtype"
 
 
 def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
@@ -46,7 +48,7 @@ def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
         return row[1] is not None and (grid.rows["1"] == row[1]).sum() > _copies(grid.rows, row)
 
     def is_likely(row: Row) -> bool:
-        relation_between = filled(row) == 3 and candidates(row, _SURE_RELATION_WORDS) == [1]
+        relation_between = filled(row) == 3 and candidates(row, SURE_RELATION_WORDS) == [1]
         named = len(recognise(row, FACT_ROLES)) > 1 or names_entities(row) or relation_between
         return named and filled(row) > 1 and not recurs(row)
 
@@ -57,10 +59,17 @@ def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
     if grid.is_positional:
         return split_header(grid, 0, has_header=options.header or is_sure(grid.rows.row(0)[1:]))
     start, found = _find(grid, is_sure, is_likely)
+    if not found and (titled := unusual_header(grid, start)):
+        start, is_certain = titled
+        split = split_header(grid, start, has_header=True)
+        if is_certain:
+            return split
+        found = True
     split = split_header(grid, start, has_header=found or bool(options.header or chosen))
     if options.header or not split.header or is_sure(split.header) or names_entities(split.header):
         return split
-    if names_facts(split.header[:2]):  # as in `source, target, weight`
+    # As in `source, target, weight`, or with a graph database's own titles.
+    if names_facts(split.header[:2]) or names_facts([*filter(is_reserved, split.header)]):
         return split
     return split.noting(
         f"{grid.at(grid.rows[PLACE][start])} ({listed(split.header)}) was taken for a header. "
@@ -123,6 +132,11 @@ def split_header(grid: Grid, start: int, *, has_header: bool) -> Grid:
     if repeats := _copies(rows, first):
         rows = rows.filter(~_equals(first))
         grid = grid.noting(f"{grid.name}: {counted(repeats, 'repeat')} of the header set aside.")
+    if grid.may_be_guarded:
+        rows = rows.with_columns(unguarded(pl.exclude(PLACE)))
+        first = (
+            pl.select(unguarded(pl.lit(pl.Series(first, dtype=pl.String)))).to_series().to_list()
+        )
     return replace(
         grid,
         rows=rows,
@@ -138,4 +152,5 @@ def _equals(row: Row) -> pl.Expr:
 
 
 def _copies(rows: pl.DataFrame, row: Row) -> int:
-    return rows.select(_equals(row).sum()).item()
+    first = next(i for i, text in enumerate(row) if text)
+    return rows.filter(cell(first) == row[first]).select(_equals(row).sum()).item()

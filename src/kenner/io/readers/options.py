@@ -17,7 +17,7 @@ class ReadOptions:
     """None means "detect". A column is given by its name or by its position, counted from 1."""
 
     head: str | int | None = None
-    relation: str | int | None = None
+    relation: str | int | Literal[False] | None = None  # False, or "none", reads no such column
     tail: str | int | None = None
     separator: str | None = None
     header: bool | None = None
@@ -36,11 +36,14 @@ class ReadOptions:
     # For a model's later files: what the numbers of each relation's heads and tails have in front.
     id_spaces: Mapping[str, tuple[str, str]] = field(default_factory=dict, compare=False)
     model_mapping: Mapping[str, Any] | None = None  # of the model that is being updated
+    # The rows are known to be events, with times of this kind: "date", "step" or "any".
+    event_times: str | None = None
+    other_columns: bool = False  # whether facts keep the rest of their rows, as "other:TITLE"
 
     def __post_init__(self) -> None:
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise InputError(f"--date-order must be dmy, mdy or ymd, not {self.date_order!r}.")
-        for role in ("weight", "truth"):
+        for role in ("relation", "weight", "truth"):
             if getattr(self, role) == "none":
                 object.__setattr__(self, role, False)
         if self.encoding is not None:

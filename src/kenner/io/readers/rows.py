@@ -1,11 +1,73 @@
-"""Checking that each row has the fields it needs, and no more than the table has."""
+"""Tidying a table's rows: each has the fields it needs, and none is a total."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from statistics import mode
 
 import polars as pl
 
-from kenner.io.readers.grid import Grid, cell, extent
+from kenner.io.readers.grid import PLACE, Grid, cell, extent
+from kenner.io.readers.part import counted, listed
+from kenner.io.readers.profiles import ROWS_TO_JUDGE_BY, Profile
 from kenner.io.readers.vocabulary import parse_column
+
+_TOTAL = (
+    r"(?i)^\s*(((grand|sub|overall)[ -]?)?totals?( (rows|general|count))?|sum|summe|gesamt\w*"
+    r"|totaa?le?|\(\d+ rows?\))\s*(:[\s\d.,]*)?$"
+)
+_FIGURE = r"^\W*(\d[\d\W]*( \p{L}+)?)?$"  # 1,234.50, $20, 57 rows, or a dash
+_FLOAT_ID = r"^\d+\.0$"
+
+
+def without_totals(grid: Grid) -> Grid:
+    """Rows with a word such as "Total" and otherwise only figures, if last or not full.
+
+    Any other name in the row shows that it is a fact, perhaps about the company Total.
+    """
+    columns = grid.filled_columns()
+    if len(columns) < 2:
+        return grid
+    cells = [cell(i) for i in columns]
+    is_last = pl.col(PLACE) == grid.rows[PLACE][-1]
+    has_gaps = any(grid.rows[str(i)].has_nulls() for i in columns)
+    suspects = grid.rows if has_gaps else grid.rows.tail(1)
+    first = pl.coalesce(cells)
+    totals = suspects.filter(is_last | pl.any_horizontal(c.is_null() for c in cells)).filter(
+        first.str.contains(_TOTAL)
+    )
+    totals = totals.filter(
+        pl.all_horizontal(c.is_null() | (c == first) | c.str.contains(_FIGURE) for c in cells)
+    )[PLACE]
+    if totals.is_empty():
+        return grid
+    return replace(grid, rows=grid.rows.filter(~pl.col(PLACE).is_in(totals.implode()))).noting(
+        f"{grid.name}: {counted(len(totals), 'total')} set aside ({grid.unit} {listed(totals)})."
+    )
+
+
+def without_padding(grid: Grid, columns: Sequence[Profile], head: Profile, tail: Profile) -> Grid:
+    """Undo what programs add to names: spaces that align a column, and pandas' 7.0 for 7."""
+    padded = [cell(c.index).str.strip_chars() for c in columns if _is_padded(c)]
+    grid = replace(grid, rows=grid.rows.with_columns(padded))
+    if not head.kind == tail.kind == "whole":
+        return grid
+    for column in (head, tail):
+        if column.values.str.contains(_FLOAT_ID).all():
+            whole = cell(column.index).str.strip_suffix(".0")
+            grid = replace(grid, rows=grid.rows.with_columns(whole)).noting(
+                f"{grid.name}: the ids in {grid.title(column.index)} were written as decimals, so "
+                f"{column.values[0]} was read as {column.values[0].removesuffix('.0')}."
+            )
+    return grid
+
+
+def _is_padded(column: Profile) -> bool:
+    written = column.cells.drop_nulls()
+    padded = written != column.values
+    if not padded.any():
+        return False
+    is_regular = padded.all() or written.str.len_chars().n_unique() == 1
+    return column.kind == "whole" or (is_regular and len(written) >= ROWS_TO_JUDGE_BY)
 
 
 def complete_rows(grid: Grid, needed: dict[str, int], *, skip: bool) -> Grid:
@@ -16,6 +78,9 @@ def complete_rows(grid: Grid, needed: dict[str, int], *, skip: bool) -> Grid:
         *(cell(i).is_null() for i in needed.values()),
         *(cell(i).is_not_null() for i in range(width, grid.width)),
     )
+    is_short = any(grid.rows[str(i)].has_nulls() for i in needed.values())
+    if not is_short and not any(grid.rows[str(i)].count() for i in range(width, grid.width)):
+        return grid
     index = grid.rows.select(bad.arg_true().first()).item()
     if index is None:
         return grid

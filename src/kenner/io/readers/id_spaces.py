@@ -1,0 +1,110 @@
+"""Heads and tails that are numbers: whether user 1 and film 1 are one entity or two."""
+
+import re
+
+import numpy as np
+import polars as pl
+
+from kenner.graph.graph import Graph
+from kenner.io.readers.grid import Grid
+from kenner.io.readers.options import ReadOptions
+from kenner.io.readers.profiles import Profile
+from kenner.io.readers.vocabulary import FACT_ROLES, ID_WORDS, paired_titles, tokens, word_set
+
+_NUMBERED = re.compile(r"(?:([^\W\d]\w*):)?\d+")
+_PEOPLE = word_set("user customer member reader viewer listener student person author buyer")
+_THINGS = word_set(
+    "item movie film product book song track artist album game anime joke course business"
+)
+# Words for an entity's part in a link to another of its own kind.
+_PARTS = word_set(
+    """parent child friend follower followee followed following manager boss supervisor reports
+    mentor spouse citing cited sender receiver recipient caller callee rater ratee truster
+    trustor trustee winner loser origin home away other related similar neighbor neighbour
+    next previous predecessor successor referrer referred by"""
+)
+_TELLING_LOOPS = 5  # so many are all but certain to show some, if chance allows them
+_NO_SPACES = ("", "")
+
+
+def id_spaces(
+    grid: Grid, head: Profile, tail: Profile, facts: pl.DataFrame, options: ReadOptions
+) -> tuple[str, str]:
+    """What to put before the heads and before the tails: nothing, if they share their numbers."""
+    own = space_of(head.title) or "head", space_of(tail.title) or "tail"
+    if options.separate_ids is not None:
+        distinct = own if own[0] != own[1] else ("head", "tail")
+        return distinct if options.separate_ids else _NO_SPACES
+    if not head.kind == tail.kind == "whole":
+        return _NO_SPACES
+    relations = facts["relation"].unique() if options.id_spaces else ()
+    if len(held := {options.id_spaces[r] for r in relations if r in options.id_spaces}) == 1:
+        return own if set(own) == set(spaces := held.pop()) else spaces
+    if grid.header is None:
+        is_rated = facts.width > len(FACT_ROLES) and facts["relation"].n_unique() == 1
+        return own if is_rated and _are_ratings(head, tail, facts) else _NO_SPACES
+    return own if _count_different_things(head, tail, facts) else _NO_SPACES
+
+
+def is_reversed(head: Profile, tail: Profile, options: ReadOptions) -> bool:
+    """Whether a table of pairs has the film before the user, or its ends otherwise than a model."""
+    if options.id_spaces:
+        return (space_of(tail.title), space_of(head.title)) in set(options.id_spaces.values()) - {
+            _NO_SPACES
+        }
+    return bool(_THINGS & set(head.tokens) and _PEOPLE & set(tail.tokens))
+
+
+def space_of(title: str) -> str:
+    """What a column of numbers counts: `userId` gives `user`."""
+    return "_".join(word for word in tokens(title) if word not in ID_WORDS)
+
+
+def id_spaces_of(graph: Graph) -> dict[str, tuple[str, str]]:
+    """For `ReadOptions.id_spaces`, judged by one fact of each relation."""
+    some = np.full(len(graph.relations), -1)
+    some[graph.facts[:, 1]] = np.arange(len(graph.facts))
+    return spaces_in(graph.name(graph.facts[some[some >= 0]]))
+
+
+def spaces_in(facts: pl.DataFrame) -> dict[str, tuple[str, str]]:
+    """The id spaces of each relation whose first fact links two numbers."""
+    spaces = {}
+    for head, relation, tail in facts.select(*FACT_ROLES).unique("relation", keep="first").rows():
+        if (of_head := _NUMBERED.fullmatch(head)) and (of_tail := _NUMBERED.fullmatch(tail)):
+            pair = of_head[1] or "", of_tail[1] or ""
+            if pair == _NO_SPACES or (all(pair) and pair[0] != pair[1]):
+                spaces[relation] = pair
+    return spaces
+
+
+def _count_different_things(head: Profile, tail: Profile, facts: pl.DataFrame) -> bool:
+    is_usual = head.word in FACT_ROLES["head"].split() or tail.word in FACT_ROLES["tail"].split()
+    if is_usual or paired_titles([head.title, tail.title]):
+        return False
+    of_head, of_tail = (set(end.tokens) - set(ID_WORDS) for end in (head, tail))
+    if not of_head or not of_tail or of_head & of_tail or (of_head | of_tail) & _PARTS:
+        return False
+    if (of_head | of_tail) & _PEOPLE and (of_head | of_tail) & _THINGS:
+        return True
+    found, expected = _loops(facts)
+    return found > 0 or expected < _TELLING_LOOPS
+
+
+def _are_ratings(head: Profile, tail: Profile, facts: pl.DataFrame) -> bool:
+    """Without titles: two numberings of different lengths, which coincide only by chance."""
+    shorter, longer = sorted([head.span[1], tail.span[1]])
+    if shorter > 0.8 * longer:
+        return False
+    found, expected = _loops(facts)
+    return found > 1 and expected / 3 <= found <= 3 * expected
+
+
+def _loops(facts: pl.DataFrame) -> tuple[int, float]:
+    """How many rows have the same number twice, and how many would by chance.
+
+    Few things are linked to themselves, but user 7 may well rate film 7.
+    """
+    heads, tails = (facts[end].alias("id").value_counts(name=end) for end in ("head", "tail"))
+    both = heads.join(tails, on="id").select(pl.col("head").cast(pl.Float64) * pl.col("tail"))
+    return int((facts["head"] == facts["tail"]).sum()), both.to_series().sum() / facts.height

@@ -1,0 +1,203 @@
+"""The roles of columns with a header: by their titles, as far as the content agrees."""
+
+from collections.abc import Sequence
+
+from kenner.io.readers.grid import Grid
+from kenner.io.readers.profiles import ROWS_TO_JUDGE_BY, Profile
+from kenner.io.readers.readings import Reading, no_facts, reading_of, undecided
+from kenner.io.readers.sides import describes, paired_ends
+from kenner.io.readers.unnamed_roles import overlapping
+from kenner.io.readers.vocabulary import (
+    FACT_ROLES,
+    LESSER_RELATION_WORDS,
+    REMARK_WORDS,
+    SURE_RELATION_WORDS,
+    TIME_WORDS,
+    is_reserved,
+    names_id,
+    names_weight,
+)
+
+_PERIOD_WORDS = ("start", "end", "from", "to", "t")
+
+
+def read_named(grid: Grid, columns: Sequence[Profile], chosen: dict[str, Profile]) -> Reading:
+    """`columns` have no role yet, and `chosen` are those that the user gave one."""
+    bounds = period_columns(columns)
+    columns = [c for c in columns if c.title and c not in bounds]
+    found = dict(chosen)
+    for role, words in FACT_ROLES.items():
+        column = _titled([c for c in columns if c not in found.values()], words)
+        if column and not (column.word in ("label", "type") and not column.is_full):
+            found.setdefault(role, column)
+    if "relation" not in chosen and _titled(columns, "kind") and _is_caption(found.get("relation")):
+        del found["relation"]
+    free = [c for c in columns if c not in found.values()]
+    if "head" not in found or "tail" not in found:
+        found = _with_ends(grid, found, free, is_chosen="head" in chosen or "tail" in chosen)
+    elif "head" not in chosen and found["head"].word == "source":
+        found["head"] = _head_beside_source(grid, found, free)
+    if "relation" not in found:
+        free = [c for c in columns if c not in found.values()]
+        return reading_of(**found, relation=_relation(found["head"], found["tail"], free))
+    return reading_of(**found)
+
+
+def period_columns(columns: Sequence[Profile]) -> list[Profile]:
+    """Those called `start` or `to` that say when or where, and are no end of an edge."""
+    bounds = [c for c in columns if c.word in _PERIOD_WORDS and c.kind != "text"]
+    relation = _titled(columns, FACT_ROLES["relation"])
+    others = [c for c in columns if c is not relation and not any(describes(c, b) for b in bounds)]
+    names = [c for c in others if c not in bounds and _may_be_end(c)]
+    if len(names) < 2:
+        return []
+    texts = [c for c in names if c.kind == "text"]
+    are_elsewhere = overlapping(texts) or (relation and _around(relation, texts))
+    return [c for c in bounds if are_elsewhere or c.kind != "whole" or c.is_years or c.is_time]
+
+
+def _titled(columns: Sequence[Profile], words: str) -> Profile | None:
+    by_word = {column.word: column for column in reversed(columns)}
+    return next((by_word[word] for word in words.split() if word in by_word), None)
+
+
+def _is_caption(column: Profile | None) -> bool:
+    """In Gephi's tables `Kind` is the relation, and `Label` is drawn beside the edge."""
+    return column is not None and column.word == "label"
+
+
+def _is_remark(column: Profile) -> bool:
+    return column.word in f"{REMARK_WORDS} {TIME_WORDS}".split() or column.is_prose
+
+
+def _may_be_end(column: Profile) -> bool:
+    if column.kind == "whole" and (names_weight(column.title, lesser=True) or column.is_years):
+        return names_id(column.title)
+    return column.may_name and not _is_remark(column)
+
+
+def _around(relation: Profile, columns: Sequence[Profile]) -> tuple[Profile, Profile] | None:
+    at = {column.index - relation.index: column for column in columns}
+    return (at[-1], at[1]) if -1 in at and 1 in at else None
+
+
+def _with_ends(
+    grid: Grid, found: dict[str, Profile], free: Sequence[Profile], *, is_chosen: bool
+) -> dict[str, Profile]:
+    """Find the ends by their content. One that has a usual title must be among them."""
+    known = {role: found[role] for role in ("head", "tail") if role in found}
+    relation = found.get("relation")
+    columns = sorted([*free, *known.values()], key=lambda column: column.index)
+    if len(columns) == 2 and (is_chosen or (relation and _is_between(relation, columns))):
+        ends: Sequence[Profile] | None = columns
+    else:
+        names = [c for c in columns if c in known.values() or _may_be_end(c)]
+        ends = _ends(grid, names, relation, is_alone=len(columns) == 2)
+    if ends is None or not all(column in ends for column in known.values()):
+        raise no_facts(grid)
+    others = iter(end for end in ends if end not in known.values())
+    return found | {role: known.get(role) or next(others) for role in ("head", "tail")}
+
+
+def _is_between(relation: Profile, columns: Sequence[Profile]) -> bool:
+    is_sure = relation.word not in ("type", "label") or not _is_record_key(columns[0])
+    return columns[0].index < relation.index < columns[1].index and (
+        is_sure or relation.sounds_like_relations
+    )
+
+
+def _is_record_key(column: Profile) -> bool:
+    return column.is_key and len(column.cells) >= ROWS_TO_JUDGE_BY
+
+
+def _ends(
+    grid: Grid, names: Sequence[Profile], relation: Profile | None, *, is_alone: bool
+) -> Sequence[Profile] | None:
+    if len(names) < 2:
+        return None
+    paired = paired_ends(grid, names)
+    if paired and not any(_is_record_key(c) and c.index < paired[0].index for c in names):
+        return paired
+    if relation is None:
+        relation = _titled(names, LESSER_RELATION_WORDS) or _sounding(names)
+        names = [c for c in names if c is not relation]
+    is_sure = relation is not None and (
+        relation.sounds_like_relations
+        or is_reserved(relation.title)
+        or relation.word in SURE_RELATION_WORDS.split()
+    )
+    names = [c for c in names if not any(describes(c, other) for other in names)]
+    if len(names) < 2 or (not is_sure and not is_alone and _is_record_key(names[0])):
+        return None  # a row for each entity
+    if linked := overlapping(names):
+        return linked
+    if relation and (around := _around(relation, names)):
+        return around
+    # Beside names, a column of numbers is an amount unless its title says that it holds ids.
+    plain = [c for c in names if c.kind == "text" or names_id(c.title)]
+    if len(plain) == 2 or (len(names) == 2 and not plain):
+        return plain or names
+    if len(names) == 3 and relation is None and _may_be_relation(names[1], names[0], names[2]):
+        return names[0], names[2]
+    return None
+
+
+def _sounding(columns: Sequence[Profile]) -> Profile | None:
+    """The one of three or more columns whose few values sound like relations."""
+    found = [c for c in columns if c.sounds_like_relations and not c.is_key]
+    if len(columns) < 3 or len(found) != 1:
+        return None
+    return found[0] if sum(c.distinct >= found[0].distinct for c in columns) > 2 else None
+
+
+def _may_be_relation(column: Profile, head: Profile, tail: Profile) -> bool:
+    if column.kind == "whole":
+        return head.kind == tail.kind == "whole" and column.is_fewer(head, tail)
+    is_few = len(column.cells) < ROWS_TO_JUDGE_BY or column.is_fewer(head, tail, times=1)
+    return is_few and column.has_no_proper_names
+
+
+def _head_beside_source(grid: Grid, found: dict[str, Profile], free: Sequence[Profile]) -> Profile:
+    """`source` may say where a fact is from, as in `drug, relation, target, source`."""
+    source, tail, relation = found["head"], found["tail"], found.get("relation")
+    rivals = [c for c in free if _may_be_end(c) and (c.kind == "text" or source.kind == "text")]
+    rivals = [c for c in rivals if not describes(c, source) and not describes(c, tail)]
+    rivals = [c for c in rivals if c.word not in LESSER_RELATION_WORDS.split()]
+    if source.overlap(tail) or source.kind == tail.kind == "whole":
+        return source
+    linked = overlapping([tail, *rivals])
+    if linked and tail in linked and source.is_fewer(linked[1], times=1):
+        return linked[1]
+    is_in_order = source.index < tail.index and not any(
+        source.index < c.index < tail.index and not c.sounds_like_relations for c in rivals
+    )
+    rivals = [c for c in rivals if c.distinct >= source.distinct and not c.sounds_like_relations]
+    if not rivals or (
+        is_in_order and not (rivals[0].index < source.index and source.is_fewer(rivals[0]))
+    ):
+        return source
+    if relation and (around := _around(relation, [*rivals, tail])) and around[1] is tail:
+        return around[0]
+    if (
+        len(rivals) == 1
+        and source.index > tail.index > rivals[0].index
+        and source.is_fewer(rivals[0])
+    ):
+        return rivals[0]
+    raise undecided(grid, [reading_of(**found | {"head": head}) for head in (*rivals[:2], source)])
+
+
+def _relation(head: Profile, tail: Profile, free: Sequence[Profile]) -> Profile | None:
+    """A column with an unusual title. In a graph database's export, any such is a property."""
+    free = [c for c in free if c.may_name and not describes(c, head) and not describes(c, tail)]
+    if titled := _titled(free, LESSER_RELATION_WORDS):
+        return titled
+    if is_reserved(head.title):
+        return None
+    free = [c for c in free if _may_be_end(c)]
+    between = [c for c in free if head.index < c.index < tail.index]
+    if len(between) == 1 and not _is_record_key(between[0]):
+        is_amount = between[0].kind == "whole" and not between[0].is_fewer(head, tail, times=1)
+        return None if is_amount else between[0]
+    sounding = [c for c in free if c.sounds_like_relations and not _is_record_key(c)]
+    return min(sounding, key=lambda column: column.distinct, default=None)

@@ -1,0 +1,172 @@
+"""What the columns of a table hold, judged by a sample of its rows."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+from kenner.io.readers.grid import Grid
+from kenner.io.readers.vocabulary import parse_column, tokens
+
+Kind = Literal["whole", "decimal", "date", "record", "text"]
+
+ROWS_TO_JUDGE_BY = 8
+_SAMPLE_ROWS = 5_000
+_MOST = 0.9
+_OVERLAP = 0.25  # of the smaller of two columns' names, if both name the same kind of thing
+_PROSE_WORDS = 6
+_YEARS = (1000, 2200)
+_UNIX_TIMES = (3e8, 4e12)  # from 1979 in seconds to 2096 in milliseconds
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\p{L}*\.?"
+_PLACEHOLDER = r"(?i)^(n/?a|nan|null|none|-|\?|present|now|current|ongoing)$"
+SHAPES: dict[Kind, str] = {
+    "whole": r"^[+-]?\d+(\.0+)?$",
+    "decimal": r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)? ?%?$",
+    "date": (
+        r"(?i)^(\p{L}+, )?(\d{4}([-/.]\d\d?){1,2}|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?/\d{4}|\d{4}"
+        rf"|(\d\d?\p{{L}}*[ -])?{_MONTH}[ -](\d\d?\p{{L}}*,? )?\d{{2,4}})(,?[T ]\d\d?:.*)?$"
+    ),
+    "record": r'^(\{\s*["\x27}]|\[\s*["\x27{\[\]])',  # JSON, or Python's spelling of it
+}
+_PARTICLES = "of|in|to|by|at|on|with|for|from|near|as|a"
+# English verbs and Wikidata's properties, after any namespace: part_of, hasPart, TREATS, P31.
+_RELATION_NAME = (
+    rf"(^|[:/#])_?((?i:has|is|was)[_ A-Z].*|.+[_ -](?i:{_PARTICLES})|.*[a-z](Of|In|To|By|At|On|With"
+    r"|For|From)|[a-z]{2,}([a-rt-z]s|ed)([_ ].*)?|[A-Z]{2,}(S|ED)(_.*)?|P\d+)$"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    index: int
+    title: str
+    cells: pl.Series  # the sample, with nulls
+    sampled_share: float
+
+    @cached_property
+    def word(self) -> str:
+        return parse_column(self.title).word
+
+    @property
+    def has_id_space(self) -> bool:
+        return parse_column(self.title).id_space is not None
+
+    @cached_property
+    def tokens(self) -> tuple[str, ...]:
+        return tokens(self.title)
+
+    @cached_property
+    def values(self) -> pl.Series:
+        return self.cells.drop_nulls().str.strip_chars()
+
+    @cached_property
+    def names(self) -> frozenset[str]:
+        return frozenset(self.values.unique().to_list())
+
+    @property
+    def distinct(self) -> int:
+        return len(self.names)
+
+    @cached_property
+    def kind(self) -> Kind:
+        given = self.values.head(_SAMPLE_ROWS // 10)
+        given = given.filter(~given.str.contains(_PLACEHOLDER))
+        for kind, shape in SHAPES.items():
+            fitting = given.str.contains(shape).sum()
+            # One fraction among whole numbers shows that they are amounts.
+            if kind == "whole" and fitting < given.str.contains(SHAPES["decimal"]).sum():
+                continue
+            if fitting and fitting >= _MOST * len(given):
+                return kind
+        return "text"
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest of its numbers."""
+        numbers = self.values.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+        return (numbers.min(), numbers.max()) if len(numbers) else (0, 0)
+
+    @property
+    def is_number(self) -> bool:
+        return self.kind in ("whole", "decimal")
+
+    @property
+    def is_time(self) -> bool:
+        is_unix = self._is_within(*_UNIX_TIMES) and self.span[1] < 3 * self.span[0]
+        return self.kind == "date" or is_unix
+
+    @property
+    def is_years(self) -> bool:
+        return self._is_within(*_YEARS)
+
+    @property
+    def is_full(self) -> bool:
+        """Whether its empty cells are few enough to be slips."""
+        return 2 * len(self.values) > len(self.cells)
+
+    @property
+    def is_key(self) -> bool:
+        return self.distinct == len(self.cells) > 2
+
+    @property
+    def may_name(self) -> bool:
+        return self.is_full and self.kind in ("text", "whole")
+
+    @cached_property
+    def is_prose(self) -> bool:
+        spaces = self.values.str.count_matches(" ", literal=True).sum()
+        return spaces >= _PROSE_WORDS * len(self.values)
+
+    @cached_property
+    def sounds_like_relations(self) -> bool:
+        return self.kind == "text" and 2 * self.values.str.contains(_RELATION_NAME).sum() > len(
+            self.values
+        )
+
+    @property
+    def has_no_proper_names(self) -> bool:
+        """Relations are written as `knows` or `ACTED_IN`, where names are as `Paris` or `p12`."""
+        return bool(self.values.str.contains(r"^(\p{Ll}\D*|[\p{Lu}_]{4,})$").all())
+
+    def is_fewer(self, *others: "Profile", times: float = 2) -> bool:
+        return all(times * self.distinct <= other.distinct for other in others)
+
+    def overlap(self, other: "Profile") -> float:
+        """The share of names that two columns of text have in common; 0 if it is too small."""
+        shared = len(self.names & other.names) if self.kind == other.kind == "text" else 0
+        share = shared / max(min(self.distinct, other.distinct), 1)
+        # The smaller the sample, the less of an overlap it can show.
+        return share if shared > 1 and share >= _OVERLAP * self.sampled_share else 0
+
+    def likeness(self, other: "Profile") -> float:
+        """From 0 to 1, for whole numbers. They always overlap, so their range and variety count."""
+        if not self.kind == other.kind == "whole":
+            return 0
+        (low, high), (other_low, other_high) = self.span, other.span
+        shared = max(min(high, other_high) - max(low, other_low) + 1, 0)
+        fewer, more = sorted([self.distinct, other.distinct])
+        return shared / (max(high, other_high) - min(low, other_low) + 1) * fewer / more
+
+    def _is_within(self, low: float, high: float) -> bool:
+        return self.kind == "whole" and low <= self.span[0] and self.span[1] <= high
+
+
+def profiles(grid: Grid) -> dict[int, Profile]:
+    """Of each column that holds anything, by its index."""
+    rows = grid.rows
+    sample = rows.sample(_SAMPLE_ROWS, seed=0, shuffle=True) if len(rows) > _SAMPLE_ROWS else rows
+    return {
+        i: Profile(
+            i, grid.header[i] if grid.header else "", sample[str(i)], len(sample) / len(rows)
+        )
+        for i in grid.filled_columns()
+    }
+
+
+def has_shape(text: str, *kinds: Kind) -> bool:
+    return bool(pl.Series([text.strip()]).str.contains("|".join(SHAPES[k] for k in kinds)).item())
+
+
+def sounds_like_relation(text: str) -> bool:
+    return bool(pl.Series([text]).str.contains(_RELATION_NAME).item())

@@ -1,0 +1,142 @@
+"""The roles of columns without a header: head, relation and tail, unless the content objects."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+from kenner.io.readers.grid import Grid
+from kenner.io.readers.profiles import Profile
+from kenner.io.readers.qualifiers import holds_labels
+from kenner.io.readers.readings import Reading, no_facts, reading_of, undecided
+
+_PAIRED_COLUMNS = 24
+_ROWS_TO_COUNT_BY = 12  # with fewer, the number of a column's values says little
+_FEWEST_ENTITIES = 6
+_MOST_NUMBERED_RELATIONS = 2_000
+_ALIKE = 0.5
+
+
+def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
+    if len(columns) == 2:
+        head, tail = columns
+        if head.overlap(tail) or head.kind == tail.kind == "whole":
+            return reading_of(head=head, tail=tail)
+    if len(columns) < 3:
+        raise no_facts(grid)
+    first, second, third, *rest = columns
+    usual = reading_of(head=first, relation=second, tail=third)
+    if rest and first.is_key and _follows_edge_id(second, third, rest[0]):
+        return read_unnamed(grid, columns[1:])
+    if first.overlap(third):
+        return usual
+    if ends := overlapping(columns):
+        is_between = second.is_fewer(first, third) and not (rest and first.is_key)
+        is_close = 2 * len(first.names & third.names) >= len(ends[0].names & ends[1].names)
+        return usual if is_between or is_close else with_relation(grid, *ends, columns)
+    if ends := _numbered_ends(first, second, third):
+        other = first if third in ends else third
+        rivals = [usual] if other.kind == "whole" and not other.is_time else []
+        return with_relation(grid, *ends, columns, rivals)
+    if len(first.cells) < _ROWS_TO_COUNT_BY or second.distinct < _FEWEST_ENTITIES:
+        return usual
+    if second.kind != "text" or second.sounds_like_relations:
+        return usual
+    return _of_unlinked_names(grid, first, second, third)
+
+
+def overlapping(columns: Sequence[Profile]) -> tuple[Profile, Profile] | None:
+    """The two columns that share most names, as heads and tails do."""
+    pairs = [
+        (left, right)
+        for left, right in combinations([c for c in columns if c.may_name][:_PAIRED_COLUMNS], 2)
+        # Two columns that say the same in every row, such as an id and a name, are no link.
+        if left.overlap(right) and 2 * (left.cells == right.cells).sum() < len(left.cells)
+    ]
+    return max(pairs, key=lambda pair: len(pair[0].names & pair[1].names), default=None)
+
+
+def with_relation(
+    grid: Grid,
+    head: Profile,
+    tail: Profile,
+    columns: Sequence[Profile],
+    rivals: Sequence[Reading] = (),
+) -> Reading:
+    """The reading with these ends. `rivals` are offered too if the other columns leave a doubt."""
+    ends = reading_of(head=head, tail=tail)
+    others = [c for c in columns if c not in (head, tail) and c.is_full]
+    texts = [c for c in others if c.kind == "text" and not c.is_prose and not holds_labels(c)]
+    texts = (
+        [c for c in texts if c.sounds_like_relations]
+        or [c for c in texts if not c.is_key]
+        or (texts if len(others) == 1 and len(head.cells) < _ROWS_TO_COUNT_BY else [])
+    )
+    if len(texts) > 1:
+        raise undecided(grid, [ends | reading_of(relation=c) for c in texts[:3]])
+    if texts:
+        return ends | reading_of(relation=texts[0])
+    number = next((c for c in others if c.kind == "whole" and not c.is_time), None)
+    if number is None or (number.is_years and not rivals):
+        return ends
+    if head.index < number.index < tail.index:
+        return ends | reading_of(relation=number)
+    roles = ["relation", "weight", *["truth"] * holds_labels(number)]
+    if (
+        number.distinct == 1
+        or number.span[1] > _MOST_NUMBERED_RELATIONS
+        or (head.kind == "text" and not number.is_fewer(head, tail, times=1))
+    ):
+        roles = ["weight"]
+    if len(roles) == 1 and (not rivals or number.distinct == 1):
+        return (
+            ends if number.is_key and number.index < head.index else ends | {"weight": number.index}
+        )
+    raise undecided(grid, [*(ends | {role: number.index} for role in roles), *rivals])
+
+
+def _follows_edge_id(second: Profile, third: Profile, fourth: Profile) -> bool:
+    """Whether these make a fact, so that a unique column before them only numbers the rows."""
+    if not (second.may_name and third.may_name and fourth.may_name):
+        return False
+    if third.sounds_like_relations and not second.sounds_like_relations:
+        return third.is_fewer(second, fourth, times=1)
+    return len(third.cells) >= _ROWS_TO_COUNT_BY and third.is_fewer(second, fourth, times=3)
+
+
+def _numbered_ends(
+    first: Profile, second: Profile, third: Profile
+) -> tuple[Profile, Profile] | None:
+    """Where the second column holds numbers that are entities rather than relations."""
+    if second.kind != "whole":
+        return None
+    if first.kind == "whole" and len(first.cells) > 2:
+        if third.kind == "decimal" or third.sounds_like_relations:
+            return first, second
+        if third.is_time and not first.is_time and not second.is_fewer(first, times=4):
+            return first, second
+    if len(first.cells) < _ROWS_TO_COUNT_BY or second.distinct < _FEWEST_ENTITIES:
+        return None
+    if first.likeness(third) >= _ALIKE:
+        return None
+    for end, other, ends in ((first, third, (first, second)), (third, first, (second, third))):
+        reaches_as_far = end.kind == "whole" and 5 * second.span[1] >= end.span[1]
+        is_few = other.is_fewer(second, end, times=2.5) and reaches_as_far
+        if is_few or (second.likeness(end) >= _ALIKE and not second.is_fewer(first, third)):
+            return ends
+    return None
+
+
+def _of_unlinked_names(grid: Grid, first: Profile, second: Profile, third: Profile) -> Reading:
+    """Heads and tails are of different kinds, and the second column has many values."""
+    usual = reading_of(head=first, relation=second, tail=third)
+    pair = reading_of(head=first, tail=second)
+    if third.sounds_like_relations and third.is_fewer(second):
+        return pair | reading_of(relation=third)
+    if first.sounds_like_relations and first.is_fewer(second, third):
+        return reading_of(relation=first, head=second, tail=third)
+    if holds_labels(third) and third.is_fewer(second, times=3):
+        raise undecided(grid, [pair | reading_of(truth=third), usual])
+    if third.is_number and not second.is_fewer(first, times=4):
+        raise undecided(grid, [pair | reading_of(weight=third), usual])
+    if third.kind == "text" and third.is_fewer(second, times=4):
+        raise undecided(grid, [pair | reading_of(relation=third), usual])
+    return usual
