@@ -203,3 +203,18 @@ def test_an_interrupted_fit_leaves_the_old_model(cli, cases, model_file, tmp_pat
     assert cli("fit", cases / "quotes.tsv", "-o", path).status == 130
     assert path.read_bytes() == model_file.read_bytes()
     assert not list(tmp_path.glob("*.tmp"))
+
+
+@pytest.mark.parametrize("flags", [(), ("--json",)])
+def test_fit_shows_three_facts_by_label_before_it_learns(cli, tsv, tmp_path, monkeypatch, flags):
+    def stop(*arguments):
+        raise kenner.KennerError("the learning began")
+
+    monkeypatch.setattr("kenner.api.lifecycle.fit_graph", stop)
+    rows = [(f"p{n}", relation, "c") for n in range(4) for relation in ("born_in", "lives_in")]
+    labels = tsv("labels.tsv", [("id", "label"), ("c", "Cork\u202e")])
+    run = cli("fit", tsv("in.tsv", rows), "--entities", labels, "-o", tmp_path / "m.kenner", *flags)
+    shown = re.findall(r"p\d +(\w+) +Cork\\u202e", run.err if flags else run.out)
+    assert (len(shown), set(shown)) == (3, {"born_in", "lives_in"})
+    assert "the learning began" in run.err
+    assert not (flags and run.out)

@@ -1,13 +1,18 @@
 import csv
 import json
 import logging
+from datetime import date
 
 import openpyxl
+import pandas as pd
 import polars as pl
 import pyoxigraph as ox
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
+import kenner
 from kenner.io.writers import RDF_EXTENSIONS, TABLE_EXTENSIONS, check_output, write
 from kenner.support.errors import OutputError
 
@@ -178,7 +183,7 @@ def test_formulas_get_an_apostrophe_and_one_warning(tmp_path, extension, dtype, 
     ]
     [(logger, level, message)] = caplog.record_tuples
     assert (logger, level) == ("kenner", logging.WARNING)
-    assert "xlsx, Parquet and JSON Lines keep names exactly" in message
+    assert "kenner takes it off again" in message
 
 
 @pytest.mark.parametrize("name", ["a\tb", "a\nb", "a\rb"])
@@ -265,3 +270,76 @@ def test_check_output_fails_early(tmp_path, name, message):
 def test_check_output_leaves_nothing_behind(tmp_path):
     check_output(tmp_path / "out.ttl", facts=True)
     assert not list(tmp_path.iterdir())
+
+
+_NAMES = st.builds(
+    "{}{}{}".format,
+    st.text("'=+-@", max_size=3),
+    st.sampled_from(["x", "1", "1+1", "SUM(A1)", "é ü", 'a"b', "a,b;c", "<&>", "50%"]),
+    st.sampled_from(["", "'", '"']),
+)
+
+
+@pytest.mark.parametrize("extension", [*TABLE_EXTENSIONS, *RDF_EXTENSIONS, ".graphml"])
+@settings(max_examples=3)
+@given(rows=st.lists(st.tuples(_NAMES, _NAMES.map("{}r".format), _NAMES), min_size=6, max_size=12))
+@example(rows=[("=A1", "-r", "'=A1"), ("'s-Gravenhage", "@r", "''+1"), ("-5", "'r", "'")])
+def test_names_read_back_as_they_were_written(tmp_path_factory, extension, rows):
+    if extension == ".rdf":  # it needs relations that end in an XML name
+        rows = [(head, f"{relation}.r", tail) for head, relation, tail in rows]
+    write(facts(*rows), path := tmp_path_factory.getbasetemp() / f"names{extension}")
+    assert set(kenner.read(path).to_frame().rows()) == set(rows)
+    if extension in (".csv", ".tsv"):
+        assert not any(cell.startswith(tuple("=+-@")) for row in text_rows(path) for cell in row)
+
+
+@pytest.mark.parametrize("extension", [".csv", ".xlsx", ".parquet", ".jsonl", ".nt", ".sql"])
+def test_a_pandas_frame_is_written_as_a_polars_one(results, tmp_path, extension):
+    write(results, expected := tmp_path / f"polars{extension}")
+    frame = pd.DataFrame(results.to_dicts()).astype({"relation": "category"}).set_index("head")
+    write(frame, path := tmp_path / f"pandas{extension}")
+    read = {".xlsx": sheet_rows, ".parquet": lambda path: pl.read_parquet(path).to_dicts()}
+    content = read.get(extension, lambda path: path.read_text(encoding="utf-8"))
+    assert content(path) == content(expected)
+
+
+@pytest.mark.parametrize("value", [[("a", "r", "b")], pd.DataFrame([[1, 2]], columns=["a", "a"])])
+def test_what_is_no_table_is_refused(tmp_path, value):
+    with pytest.raises(OutputError, match="cannot write"):
+        write(value, tmp_path / "out.csv")
+
+
+@pytest.mark.parametrize(
+    ("time", "text", "datatype"),
+    [
+        ("2024-03-10", "2024-03-10", "date"),
+        (date(2024, 3, 10), "2024-03-10", "date"),
+        ("2024-03-10T09:30:00+09:00", "2024-03-10T09:30:00+09:00", "dateTime"),
+        (12, "12", "integer"),
+        ("last week", "last week", "string"),
+    ],
+)
+def test_rdf_keeps_a_time_as_a_typed_literal(tmp_path, time, text, datatype):
+    write(facts(("a", "r", "b"), time=[time], probability=[0.5]), path := tmp_path / "out.ttl")
+    literal = read_rdf(path)[0][iris("a", "r", "b")][ox.NamedNode("urn:kenner:result:time")]
+    assert (literal.value, literal.datatype.value.partition("#")[2]) == (text, datatype)
+
+
+def test_rdf_spells_out_the_w3cs_prefixes(tmp_path):
+    write(
+        facts(("ex:a", "rdf:type", "owl:Class"), ("ex:a", "rdfs:seeAlso", "skos:Concept")),
+        path := tmp_path / "out.nt",
+    )
+    assert {(p.value, o.value) for _, p, o in read_rdf(path)[1]} == {
+        (RDF + "type", "http://www.w3.org/2002/07/owl#Class"),
+        (RDFS + "seeAlso", "http://www.w3.org/2004/02/skos/core#Concept"),
+    }
+
+
+def test_rdf_gives_verdicts_and_asserts_no_rejected_fact(tmp_path):
+    frame = facts(("a", "r", "b"), ("a", "r", "c"), verdict=["accepted", "rejected"])
+    write(frame, path := tmp_path / "out.ttl")
+    described, asserted = read_rdf(path)
+    assert asserted == {iris("a", "r", "b")}
+    verdict = ox.NamedNode("urn:kenner:result:verdict")
+    assert described[iris("a", "r", "c")][verdict] == ox.Literal("rejected")

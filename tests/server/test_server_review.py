@@ -2,7 +2,9 @@
 
 import io
 import shutil
+import sqlite3
 import threading
+from contextlib import closing
 from itertools import product
 
 import httpx
@@ -130,3 +132,14 @@ def test_no_acknowledged_decision_is_lost_when_the_server_is_killed(serve, api_f
     for reviewer in reviewers:
         reviewer.join()
     assert set(acknowledged) <= set(map(fact_of, api_for(own_model).json("/api/decisions")))
+
+
+def test_decisions_are_exported_as_a_script(api, kept, hidden):
+    api.decide(*hidden[0], "accepted")
+    api.decide(*kept[0], "rejected")
+    script = api.get("/api/decisions/export", params={"format": "sql"}).text
+    with closing(sqlite3.connect(":memory:")) as store:
+        store.execute("CREATE TABLE facts (head, relation, tail)")
+        store.executemany("INSERT INTO facts VALUES (?, ?, ?)", kept[:2])
+        store.executescript(script)
+        assert store.execute("SELECT * FROM facts").fetchall() == [kept[1], hidden[0]]

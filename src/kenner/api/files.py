@@ -9,6 +9,7 @@ from typing import Any, Literal
 from kenner.api.rendering.plots import check_plot
 from kenner.io import store, writers
 from kenner.io.readers.content import plain_text, read_bytes
+from kenner.io.readers.formats import FORMATS
 from kenner.support.errors import OutputError
 from kenner.support.files import check_writable
 
@@ -26,11 +27,17 @@ _PATH_LIKE = re.compile(r"[\w.~/\\:-]*|.*\.[A-Za-z]\w{1,7}|[.~]*[/\\].*", re.ASC
 
 
 def check_output(path: Path, kind: str) -> None:
-    """Fail unless a "plot", "facts", another "table", or a saved file of this kind may go there."""
+    """Fail unless a "plot", a "table", "facts", "suspects" or a saved file of this kind fits."""
     if kind == "plot":
         check_plot(path)
-    elif kind in ("facts", "table"):
-        writers.check_output(path, facts=kind == "facts")
+    elif kind == "suspects" and writers.is_script(path):
+        raise OutputError(
+            f"cannot write {path}: these facts are only suspected, and no script removes a fact "
+            "on a guess. Write a table such as .csv, or reject the wrong ones in `kenner serve` "
+            "and export the decisions as a script."
+        )
+    elif kind in ("facts", "suspects", "table"):
+        writers.check_output(path, facts=kind != "table")
     else:
         check_writable(path)
         # A slip such as `fit my.csv -o my.csv` must not cost the user their data.
@@ -39,6 +46,14 @@ def check_output(path: Path, kind: str) -> None:
             raise OutputError(
                 f"{path} exists and is not a kenner model of this kind. Choose another name."
             )
+
+
+def readable_formats() -> list[str]:
+    return list(FORMATS)
+
+
+def is_script(path: Path | None) -> bool:
+    return path is not None and writers.is_script(path)
 
 
 def kind_of(path: Path) -> str | None:

@@ -14,7 +14,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from kenner.api import dated, explaining, learned, scoring, storage
+from kenner.api import dated, explaining, learned, other_columns, scoring, storage
 from kenner.api.dated import Time
 from kenner.api.predicting import Predictor, find_query, stored_answers
 from kenner.api.relations import describe_relations
@@ -166,7 +166,7 @@ class Model:
         """Answer facts with "?" at one end, in order. A bad row gets an `error` and no answers."""
         method = (beliefs := self.beliefs.given(missing)).method
         predictor = Predictor.of(beliefs, top, among, type, known, why)
-        rows = changes.read_rows(method.graph, questions, options)
+        rows = changes.read_rows(method.graph, questions, options, every_row=True)
         if dated.time_of(method, time, quietly=True) is None:
             return predictor.answer_rows(rows)
         return predictor.answer_dated_rows(capable(method, Forecasts), rows, time)
@@ -180,7 +180,7 @@ class Model:
         time: Time = None,
         options: ReadOptions = DETECT,
     ) -> pl.DataFrame:
-        """The probability that each fact is true: a row out for each row in."""
+        """The probability that each fact is true: a row for each row in, with its columns."""
         return pl.concat(
             self.score_batches(facts, missing=missing, why=why, time=time, options=options)
         )
@@ -196,10 +196,11 @@ class Model:
     ) -> Iterator[pl.DataFrame]:
         """As `score`, a few thousand rows at a time."""
         method = (beliefs := self.beliefs.given(missing)).method
-        rows = changes.read_rows(method.graph, facts, options)
+        rows, others = other_columns.read(method.graph, facts, options)
         if dated.time_of(method, time, quietly=True) is None:
-            return scoring.score(beliefs, rows, why)
-        return iter([scoring.score_dated(capable(method, Forecasts), rows, time, why)])
+            return other_columns.beside(scoring.score(beliefs, rows, why), others)
+        scored = scoring.score_dated(capable(method, Forecasts), rows, time, why)
+        return other_columns.beside([scored], others)
 
     def explain(
         self,
@@ -344,7 +345,7 @@ class Model:
         graph = method.graph
         rows = changes.read_rows(graph, test, options, split="test")
         how: dict[str, Any] = {"ignored": _rows(graph, ignore, options)}
-        false_rows = _rows(graph, false, options)
+        false_rows = None if false is None else changes.read_false_rows(graph, false, options)
         how["allowed"] = allowed_entities(graph, among, type)
         protocol = link_prediction.Protocol(tails_only, target_filtering, in_batch)
         with progress_bars():
@@ -358,7 +359,7 @@ class Model:
                     "models."
                 )
             else:
-                forecaster = capable(method, Forecasts)
+                forecaster, rows = dated.for_test(capable(method, Forecasts), rows)
                 found = forecasting.evaluate(forecaster, rows, **how, multi_step=multi_step)
         return Evaluation(**vars(found))
 
@@ -368,14 +369,22 @@ class Model:
         entities: Source | None = None,
         retract: Source | None = None,
         false: Source | None = None,
+        overrule: bool = False,
+        names: str | None = None,
+        allow_gap: bool = False,
         options: ReadOptions = DETECT,
     ) -> None:
         """Add facts and entities, then retract facts and mark others false, without a refit.
 
+        `overrule` takes back facts that were retracted or marked false. `names`, "ids" or "labels",
+        says what a name is if it is a known entity's label. `allow_gap` accepts times that lie far
+        from all others.
+
         Updates from several threads take turns. A call that is under way keeps the old facts.
         """
+        policy = changes.Policy(overrule, names, allow_gap)
         with _UPDATING.setdefault(self, threading.Lock()):
-            method = updated(self.method, sources, entities, retract, false, options)
+            method = updated(self.method, sources, entities, retract, false, options, policy)
             self._beliefs = Beliefs(method, learning.after_update(self.beliefs, method.graph))
 
     def reviewed(self, accepted: Source = (), rejected: Source = ()) -> "Model":

@@ -25,7 +25,7 @@ def score(beliefs: Beliefs, rows: pl.DataFrame, why: bool) -> Iterator[pl.DataFr
         scored, known = beliefs.assess(facts)
         # A row keeps the names that it came with.
         table = fact_table(graph, facts, *scored, known).with_columns(
-            *part, complaints(graph, part, facts < 0)
+            *part.select(list(graph.roles)), complaints(graph, part, facts < 0)
         )
         yield with_reasons(table, beliefs.method, facts) if why else table
 

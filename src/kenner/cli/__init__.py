@@ -11,6 +11,7 @@ from kenner.cli import (
     asking,
     building,
     evaluating,
+    inspecting,
     logic,
     querying,
     questions,
@@ -21,14 +22,16 @@ from kenner.cli import (
     writing,
 )
 from kenner.cli.options import Command
+from kenner.cli.overwriting import KeepsInputs
 from kenner.cli.show import NoticeHandler, printable
 from kenner.support.errors import KennerError
+from kenner.support.passwords import without_passwords
 
 # By job, each with the line that `kenner --help` shows for it.
 _COMMANDS: dict[str, dict[Command, str]] = {
     "Build a model": {
         building.demo: "Try kenner on a small graph of countries.",
-        building.inspect: "Show how files are read, and what is set aside.",
+        inspecting.inspect: "Show how files are read, and what is set aside.",
         building.fit: "Learn a model from facts.",
         building.update: "Add or retract facts, without a refit.",
     },
@@ -79,6 +82,13 @@ _LTL_COMMANDS: dict[Command, str] = {
 class _ByJob(TyperGroup):
     """Typer groups commands only when Rich draws the help, and Rich is slow to import."""
 
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except typer.TyperException as error:  # a usage error quotes the arguments
+            error.message = without_passwords(error.message)
+            raise
+
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         jobs: dict[str, list[tuple[str, str]]] = {}
         width = max(map(len, self.commands))
@@ -102,12 +112,12 @@ app = typer.Typer(
 )
 for job, commands in _COMMANDS.items():
     for command, summary in commands.items():
-        app.command(short_help=summary, rich_help_panel=job)(command)
+        app.command(cls=KeepsInputs, short_help=summary, rich_help_panel=job)(command)
 ltl = typer.Typer(
     help="Solve and check linear temporal logic.", no_args_is_help=True, rich_markup_mode=None
 )
 for command, summary in _LTL_COMMANDS.items():
-    ltl.command(short_help=summary)(command)
+    ltl.command(cls=KeepsInputs, short_help=summary)(command)
 app.add_typer(ltl, name="ltl", rich_help_panel="Reason about time")
 
 

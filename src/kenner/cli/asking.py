@@ -22,6 +22,7 @@ from kenner.cli.options import (
     Why,
     reads_files,
 )
+from kenner.cli.scripts import ScriptBound, check_bound
 from kenner.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,6 +49,7 @@ def predict(
     missing: Missing = None,
     why: Why = False,
     output: Output = None,
+    min_probability: ScriptBound = None,
     as_json: Json = False,
     *,
     options: Any,
@@ -56,6 +58,7 @@ def predict(
     if questions is not None and {head, relation, tail, description} != {None}:
         raise InputError("give either --questions, or --relation with --head or --tail.")
     show.check_output(output, "facts")
+    check_bound(min_probability, output)
     loaded = kenner.load(model)
     how: dict[str, Any] = {
         "top": top,
@@ -90,7 +93,8 @@ def predict(
         from kenner.api.predicting import answers_as_facts
 
         predictions = list(predictions)
-        show.deliver(answers_as_facts(loaded.graph, predictions), {}, False, output)
+        facts = answers_as_facts(loaded.graph, predictions)
+        show.deliver(facts, {}, False, output, graph=loaded.graph, min_probability=min_probability)
     for prediction in predictions:
         if as_json:
             line = {**vars(prediction), "answers": prediction.answers.to_dicts()}
@@ -108,12 +112,14 @@ def score(
     missing: Missing = None,
     why: Why = False,
     output: Output = None,
+    min_probability: ScriptBound = None,
     as_json: Json = False,
     *,
     options: Any,
 ) -> None:
     """Give the probability that each fact in a file is true."""
     show.check_output(output, "facts")
+    check_bound(min_probability, output)
     loaded = kenner.load(model)
     if as_json and output is None:
         for batch in loaded.score_batches(
@@ -122,14 +128,14 @@ def score(
             show.json_lines(batch.iter_rows(named=True))
         return
     scored = loaded.score(facts, missing=missing, why=why, time=time, options=options)
-    columns = {
-        name: name
-        for name in ("head", "relation", "tail", "time", "probability", "known")
-        if name in scored
-    }
-    if scored["error"].count():
-        columns["error"] = "error"
-    show.deliver(scored, columns, as_json, output)
+    hidden = ["score", "reasons", *show.FACT_COLUMNS] + ["error"] * (not scored["error"].count())
+    columns = {name: name for name in scored.columns if name not in hidden}
+    if output is None:  # a user's number may be an id or a year, so it is shown as written
+        theirs = [name for name in columns if name not in ("probability", "known")]
+        scored = scored.cast(dict.fromkeys(theirs, str))
+    show.deliver(
+        scored, columns, as_json, output, graph=loaded.graph, min_probability=min_probability
+    )
 
 
 def explain(

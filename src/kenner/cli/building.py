@@ -2,8 +2,9 @@
 
 import logging
 import os
+import sys
 import time
-from contextlib import nullcontext
+from contextlib import nullcontext, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -25,14 +26,13 @@ from kenner.cli.options import (
     reads_files,
     spreads_flags,
 )
-from kenner.support.errors import InputError
 from kenner.support.files import locked
 from kenner.support.progress import log, progress_bars
 
 if TYPE_CHECKING:
     import polars as pl
 
-_RELATIONS_SHOWN, _GAPS_SHOWN = 15, 6
+_GAPS_SHOWN = 6
 
 
 def demo(
@@ -74,35 +74,14 @@ def demo(
     show.say(f"\nData: GeoNames (CC BY 4.0) and Unicode CLDR. See {FOLDER / 'CREDIT.txt'}")
 
 
-@reads_files
-def inspect(
-    sources: Sources = None, entities: Entities = None, as_json: Json = False, *, options: Any
-) -> None:
-    """Show how files are read, and what is set aside."""
-    from kenner.api.inspecting import read_graph, relation_examples
-
-    if not sources:
-        raise InputError("give a file or folder to inspect.")
-    graph = read_graph(*sources, entities=entities, options=options)
-    summary = graph.summary()
-    if as_json:
-        show.json_lines([summary])
-        return
-    for line in graph.understood:
-        show.say(line)
-    counts = {name: count for name, count in summary.items() if isinstance(count, int) and count}
-    show.say("\n" + ", ".join(f"{name.replace('_', ' ')}: {n:,}" for name, n in counts.items()))
-    if summary["times"]:
-        show.say(f"from {summary['first_time']} to {summary['last_time']}")
-    examples = relation_examples(graph)
-    show.say()
-    show.table(
-        ["relation", "facts", "such as: head", "tail"], examples.head(_RELATIONS_SHOWN).rows()
-    )
-    if examples.height > _RELATIONS_SHOWN:
-        show.say(f"... and {examples.height - _RELATIONS_SHOWN:,} more")
-    for notice in graph.notices:
-        show.say(f"\nNote: {notice}")
+Overrule = Annotated[
+    bool, Option("--overrule", help="Take back facts that were retracted or marked false.")
+]
+Names = Annotated[
+    str | None,
+    Option("--names", metavar="ids|labels", help="What a name is if it is a known entity's label."),
+]
+AllowGap = Annotated[bool, Option("--allow-gap", help="Accept times that lie far from all others.")]
 
 
 @dataclass
@@ -112,7 +91,8 @@ class FitFlags(Flags):
     entities: Entities = None
     start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None
     earlier: Annotated[
-        Path | None, Option(help="An older export or model. Learn from what was added since.")
+        str | None,
+        Option(metavar="OLD", help="An older export or model. Learn from what was added since."),
     ] = None
     text: Annotated[
         bool, Option("--text", help="Learn from names and descriptions. Downloads an encoder.")
@@ -128,6 +108,9 @@ class FitFlags(Flags):
     ] = None
     minutes: Annotated[float | None, Option(help="Finish in about this time.")] = None
     seed: Seed = 0
+    overrule: Overrule = False
+    names: Names = None
+    allow_gap: AllowGap = False
 
 
 @reads_files
@@ -149,6 +132,11 @@ def fit(
         show.check_output(output, "model")
     else:
         log.setLevel(logging.ERROR)
+
+    def show_facts(graph: "kenner.Graph") -> None:
+        with redirect_stdout(sys.stderr if as_json else sys.stdout):
+            show.first_facts(graph)
+
     with locked(output) if leads else nullcontext():
         model = kenner.fit(
             *sources or [],
@@ -156,6 +144,7 @@ def fit(
             options=options,
             distributed=distributed,
             progress=leads,
+            on_read=show_facts if leads else None,
         )
         if not leads:
             return
@@ -170,6 +159,9 @@ def update(
     entities: Entities = None,
     retract: Annotated[Path | None, Option(help="Facts to take out.")] = None,
     false: FalseFacts = None,
+    overrule: Overrule = False,
+    names: Names = None,
+    allow_gap: AllowGap = False,
     output: Annotated[Path | None, Option("--output", "-o", help="Default: MODEL itself.")] = None,
     as_json: Json = False,
     *,
@@ -184,6 +176,9 @@ def update(
             entities=entities,
             retract=retract,
             false=false,
+            overrule=overrule,
+            names=names,
+            allow_gap=allow_gap,
             output=output,
             options=options,
         )

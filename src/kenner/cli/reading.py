@@ -10,6 +10,7 @@ from typer import Argument, Option
 import kenner
 from kenner.cli import options, show
 from kenner.cli.options import Device, Json, ModelPath, Output, Seed, Settings, Time, named_values
+from kenner.cli.scripts import ScriptBound, check_bound
 from kenner.support.errors import InputError
 
 CataloguePath = Annotated[
@@ -133,12 +134,14 @@ def extract(
     known: Annotated[bool, Option(help="List the facts that the model has, too.")] = True,
     time: Time = None,
     output: Output = None,
+    min_probability: ScriptBound = None,
     as_json: Json = False,
 ) -> None:
     """Turn documents into candidate facts, each with its sentence. The output feeds `update`."""
-    from kenner.api.files import text_source
+    from kenner.api.files import is_script, text_source
 
     show.check_output(output, "facts")
+    check_bound(min_probability, output)
     found = kenner.extract(
         model,
         *map(text_source, texts),
@@ -152,7 +155,15 @@ def extract(
         time=time,
     )
     columns = {name: name for name in ("probability", "known", "sentence")}
-    show.deliver(found, show.FACT_COLUMNS | columns, as_json, output)
+    graph = kenner.load(model).graph if is_script(output) else None
+    show.deliver(
+        found,
+        show.FACT_COLUMNS | columns,
+        as_json,
+        output,
+        graph=graph,
+        min_probability=min_probability,
+    )
 
 
 @options.spreads_flags

@@ -31,7 +31,9 @@ def suggest(
     exclude: Annotated[
         list[str] | None, Option(metavar="RELATION", help="Leave it out; may be repeated.")
     ] = None,
-    min_probability: Annotated[float, Option(metavar="P", help="Only facts this likely.")] = 0,
+    min_probability: Annotated[
+        float | None, Option(metavar="P", help="Only facts this likely. In a script: 0.5.")
+    ] = None,
     time: Time = None,
     top: Top = 20,
     among: Among = None,
@@ -52,10 +54,13 @@ def suggest(
         "time": time,
     }
     found = loaded.suggest(
-        relation, top=top, min_probability=min_probability, missing=missing, why=why, **scope
+        relation, top=top, min_probability=min_probability or 0, missing=missing, why=why, **scope
     )
     more = ["time"] * ("time" in found) + ["implied"] * found["implied"].any()
-    show.deliver(found, _FINDINGS | {name: name for name in more}, as_json, output)
+    columns = _FINDINGS | {name: name for name in more}
+    show.deliver(
+        found, columns, as_json, output, graph=loaded.graph, min_probability=min_probability
+    )
     if not as_json and output is None and found["probability"].count():
         expected = found["probability"].sum()
         show.say(f"\nExpect about {expected:,.0f} of these {found.height:,} to be true.")
@@ -73,7 +78,7 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """List the stored facts most likely to be wrong. Takes two or three times as long as a fit."""
-    show.check_output(output, "facts")
+    show.check_output(output, "suspects")
     found = kenner.load(model).audit(relation, top=top, missing=missing, why=why)
     show.deliver(found, _FINDINGS, as_json, output)
 

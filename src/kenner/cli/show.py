@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_FACTS_SHOWN = 3
 FACT_COLUMNS = {"head_label": "head", "relation_label": "relation", "tail_label": "tail"}
 
 
@@ -39,7 +40,9 @@ def json_lines(records: Iterable[Mapping[str, Any]]) -> None:
     for record in records:
         # Only a row that went wrong has an `error` key, and only a dated one a `time`.
         kept = {
-            key: value for key, value in record.items() if key not in ("error", "time") or value
+            key: value
+            for key, value in record.items()
+            if key not in ("error", "time") or value is not None
         }
         print(json.dumps(kept, allow_nan=False))
     sys.stdout.flush()
@@ -67,13 +70,29 @@ def outcome(record: Mapping[str, Any], as_json: bool, *lines: str) -> None:
         say("\n".join(lines))
 
 
+def first_facts(graph: "kenner.Graph") -> None:
+    """Three facts as they were understood, from which a misreading is plain at once."""
+    from kenner.api.examples import example_facts
+
+    if (examples := example_facts(graph, _FACTS_SHOWN)).is_empty():
+        return
+    say("Facts as they were read:\n")
+    table(examples.columns, examples.rows())
+    say()
+    sys.stdout.flush()
+
+
 def deliver(
-    frame: "pl.DataFrame", columns: Mapping[str, str], as_json: bool, output: Path | None
+    frame: "pl.DataFrame",
+    columns: Mapping[str, str],
+    as_json: bool,
+    output: Path | None,
+    **writing: Any,
 ) -> None:
     """Send a result where the user asked. `columns` are those that people see, with headings."""
     if output is not None:
-        kenner.write(frame, output)
-        print(f"Rows written to {printable(str(output))}: {frame.height:,}", file=sys.stderr)
+        written = kenner.write(frame, output, **writing)
+        print(f"Rows written to {printable(str(output))}: {written:,}", file=sys.stderr)
     if as_json:
         json_lines(frame.iter_rows(named=True))
     elif output is None:
@@ -117,7 +136,9 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for place, heading in enumerate(headings):
         numeric = any(type(row[place]) in (int, float) for row in rows)
-        grid.add_column(heading, justify="right" if numeric else "left", overflow="fold")
+        grid.add_column(
+            Text(printable(heading)), justify="right" if numeric else "left", overflow="fold"
+        )
     for row in rows:
         grid.add_row(*(Text(cell(value)) for value in row))
     # Piped output is never folded, so that a row stays one line.

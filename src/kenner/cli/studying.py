@@ -74,14 +74,14 @@ def compare(
     from kenner.api.rendering.plots import plot_comparison
 
     # In `--methods transe complex`, the parser takes the second name for a source.
-    more = [path for path in sources or [] if str(path) in METHODS and not path.exists()]
+    more = [path for path in sources or [] if path in METHODS and not Path(path).exists()]
     if not (files := [path for path in sources or [] if path not in more]):
         raise InputError("give a file or folder of facts to compare the methods on.")
     show.check_output(output, "table")
     show.check_output(plot, "plot")
     table = kenner.compare(
         *files,
-        methods=",".join([*methods, *map(str, more)]).replace(",", " ").split(),
+        methods=",".join([*methods, *more]).replace(",", " ").split(),
         test=test,
         valid=valid,
         entities=entities,

@@ -100,8 +100,6 @@ def evaluate_writer(
 ) -> None:
     """Write a text for each example, and score the texts: BLEU, chrF, METEOR and faithfulness."""
     show.check_output(output, "table")
-    if output and output.exists() and any(p.exists() and p.samefile(output) for p in examples):
-        raise InputError(f"{output} holds the examples. Choose another name for the texts.")
     found = kenner.evaluate_writer(*examples, writer=writer, method=method, encoder=encoder)
     if output:
         show.deliver(found.texts, {}, False, output)

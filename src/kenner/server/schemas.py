@@ -22,8 +22,10 @@ class Reading(Request):
     """As `kenner.ReadOptions`. Null means "detect"; a column is a name or a position from 1."""
 
     head: str | int | None = None
-    relation: str | int | None = None
+    relation: Literal[False] | int | str | None = None
     tail: str | int | None = None
+    weight: Literal[False] | int | str | None = None
+    truth: Literal[False] | int | str | None = None
     time: Literal[False] | int | str | None = None
     separator: str | None = None
     header: bool | None = None
@@ -31,6 +33,10 @@ class Reading(Request):
     format: str | None = None
     skip_bad_rows: bool = False
     date_order: str | None = None
+    encoding: str | None = None
+    undirected: bool = False
+    separate_ids: bool | None = None
+    # No `mapping`: a request never names a file.
 
 
 class UploadRequest(Request):
@@ -337,3 +343,4 @@ class Status(BaseModel):
     decisions_file: str
     has_sample: bool
     upload_bytes: int
+    formats: list[str]

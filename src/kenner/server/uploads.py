@@ -10,13 +10,15 @@ from pathlib import Path
 from typing import IO, Any
 
 from kenner import ReadOptions
+from kenner.api.examples import example_facts
 from kenner.api.files import kind_of
-from kenner.api.inspecting import example_facts, first_table, read_graph
+from kenner.api.inspecting import first_table, read_graph
 from kenner.server import limits
 from kenner.server.limits import Refusal
 from kenner.support.errors import InputError, KennerError
 
 _NAME_BYTES = 150
+_EXAMPLES = 6
 
 
 class Uploads:
@@ -79,7 +81,8 @@ class Uploads:
         for lines in ("understood", "notices"):
             summary[lines] = list(map(self.without_paths, summary[lines]))
         table = first_table(source, options, graph.understood)
-        return {"summary": summary, "examples": example_facts(graph).rows(), "table": table}
+        examples = example_facts(graph, _EXAMPLES).rows()
+        return {"summary": summary, "examples": examples, "table": table}
 
 
 def _plain_name(given: str) -> str:

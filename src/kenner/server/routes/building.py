@@ -9,6 +9,7 @@ from fastapi import APIRouter, UploadFile
 from fastapi.responses import FileResponse
 
 from kenner import ReadOptions
+from kenner.api.files import readable_formats
 from kenner.server import limits, schemas
 from kenner.server.limits import Refusal
 from kenner.server.routes import Space
@@ -43,6 +44,7 @@ def status(space: Space) -> Any:
         "decisions_file": space.decisions.path.name,
         "has_sample": space.sample is not None,
         "upload_bytes": limits.UPLOAD_BYTES,
+        "formats": readable_formats(),
     }
 
 

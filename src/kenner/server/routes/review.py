@@ -11,7 +11,20 @@ from kenner.server.routes import Space
 from kenner.support.errors import OutputError
 
 router = APIRouter(prefix="/api", tags=["review"])
-Format = Literal["csv", "tsv", "xlsx", "parquet", "jsonl", "ttl", "nt", "jsonld"]
+Format = Literal[
+    "csv",
+    "tsv",
+    "xlsx",
+    "parquet",
+    "jsonl",
+    "ttl",
+    "nt",
+    "jsonld",
+    "graphml",
+    "cypher",
+    "sql",
+    "ru",
+]
 
 
 @router.get("/queues/{kind}", response_model=schemas.Queue)
@@ -58,7 +71,10 @@ async def apply(space: Space) -> Any:
 def export(
     space: Space, format: Format = "csv", verdict: schemas.Verdict | None = None
 ) -> Response:
-    """The decisions as a table, or as RDF that asserts only the accepted facts."""
+    """The decisions as a table, GraphML, RDF that asserts only the accepted facts, or a script.
+
+    A script adds the accepted facts and removes the rejected ones.
+    """
     name, path = f"{verdict or 'decisions'}.{format}", space.scratch / secrets.token_hex(4)
     path = path.with_suffix(f".{format}")
     try:

@@ -11,9 +11,10 @@ import { sizes } from "./overview.js";
 const { button, card, field, heading, notices, problem, select, table } = parts;
 const same = (...names) => names.map((name) => [name, name]);
 const ROLES = { head: "Head", relation: "Relation", tail: "Tail", time: "Time" };
-const FORMATS =
-  "csv tsv txt xlsx parquet jsonl json graphml turtle ntriples nquads trig rdfxml jsonld";
-const SETTINGS = {
+const QUALIFIERS = { weight: "Weight", truth: "True or false" };
+const ENCODINGS =
+  "utf-8 utf-16 cp1252 cp1250 cp1251 cp1253 cp1254 latin-1 mac-roman shift_jis gb18030 big5 euc-kr";
+const settings = () => ({
   header: [
     "First row",
     [
@@ -30,10 +31,19 @@ const SETTINGS = {
       ["ymd", "year first"],
     ],
   ],
-  format: ["Format", same(...FORMATS.split(" "))],
+  format: ["Format", same(...state.status.formats)],
+  encoding: ["Encoding", same(...ENCODINGS.split(" "))],
   sheet: ["Sheet", same(1, 2, 3, 4, 5, 6, 7, 8, 9)],
   skip_bad_rows: ["Bad rows", [[true, "skip"]], "stop"],
-};
+  undirected: ["Direction", [[true, "both ways"]], "as in the file"],
+  separate_ids: [
+    "Head 1 and tail 1",
+    [
+      [false, "one entity"],
+      [true, "two entities"],
+    ],
+  ],
+});
 const chosen = new Map(); // each upload's options, kept while other views are open
 
 function dropZone() {
@@ -53,7 +63,7 @@ function dropZone() {
     h("h2", "Drop your facts here"),
     h(
       "p",
-      "A table with a head, a relation and a tail in each row; RDF; GraphML; or a kenner model.",
+      "A table of facts, related tables or a SQLite file, RDF, a graph export, or a kenner model.",
     ),
     h("p.muted", "Add a table with the columns id and label, and entities are shown by name."),
     h(
@@ -84,14 +94,14 @@ function controls(preview, options, onchange) {
   }
   const columns = preview?.columns.map((title, place) => [place + 1, title]);
   const role = ([name, title]) => {
-    const choices = name === "time" ? [[false, "none"], ...columns] : columns;
+    const choices = ["head", "tail"].includes(name) ? columns : [[false, "none"], ...columns];
     return control(name, title, choices);
   };
   return [
-    preview && h("div.fields", Object.entries(ROLES).map(role)),
+    preview && h("div.fields", Object.entries({ ...ROLES, ...QUALIFIERS }).map(role)),
     h(
       "div.fields",
-      Object.entries(SETTINGS).map(([name, setting]) => control(name, ...setting)),
+      Object.entries(settings()).map(([name, setting]) => control(name, ...setting)),
     ),
   ];
 }

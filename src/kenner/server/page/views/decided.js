@@ -16,6 +16,10 @@ const FORMATS = Object.entries({
   parquet: "Parquet",
   jsonl: "JSON Lines",
   ttl: "Turtle",
+  graphml: "GraphML",
+  cypher: "Cypher script",
+  sql: "SQL script",
+  ru: "SPARQL Update",
 });
 
 function applying(rows) {
@@ -56,7 +60,11 @@ function exporting() {
     const name = `${verdict.value || "decisions"}.${format.value}`;
     return download("decisions/export", { verdict: verdict.value, format: format.value }, name);
   });
-  return card("Export", h("div.row", field("Facts", verdict), field("Format", format), save));
+  return card(
+    "Export",
+    h("div.row", field("Facts", verdict), field("Format", format), save),
+    h("p.muted", "A script adds the accepted facts to your database and removes the rejected."),
+  );
 }
 
 function change(row) {

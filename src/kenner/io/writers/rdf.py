@@ -3,18 +3,30 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 from xml.parsers import expat
 
 import polars as pl
 from pyoxigraph import BlankNode, Literal, NamedNode, RdfFormat, Triple, serialize
 
+from kenner.graph.spelling import expanded_name
+from kenner.graph.times import time_datatype
+from kenner.io.writers.findings import FACT_COLUMNS, are_true, verdicts
 from kenner.support.errors import OutputError
+
+Node = NamedNode | BlankNode
+Fact = tuple[Node, NamedNode, Node]
 
 _RDF = "http://www.w3.org/1999/02/22-rdf-syntax-ns#"
 _RDFS = "http://www.w3.org/2000/01/rdf-schema#"
+_XSD = "http://www.w3.org/2001/XMLSchema#"
 # No name can become an IRI in here, because a name's colons are percent-encoded.
-_RESULT = "urn:kenner:result:"
+RESULT = "urn:kenner:result:"
+_ROLES = [NamedNode(_RDF + role) for role in ("subject", "predicate", "object")]
+_TIME = re.compile(
+    r"-?[0-9]+|[0-9]{4}-[0-9]{2}-[0-9]{2}(T[0-9]{2}:[0-9]{2}:[0-9.]{2,})?(Z|[+-][0-9]{2}:[0-9]{2})?"
+)
 
 
 def check_base(base: str) -> None:
@@ -26,11 +38,12 @@ def check_base(base: str) -> None:
 
 
 def write_rdf(rows: pl.DataFrame, draft: Path, extension: str, base: str) -> None:
+    check_base(base)
     serialize(
         _triples(rows, base),
         draft,
         RdfFormat.from_extension(extension.removeprefix(".")),
-        prefixes={"rdf": _RDF, "rdfs": _RDFS, "kenner": _RESULT},
+        prefixes={"rdf": _RDF, "rdfs": _RDFS, "xsd": _XSD, "kenner": RESULT},
     )
     if extension == ".rdf":
         _check_is_xml(draft)
@@ -50,31 +63,43 @@ def _check_is_xml(draft: Path) -> None:
 
 def _triples(frame: pl.DataFrame, base: str) -> Iterator[Triple]:
     """Each row as a reified statement, which describes a fact without asserting it."""
-    kind, statement_class = NamedNode(_RDF + "type"), NamedNode(_RDF + "Statement")
-    roles = [NamedNode(_RDF + role) for role in ("subject", "predicate", "object")]
-    has_probability, has_label = NamedNode(_RESULT + "probability"), NamedNode(_RDFS + "label")
-    has_comment = NamedNode(_RDFS + "comment")
-    labelled: set[NamedNode | BlankNode] = set()
-    for number, row in enumerate(frame.iter_rows(named=True), start=1):
-        fact = _node(row["head"], base), _named(row["relation"], base), _node(row["tail"], base)
-        statement = BlankNode(f"row_{number}")
-        yield Triple(statement, kind, statement_class)
-        for role, term in zip(roles, fact, strict=True):
-            yield Triple(statement, role, term)
+    has_probability, has_verdict = NamedNode(RESULT + "probability"), NamedNode(RESULT + "verdict")
+    has_label, has_comment = NamedNode(_RDFS + "label"), NamedNode(_RDFS + "comment")
+    labelled: set[Node] = set()
+    rows = zip(frame.iter_rows(named=True), verdicts(frame), are_true(frame), strict=True)
+    for number, (row, verdict, is_true) in enumerate(rows, start=1):
+        fact, statement = terms(row, base), BlankNode(f"row_{number}")
+        yield from reified(statement, fact, row.get("time"))
         if row.get("probability") is not None:
             yield Triple(statement, has_probability, Literal(float(row["probability"])))
+        if verdict:
+            yield Triple(statement, has_verdict, Literal(verdict))
         if row.get("reasons"):
             yield Triple(statement, has_comment, Literal(row["reasons"]))
-        if "probability" not in row or row.get("known") is True:
+        if is_true:
             yield Triple(*fact)
-        for column, term in zip(("head", "relation", "tail"), fact, strict=True):
+        for column, term in zip(FACT_COLUMNS, fact, strict=True):
             label = row.get(f"{column}_label")
             if label and label != row[column] and term not in labelled:
                 labelled.add(term)
                 yield Triple(term, has_label, Literal(label))
 
 
-def _node(name: str, base: str) -> NamedNode | BlankNode:
+def terms(row: dict[str, Any], base: str) -> Fact:
+    return _node(row["head"], base), _named(row["relation"], base), _node(row["tail"], base)
+
+
+def reified(statement: Node, fact: Fact, time: str | None) -> list[Triple]:
+    triples = [Triple(statement, NamedNode(_RDF + "type"), NamedNode(_RDF + "Statement"))]
+    triples += [Triple(statement, role, term) for role, term in zip(_ROLES, fact, strict=True)]
+    if time is not None:
+        datatype = time_datatype(time) if _TIME.fullmatch(time) else _XSD + "string"
+        literal = Literal(time, datatype=NamedNode(datatype))
+        triples.append(Triple(statement, NamedNode(RESULT + "time"), literal))
+    return triples
+
+
+def _node(name: str, base: str) -> Node:
     if not name.startswith("_:"):
         return _named(name, base)
     label = name.removeprefix("_:")
@@ -85,7 +110,7 @@ def _node(name: str, base: str) -> NamedNode | BlankNode:
 
 
 def _named(name: str, base: str) -> NamedNode:
-    return _iri(name) or NamedNode(base + quote(name, safe=""))
+    return _iri(expanded_name(name)) or NamedNode(base + quote(name, safe=""))
 
 
 def _iri(text: str) -> NamedNode | None:
