@@ -78,7 +78,7 @@ def test_a_retracted_fact_is_not_remembered_by_the_embedding(model, kept):
     assert scored["probability"].mean() < 0.2
 
 
-def test_retracted_and_false_facts_are_not_suggested_until_added_again(model, kept):
+def test_retracted_and_false_facts_are_not_suggested_until_overruled(model, kept):
     retracted = next(fact for fact in kept if fact[1] == "works_in")
     false = model.suggest(top=1).select("head", "relation", "tail").row(0)
     model.update(retract=[retracted], false=[false])
@@ -86,6 +86,8 @@ def test_retracted_and_false_facts_are_not_suggested_until_added_again(model, ke
         model.suggest(top=300).select("head", "relation", "tail").rows()
     )
     model.update([retracted, false])
+    assert not model.score([retracted, false])["known"].any()
+    model.update([retracted, false], overrule=True)
     assert model.score([retracted, false])["known"].all()
 
 

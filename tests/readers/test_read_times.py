@@ -1,5 +1,6 @@
 import datetime
 
+import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
@@ -92,7 +93,6 @@ def test_day_and_month_are_never_guessed(cli, tmp_path, mark):
     ("given", "header"),
     [
         (["3", "1", "2"], ""),
-        (["0.5", "0.9", "0.1"], ""),
         (ISO, "head,relation,tail,retrieved"),
         (["soon", "", "2014"], "head,relation,tail,when"),
     ],
@@ -133,3 +133,48 @@ def test_sources_must_agree_on_having_times_and_on_their_kind():
     assert "All times are set aside, because 1 facts have none." in mixed.notices
     with pytest.raises(kenner.KennerError, match="as dates and others as whole numbers"):
         kenner.read(dated, [("c", "met", "d", 2014)])
+
+
+def test_a_constant_column_does_not_hide_the_steps(tmp_path):
+    (path := tmp_path / "train.txt").write_text(
+        "".join(f"{n % 7}\t{n % 2}\t{n % 5 + 3}\t{n // 6 * 24}\t0\n" for n in range(24))
+    )
+    assert set(times_of(kenner.read(path))) == {"0", "24", "48", "72"}
+
+
+def test_local_midnights_are_days_through_summer_time(tmp_path):
+    times = [f"{day}T00:00:00+0{hours}:00" for day, hours in zip(ISO, "121", strict=True)]
+    assert times_of(kenner.read(table(tmp_path, times))) == ISO
+
+
+def test_times_of_day_keep_the_zone_that_they_share(tmp_path):
+    times = [f"{day}T23:30:00-03:30" for day in ISO]
+    assert times_of(kenner.read(table(tmp_path, times))) == times
+
+
+def dated_rows(heads, tails, **more):
+    days = np.datetime64("2020-01-01") + np.random.default_rng(0).integers(90, size=len(heads))
+    ends = {"head": [f"h{n}" for n in heads], "tail": [f"t{n}" for n in tails]}
+    return pl.DataFrame({**ends, "relation": "r", "date": days.astype(str), **more})
+
+
+PAIRS = np.random.default_rng(1).permutation(900)[:300]
+
+
+@pytest.mark.parametrize(
+    ("rows", "are_events"),
+    [
+        (dated_rows(range(100), np.arange(100) % 7), False),  # one for each head
+        (dated_rows(PAIRS // 30, PAIRS % 30), False),  # no pair recurs, though many could
+        (dated_rows([0, 0, 1], [0, 1, 0], rating=[1.5, 4, 3]), False),
+        (dated_rows([0, 1], [0, 0]).with_columns(date=pl.Series([1901, 1950])), False),
+        (dated_rows([0, 0], [0, 0]).with_columns(date=pl.Series([1901, 1950])), True),
+        (dated_rows(PAIRS % 20, PAIRS // 60), True),
+        (dated_rows([0, 1, 2], [1, 2, 3]), True),  # too few to tell
+    ],
+)
+def test_only_events_are_dated_unless_the_column_is_named(rows, are_events):
+    graph = kenner.read(rows)
+    assert bool(graph.time_kind) == are_events
+    assert any("only qualify" in notice for notice in graph.notices) != are_events
+    assert kenner.read(rows, time="date").time_kind

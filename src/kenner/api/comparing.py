@@ -46,14 +46,17 @@ def compare(
         if set(names) & set(FORECASTERS):
             raise InputError("methods that forecast cannot share a split with methods that do not.")
         options = replace(options, time=False)
+    elif set(names) & set(FORECASTERS):
+        options = replace(options, event_times="any")
     tables = read_tables(*sources, valid=valid, entities=entities, options=options)
-    graph = changes.add(Graph(), tables)
+    graph = changes.add(Graph(), tables, changes.Policy(allow_gap=True))
     test = _folder_with_test(sources, options) if test is None else test
     if test is None:
         graph, rows = comparison_split(graph, seed)
     else:
         rows = changes.read_rows(graph, test, options, split="test")
         if graph.time_kind and "time" in rows.columns:
+            rows = rows.drop("until", strict=False)
             rows = rows.with_columns(graph.time_texts(rows["time"].to_numpy()))
 
     results = []

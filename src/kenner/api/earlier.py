@@ -1,7 +1,6 @@
 """Reading an earlier export, and telling what has changed since."""
 
 import os
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,7 @@ from kenner.evaluation.addition_splits import FEWEST_ADDED, difference
 from kenner.graph.facts import distinct, fully_named, no_facts, without
 from kenner.graph.graph import Graph
 from kenner.graph.names import Names
-from kenner.io import model_file, store
+from kenner.io import changes, model_file, store
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
@@ -28,7 +27,7 @@ def added_since(
         )
     if method != "default":
         raise InputError(f"the method {method} does not take --earlier. Leave one of them out.")
-    old = _read(earlier, options).undated()
+    old = _read(earlier, changes.suited(options, graph)).undated()
     entities, relations = (
         _numbers(old.entities, graph.entities),
         _numbers(old.relations, graph.relations),
@@ -66,7 +65,7 @@ def _read(earlier: Source | Graph | Model, options: ReadOptions) -> Graph:
         return earlier
     if isinstance(earlier, str | os.PathLike) and store.MODEL.holds(Path(earlier)):
         return model_file.read_graph(earlier)
-    return Graph.from_tables(read_tables(earlier, options=replace(options, time=False)))
+    return Graph.from_tables(read_tables(earlier, options=options))
 
 
 def _numbers(old: Names, new: Names) -> np.ndarray:

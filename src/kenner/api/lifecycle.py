@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -45,8 +45,13 @@ def fit(
     device: str = "cpu",
     checkpoint: PathLike | None = None,
     distributed: bool = False,
+    overrule: bool = False,
+    names: str | None = None,
+    allow_gap: bool = False,
     options: ReadOptions = DETECT,
     progress: bool = True,
+    on_read: Callable[[Graph], None] | None = None,
+    **reading: Any,
 ) -> Model:
     """Learn a model from files, folders, frames, tuples or a `Graph`.
 
@@ -56,6 +61,9 @@ def fit(
     a hub model's name or a folder. A fit that was stopped goes on from its `checkpoint`. With
     `distributed`, the processes that `torchrun` started share the fit, and each gets the model.
     With `earlier`, an older export or model, the ranker adapts to what has been added since.
+
+    `overrule`, `names` and `allow_gap` are those of `Model.update`. Any other keyword is one of
+    `read`'s, such as `head`. `on_read` is given the graph before the learning begins.
     """
     check_not_forked()
     began, deadline = time.monotonic(), Deadline.in_minutes(minutes)
@@ -63,13 +71,16 @@ def fit(
     method_class(method)  # a slip in its name should not wait for the files
     begun = start if start is None or isinstance(start, Model) else load(start)
 
-    graph, options = _starting_graph(begun, method, options)
-    graph = _with_sources(graph, sources, valid, entities, options)
+    policy = changes.Policy(overrule, names, allow_gap)
+    graph, options = _starting_graph(begun, method, replace(options, **reading))
+    graph = _with_sources(graph, sources, valid, entities, options, policy)
     method, graph = _matched(method, graph)
     if (text or encoder) and graph.time_kind:
         raise InputError("--text is for undated graphs. Leave it out, or add --no-time.")
     if false is not None:
-        graph = changes.deny(graph, changes.read_rows(graph, false, options))
+        graph = changes.deny(graph, changes.read_false_rows(graph, false, options))
+    if on_read is not None:
+        on_read(graph)
 
     request = FitRequest(
         seed,
@@ -116,13 +127,25 @@ def update(
     retract: Source | None = None,
     false: Source | None = None,
     output: PathLike | None = None,
+    overrule: bool = False,
+    names: str | None = None,
+    allow_gap: bool = False,
     options: ReadOptions = DETECT,
 ) -> Model:
     """`Model.update` on a model file. Updates of one file take turns, so none is lost."""
     target = path if output is None else output
     with locked(target):
         model = load(path)
-        model.update(*sources, entities=entities, retract=retract, false=false, options=options)
+        model.update(
+            *sources,
+            entities=entities,
+            retract=retract,
+            false=false,
+            overrule=overrule,
+            names=names,
+            allow_gap=allow_gap,
+            options=options,
+        )
         model.save(target)
     return model
 
@@ -133,9 +156,11 @@ def _starting_graph(
     """The graph to add to, and how to read: both without times, if the fit cannot use them."""
     graph = Graph() if earlier is None else earlier.graph
     uses_times = method in ("default", *FORECASTERS) and options.time is not False
-    if uses_times and (graph.time_kind or not len(graph.facts)):
-        return graph, options
-    return graph.undated(), replace(options, time=False)
+    if not uses_times:
+        graph, options = graph.undated(), replace(options, time=False)
+    if len(graph.facts):
+        return graph, changes.suited(options, graph)
+    return graph, replace(options, event_times="any") if method in FORECASTERS else options
 
 
 def _with_sources(
@@ -144,17 +169,24 @@ def _with_sources(
     valid: Source | None,
     entities: Source | None,
     options: ReadOptions,
+    policy: changes.Policy,
 ) -> Graph:
     files = [source for source in sources if not isinstance(source, Graph)]
     for given in sources:
         if isinstance(given, Graph):
-            graph = graph.merged(given.undated() if options.time is False else given)
+            own = given.undated() if options.time is False else given
+            graph = changes.merge(graph, own, policy)
     if not files and valid is None and entities is None:
         return graph
     tables = read_tables(
-        *files, valid=valid, entities=entities, options=options, need_facts=not len(graph.facts)
+        *files,
+        valid=valid,
+        entities=entities,
+        options=options,
+        need_facts=not len(graph.facts),
+        held=graph if len(graph.entities) else None,
     )
-    return changes.add(graph, tables)
+    return changes.add(graph, tables, policy)
 
 
 def _group(method: str) -> AbstractContextManager[None]:

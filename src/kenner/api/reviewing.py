@@ -115,13 +115,14 @@ class Review:
                 own = lifecycle.load(path)
                 # `update` doubts that added facts come from a review. These do, and count whole.
                 learned = _learned(own, self.standing(own))
-                own.update(*[accepted] * bool(accepted.height), **removal)
+                added = [accepted] * bool(accepted.height)
+                own.update(*added, **removal, overrule=True, names="ids", allow_gap=True)
                 Model(own.name, own.beliefs.deciding(learned), own.report).save(path)
             self.decisions.mark_applied([row["id"] for row in pending])
         return pending
 
     def export(self, model: Model, verdict: str | None, path: Path) -> None:
-        write(agreement.exported(model.graph, self.decisions, verdict), path)
+        write(agreement.exported(model.graph, self.decisions, verdict), path, graph=model.graph)
 
     def suggest_for(self, model: Model, entity: str, time: str | None, top: int) -> list[Row]:
         """As `Model.suggest_for`, each fact with its `decision`."""

@@ -15,6 +15,7 @@ def updated(
     retract: Source | None,
     false: Source | None,
     options: ReadOptions,
+    policy: changes.Policy = changes.CAUTIOUS,
 ) -> Method:
     """A new method. The old one is left as it is, since other threads may be asking it."""
     updater: Updates = capable(method, Updates)
@@ -23,13 +24,17 @@ def updated(
     graph = method.graph
     if sources or entities is not None:
         tables = read_tables(
-            *sources, entities=entities, options=changes.suited(options, graph), need_facts=False
+            *sources,
+            entities=entities,
+            options=changes.suited(options, graph),
+            need_facts=False,
+            held=graph,
         )
-        graph = changes.add(graph, tables)
+        graph = changes.add(graph, tables, policy)
     if retract is not None:
-        graph = changes.retract(graph, changes.read_rows(method.graph, retract, options))
+        graph = changes.retract(graph, changes.read_false_rows(method.graph, retract, options))
     if false is not None:
-        graph = changes.deny(graph, changes.read_rows(method.graph, false, options))
+        graph = changes.deny(graph, changes.read_false_rows(method.graph, false, options))
     if not len(graph.facts):
         raise InputError("this update would leave the model without facts, so it was not made.")
     changes.check_size(graph)

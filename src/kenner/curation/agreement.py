@@ -102,7 +102,8 @@ def _compared(graph: Graph, rows: list[Row]) -> list[Row]:
     status = np.where(named, "unknown", "foreign")
     if graph.time_kind:
         events = graph.history[np.isin(graph.history[:, 0], facts[:, 0])]
-        held = set(graph.name(events).with_columns(graph.time_texts(events[:, 3])).rows())
+        named = zip(graph.name(events).rows(), events[:, 3].tolist(), strict=True)
+        held = {(*fact, text) for fact, time in named for text in _spellings(graph, time)}
         status[np.array([key(row) in held for row in rows], bool)] = "stored"
     else:
         status[named] = np.select(graph.status(facts[named]), ["stored", "false"], "unknown")
@@ -111,3 +112,9 @@ def _compared(graph: Graph, rows: list[Row]) -> list[Row]:
         row | {f"{role}_label": own[role] or row[role] for role in own} | {"status": state}
         for row, own, state in zip(rows, labels, status.tolist(), strict=True)
     ]
+
+
+def _spellings(graph: Graph, time: int) -> set[str]:
+    """The times of the decisions that an event at this time agrees with: its own, and its day."""
+    text = graph.time_text(time, clock=True)
+    return {text, text.partition("T")[0]}

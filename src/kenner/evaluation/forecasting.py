@@ -14,7 +14,6 @@ from kenner.graph.times import (
     during,
     events_without,
     facts_of,
-    time_text,
 )
 from kenner.support.errors import InputError
 from kenner.support.progress import notify, track
@@ -71,7 +70,7 @@ def evaluate(
 
 def notify_if_learned(method: Forecasts, time: int) -> None:
     if time <= method.learned_until:
-        until = time_text(method.learned_until, method.graph.time_kind or "")
+        until = method.graph.time_text(method.learned_until)
         notify(
             f"Only earlier facts serve as evidence, but the model's weights were learned from "
             f"facts up to {until}. For a fair backtest, fit on the earlier facts alone."

@@ -1,6 +1,8 @@
 """What a graph holds: numbered facts, with the names, types and attributes of what they join."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -8,7 +10,16 @@ import polars as pl
 from kenner.graph.facts import no_facts
 from kenner.graph.names import Names
 from kenner.graph.tables import ATTRIBUTE_SCHEMA
-from kenner.graph.times import DATE, STEP, distinct_events, no_events, time_text
+from kenner.graph.times import (
+    DATE,
+    STEP,
+    Precision,
+    distinct_events,
+    no_events,
+    precision_of,
+    time_text,
+)
+from kenner.graph.zones import in_zone
 from kenner.support.caching import cached_property
 from kenner.support.errors import InputError
 
@@ -39,9 +50,12 @@ class Contents:
     typed: np.ndarray = field(default_factory=lambda: np.empty((0, 2), np.int32))
     attributes: pl.DataFrame = field(default_factory=_NUMBERED_ATTRIBUTES.to_frame)
     time_kind: str | None = None  # see `kenner.graph.times`
+    time_zone: int | None = None  # seconds east of UTC, if the dates came with one zone
     events: np.ndarray = field(default_factory=no_events)
     valid_events: np.ndarray = field(default_factory=no_events)  # history like the others
     retracted_events: np.ndarray = field(default_factory=no_events)
+    mapping: Mapping[str, Any] = field(default_factory=dict)  # see `Tables`
+    origins: tuple[dict[str, Any], ...] = ()
     understood: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
 
@@ -54,6 +68,11 @@ class Contents:
     def history(self) -> np.ndarray:
         """All events, the validation ones too."""
         return distinct_events(self.events, self.valid_events)
+
+    @cached_property
+    def time_precision(self) -> Precision | None:
+        """None unless it has dates."""
+        return precision_of(self.history[:, 3]) if self.time_kind == DATE else None
 
     @property
     def roles(self) -> dict[str, Names]:
@@ -70,9 +89,16 @@ class Contents:
         times = rows.get_column("time", default=pl.Series(dtype=pl.Int64)).to_numpy()
         return np.column_stack([self.number(rows, labels=labels), times]).astype(np.int64)
 
+    def in_own_zone(self, rows: pl.DataFrame) -> pl.DataFrame:
+        may_be_days = "zone" in rows.columns and self.time_precision != Precision.SECOND
+        return in_zone(rows, self.time_zone, may_be_days=may_be_days)
+
+    def time_text(self, time: int, *, clock: bool = False) -> str:
+        return time_text(time, self.time_kind or "", self.time_zone, clock=clock)
+
     def time_texts(self, times: np.ndarray) -> pl.Series:
         distinct_times, which = np.unique(times, return_inverse=True)
-        texts = [time_text(time, self.time_kind or "") for time in distinct_times.tolist()]
+        texts = [self.time_text(time) for time in distinct_times.tolist()]
         return pl.Series("time", texts, pl.String).gather(which)
 
     def name(self, facts: np.ndarray, *, labels: bool = False) -> pl.DataFrame:

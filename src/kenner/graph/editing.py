@@ -16,6 +16,7 @@ from kenner.graph.times import (
     facts_of,
     no_events,
 )
+from kenner.graph.zones import shared_zone
 from kenner.support.errors import InputError
 
 
@@ -29,6 +30,8 @@ class Editable(Contents):
         if (tables.facts.height or tables.valid.height) and len(self.facts):
             self.check_time_kind(tables.time_kind)
         named = self._with_names(tables)
+        if tables.time_kind:
+            named, tables = named._in_one_zone(tables)
         named = named._with_undirected(named.relations.numbers(_texts(tables.undirected)))
         add = named._with_events if tables.time_kind else named._with_facts
         grown, n_distinct, overlap = add(tables)
@@ -41,10 +44,13 @@ class Editable(Contents):
             notices.append(
                 f"Validation facts that are also training facts are used for training: {overlap:,}."
             )
+        origins = [*self.origins, *tables.origins]
         return replace(
             grown,
             typed=named._typed_with(tables.types),
             attributes=named._attributes_with(tables.attributes),
+            mapping={**self.mapping, **tables.mapping},
+            origins=tuple(own for i, own in enumerate(origins) if own not in origins[:i]),
             understood=tuple(tables.understood),
             notices=tuple(notices),
         )
@@ -104,6 +110,7 @@ class Editable(Contents):
             valid=without(self.facts, facts),
             retracted=without(distinct(facts_of(self.retracted_events)), self.facts),
             time_kind=None,
+            time_zone=None,
             events=no_events(),
             valid_events=no_events(),
             retracted_events=no_events(),
@@ -121,7 +128,11 @@ class Editable(Contents):
         """What a source would have to say to give this graph, but for its retractions."""
 
         def rows(facts: np.ndarray) -> pl.DataFrame:
-            return self.name(facts).with_columns(pl.Series("time", time) for time in facts.T[3:])
+            if facts.shape[1] == 3:
+                return self.name(facts)
+            return self.name(facts).with_columns(
+                time=facts[:, 3], zone=pl.lit(self.time_zone, pl.Int32)
+            )
 
         entity, type_ = self.entities.at(self.typed[:, 0]), self.types.at(self.typed[:, 1])
         return Tables(
@@ -131,6 +142,8 @@ class Editable(Contents):
             weights=rows(self.weighted).with_columns(weight=self.weights.astype(np.float64)),
             undirected=self.relations.at(self.undirected).to_list(),
             time_kind=self.time_kind,
+            mapping=dict(self.mapping),
+            origins=list(self.origins),
             entities=self.entities.table,
             relations=self.relations.table,
             type_names=self.types.table,
@@ -154,6 +167,15 @@ class Editable(Contents):
             relations=self.relations.extended(pl.concat(names_in("relation")), tables.relations),
             types=self.types.extended(tables.types["type"], tables.type_names),
         )
+
+    def _in_one_zone(self, tables: Tables) -> tuple[Self, Tables]:
+        """The first dates that a graph gets decide its zone."""
+        parts = tables.facts, tables.valid, tables.false
+        rows = pl.concat(parts, how="diagonal_relaxed")
+        graph = self if len(self.facts) else replace(self, time_zone=shared_zone(rows))
+        rows, ends = graph.in_own_zone(rows), np.cumsum([len(part) for part in parts]).tolist()
+        facts, valid, false = rows[: ends[0]], rows[ends[0] : ends[1]], rows[ends[1] :]
+        return graph, replace(tables, facts=facts, valid=valid, false=false)
 
     def _with_undirected(self, relations: np.ndarray) -> Self:
         """What is stored of a relation that was directed until now comes to hold both ways."""
@@ -220,7 +242,7 @@ class Editable(Contents):
             return graph, []
         example = ", ".join(self.name(among_held[:1]).row(0))
         return graph, [
-            f"Facts that are both stated and denied are not held as true: {len(among_held):,}, "
+            f"Facts that were stated, but are also denied, count as false: {len(among_held):,}, "
             f"such as ({example})."
         ]
 

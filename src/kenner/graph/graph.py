@@ -8,14 +8,13 @@ import polars as pl
 
 from kenner.graph.editing import Editable
 from kenner.graph.facts import forward_edges
+from kenner.graph.spelling import RDF_TYPE
 from kenner.support.caching import cached_property
 from kenner.support.sizes import is_large
 
 if TYPE_CHECKING:
     from kenner.graph.index import Index
     from kenner.graph.patterns import Patterns
-
-RDF_TYPE = "http://www.w3.org/1999/02/22-rdf-syntax-ns#type"
 
 
 @dataclass
@@ -141,11 +140,15 @@ class Graph(Editable):
         """The entity's values of one attribute, as written."""
         return ", ".join(self.attributes.filter(entity=entity, attribute=name)["value"])
 
+    @cached_property
+    def type_relation(self) -> int:
+        """The number of `rdf:type`, or -1."""
+        return int(self.relations.numbers(pl.Series([RDF_TYPE]))[0])
+
     def members(self, type_name: str) -> np.ndarray:
         """The entities of a type, given in an entity table or by `rdf:type` facts."""
-        relation = self.relations.numbers(pl.Series([RDF_TYPE]))[0]
         known = self.known
-        stated = known[known[:, 1] == relation]
+        stated = known[known[:, 1] == self.type_relation]
         class_names = self.entities.table[np.unique(stated[:, 2])]
         types = self.types.extended(class_names["id"], class_names)
         wanted = types.find(type_name)

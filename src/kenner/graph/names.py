@@ -1,10 +1,13 @@
 """Names and labels of entities, relations or types, and their numbering."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from unicodedata import normalize
 
 import numpy as np
 import polars as pl
 
+from kenner.graph.spelling import IRI_START, canonical
 from kenner.graph.tables import NAME_SCHEMA
 from kenner.support.caching import cached_property
 from kenner.support.errors import UnknownNameError
@@ -14,8 +17,9 @@ _CHOICES_SHOWN = 8
 _NEAREST = 3
 _ALIKE, _CONTAINED = 40, 60  # of 100: the least likeness shown, and that of a name within another
 _LOOKED_UP = 2**22
-_IRI_TAIL = pl.col("id").str.extract(r"^[A-Za-z][A-Za-z0-9+.-]*://.*[/#]([^/#]+)$")
-_ALIASES = pl.col("label"), _IRI_TAIL
+_IRI_TAIL = pl.col("id").str.extract(IRI_START + r".*[/#]([^/#]+)$")
+_OBO_TERM = pl.col("id").str.extract(r"^http://purl\.obolibrary\.org/obo/([A-Za-z]\w*_[^/#]+)$")
+_ALIASES = pl.col("label"), _IRI_TAIL, _OBO_TERM.str.replace("_", ":")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,11 +39,21 @@ class Names:
         return self.table.height
 
     def extended(self, ids: pl.Series, descriptions: pl.DataFrame) -> "Names":
-        """Keep all numbers, append unseen `ids` in sorted order, and take in new labels."""
-        unseen = ids.unique().to_frame("id").join(self.table, on="id", how="anti").sort("id")
-        texts = descriptions.group_by("id").agg(pl.col("label", "description").drop_nulls().first())
-        table = pl.concat([self.table, unseen], how="diagonal")
-        return Names(self.kind, table.update(texts, on="id"))
+        """Keep all numbers, append unseen `ids` in sorted order, and take in new labels.
+
+        An id is kept as it was written. Of several spellings of one, the canonical one is.
+        """
+        unseen = ids.unique().to_frame("id").join(self.table, on="id", how="anti")
+        spelt = canonical(unseen["id"])
+        if len(self) or not spelt.equals(unseen["id"]):
+            unseen = unseen.with_columns(name=spelt).join(self._by_id, on="name", how="anti")
+            unseen = unseen.sort(pl.col("id") != pl.col("name"), "id").unique("name", keep="first")
+        names = Names(self.kind, pl.concat([self.table, unseen[["id"]].sort("id")], how="diagonal"))
+        if descriptions.is_empty():
+            return names
+        texts = descriptions.with_columns(id=names.at(names.numbers(descriptions["id"])))
+        texts = texts.group_by("id").agg(pl.col("label", "description").drop_nulls().first())
+        return Names(self.kind, names.table.update(texts, on="id"))
 
     @property
     def ids(self) -> pl.Series:
@@ -48,7 +62,7 @@ class Names:
     @cached_property
     def shown(self) -> pl.Series:
         """What people read: the label, else the last part of an IRI, else the id."""
-        return self.table.select(pl.coalesce(*_ALIASES, "id")).to_series()
+        return self.table.select(pl.coalesce("label", _IRI_TAIL, "id")).to_series()
 
     def at(self, numbers: np.ndarray, *, labels: bool = False) -> pl.Series:
         """The id or label of each number; null for a negative one."""
@@ -57,25 +71,24 @@ class Names:
 
     def numbers(self, ids: pl.Series) -> np.ndarray:
         """The number of each id, or -1."""
-        return _look_up(ids, self.ids.to_frame("name").with_row_index("number"))
+        return self._look_up(ids, lambda: self._by_id)
 
     def match(self, names: pl.Series) -> np.ndarray:
         """The number of each id or unambiguous label; negative where there is none."""
-        return _look_up(names, self._spellings)
+        return self._look_up(names, lambda: self._spellings)
 
     def find(self, name: object) -> int:
         """The number of one id or label. Raises with the choices or the nearest names."""
         text = str(name).encode(errors="replace").decode()  # a command line may hold any bytes
         if (number := self.ids.index_of(text)) is not None:  # spares listing millions of spellings
             return number
-        hit = self._spellings.filter(pl.col("name") == text)["number"]
-        if hit.is_empty() or hit[0] < 0:
+        if (number := int(self.match(pl.Series([text]))[0])) < 0:
             raise UnknownNameError(self.complaint(text, suggest=True))
-        return int(hit[0])
+        return number
 
     def complaint(self, name: str, *, suggest: bool = False) -> str:
         """Why `name` picks out no single number."""
-        if choices := self._sharing_a_label.get(name):
+        if choices := self._sharing_a_label.get(normalize("NFC", name)):
             more = ", ..." if len(choices) > _CHOICES_SHOWN else ""
             listed = ", ".join(choices[:_CHOICES_SHOWN])
             remedy = f"Use one of its ids: {listed}{more}"
@@ -84,10 +97,30 @@ class Names:
         hint = f". Nearest: {', '.join(map(repr, nearest))}" if nearest else ""
         return f"unknown {self.kind} {name!r}{hint}"
 
+    def _look_up(self, names: pl.Series, others: Callable[[], pl.DataFrame]) -> np.ndarray:
+        """What is no id as it is written is sought among `others`, which are costly to list."""
+        if names.dtype == pl.Categorical:
+            distinct = names.unique()
+            codes = distinct.to_physical().to_numpy()
+            by_code = np.empty(codes.max(initial=0) + 1, np.int32)
+            by_code[codes] = self._look_up(distinct.cast(pl.String), others)
+            return np.asarray(by_code[names.to_physical().to_numpy()])
+        numbers = _joined(names, self.ids.to_frame("name").with_row_index("number"))
+        if len(missed := np.flatnonzero(numbers < 0)):
+            numbers[missed] = _joined(canonical(names.gather(missed)), others())
+        return numbers
+
+    @cached_property
+    def _by_id(self) -> pl.DataFrame:
+        """(name, number): the ids in their canonical spelling."""
+        spellings = self._spelt(pl.col("id")).drop("id")
+        is_as_written = spellings["name"].equals(self.ids)
+        return spellings if is_as_written else spellings.unique("name", keep="first")
+
     @cached_property
     def _spellings(self) -> pl.DataFrame:
         """(name, number): every id, then labels, then the last parts of IRIs. The first wins."""
-        spellings = self._spelt(pl.col("id")).drop("id")
+        spellings = self._by_id
         only = pl.when(pl.len() == 1).then(pl.first("number")).otherwise(self.AMBIGUOUS)
         for spelling in _ALIASES:
             more = self._spelt(spelling).group_by("name").agg(number=only)
@@ -97,7 +130,8 @@ class Names:
     def _spelt(self, spelling: pl.Expr) -> pl.DataFrame:
         """(name, number, id) of those that have this kind of spelling."""
         number = pl.int_range(pl.len(), dtype=pl.Int32)
-        return self.table.select(name=spelling, number=number, id="id").drop_nulls("name")
+        spelt = self.table.select(name=spelling, number=number, id="id").drop_nulls("name")
+        return spelt.with_columns(canonical(spelt["name"]))
 
     @cached_property
     def _sharing_a_label(self) -> dict[str, list[str]]:
@@ -120,7 +154,7 @@ class Names:
         return best.sort(order)["name"].to_list()
 
 
-def _look_up(names: pl.Series, numbering: pl.DataFrame) -> np.ndarray:
+def _joined(names: pl.Series, numbering: pl.DataFrame) -> np.ndarray:
     numbers = np.empty(len(names), np.int32)
     for start in range(0, len(names), _LOOKED_UP):  # a join takes many times its result's memory
         part = names.slice(start, _LOOKED_UP).to_frame("name")

@@ -7,7 +7,7 @@ import numpy as np
 from kenner.graph.facts import as_facts
 from kenner.graph.graph import Graph
 from kenner.graph.timeline import Timeline, earlier
-from kenner.graph.times import facts_of, time_text
+from kenner.graph.times import facts_of
 from kenner.graph.wording import Reason, clause, listing
 from kenner.support.parallel import inner, kernel
 
@@ -60,7 +60,7 @@ def cite_events(graph: Graph, events: np.ndarray) -> list[list[str]]:
 
 
 def event_text(graph: Graph, event: np.ndarray) -> str:
-    return f"{clause(graph, *event[:3].tolist())} ({time_text(event[3], graph.time_kind or '')})"
+    return f"{clause(graph, *event[:3].tolist())} ({graph.time_text(event[3])})"
 
 
 def repeat_reasons(
@@ -73,7 +73,7 @@ def repeat_reasons(
     if not len(edges):
         return []
     events = line.events(edges[::-1][:_CITED])
-    times = listing([time_text(time, graph.time_kind or "") for time in events[:, 3].tolist()])
+    times = listing([graph.time_text(time) for time in events[:, 3].tolist()])
     often = "once before:" if len(edges) == 1 else f"{len(edges):,} times before, most recently"
     text = f'"{clause(graph, entity, directed, answer)}" happened {often} {times}.'
     return [Reason("repeat", text, cite_events(graph, events), support=len(edges))]

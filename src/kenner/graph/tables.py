@@ -1,6 +1,7 @@
 """What the readers produce: everything a source says, still by name."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import polars as pl
 
@@ -39,8 +40,14 @@ class Tables:
     type_names: pl.DataFrame = field(default_factory=NAME_SCHEMA.to_frame)
     types: pl.DataFrame = field(default_factory=TYPE_SCHEMA.to_frame)
     attributes: pl.DataFrame = field(default_factory=ATTRIBUTE_SCHEMA.to_frame)
-    # "date" or "step" if `facts` and `valid` have a fourth column, `time`.
+    # "date" or "step" if the facts have a column `time`. A date is seconds since 1970 as written.
+    # It may come with a `zone`, in seconds east of UTC or null, and a `times.Precision`.
     time_kind: str | None = None
+    # Those of `facts` that a person has accepted. They overrule earlier decisions.
+    accepted: pl.DataFrame = field(default_factory=FACT_SCHEMA.to_frame)
+    # JSON: how relational tables were read, by table; and how a graph database finds these nodes.
+    mapping: dict[str, Any] = field(default_factory=dict)
+    origins: list[dict[str, Any]] = field(default_factory=list)
     # One line a file on how it was read: format, separator, header, columns.
     understood: list[str] = field(default_factory=list)
     # What was set aside or is doubtful, as sentences.

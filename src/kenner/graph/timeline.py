@@ -77,7 +77,8 @@ class Upcoming(Graph):
     def of(cls, graph: Graph) -> Self:
         names = graph.entities, graph.relations, graph.types
         no_edges = graph.index_of(no_facts())
-        return cls(*names, typed=graph.typed, time_kind=graph.time_kind, no_edges=no_edges)
+        kind, zone = graph.time_kind, graph.time_zone
+        return cls(*names, typed=graph.typed, time_kind=kind, time_zone=zone, no_edges=no_edges)
 
     @property
     def index(self) -> Index:

@@ -1,8 +1,9 @@
 """Dated facts as *events*: (n, 4) int64 rows of head, relation, tail and time, sorted by time.
 
-A time is seconds since 1970 in UTC if the graph counts in dates, and else a whole number.
+A time is a whole number. In a graph of dates it is seconds since 1970 by the clock of its zone.
 """
 
+from enum import IntEnum
 from typing import Literal
 
 import numpy as np
@@ -10,6 +11,37 @@ import numpy as np
 from kenner.graph.facts import as_frame, as_rows
 
 DATE, STEP = "date", "step"
+SECONDS_A_DAY = 86_400
+_XSD = "http://www.w3.org/2001/XMLSchema#"
+
+
+class Precision(IntEnum):
+    """How much time a written date stands for."""
+
+    SECOND, DAY, MONTH = range(3)
+
+
+class WholeDay(int):
+    """A day's first second, standing for all of that day in a graph that has times of day."""
+
+
+def end_of(time: int) -> int:
+    """The first time that is no longer part of this one."""
+    return time + (SECONDS_A_DAY if isinstance(time, WholeDay) else 1)
+
+
+def precision_of(times: np.ndarray) -> Precision:
+    """The coarsest that loses nothing of these dates."""
+    if (times % SECONDS_A_DAY).any():
+        return Precision.SECOND
+    days = (times // SECONDS_A_DAY).astype("datetime64[D]")
+    return Precision.MONTH if (days.astype("datetime64[M]") == days).all() else Precision.DAY
+
+
+def by_day(events: np.ndarray) -> np.ndarray:
+    """The events without their times of day."""
+    days = events[:, 3] // SECONDS_A_DAY * SECONDS_A_DAY
+    return distinct_events(np.column_stack([events[:, :3], days]))
 
 
 def no_events() -> np.ndarray:
@@ -67,10 +99,22 @@ def time_unit(times: np.ndarray) -> float:
     return max(float(_usual(np.diff(times))), float(times[-1] - times[0]) / 1000)
 
 
-def time_text(time: int, kind: str) -> str:
+def time_text(time: int, kind: str, zone: int | None = None, *, clock: bool = False) -> str:
+    """A date at midnight is written as its day, unless its `clock` is asked for."""
     if kind == STEP:
         return str(time)
-    return str(np.datetime64(int(time), "s")).removesuffix("T00:00:00")
+    text = str(np.datetime64(int(time), "s"))
+    if not clock and time % SECONDS_A_DAY == 0:
+        return text.partition("T")[0]
+    if not zone:
+        return text
+    hours, minutes = divmod(abs(zone) // 60, 60)
+    return f"{text}{'-' if zone < 0 else '+'}{hours:02}:{minutes:02}"
+
+
+def time_datatype(text: str) -> str:
+    """The IRI of the type that a `time_text` has in RDF."""
+    return _XSD + ("dateTime" if "T" in text else "date" if "-" in text[1:] else "integer")
 
 
 def _usual(gaps: np.ndarray) -> int:

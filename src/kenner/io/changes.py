@@ -1,22 +1,40 @@
 """Applying a user's additions, retractions and false facts to a graph."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
 
-from kenner.graph.facts import distinct, fully_named, without
+from kenner.graph.facts import among, as_frame, as_rows, distinct, fully_named, no_facts, without
 from kenner.graph.graph import Graph
-from kenner.graph.names import Names
-from kenner.graph.tables import Tables
-from kenner.graph.times import distinct_events, events_without
+from kenner.graph.tables import FACT_SCHEMA, Tables
+from kenner.graph.times import events_among, events_without
+from kenner.io import aliases, timing
 from kenner.io.readers import ReadOptions, Source, read_facts
+from kenner.io.readers.id_spaces import id_spaces_of
+from kenner.io.readers.relational.mapping import cell_relations
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
 
 # Above any real schema; a file past it nearly always has its columns mixed up.
 _MOST_RELATIONS = 20_000
 _MOST_FACTS = 100_000_000
+
+
+@dataclass(frozen=True)
+class Policy:
+    """What the user insists on, where new facts clash with a graph."""
+
+    overrule: bool = False  # facts that were retracted or marked false become true again
+    names: str | None = None  # what a name is that is also a known label; None lets the file show
+    allow_gap: bool = False  # times may lie far from all others
+
+    def __post_init__(self) -> None:
+        if self.names not in (None, aliases.IDS, aliases.LABELS):
+            raise InputError(f"--names must be ids or labels, not {self.names!r}.")
+
+
+CAUTIOUS = Policy()
 
 
 def check_size(graph: Graph) -> None:
@@ -33,103 +51,181 @@ def check_size(graph: Graph) -> None:
 
 
 def suited(options: ReadOptions, graph: Graph) -> ReadOptions:
-    """For files that go with `graph`: an undated one has no use for their times."""
+    """For files that go with `graph`, which are read as its own were."""
+    options = replace(
+        options,
+        model_mapping=graph.mapping or None,
+        id_spaces=id_spaces_of(graph),
+        event_times=graph.time_kind,
+    )
     return options if graph.time_kind else replace(options, time=False)
 
 
 def read_rows(
-    graph: Graph, source: Source, options: ReadOptions, split: str | None = None
+    graph: Graph,
+    source: Source,
+    options: ReadOptions,
+    split: str | None = None,
+    *,
+    every_row: bool = False,
 ) -> pl.DataFrame:
-    """Named facts in file order, with a `time` if they and `graph` are dated.
+    """Named facts in file order. With `every_row`, also those that the source denies.
 
-    What the reader set aside is passed on as notices.
+    If they and `graph` are dated they have a `time`, and perhaps an `until`: see `with_spans`.
     """
-    tables = read_facts(source, suited(options, graph), split=split)
+    tables = _read(graph, source, options, split, every_row)
+    if tables.facts.is_empty():
+        raise InputError("the given facts are all marked as false, so none of them can be used.")
+    return timing.with_spans(graph, tables.facts)
+
+
+def read_false_rows(graph: Graph, source: Source, options: ReadOptions) -> pl.DataFrame:
+    """The rows of a file of wrong facts. If it tells right from wrong, only the wrong ones."""
+    tables = _read(graph, source, options, None, False)
+    if tables.false.is_empty() and tables.accepted.is_empty():
+        return timing.with_spans(graph, tables.facts)
+    if tables.facts.height:
+        notify(f"Rows that their file calls true are left out: {tables.facts.height:,}.")
+    return timing.with_spans(graph, tables.false)
+
+
+def _read(
+    graph: Graph, source: Source, options: ReadOptions, split: str | None, every_row: bool
+) -> Tables:
+    tables = read_facts(
+        source, suited(options, graph), split=split, every_row=every_row, held=graph
+    )
     for notice in tables.notices:
         notify(notice)
     if tables.time_kind:
         graph.check_time_kind(tables.time_kind)
-    return tables.facts
+    return tables
 
 
-def add(graph: Graph, tables: Tables) -> Graph:
-    """A label that is no id stands for its entity or relation, as it does in a question."""
-    # A row with a label of its own declares a new id, whatever other entities are called.
-    declared = tables.entities.drop_nulls("label")["id"]
-
-    def by_id(rows: pl.DataFrame, *entity_columns: str) -> pl.DataFrame:
-        if not len(graph.entities):  # spares a large first read its copies
-            return rows
-        ids = [_ids(graph.entities, rows[column], declared) for column in entity_columns]
-        if "relation" in rows.columns:
-            ids.append(_ids(graph.relations, rows["relation"], declared.clear()))
-        return rows.with_columns(ids)
-
+def add(graph: Graph, tables: Tables, policy: Policy = CAUTIOUS) -> Graph:
+    """`graph` with what `tables` say. What was retracted or marked false stays so."""
+    before, valid = graph, tables.valid
+    if tables.time_kind == graph.time_kind and graph.time_kind:
+        tables, valid = _on_calendar(graph, tables), timing.on_calendar(graph, valid)
     # Validation facts come second, because they may use labels that the others bring.
-    graph = graph.extended(
-        replace(
-            tables,
-            facts=by_id(tables.facts, "head", "tail"),
-            valid=tables.valid.clear(),
-            false=by_id(tables.false, "head", "tail"),
-            weights=by_id(tables.weights, "head", "tail"),
-            entities=by_id(tables.entities, "id"),
-            types=by_id(tables.types, "entity"),
-            attributes=by_id(tables.attributes, "entity"),
+    tables = aliases.by_id(graph, replace(tables, valid=valid.clear()), policy.names)
+    graph = graph.extended(tables)
+    if valid.height:
+        second = Tables(
+            valid=valid,
+            false=tables.false,
+            relations=tables.relations,
+            undirected=tables.undirected,
+            time_kind=tables.time_kind,
+            notices=[*graph.notices],
         )
-    )
-    if tables.valid.height:
-        valid = by_id(tables.valid, "head", "tail")
-        graph = graph.extended(
-            Tables(
-                valid=valid,
-                false=by_id(tables.false, "head", "tail"),
-                weights=by_id(tables.weights, "head", "tail"),
-                undirected=tables.undirected,
-                relations=tables.relations,
-                time_kind=tables.time_kind,
-                notices=[*graph.notices],
-            )
-        )
+        graph = graph.extended(aliases.by_id(graph, second, policy.names))
     for notice in graph.notices:
         notify(notice)
-    return graph
+    graph = _without_old_cells(before, _with_denied_events(graph, tables), tables)
+    return _settled(before, graph, policy, graph.number(tables.accepted))
+
+
+def merge(graph: Graph, other: Graph, policy: Policy = CAUTIOUS) -> Graph:
+    """As `add`, for a graph that is already read."""
+    return _settled(graph, graph.merged(other), policy, no_facts())
+
+
+def _settled(before: Graph, after: Graph, policy: Policy, accepted: np.ndarray) -> Graph:
+    """`after`, once its times are checked and the decisions in `before` hold again.
+
+    `accepted` facts are later decisions, and so overrule those.
+    """
+    if after.time_kind and not policy.allow_gap:
+        timing.check_gaps(before, after)
+    if policy.overrule:
+        return after
+    accepted = after.with_mirrors(accepted)
+    if after.time_kind:
+        retracted = events_without(events_among(before.retracted_events, after.history), accepted)
+        false = before.false
+    else:
+        retracted, false = (
+            without(among(own, after.known), accepted) for own in (before.retracted, before.false)
+        )
+    for facts, state in ((retracted, "retracted"), (false, "marked false")):
+        if len(facts):
+            notify(
+                f"Facts that were {state} earlier stay out: {len(facts):,}, such as "
+                f"({', '.join(after.name(facts[:1]).row(0))}). To make such facts true again, "
+                "add them with --overrule."
+            )
+    return (after.retracting(retracted) if len(retracted) else after).denying(false)
 
 
 def retract(graph: Graph, rows: pl.DataFrame) -> Graph:
-    facts = _named(graph, rows, "Facts to retract")
-    if absent := len(
-        events_without(facts, graph.history) if "time" in rows else without(facts, graph.known)
-    ):
+    held, absent = _held(graph, _named(graph, rows, "Facts to retract"))
+    if absent:
         notify(f"Facts to retract that the model does not hold: {absent:,}.")
-    return graph.retracting(facts)
+    if graph.time_kind and "time" not in rows.columns:
+        notify(f"The facts to retract have no times, so all their events go: {len(held):,}.")
+    return graph.retracting(held)
 
 
 def deny(graph: Graph, rows: pl.DataFrame) -> Graph:
-    facts = _named(graph, rows.drop("time", strict=False), "False facts")
-    if stored := len(facts) - len(without(facts, graph.known)):
+    named = _named(graph, rows.select(*FACT_SCHEMA), "False facts")
+    facts = distinct(named.to_numpy().astype(np.int32))
+    denied = graph.denying(facts)
+    if stored := len(among(facts, graph.known)):
         notify(f"Facts that are given as false and so are no longer held: {stored:,}.")
-    return graph.denying(facts)
+    return denied
 
 
-def _named(graph: Graph, rows: pl.DataFrame, what: str) -> np.ndarray:
-    numbers = (graph.number_events if "time" in rows else graph.number)(rows, labels=True)
-    named = fully_named(numbers)
-    if not named.all():
+def _named(graph: Graph, rows: pl.DataFrame, what: str) -> pl.DataFrame:
+    """The distinct rows whose names are known, in numbers, with any `time` and `until`."""
+    numbers = graph.number(rows, labels=True)
+    if not (named := fully_named(numbers)).all():
         notify(f"{what} with an unknown or ambiguous name are left out: {(~named).sum():,}.")
-    return (distinct_events if "time" in rows else distinct)(numbers[named])
+    times = (rows[column] for column in ("time", "until") if column in rows.columns)
+    return as_frame(numbers).with_columns(times).filter(named).unique(maintain_order=True)
 
 
-def _ids(names: Names, given: pl.Series, declared: pl.Series) -> pl.Series:
-    """`given`, with labels turned into ids, except the `declared` ones."""
-    is_new_id = given.is_in(declared.implode()).to_numpy()
-    numbers = np.where(is_new_id, names.numbers(given), names.match(given))
-    if (ambiguous := numbers == names.AMBIGUOUS).any():
-        raise InputError(names.complaint(given[int(ambiguous.argmax())]))
-    ids = names.at(numbers).fill_null(given)
-    if len(by_label := given.filter(ids != given).unique(maintain_order=True)):
-        notify(
-            f"Names taken as the label of a known {names.kind}: {len(by_label):,}, "
-            f"such as {by_label[0]!r}."
-        )
-    return ids.alias(given.name)
+def _held(graph: Graph, rows: pl.DataFrame) -> tuple[np.ndarray, int]:
+    """The stored facts or events that numbered rows stand for, and how many stand for none."""
+    stored = as_frame(graph.history if graph.time_kind else graph.known)
+    wanted = rows.with_row_index("row").cast(dict.fromkeys(FACT_SCHEMA, stored["head"].dtype))
+    if "until" in rows.columns:
+        found = stored.join(wanted.rename({"time": "since"}), on=[*FACT_SCHEMA])
+        found = found.filter(pl.col("time").is_between("since", "until", closed="left"))
+    else:
+        found = stored.join(wanted, on=rows.columns)
+    held = as_rows(found[stored.columns].unique(), np.int64 if graph.time_kind else np.int32)
+    return held, rows.height - found["row"].n_unique()
+
+
+def _on_calendar(graph: Graph, tables: Tables) -> Tables:
+    facts = timing.on_calendar(graph, tables.facts)
+    if cut := (facts["time"] != graph.in_own_zone(tables.facts)["time"]).sum():
+        notify(f"The model counts in days, so times of day are left out: {cut:,}.")
+    return replace(tables, facts=facts)
+
+
+def _with_denied_events(graph: Graph, tables: Tables) -> Graph:
+    """A dated graph has no false facts, so it takes a denial as a retraction."""
+    if not graph.time_kind or "time" not in tables.false.columns:
+        return graph
+    rows = timing.with_spans(graph, tables.false.drop_nulls("time"))
+    held, _ = _held(graph, _named(graph, rows, "Denied facts"))
+    if len(held):
+        notify(f"Events that are denied, and so are not held: {len(held):,}.")
+    return graph.retracting(held)
+
+
+def _without_old_cells(before: Graph, after: Graph, tables: Tables) -> Graph:
+    """A cell of a relational table has one value, so a new one replaces the old."""
+    if not tables.mapping or not len(before.facts) or after.time_kind:
+        return after
+    given = after.number(tables.facts)
+    cells = after.relations.numbers(pl.Series(cell_relations(tables.mapping), dtype=pl.String))
+    filled = as_frame(given[np.isin(given[:, 1], cells)])
+    rivals = as_frame(before.known).join(filled, on=["head", "relation"], how="semi")
+    old = among(without(as_rows(rivals, np.int32), given), after.known)
+    if len(old):
+        notify(f"Facts replaced by the new value of their cell: {len(old):,}.")
+    # This is no decision: the cell may get its old value back.
+    return replace(after.retracting(old), retracted=after.retracted)

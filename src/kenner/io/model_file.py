@@ -48,6 +48,7 @@ _GRAPH = {
     "valid_events": _EVENTS,
     "retracted_events": _EVENTS,
 }
+_DESCRIBED_IF_ANY = ("time_kind", "time_zone", "mapping", "origins")
 _STORED_IF_ANY = ("weighted", "weights", "undirected", "retracted_events")
 _INDEX = {
     "first_group": _NUMBERS,
@@ -66,6 +67,9 @@ _FILE: Record[dict[str, Any]] = Record(
         "report": {str: object},
         "settings": {str: object},
         "time_kind": Maybe(str),
+        "time_zone": Maybe(int),
+        "mapping": Maybe({str: object}),
+        "origins": Maybe(Via([{str: object}], tuple)),
         "graph": Record(dict, _GRAPH),
         "graph.index": As("index", Maybe(Record(dict, _INDEX))),
     },
@@ -79,9 +83,11 @@ def write(path: PathLike, model: ModelFile) -> None:
     graph = model.graph
     # Building a large graph's index would slow down every start.
     index = graph.index if is_large(len(graph.entities)) and not graph.time_kind else None
-    contents, arrays = _FILE.dump(model._asdict() | {"time_kind": graph.time_kind, "index": index})
+    described = {part: getattr(graph, part) or None for part in _DESCRIBED_IF_ANY}
+    contents, arrays = _FILE.dump(model._asdict() | described | {"index": index})
+    contents = {part: own for part, own in contents.items() if own is not None}
     if not graph.time_kind:
-        del contents["time_kind"], arrays["graph.events"], arrays["graph.valid_events"]
+        del arrays["graph.events"], arrays["graph.valid_events"]
     for part in _STORED_IF_ANY:
         if not len(getattr(graph, part)):
             del arrays[f"graph.{part}"]
@@ -94,7 +100,8 @@ def opened(path: PathLike) -> Iterator[ModelFile]:
     """What fails in the block, where the method is restored, is laid to the file."""
     with store.MODEL.opened(path) as stored:
         parts = _FILE.load(*stored) | _STATE.load(*stored)
-        graph = Graph(**parts.pop("graph"), time_kind=parts.pop("time_kind"))
+        described = {part: own for part in _DESCRIBED_IF_ANY if (own := parts.pop(part))}
+        graph = Graph(**parts.pop("graph"), **described)
         _check_numbers(graph)
         if index := parts.pop("index"):
             from kenner.graph.index import Index  # a small graph should not wait for Numba

@@ -4,7 +4,7 @@ A history has a position for each time at which the entity has a fact. The seman
 finite traces (De Giacomo and Vardi, 2013): `X a` fails at the last position.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import invert, or_
 from pathlib import Path
 
@@ -128,4 +128,5 @@ def _graph(source: Source | Graph, options: ReadOptions) -> Graph:
         return source
     if isinstance(source, str | Path) and store.MODEL.holds(source):
         return model_file.read_graph(source)
-    return changes.add(Graph(), read_tables(source, options=options))
+    tables = read_tables(source, options=replace(options, event_times="any"))
+    return changes.add(Graph(), tables, changes.Policy(allow_gap=True))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import polars as pl
 
-from kenner.graph.graph import RDF_TYPE, Graph
+from kenner.graph.graph import Graph
+from kenner.graph.spelling import RDF_TYPE
 from kenner.query import tree
 from kenner.support.errors import InputError, UnsupportedError
 
@@ -174,7 +175,7 @@ class _Planner:
 
     def _edge(self, head: End, relation: str, tail: tree.Term) -> list[Branch]:
         graph = self.graph
-        if relation == RDF_TYPE and relation not in graph.relations.ids and isinstance(tail, str):
+        if relation == RDF_TYPE and graph.type_relation < 0 and isinstance(tail, str):
             members = graph.members(tail)  # `a` also reads the types of an entity table
             if isinstance(head, int):
                 return [Branch()] * (head in members)

@@ -2,23 +2,38 @@
 
 import polars as pl
 
-from kenner.graph.times import DATE, STEP
-from kenner.io.readers.dates import ORDERS, SECONDS_A_DAY, days
+from kenner.graph.times import DATE, SECONDS_A_DAY, STEP, Precision
+from kenner.io.readers.dates import ORDERS, has_clock, local_days, zone_seconds
 from kenner.io.readers.grid import Grid, cell
-from kenner.io.readers.options import ReadOptions
+from kenner.io.readers.options import DETECT, ReadOptions
 from kenner.io.readers.vocabulary import TIME_WORDS, candidates
 from kenner.support.errors import InputError
 
+YEARS = (1000, 2200)
 _NOUNS = {DATE: "date", STEP: "whole number"}
 _SHARE_NEEDED = 0.9  # of a column's cells that must be times, unless the user named it
 _TEXT = pl.col("text").str.normalize("NFKC").str.strip_chars()
-_WHOLE = _TEXT.str.extract(r"^([+-]?\d{1,15})(\.0*)?$").cast(pl.Int64)
-_YEARS = (1000, 2200)
+_WHOLE = _TEXT.str.extract(r"^([+-]?\d{1,18})(\.0*)?$").cast(pl.Int64)
 _SERIALS, _SERIAL_OF_1970 = (10_000, 80_000), 25_569  # a spreadsheet's days since 1899-12-30
+_MONTHS = {
+    r"^(\d{4})[-/](\d\d?)$": "$1-$2-01",
+    r"^(\d\d?)[-/](\d{4})$": "$2-$1-01",
+    r"^(\p{L}+\.?[ -]\d{4})$": "1 $1",
+}
+# What was meant as a date, even if it is none.
+_LIKE_A_DATE = (
+    r"^\w+[-/.]\w+[-/.]\w*\d|^(19|20)\d\d([-/]\d|\d{4}$)|"
+    r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\.? \d"
+)
+_CELLS_LOOKED_AT = 1000
 
 
-def time_column(grid: Grid, free: list[int], relation: int | None) -> int | None:
+def time_column(
+    grid: Grid, free: list[int], relation: int | None, options: ReadOptions = DETECT
+) -> int | None:
     """A column that some relation never fills is a property of the others, not the facts' time."""
+    if options.event_times:
+        return _expected_column(grid, free, options.event_times)
     column = _likely_column(grid, free)
     if column is None or relation is None:
         return column
@@ -27,9 +42,11 @@ def time_column(grid: Grid, free: list[int], relation: int | None) -> int | None
 
 
 def _likely_column(grid: Grid, free: list[int]) -> int | None:
-    """Among the columns that have no role: one named as a time, else the fourth of four."""
+    """Among the columns that have no role: one named as a time, else the only one that varies."""
     if grid.header is not None:
         return next((i for i in candidates(grid.header, TIME_WORDS) if i in free), None)
+    if len(free) > 1:
+        free = [i for i in free if grid.rows[str(i)].n_unique() > 1]
     if len(free) != 1:
         return None
     numbers = grid.rows.select(text=cell(free[0])).select(_WHOLE).to_series()
@@ -38,47 +55,88 @@ def _likely_column(grid: Grid, free: list[int]) -> int | None:
     # Unnamed whole numbers may as well be weights, unless they are years or rise row by row.
     numbers = numbers.drop_nulls()
     are_steps = numbers.is_sorted() and numbers.n_unique() > 2
-    return free[0] if are_steps or numbers.is_between(*_YEARS).all() else None
+    return free[0] if are_steps or numbers.is_between(*YEARS).all() else None
+
+
+def _expected_column(grid: Grid, free: list[int], kind: str) -> int | None:
+    """A time that went unread would widen a retraction to the fact's whole history."""
+    empty = set(range(grid.width)) - set(grid.filled_columns())
+    named = candidates(grid.header or (), TIME_WORDS)
+    if found := [i for i in named if i in free] or [i for i in named if i in empty]:
+        return found[0]
+    top = grid.rows.head(_CELLS_LOOKED_AT)
+
+    def holding(timelike: pl.Expr) -> list[int]:
+        return [i for i in free if top.select(text=cell(i)).select(timelike.mean() >= 0.5).item()]
+
+    dates = holding(_TEXT.str.contains(_LIKE_A_DATE))
+    numbers = [] if kind == DATE else holding(_TEXT.str.contains(r"^[+-]?\d\w*(\.0*)?$"))
+    if grid.header is None:
+        others = holding(_TEXT.str.contains(r"\d") & ~_TEXT.str.contains(r"^-?\d*\.\d+$"))
+        return next(iter(dates or numbers or others), None)
+    if len(dates) == 1:
+        return dates[0]
+    if unclear := dates or numbers:
+        raise InputError(
+            f"{grid.name}: it is not clear whether {grid.title(unclear[0])} holds the facts' "
+            "times. Name their column with --time-column, or pass --no-time if they have none."
+        )
+    return None
 
 
 def with_times(grid: Grid, column: int, options: ReadOptions) -> tuple[Grid, pl.Series | None]:
     """The grid without rows whose time is bad, and their times; None if the column holds none."""
     title = grid.header[column] if grid.header else ""
-    texts, place = grid.rows[str(column)], f"{grid.name}, {grid.title(column)}"
-    times = parse_times(texts, options.date_order, place, may_be_serial="date" in title.lower())
-    if times.count() < _SHARE_NEEDED * len(times) and options.time is None:
+    texts, place = grid.rows[str(column)].cast(pl.String), f"{grid.name}, {grid.title(column)}"
+    times = parse_times(
+        texts,
+        options.date_order,
+        place,
+        may_be_serial="date" in title.lower(),
+        kind=options.event_times,
+    )
+    is_certain = options.time is not None or options.event_times
+    if times.count() < _SHARE_NEEDED * len(times) and not is_certain:
         return grid, None
     if times.null_count():
         text = texts.filter(times.is_null())[0]
         fault = "is empty" if text is None else f"{text!r:.40} is not a {_NOUNS[times.name]}"
-        fault = f"the time ({grid.title(column)}) {fault}; --no-time would ignore the column"
+        fault = f"the time ({grid.title(column)}) {fault}"
+        fault += "; --no-time would ignore the column" * (not options.event_times)
         grid = grid.without_bad_rows(pl.lit(times.is_null()), fault, skip=options.skip_bad_rows)
     return grid, times.drop_nulls()
 
 
 def parse_times(
-    texts: pl.Series, order: str | None, place: str, *, may_be_serial: bool = False
+    texts: pl.Series,
+    order: str | None,
+    place: str,
+    *,
+    may_be_serial: bool = False,
+    kind: str | None = None,
 ) -> pl.Series:
-    """Seconds since 1970 in a series named DATE, or whole numbers in one named STEP."""
+    """Whole numbers in a series named STEP, or dates in one named DATE; null for what is neither.
+
+    A date is a struct of the columns `time`, `zone` and `precision` that `Tables` describes.
+    """
     distinct = texts.unique().drop_nulls().to_frame("text")
+    which = texts.replace_strict(
+        distinct["text"], pl.int_range(distinct.height, eager=True), default=None
+    ).cast(pl.UInt32)
     numbers = distinct.select(_WHOLE).to_series()
+    if kind == STEP:
+        return numbers.gather(which).alias(STEP)
     serials = distinct.select(_TEXT.cast(pl.Float64, strict=False)).to_series()
     readings = {
-        own: distinct.select(days(_dated(_TEXT), own, short_years=True)).to_series()
+        own: distinct.select(local_days(_dated(_TEXT), own, short_years=True)).to_series()
         for own in ([order] if order else ORDERS)
     }
-
-    def by_row(values: pl.Series) -> pl.Series:
-        return texts.replace_strict(
-            distinct["text"], values, default=None, return_dtype=values.dtype
-        )
-
-    counts = {own: by_row(values).count() for own, values in readings.items()}
+    counts = {own: values.gather(which).count() for own, values in readings.items()}
     best, *rivals = (own for own in readings if counts[own] == max(counts.values()))
     if may_be_serial and serials.count() > len(serials) / 2 and serials.is_between(*_SERIALS).all():
         readings[best], rivals = serials - _SERIAL_OF_1970, []
-    elif by_row(numbers).count() > counts[best]:
-        return by_row(numbers).alias(STEP)
+    elif kind != DATE and numbers.gather(which).count() > counts[best]:
+        return numbers.gather(which).alias(STEP)
     for rival in rivals:
         if (differs := readings[best].ne_missing(readings[rival])).any():
             raise InputError(
@@ -86,14 +144,26 @@ def parse_times(
                 f"{best} or {rival}, and no other date settles it. Say which with --date-order, "
                 "or write dates as YYYY-MM-DD."
             )
-    return by_row((readings[best] * SECONDS_A_DAY + 1e-3).floor().cast(pl.Int64)).alias(DATE)
+    return _dates(distinct.with_columns(days=readings[best])).gather(which).alias(DATE)
+
+
+def _dates(read: pl.DataFrame) -> pl.Series:
+    """From the columns `text` and `days`."""
+    seconds = (pl.col("days") * SECONDS_A_DAY + 1e-3).floor().cast(pl.Int64)
+    precision = (
+        pl.when(has_clock(_TEXT) | (seconds % SECONDS_A_DAY != 0))
+        .then(Precision.SECOND.value)
+        .when(_TEXT.str.contains("|".join(_MONTHS)))
+        .then(Precision.MONTH.value)
+        .otherwise(Precision.DAY.value)
+    )
+    date = pl.struct(time=seconds, zone=zone_seconds(_TEXT), precision=precision.cast(pl.Int8))
+    return read.select(pl.when(seconds.is_not_null()).then(date)).to_series()
 
 
 def _dated(text: pl.Expr) -> pl.Expr:
     """20140131 with its hyphens, and a month as its first day."""
-    return (
-        text.str.replace(r"^(1[89]\d\d|2[01]\d\d)(\d\d)(\d\d)$", "$1-$2-$3")
-        .str.replace(r"^(\d{4})[-/](\d\d?)$", "$1-$2-01")
-        .str.replace(r"^(\d\d?)[-/](\d{4})$", "$2-$1-01")
-        .str.replace(r"^(\p{L}+\.?[ -]\d{4})$", "1 $1")
-    )
+    text = text.str.replace(r"^(1[89]\d\d|2[01]\d\d)(\d\d)(\d\d)$", "$1-$2-$3")
+    for month, first_day in _MONTHS.items():
+        text = text.str.replace(month, first_day)
+    return text

@@ -6,7 +6,7 @@ from scipy import sparse
 from kenner.encoders.text import Encoder, unit_vectors
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import forward_edges
-from kenner.graph.graph import RDF_TYPE, Graph
+from kenner.graph.graph import Graph
 from kenner.graph.index import Index, group_by
 from kenner.language.asking.walks import HOPS, as_paths
 from kenner.language.verbalising.phrases import phrase_of, plain_name, relation_name
@@ -102,7 +102,7 @@ def _symmetric_relations(graph: Graph, index: Index) -> np.ndarray:
 def _type_vectors(graph: Graph, arriving: sparse.csr_array, encoder: Encoder) -> np.ndarray:
     """Of each directed relation's commonest type; zero unless most of its ends have it."""
     known = graph.known
-    stated = known[(graph.relations.ids == RDF_TYPE).to_numpy()[known[:, 1]]][:, ::2]
+    stated = known[known[:, 1] == graph.type_relation][:, ::2]
     labels = graph.types.shown.clone().append(graph.entities.shown)
     entity, kind = np.concatenate([graph.typed, stated + np.array([0, len(graph.types)])]).T
     typed = sparse.csr_array(

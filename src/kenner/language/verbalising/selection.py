@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 import polars as pl
 
-from kenner.graph.graph import RDF_TYPE, Graph
+from kenner.graph.graph import Graph
 from kenner.graph.wording import cite
 from kenner.language.verbalising.paragraph import Statement
 from kenner.language.verbalising.phrases import Phrase, phrase_of, relation_name
@@ -113,7 +113,7 @@ def _add(
     if times:
         dates = graph.time_texts(np.array([times[fact] for fact in facts]))
         others = [f"{other} ({date})" for other, date in zip(others, dates, strict=True)]
-    is_type = graph.relations.ids[directed // 2] == RDF_TYPE
+    is_type = directed // 2 == graph.type_relation
     name = _IS_A.words if is_type else relation_name(graph.relations, directed // 2)
     content.fact_claims += [(written(shown[f[0]]), name, written(shown[f[2]])) for f in facts]
     phrase = phrase_of(name)

@@ -1,5 +1,6 @@
 """The default method on a dated graph: the same ranker, over evidence from history."""
 
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
@@ -8,8 +9,9 @@ from kenner.core.contract import FitRequest, State
 from kenner.evaluation import temporal_splits
 from kenner.evaluation.ranks import relation_ranks
 from kenner.evaluation.splits import FEWEST_HELD_OUT, notify_too_few
+from kenner.evaluation.temporal_splits import Snapshot
 from kenner.graph.graph import Graph
-from kenner.graph.times import time_unit
+from kenner.graph.times import Precision, time_unit
 from kenner.graph.wording import Reason
 from kenner.methods.ensemble.feature_set import FeatureSet
 from kenner.methods.ensemble.ranking.examples import Fold
@@ -19,12 +21,13 @@ from kenner.methods.ensemble.ranking.scorer import Scorer
 from kenner.methods.ensemble.sources.history.activity import ActivitySource
 from kenner.methods.ensemble.sources.history.paths import Rules, mine_temporal_rules
 from kenner.methods.ensemble.sources.history.source import History
-from kenner.methods.forecasting.base import Forecaster, Moment
+from kenner.methods.forecasting.base import Forecaster, Moment, graph_by_day
 from kenner.methods.forecasting.occurrence import fit_occurrence
 from kenner.rules.book import RULES, RuleBook
 from kenner.support.caching import cached_property
 
 _RANKER_FACTS = 35_000
+_FEWEST_DAYS, _DAILY = 4, "daily."
 _RULE_QUERIES, _RANKER_QUERIES, _REPORTED_QUERIES = 50_000, 60_000, 2000
 
 
@@ -35,6 +38,24 @@ class EnsembleForecaster(Forecaster):
     @classmethod
     def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:
         request.refuse("settings", "device", "checkpoint")
+        days = graph_by_day(graph) if graph.time_precision == Precision.SECOND else None
+        if days is not None and len(np.unique(days.history[:, 3])) < _FEWEST_DAYS:
+            days = None
+        daily = None
+        if days is not None:
+            daily, _ = cls._learned(days, replace(request, deadline=request.deadline.share(0.4)))
+        method, latest = cls._learned(graph, request)
+        method.daily = daily if daily is not None and daily.occurrence else None
+        if method.occurrence is None:
+            notify_too_few(sum(len(snapshot.facts) for snapshot in latest))
+            return method, relation_ranks([])
+        return method, relation_ranks(
+            temporal_splits.rankings(method, latest, _REPORTED_QUERIES, reserved=True)
+        )
+
+    @classmethod
+    def _learned(cls, graph: Graph, request: FitRequest) -> tuple[Self, list[Snapshot]]:
+        """Also the times that its ranker learned from, unless they have too few facts."""
         times = np.unique(graph.history[:, 3])
         # The ranker gains from more facts than a validation set usually has.
         start = min(
@@ -57,11 +78,9 @@ class EnsembleForecaster(Forecaster):
 
         latest = temporal_splits.snapshots(graph, start, end)
         method.ranker = Ranker(Scorer(EnsembleMoment(method, start, None).sources.prior_weights))
-        held_out = sum(len(snapshot.facts) for snapshot in latest)
-        if held_out < FEWEST_HELD_OUT:
-            notify_too_few(held_out)
-            return method, relation_ranks([])
-        views = [method.at(snapshot.time) for snapshot in latest]
+        if sum(len(snapshot.facts) for snapshot in latest) < FEWEST_HELD_OUT:
+            return method, latest
+        views = [method.moment(snapshot.time, None) for snapshot in latest]
         folds = [
             Fold(view, snapshot.facts, request.seed, reserved=snapshot.is_reserved)
             for view, snapshot in zip(views, latest, strict=True)
@@ -73,22 +92,32 @@ class EnsembleForecaster(Forecaster):
             (view.activity, snapshot.truth) for view, snapshot in zip(views, latest, strict=True)
         ]
         method.occurrence = fit_occurrence(asked_of, np.random.default_rng(request.seed))
-        return method, relation_ranks(
-            temporal_splits.rankings(method, latest, _REPORTED_QUERIES, reserved=True)
-        )
+        return method, latest
 
     @classmethod
     def restore(cls, graph: Graph, state: State) -> Self:
         method, saved = cls.from_common_state(graph, state.settings), state.settings["ranker"]
         method.ranker = RANKER.load(saved)
         method.rules = RULES.load({}, state.arrays, directed=2 * len(graph.relations))
+        if daily := state.settings.get("daily"):
+            arrays = {
+                key.removeprefix(_DAILY): own
+                for key, own in state.arrays.items()
+                if key.startswith(_DAILY)
+            }
+            method.daily = cls.restore(graph_by_day(graph), State(daily, arrays))
         return method
 
     def state(self) -> State:
         settings = self.common_state() | {"ranker": RANKER.dump(self.ranker).contents}
-        return State(settings, RULES.dump(self.rules).arrays)
+        arrays = RULES.dump(self.rules).arrays
+        if self.daily is not None:
+            daily = self.daily.state()
+            settings["daily"] = daily.settings
+            arrays |= {_DAILY + key: own for key, own in daily.arrays.items()}
+        return State(settings, arrays)
 
-    def at(self, time: int, end: int | None = None) -> "EnsembleMoment":
+    def moment(self, time: int, end: int | None) -> "EnsembleMoment":
         return EnsembleMoment(self, time, end)
 
     @cached_property

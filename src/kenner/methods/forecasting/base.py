@@ -14,7 +14,7 @@ from kenner.graph.facts import forward_edges
 from kenner.graph.graph import Graph
 from kenner.graph.past import Past
 from kenner.graph.timeline import Timeline, Upcoming
-from kenner.graph.times import next_time
+from kenner.graph.times import SECONDS_A_DAY, WholeDay, by_day, events_without, next_time
 from kenner.io.schema import Maybe, Record, Via
 from kenner.learn.losses import MOST_LIKELY
 from kenner.methods.forecasting.activity import Activity
@@ -28,6 +28,11 @@ FORECASTER: Record[dict[str, Any]] = Record(
 )
 
 
+def graph_by_day(graph: Graph) -> Graph:
+    events = by_day(graph.events)
+    return graph.with_history(events, events_without(by_day(graph.valid_events), events))
+
+
 class Forecaster:
     """As a `Method` it speaks of the next time step."""
 
@@ -36,9 +41,23 @@ class Forecaster:
             raise ValueError("its graph has no dated facts")
         self.graph, self.unit, self.learned_until = graph, unit, learned_until
         self.occurrence: Occurrence | None = None  # None if there was too little data
+        # Where facts have times of day: the same method, fitted on their days alone.
+        self.daily: Self | None = None
 
     def at(self, time: int, end: int | None = None) -> "Moment":
+        return (self.by_day if isinstance(time, WholeDay) else self).moment(int(time), end)
+
+    def moment(self, time: int, end: int | None) -> "Moment":
         raise NotImplementedError
+
+    @cached_property
+    def by_day(self) -> Self:
+        """What answers for whole days. Weights learned on times of day give no probability."""
+        if self.daily is not None:
+            return self.daily
+        other = self.updated(graph_by_day(self.graph))
+        other.unit, other.occurrence = max(self.unit, SECONDS_A_DAY), None
+        return other
 
     def past(self, time: int, end: int | None = None) -> Past:
         return Past(self.timeline, time if end is None else min(time, end), time, self.unit)
@@ -50,6 +69,7 @@ class Forecaster:
         """All that was learned, over another history."""
         other = fresh_copy(self)
         other.graph = graph
+        other.daily = self.daily and self.daily.updated(graph_by_day(graph))
         return other
 
     @cached_property

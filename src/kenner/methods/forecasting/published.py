@@ -63,7 +63,7 @@ class PublishedForecaster(Storable, Forecaster):
         reported = temporal_splits.rankings(method, latest, _QUERIES, reserved=True)
         return method, relation_ranks(reported)
 
-    def at(self, time: int, end: int | None = None) -> "PublishedMoment":
+    def moment(self, time: int, end: int | None) -> "PublishedMoment":
         return PublishedMoment(self, time, end)
 
 

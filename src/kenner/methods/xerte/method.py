@@ -84,7 +84,7 @@ class XERTE(PublishedForecaster):
             reasons.append(Reason("attention", text, cite_events(graph, events)))
         return reasons or [Reason("unsupported", "The subgraph did not reach this answer.")]
 
-    def at(self, time: int, end: int | None = None) -> "_Moment":
+    def moment(self, time: int, end: int | None) -> "_Moment":
         return _Moment(self, time, end)
 
     @property
