@@ -41,6 +41,7 @@ def triples(path, **options):
     [
         ("", "{h},{t},{r}"),
         ("", "{r},{h},{t}"),
+        ("", "2024-01-02,{h},{r},{t}"),
         ("", "e{i},{h},{r},{t}"),
         ("", "{i},{h},{t},{r},0.{n}"),
         ("", '/a/{i}\t{r}\t{h}\t{t}\t{{"weight": 1}}'),
@@ -56,6 +57,10 @@ def triples(path, **options):
         ("source,relation,target,observer", "{h},{r},{t},Ann {n}"),
         ("Source,Target,Type,Kind,Id,Label", "{h},{t},Directed,{r},{i},seen {i}"),
         ("source,target,behaviour,status", "{h},{t},{r},checked"),
+        ("bird,relation,other,source", "{h},{r},{t},Atlas"),
+        (",0,1,2", "{i},{h},{r},{t}"),
+        ('"V1","V2","V3"', '"{i}","{h}","{r}","{t}"'),
+        ("# Fields:\n# Bird,Doing,Other\n#", "{h},{r},{t}"),
         ("s,r,o,t", "{h},{r},{t},{i}"),
         ("# Birds, by Ann\n#head\trelation\ttail", "{h}\t{r}\t{t}"),
         ("% birds, seen, here", "{h:<12}\t{r:<12}\t{t:<12}"),
@@ -101,6 +106,15 @@ def test_head_relation_tail_needs_no_header(write, size, heads, relations, tails
         for _ in range(size)
     ]
     assert triples(write("f.tsv", "\n".join(map("\t".join, facts)))) == facts
+
+
+@pytest.mark.parametrize("header", ["Drug,Effect,Disease", "d.name,type(r),x.title"])
+def test_a_telling_header_needs_few_rows(write, header):
+    assert triples(write("f.csv", f"{header}\nAsp,treats,Flu")) == [("Asp", "treats", "Flu")]
+
+
+def test_a_title_above_numbers(write):
+    assert triples(write("f.txt", "Links of gears\n1 2\n2 3\n"))[0] == ("1", "related_to", "2")
 
 
 def test_a_lone_first_fact_stays_a_fact(write):

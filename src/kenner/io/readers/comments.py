@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from kenner.io.readers.vocabulary import names_entities, names_facts, names_weight, paired_titles
+from kenner.io.readers.vocabulary import names_entities, names_facts, names_pairs, names_weight
 
 _MARK = r"(?:[#%!]|//)"
 _OPENING = re.compile(rf"(?:{_MARK}.*\n|[ \t,;]*\n)*")
@@ -12,6 +12,7 @@ _BEFORE_TEXT = re.compile(rf"{_MARK}+[ \t]*")
 # SNAP's "# Undirected graph", KONECT's "% sym" and a Matrix Market banner
 _UNDIRECTED = re.compile(r"(?im)^(#\s*undirected\b|% ?sym\b|%%MatrixMarket.* symmetric)")
 _MATRIX_SIZES = re.compile(r"\d+ +\d+ +\d+ *\n")
+_LONGEST_TITLE = 5  # words
 
 
 @dataclass(frozen=True)
@@ -20,7 +21,8 @@ class Comments:
 
     text: str
     kept: str
-    lines: list[int]
+    lines: list[int]  # of the comments
+    end_in_header: bool
 
     @property
     def say_undirected(self) -> bool:
@@ -41,11 +43,20 @@ def comments_in(text: str, body: str, width: int, split: Callable[[str], list[st
     kept = [line if _is_row(line, split(line), width, body) else "" for line in lines]
     bare = [_BEFORE_TEXT.sub("", line, count=1) for line in lines]
     last = max((i for i, line in enumerate(bare) if line.strip()), default=0)
-    if len(titles := split(bare[last])) == width and _names_columns(titles):
-        is_repeated = split(body.lstrip("\n").partition("\n")[0]) == titles
-        kept[last] = "" if is_repeated else bare[last]
+    titles, first = split(bare[last]), split(body.lstrip("\n").partition("\n")[0])
+    is_header = (
+        len(titles) == width
+        and _names_columns(titles, bare[last])
+        and not names_facts(first)
+        and not names_entities(first)
+    )
+    if is_header and kept[last] and not _is_usual(titles):
+        is_header = not any(title in body for title in titles[1:])  # else a fact about a #hashtag
+        is_header &= len(lines) > 2
+    if is_header:
+        kept = [bare[last] if i == last else "" for i in range(len(lines))]
     dropped = [i + 1 for i, line in enumerate(lines) if line.strip(" \t,;") and not kept[i]]
-    return Comments(text, "\n".join(kept), dropped)
+    return Comments(text, "\n".join(kept), dropped, is_header)
 
 
 def _is_row(line: str, cells: list[str], width: int, body: str) -> bool:
@@ -56,8 +67,13 @@ def _is_row(line: str, cells: list[str], width: int, body: str) -> bool:
     return " " in cells[0].strip() and any(text.strip() in body for text in cells[1:2])
 
 
-def _names_columns(titles: list[str]) -> bool:
-    if any(len(title.split()) > 4 for title in titles):
+def _names_columns(titles: list[str], line: str) -> bool:
+    """Where spaces or `, ` separate them, any sentence would pass for titles."""
+    if len(titles) < 2 or any(len(title.split()) > _LONGEST_TITLE for title in titles):
         return False
-    is_usual = names_facts(titles) or names_entities(titles) or bool(paired_titles(titles))
-    return is_usual or any(map(names_weight, titles[2:]))
+    is_list = re.search(r"\t|[,;|]\S", line) and not re.search(r"[:=] ", line)
+    return _is_usual(titles) or bool(is_list) or any(map(names_weight, titles[2:]))
+
+
+def _is_usual(titles: list[str]) -> bool:
+    return names_facts(titles) or names_entities(titles) or names_pairs(titles)

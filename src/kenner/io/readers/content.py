@@ -77,19 +77,16 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
             compat_names=False,
             exclude_encodings=_SPELT_IN_ASCII,
         )["encoding"]
-    )
-    if found is None:
-        raise InputError(
-            f"{name} is not text. Name its format with --format or, if it is text, its encoding "
-            "with --encoding."
-        )
+        or "utf-8"
+    )  # chardet names none for text with many control characters
     try:
         text = data.decode(found).encode().removeprefix(codecs.BOM_UTF8)
     except UnicodeError as error:
         start = getattr(error, "start", 0)
         line = data[:start].decode(found, "replace").count("\n") + 1
         raise InputError(
-            f"{name}, line {line}: this is not {found} text. Name its encoding with --encoding."
+            f"{name}, line {line}: this is not {found} text. Name its encoding with --encoding "
+            "or, if it is binary, its format with --format."
         ) from None
     if encoding or text == data.removeprefix(codecs.BOM_UTF8):
         return text, []

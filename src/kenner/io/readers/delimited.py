@@ -68,6 +68,7 @@ def read_delimited(data: bytes, name: str, form: str, options: ReadOptions) -> G
         widths=widths,
         notices=tuple(notices),
         is_undirected=comments.say_undirected,
+        opens_with_header=comments.end_in_header,
         may_be_guarded=b"'" in data,
         field_counts=(lambda: {line: len(row) for line, row in _records(data.decode(), dialect)})
         if rows.width > 1 + min(widths.values(), default=1)
@@ -118,9 +119,15 @@ def _dialect(sample: str, data: bytes, separator: str, form: str, *, forced: boo
         is_whole = sample.count('"') % 2 == 0 or len(sample) > _SAMPLE_CHARACTERS
         only_quoted = "\0" in outline and not _BARE_NUMBER.sub("", outline).strip("\0\t\n")
         as_excel = b'"' in data and _has_only(data, separator, _QUOTED_OF_NEED)
+        # A name that opens a quote and another that closes it would join their rows.
+        as_excel = as_excel and _widest(sample, quoted=True) <= _widest(sample, quoted=False)
         return _Dialect(separator, quoted=((only_quoted and is_whole) or as_excel) and not forced)
     followers = {piece[:1] for piece in outline.split(separator)[1:]} - {"", "\n"}
     return _Dialect(separator, quoted=True, padded=followers == {" "})
+
+
+def _widest(sample: str, *, quoted: bool) -> int:
+    return max((len(row) for _, row in _first_rows(sample, _Dialect("\t", quoted))), default=0)
 
 
 def _is_quotable(data: bytes) -> bool:

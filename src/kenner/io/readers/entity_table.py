@@ -10,8 +10,19 @@ from kenner.io.readers.id_spaces import space_of
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.origins import node_origin
 from kenner.io.readers.part import Part, counted, listed
+from kenner.io.readers.profiles import profiles
 from kenner.io.readers.rows import complete_rows, entity_ids, without_totals
-from kenner.io.readers.vocabulary import ENTITY_ROLES, Column, candidates, parse_column, recognise
+from kenner.io.readers.sides import paired_ends
+from kenner.io.readers.vocabulary import (
+    ENTITY_ROLES,
+    SURE_RELATION_WORDS,
+    Column,
+    candidates,
+    is_reserved,
+    names_entities,
+    parse_column,
+    recognise,
+)
 from kenner.support.errors import InputError
 
 _ARRAY_MARK = ";"  # in Neo4j and Gremlin files
@@ -21,6 +32,24 @@ _UNNAMED_COLUMNS = ("id", "label", "description", "types")
 
 class NoIdColumnError(InputError):
     """A table that does not say which of its columns holds the ids."""
+
+
+def lists_entities(grid: Grid) -> bool:
+    """An `id` may number edges, and `start` and `end` may be an entity's own."""
+    header = grid.header or ()
+    described = recognise(header, ENTITY_ROLES)
+    if "id" not in described or is_reserved(header[described["id"]]) or grid.rows.is_empty():
+        return names_entities(header)
+    columns = [c for i, c in profiles(grid).items() if i != described["id"]]
+    if not candidates(header, "name title") and len(columns) > 1:
+        paired = paired_ends(grid, [c for c in columns if c.may_name])
+        has_relation = len(columns) > 2 and candidates(header, SURE_RELATION_WORDS)
+        if has_relation or (paired and paired[0].overlap(paired[1])):
+            return False
+    names = [c for c in columns if c.index in candidates(header, "name title")]
+    is_named = any(c.distinct == len(c.cells) and not c.sounds_like_relations for c in names)
+    spans = [c.index for c in columns if c.word in ("start", "end") and c.kind != "text"]
+    return names_entities([None if is_named and i in spans else t for i, t in enumerate(header)])
 
 
 def read_entity_table(grid: Grid, options: ReadOptions) -> Part:

@@ -50,7 +50,17 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
         grid, said[DENIED] = qualifiers.with_denials(grid, truth, skip=options.skip_bad_rows)
     column = roles.pop("time", None)
     if column is None and options.time is None:
-        column = time_column(grid, free, roles.get("relation"), options)
+        # Whole numbers before the head, all different, number the rows.
+        first = columns[min(columns)]
+        is_counter = (
+            not first.title and first.kind == "whole" and first.is_key and not first.is_time
+        )
+        column = time_column(
+            grid,
+            [i for i in free if i != first.index or not is_counter],
+            roles.get("relation"),
+            options,
+        )
     if column is not None and grid.rows.height:
         grid, times = with_times(grid, column, options)
         if times is not None:

@@ -28,6 +28,7 @@ class Grid:
     widths: dict[int, int] = field(default_factory=dict)
     notices: tuple[str, ...] = ()
     is_undirected: bool = False  # as the file declares of all its edges
+    opens_with_header: bool = False  # one that the file wrote as its last comment
     may_be_guarded: bool = False  # by the apostrophes of `spreadsheet_text.guarded`
     # As `widths`, but of every row, and slow. None if no row is longer than another.
     field_counts: Callable[[], dict[int, int]] | None = None

@@ -8,7 +8,7 @@ import polars as pl
 from kenner.io.readers.grid import PLACE, Grid, Row, cell, extent, filled
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import counted, listed
-from kenner.io.readers.unusual_header import unusual_header
+from kenner.io.readers.unusual_header import is_no_part, unusual_header
 from kenner.io.readers.vocabulary import (
     ENTITY_ROLES,
     FACT_ROLES,
@@ -59,17 +59,25 @@ def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
     if grid.is_positional:
         return split_header(grid, 0, has_header=options.header or is_sure(grid.rows.row(0)[1:]))
     start, found = _find(grid, is_sure, is_likely)
+    if not found and grid.opens_with_header:
+        return split_header(grid, 0, has_header=True)
     if not found and (titled := unusual_header(grid, start)):
-        start, is_certain = titled
-        split = split_header(grid, start, has_header=True)
-        if is_certain:
-            return split
-        found = True
+        start, found = titled[0], True
+        if titled[1]:
+            return split_header(grid, start, has_header=True)
+    elif not found and not options.header and is_no_part(grid, start):
+        return split_header(grid, start + 1, has_header=False)
     split = split_header(grid, start, has_header=found or bool(options.header or chosen))
-    if options.header or not split.header or is_sure(split.header) or names_entities(split.header):
+    if (
+        options.header
+        or not split.header
+        or is_sure(split.header)
+        or names_entities(split.header[:2])
+        or names_entities(split.header)
+    ):
         return split
     # As in `source, target, weight`, or with a graph database's own titles.
-    if names_facts(split.header[:2]) or names_facts([*filter(is_reserved, split.header)]):
+    if names_facts(split.header[:2]) or any(map(is_reserved, split.header)):
         return split
     return split.noting(
         f"{grid.at(grid.rows[PLACE][start])} ({listed(split.header)}) was taken for a header. "
@@ -132,6 +140,9 @@ def split_header(grid: Grid, start: int, *, has_header: bool) -> Grid:
     if repeats := _copies(rows, first):
         rows = rows.filter(~_equals(first))
         grid = grid.noting(f"{grid.name}: {counted(repeats, 'repeat')} of the header set aside.")
+    width = grid.widths.get(place, extent(first))
+    if _has_row_names(grid, place):
+        first, width = [None, *first[:-1]], width + 1
     if grid.may_be_guarded:
         rows = rows.with_columns(unguarded(pl.exclude(PLACE)))
         first = (
@@ -143,8 +154,18 @@ def split_header(grid: Grid, start: int, *, has_header: bool) -> Grid:
         how=f"{grid.how}, header in {grid.unit} {place}",
         header=tuple((text or "").strip() for text in first),
         may_hold_header=False,
-        widths={place: grid.widths.get(place, extent(first))} if grid.widths else {},
+        widths={place: width} if grid.widths else {},
     )
+
+
+def _has_row_names(grid: Grid, place: int) -> bool:
+    """R's `write.table` numbers the rows, and writes no title above the numbers."""
+    below = {width for line, width in grid.widths.items() if line > place}
+    if place not in grid.widths or below != {grid.widths[place] + 1}:
+        return False
+    numbers = grid.rows.filter(pl.col(PLACE) > place)["0"].cast(pl.Int64, strict=False)
+    is_numbering = not numbers.has_nulls() and numbers.is_unique().all()
+    return is_numbering and grid.widths[place] in grid.filled_columns()
 
 
 def _equals(row: Row) -> pl.Expr:

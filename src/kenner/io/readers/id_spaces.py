@@ -9,7 +9,14 @@ from kenner.graph.graph import Graph
 from kenner.io.readers.grid import Grid
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.profiles import Profile
-from kenner.io.readers.vocabulary import FACT_ROLES, ID_WORDS, paired_titles, tokens, word_set
+from kenner.io.readers.vocabulary import (
+    FACT_ROLES,
+    ID_WORDS,
+    names_id,
+    paired_titles,
+    tokens,
+    word_set,
+)
 
 _NUMBERED = re.compile(r"(?:([^\W\d]\w*):)?\d+")
 _PEOPLE = word_set("user customer member reader viewer listener student person author buyer")
@@ -88,7 +95,8 @@ def _count_different_things(head: Profile, tail: Profile, facts: pl.DataFrame) -
     if (of_head | of_tail) & _PEOPLE and (of_head | of_tail) & _THINGS:
         return True
     found, expected = _loops(facts)
-    return found > 0 or expected < _TELLING_LOOPS
+    are_ids = names_id(head.title) or names_id(tail.title) or (of_head | of_tail) & _THINGS
+    return found > 0 or (expected < _TELLING_LOOPS and bool(are_ids))
 
 
 def _are_ratings(head: Profile, tail: Profile, facts: pl.DataFrame) -> bool:

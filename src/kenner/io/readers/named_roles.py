@@ -16,6 +16,7 @@ from kenner.io.readers.vocabulary import (
     is_reserved,
     names_id,
     names_weight,
+    paired_titles,
 )
 
 _PERIOD_WORDS = ("start", "end", "from", "to", "t")
@@ -33,6 +34,8 @@ def read_named(grid: Grid, columns: Sequence[Profile], chosen: dict[str, Profile
     if "relation" not in chosen and _titled(columns, "kind") and _is_caption(found.get("relation")):
         del found["relation"]
     free = [c for c in columns if c not in found.values()]
+    if not found and len(free) == 3 and _links(*free):
+        return reading_of(head=free[0], relation=free[1], tail=free[2])
     if "head" not in found or "tail" not in found:
         found = _with_ends(grid, found, free, is_chosen="head" in chosen or "tail" in chosen)
     elif "head" not in chosen and found["head"].word == "source":
@@ -93,6 +96,8 @@ def _with_ends(
     else:
         names = [c for c in columns if c in known.values() or _may_be_end(c)]
         ends = _ends(grid, names, relation, is_alone=len(columns) == 2)
+    if ends and relation and "head" in known and not is_chosen and known["head"].word == "source":
+        known = {role: end for role, end in known.items() if end in ends}  # else a provenance
     if ends is None or not all(column in ends for column in known.values()):
         raise no_facts(grid)
     others = iter(end for end in ends if end not in known.values())
@@ -116,7 +121,8 @@ def _ends(
     if len(names) < 2:
         return None
     paired = paired_ends(grid, names)
-    if paired and not any(_is_record_key(c) and c.index < paired[0].index for c in names):
+    keys = [c for c in names if _is_record_key(c) and not names_id(c.title)]
+    if paired and not any(key.index < paired[0].index for key in keys):
         return paired
     if relation is None:
         relation = _titled(names, LESSER_RELATION_WORDS) or _sounding(names)
@@ -137,9 +143,8 @@ def _ends(
     plain = [c for c in names if c.kind == "text" or names_id(c.title)]
     if len(plain) == 2 or (len(names) == 2 and not plain):
         return plain or names
-    if len(names) == 3 and relation is None and _may_be_relation(names[1], names[0], names[2]):
-        return names[0], names[2]
-    return None
+    ids = [c for c in names if names_id(c.title)]
+    return ids if len(ids) == 2 and not any(map(_is_record_key, ids)) else None
 
 
 def _sounding(columns: Sequence[Profile]) -> Profile | None:
@@ -150,11 +155,22 @@ def _sounding(columns: Sequence[Profile]) -> Profile | None:
     return found[0] if sum(c.distinct >= found[0].distinct for c in columns) > 2 else None
 
 
-def _may_be_relation(column: Profile, head: Profile, tail: Profile) -> bool:
-    if column.kind == "whole":
-        return head.kind == tail.kind == "whole" and column.is_fewer(head, tail)
-    is_few = len(column.cells) < ROWS_TO_JUDGE_BY or column.is_fewer(head, tail, times=1)
-    return is_few and column.has_no_proper_names
+def _links(head: Profile, relation: Profile, tail: Profile) -> bool:
+    """Whether the middle one of three columns with unusual titles holds their relation."""
+    if relation.word in LESSER_RELATION_WORDS.split():
+        return True
+    if relation.overlap(head) or relation.overlap(tail) or describes(relation, head):
+        return False
+    if relation.sounds_like_relations and relation.is_fewer(head, times=1):
+        return True
+    if names_weight(tail.title, lesser=True) or _is_remark(tail) or _is_record_key(head):
+        return False
+    if relation.kind == "whole":
+        return head.kind == tail.kind == "whole" and relation.is_fewer(head, tail)
+    is_few = len(head.cells) < ROWS_TO_JUDGE_BY or relation.is_fewer(head, tail, times=1)
+    return (
+        is_few and relation.has_no_proper_names and not paired_titles([head.title, relation.title])
+    )
 
 
 def _head_beside_source(grid: Grid, found: dict[str, Profile], free: Sequence[Profile]) -> Profile:
@@ -197,7 +213,9 @@ def _relation(head: Profile, tail: Profile, free: Sequence[Profile]) -> Profile 
     free = [c for c in free if _may_be_end(c)]
     between = [c for c in free if head.index < c.index < tail.index]
     if len(between) == 1 and not _is_record_key(between[0]):
-        is_amount = between[0].kind == "whole" and not between[0].is_fewer(head, tail, times=1)
-        return None if is_amount else between[0]
+        column = between[0]
+        is_few = column.is_fewer(head, tail, times=1) and not {"name", "title"} & {*column.tokens}
+        if is_few or (column.kind == "text" and column.has_no_proper_names):
+            return column
     sounding = [c for c in free if c.sounds_like_relations and not _is_record_key(c)]
     return min(sounding, key=lambda column: column.distinct, default=None)

@@ -30,10 +30,10 @@ SHAPES: dict[Kind, str] = {
     "record": r'^(\{\s*["\x27}]|\[\s*["\x27{\[\]])',  # JSON, or Python's spelling of it
 }
 _PARTICLES = "of|in|to|by|at|on|with|for|from|near|as|a"
-# English verbs and Wikidata's properties, after any namespace: part_of, hasPart, TREATS, P31.
+# English verbs, after any namespace: part_of, hasPart, TREATS.
 _RELATION_NAME = (
     rf"(^|[:/#])_?((?i:has|is|was)[_ A-Z].*|.+[_ -](?i:{_PARTICLES})|.*[a-z](Of|In|To|By|At|On|With"
-    r"|For|From)|[a-z]{2,}([a-rt-z]s|ed)([_ ].*)?|[A-Z]{2,}(S|ED)(_.*)?|P\d+)$"
+    r"|For|From)|[a-z]{2,}([a-rt-z]s|ed)([_ ].*)?|[A-Z]{2,}(S|ED)(_.*)?)$"
 )
 
 

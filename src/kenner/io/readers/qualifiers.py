@@ -8,7 +8,13 @@ from kenner.io.readers.attributes import as_numbers
 from kenner.io.readers.grid import Grid, cell
 from kenner.io.readers.part import DENIED, WEIGHT, counted
 from kenner.io.readers.profiles import Profile
-from kenner.io.readers.vocabulary import NEGATION_WORDS, TRUTH_WORDS, names_weight, word_set
+from kenner.io.readers.vocabulary import (
+    LESSER_TRUTH_WORDS,
+    NEGATION_WORDS,
+    TRUTH_WORDS,
+    names_weight,
+    word_set,
+)
 from kenner.support.errors import InputError
 
 _YES = word_set("1 +1 1.0 + true t yes y positive pos accepted accept correct wahr vrai verdadero")
@@ -32,16 +38,18 @@ def holds_labels(column: Profile) -> bool:
     return {_ANSWERS.get(name.lower()) for name in column.names} == {True, False}
 
 
-def truth_column(free: Sequence[Profile]) -> Profile | None:
+def truth_column(grid: Grid, free: Sequence[Profile], *, lesser: bool = False) -> Profile | None:
+    """With `lesser`, the ends are known, so that a column with a vaguer title may be it."""
     for column in free:
         if column.word in NEGATION_WORDS.split() and _is_mostly(column, _DENIALS):
             return column
-        if column.word in _MODIFIER_WORDS:
+        if column.word in _MODIFIER_WORDS and grid.rows[str(column.index)].str.contains(_NOT).any():
             return column
+    words = (LESSER_TRUTH_WORDS if lesser else TRUTH_WORDS).split()
     for column in free:
-        if column.word in TRUTH_WORDS.split() and column.is_full and _is_mostly(column, _ANSWERS):
+        if column.word in words and column.is_full and _is_mostly(column, _ANSWERS):
             return column
-    is_last = len(free) == 1 and not free[0].title and len(free[0].values) == len(free[0].cells)
+    is_last = grid.header is None and len(free) == 1 and not free[0].cells.has_nulls()
     return free[0] if is_last and holds_labels(free[0]) else None
 
 

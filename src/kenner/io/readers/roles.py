@@ -7,9 +7,9 @@ from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import listed
 from kenner.io.readers.profiles import Profile
 from kenner.io.readers.qualifiers import direction_column, truth_column, weight_column
-from kenner.io.readers.readings import Reading, no_facts, reading_of
+from kenner.io.readers.readings import NoFactColumnsError, Reading, no_facts, reading_of
 from kenner.io.readers.unnamed_roles import read_unnamed, with_relation
-from kenner.io.readers.vocabulary import FACT_ROLES, names_results, parse_column
+from kenner.io.readers.vocabulary import FACT_ROLES, TRUTH_WORDS, names_results, parse_column
 from kenner.support.errors import InputError
 
 
@@ -29,8 +29,13 @@ def find_roles(grid: Grid, columns: dict[int, Profile], options: ReadOptions) ->
     ends = {role: profile(i) for role, i in roles.items() if role in FACT_ROLES}
     if grid.header is not None:
         roles = reading_of(direction=direction_column(free())) | roles
-        roles = reading_of(truth=truth_column(free())) | roles
-        roles |= read_named(grid, free() + _unfilled(grid, columns, roles), ends)
+        roles = reading_of(truth=truth_column(grid, free())) | roles
+        try:
+            roles |= read_named(grid, free() + _unfilled(grid, columns, roles), ends)
+        except NoFactColumnsError as error:
+            if "truth" in roles and columns[roles["truth"]].word not in TRUTH_WORDS.split():
+                raise InputError(str(error)) from None  # as records, negated rows would be true
+            raise
     elif "head" in ends and "tail" in ends:
         if options.relation is None:
             roles = with_relation(grid, ends["head"], ends["tail"], free()) | roles
@@ -44,8 +49,7 @@ def find_roles(grid: Grid, columns: dict[int, Profile], options: ReadOptions) ->
     are_bare_pairs = not ends and "relation" not in roles
     if are_bare_pairs and is_reversed(profile(roles["head"]), profile(roles["tail"]), options):
         roles |= {"head": roles["tail"], "tail": roles["head"]}
-    if grid.header is None:
-        roles = reading_of(truth=truth_column(free())) | roles
+    roles = reading_of(truth=truth_column(grid, free(), lesser=True)) | roles
     own = ("probability", "score") if names_results(grid.header or ()) else ()
     roles = reading_of(weight=weight_column([c for c in free() if c.title not in own])) | roles
     return {role: i for role, i in roles.items() if getattr(options, role, None) is not False}

@@ -49,16 +49,21 @@ def without_padding(grid: Grid, columns: Sequence[Profile], head: Profile, tail:
     """Undo what programs add to names: spaces that align a column, and pandas' 7.0 for 7."""
     padded = [cell(c.index).str.strip_chars() for c in columns if _is_padded(c)]
     grid = replace(grid, rows=grid.rows.with_columns(padded))
-    if not head.kind == tail.kind == "whole":
-        return grid
-    for column in (head, tail):
-        if column.values.str.contains(_FLOAT_ID).all():
+    for column, other in ((head, tail), (tail, head)):
+        if _has_decimal_ids(column, other):
             whole = cell(column.index).str.strip_suffix(".0")
             grid = replace(grid, rows=grid.rows.with_columns(whole)).noting(
                 f"{grid.name}: the ids in {grid.title(column.index)} were written as decimals, so "
                 f"{column.values[0]} was read as {column.values[0].removesuffix('.0')}."
             )
     return grid
+
+
+def _has_decimal_ids(column: Profile, other: Profile) -> bool:
+    """Unlike a version, such a number is like the names at the other end."""
+    if column.kind != "whole" or not column.values.str.contains(_FLOAT_ID).all():
+        return False
+    return other.kind == "whole" or any(name[:-2] in other.names for name in column.names)
 
 
 def _is_padded(column: Profile) -> bool:

@@ -2,24 +2,14 @@
 
 from dataclasses import replace
 
-from kenner.io.readers.entity_table import read_entity_table
+from kenner.io.readers.entity_table import lists_entities, read_entity_table
 from kenner.io.readers.fact_table import read_fact_table
 from kenner.io.readers.grid import Grid, cell
 from kenner.io.readers.header import with_entity_header, with_fact_header
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part, joined
-from kenner.io.readers.profiles import profiles
 from kenner.io.readers.readings import NoFactColumnsError
 from kenner.io.readers.relational import read_wide
-from kenner.io.readers.sides import paired_ends
-from kenner.io.readers.vocabulary import (
-    ENTITY_ROLES,
-    SURE_RELATION_WORDS,
-    candidates,
-    is_reserved,
-    names_entities,
-    recognise,
-)
 
 
 def read_table(grid: Grid, options: ReadOptions) -> Part:
@@ -33,7 +23,7 @@ def read_table(grid: Grid, options: ReadOptions) -> Part:
         return joined([read_names_table(nodes, options), read_fact_table(edges, options)])
     titles = {title.lower() for title in header}
     chosen_here = any(str(column).lower() in titles for column in options.columns.values())
-    if not chosen_here and _lists_entities(grid):
+    if not chosen_here and lists_entities(grid):
         return read_entity_table(grid, options)
     try:
         return read_fact_table(grid, options)
@@ -48,20 +38,3 @@ def read_names_table(grid: Grid, options: ReadOptions) -> Part:
     if grid.header is None:
         grid = with_entity_header(grid)
     return read_entity_table(grid, options)
-
-
-def _lists_entities(grid: Grid) -> bool:
-    """An `id` may number edges, and `start` and `end` may be an entity's dates."""
-    header = grid.header or ()
-    described = recognise(header, ENTITY_ROLES)
-    if "id" not in described or is_reserved(header[described["id"]]) or grid.rows.is_empty():
-        return names_entities(header)
-    columns = [c for i, c in profiles(grid).items() if i != described["id"]]
-    if not candidates(header, "name title") and len(columns) > 1:
-        paired = paired_ends(grid, [c for c in columns if c.may_name])
-        has_relation = len(columns) > 2 and candidates(header, SURE_RELATION_WORDS)
-        if has_relation or (paired and paired[0].overlap(paired[1])):
-            return False
-    dates = [c.index for c in columns if c.kind == "date" or c.is_years]
-    is_named = bool(candidates(header, "name title"))
-    return names_entities([None if is_named and i in dates else t for i, t in enumerate(header)])

@@ -12,10 +12,14 @@ _PAIRED_COLUMNS = 24
 _ROWS_TO_COUNT_BY = 12  # with fewer, the number of a column's values says little
 _FEWEST_ENTITIES = 6
 _MOST_NUMBERED_RELATIONS = 2_000
+_BEST_RATING = 10
+_STRAY = 10
 _ALIKE = 0.5
 
 
 def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
+    # A few overlong rows make no column.
+    columns = [c for c in columns if _STRAY * len(c.values) >= len(c.cells)]
     if len(columns) == 2:
         head, tail = columns
         if head.overlap(tail) or head.kind == tail.kind == "whole":
@@ -24,14 +28,17 @@ def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
         raise no_facts(grid)
     first, second, third, *rest = columns
     usual = reading_of(head=first, relation=second, tail=third)
-    if rest and first.is_key and _follows_edge_id(second, third, rest[0]):
+    if rest and (
+        first.kind == "date" or (first.is_key and _follows_edge_id(second, third, rest[0]))
+    ):
         return read_unnamed(grid, columns[1:])
     if first.overlap(third):
         return usual
     if ends := overlapping(columns):
         is_between = second.is_fewer(first, third) and not (rest and first.is_key)
-        is_close = 2 * len(first.names & third.names) >= len(ends[0].names & ends[1].names)
-        return usual if is_between or is_close else with_relation(grid, *ends, columns)
+        if is_between or _is_mixed_up(ends, [first, second, third]):
+            return usual
+        return with_relation(grid, *ends, columns)
     if ends := _numbered_ends(first, second, third):
         other = first if third in ends else third
         rivals = [usual] if other.kind == "whole" and not other.is_time else []
@@ -40,7 +47,7 @@ def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
         return usual
     if second.kind != "text" or second.sounds_like_relations:
         return usual
-    return _of_unlinked_names(grid, first, second, third)
+    return _of_unlinked_names(grid, *columns)
 
 
 def overlapping(columns: Sequence[Profile]) -> tuple[Profile, Profile] | None:
@@ -79,18 +86,34 @@ def with_relation(
         return ends
     if head.index < number.index < tail.index:
         return ends | reading_of(relation=number)
-    roles = ["relation", "weight", *["truth"] * holds_labels(number)]
-    if (
-        number.distinct == 1
-        or number.span[1] > _MOST_NUMBERED_RELATIONS
-        or (head.kind == "text" and not number.is_fewer(head, tail, times=1))
+    if number.is_key and number.index < head.index:
+        return ends
+    is_dated = any(c.is_time for c in others)
+    if _is_amount(number, head, is_dated=is_dated) and (
+        not rivals or is_dated or number.distinct == 1 or head.likeness(tail) >= _ALIKE
     ):
-        roles = ["weight"]
-    if len(roles) == 1 and (not rivals or number.distinct == 1):
-        return (
-            ends if number.is_key and number.index < head.index else ends | {"weight": number.index}
-        )
+        return ends | reading_of(weight=number)
+    roles = ["relation", "weight", *["truth"] * holds_labels(number)]
     raise undecided(grid, [*(ends | {role: number.index} for role in roles), *rivals])
+
+
+def _is_amount(number: Profile, head: Profile, *, is_dated: bool) -> bool:
+    """Relations are numbered from 0 or 1, and with few gaps."""
+    low, high = number.span
+    if number.distinct == 1 or holds_labels(number):
+        return number.distinct == 1
+    is_rating = is_dated and low >= 1 and high <= _BEST_RATING
+    has_gaps = high > _MOST_NUMBERED_RELATIONS or (
+        low > _BEST_RATING and high > 2 * number.distinct
+    )
+    return low < 0 or is_rating or has_gaps or (head.kind == "text" and low > 1)
+
+
+def _is_mixed_up(ends: Sequence[Profile], columns: Sequence[Profile]) -> bool:
+    """Whether another column shares names with the ends too, so that their overlap says little."""
+    shared = len(ends[0].names & ends[1].names)
+    others = [column for column in columns if column not in ends and column.kind == "text"]
+    return any(2 * len(column.names & end.names) >= shared for column in others for end in ends)
 
 
 def _follows_edge_id(second: Profile, third: Profile, fourth: Profile) -> bool:
@@ -125,7 +148,9 @@ def _numbered_ends(
     return None
 
 
-def _of_unlinked_names(grid: Grid, first: Profile, second: Profile, third: Profile) -> Reading:
+def _of_unlinked_names(
+    grid: Grid, first: Profile, second: Profile, third: Profile, *rest: Profile
+) -> Reading:
     """Heads and tails are of different kinds, and the second column has many values."""
     usual = reading_of(head=first, relation=second, tail=third)
     pair = reading_of(head=first, tail=second)
@@ -136,6 +161,8 @@ def _of_unlinked_names(grid: Grid, first: Profile, second: Profile, third: Profi
     if holds_labels(third) and third.is_fewer(second, times=3):
         raise undecided(grid, [pair | reading_of(truth=third), usual])
     if third.is_number and not second.is_fewer(first, times=4):
+        if any(column.is_time for column in rest) and third.span[1] <= _BEST_RATING:
+            return pair | reading_of(weight=third)
         raise undecided(grid, [pair | reading_of(weight=third), usual])
     if third.kind == "text" and third.is_fewer(second, times=4):
         raise undecided(grid, [pair | reading_of(relation=third), usual])

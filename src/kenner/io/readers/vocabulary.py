@@ -26,7 +26,8 @@ SURE_RELATION_WORDS = "relation predicate relationship relationtype"
 LESSER_RELATION_WORDS = """kind verb interactiontype linktype relationname relationlabel
     displayrelation edgekind attribute sign"""
 TRUTH_WORDS = """verdict decision judgement judgment truth groundtruth gold true istrue correct
-    iscorrect holds exists positive ispositive polarity label y class"""
+    iscorrect holds exists positive ispositive polarity label valid isvalid plausible"""
+LESSER_TRUTH_WORDS = "target y class"  # unless they are an end of the fact
 NEGATION_WORDS = "negated isnegated negation not negative isnegative false isfalse denied excluded"
 # Columns about an edge, which are neither its ends nor its relation.
 REMARK_WORDS = """id edgeid rowid index key description desc comment comments note notes keywords
@@ -39,6 +40,7 @@ _SIDES = re.findall(
     """1/2 a/b x/y n/m u/v s/t s/o h/t source/target source/destination src/dst src/tgt src/dest
     from/to head/tail subject/object subj/obj start/end left/right origin/destination""",
 )
+_THIRDS = {"1": "3", "a": "c", "x": "z"}  # with one of these, the titles are a series and no pair
 ENTITY_ROLES = {
     "id": ":id ~id _id id entityid nodeid identifier entity node iri uri curie",
     "label": "label name preflabel displayname entityname fullname title symbol code",
@@ -117,7 +119,13 @@ def paired_titles(header: Row) -> list[tuple[int, int]]:
         for place, word in enumerate(words)
         for first, second in _SIDES
         if word == first and (other := (*words[:place], second, *words[place + 1 :])) in columns
+        if (*words[:place], _THIRDS.get(first), *words[place + 1 :]) not in columns
     ]
+
+
+def names_pairs(header: Row) -> bool:
+    """Short names such as `a` and `b` may as well be those of entities."""
+    return any(len(header[i] or "") > 3 for i, _ in paired_titles(header))
 
 
 def is_reserved(title: str) -> bool:
