@@ -65,7 +65,7 @@ def test_networkx_and_its_files(write, tmp_path):
 def test_plain_undirected_graph():
     tables = read_tables(nx.path_graph(3))
     assert tables.facts.rows() == [("0", "related_to", "1"), ("1", "related_to", "2")]
-    assert "undirected" in tables.notices[0]
+    assert tables.undirected == ["related_to"]
 
 
 def test_a_label_with_few_values_is_a_type():

@@ -37,6 +37,7 @@ def test_every_syntax(write, ending, packing):
     assert graph.entities.table["description"].to_list() == [None, None, "A light"]
     assert len(graph.typed) == 0
     assert graph.attributes.select("attribute", "kind", "number").rows() == [
+        ("alias", "text", None),
         (f"{X}built", "date", 10),
         (f"{X}height", "number", 31),
         (f"{X}postcode", "text", None),
@@ -51,7 +52,7 @@ def test_labels_in_a_file_of_their_own(write):
     assert len(graph.entities) == 2
 
 
-def test_blank_nodes_are_stable_and_belong_to_their_file(write):
+def test_blank_nodes_are_stable_and_differ_with_their_descriptions(write):
     one, other = (write(f"{r}.ttl", f"{PREFIXES} _:x :{r} [] .") for r in "pq")
     assert read_tables(one).facts.equals(read_tables(one).facts)
     assert len(read(one).extended(read_tables(other)).entities) == 4
@@ -85,7 +86,8 @@ NESTED = '<!ENTITY e0 "ha">' + "".join(f'<!ENTITY e{i + 1} "{f"&e{i};" * 9}">' f
         ("cut.rdf", rdf_xml("", "x").removesuffix("</rdf:RDF>"), "line 4.*cut off"),
         ("cut.jsonld", '{"@id": "x:a",\n"x:r": [', "line 2.*cut off"),
         ("literals.nt", '<x:a> <x:r> "b" .', "holds no facts"),
-        ("binary.ttl", b"\xff\xfe", "not UTF-8"),
+        ("binary.ttl", bytes(range(256)), "not .*text"),
+        ("space.nt", "<x:a> <x:r> <x:b> .\n<x:a b> <x:r> <x:b> .", "line 2.*--skip-bad-rows"),
         ("context.json", '{"@context": "context.jsonld", "@id": "a"}', "another document"),
         ("deep.jsonld", '{"x:r":' * 500, "nested more than 100"),
         ("external.rdf", rdf_xml('<!ENTITY e SYSTEM "e.txt">', "&e;"), "'e' is external"),

@@ -80,7 +80,9 @@ def _holds_files(source: Any) -> bool:
 
 def _for_names(options: ReadOptions) -> ReadOptions:
     """The other options describe the files of facts."""
-    return ReadOptions(skip_bad_rows=options.skip_bad_rows, encoding=options.encoding)
+    return ReadOptions(
+        skip_bad_rows=options.skip_bad_rows, encoding=options.encoding, id_spaces=options.id_spaces
+    )
 
 
 def _opened(

@@ -26,8 +26,10 @@ _MOST_PAIRS = 1_000_000  # that two lists in one row may give
 
 def json_grids(data: bytes, name: str, options: ReadOptions) -> list[Grid]:
     check_json_depth(data, name)
-    lines, values = [], []
-    for line, value in _values(data.decode(), name):
+    text = data.decode()
+    values = _one_record_a_line(text)
+    lines = list(range(1, len(values) + 1))
+    for line, value in () if values else _values(text, name):
         lines.append(line)
         values.append(value)
     if (grids := neo4j_grids(data, values, name)) is not None:
@@ -97,6 +99,18 @@ def _names(value: Any, key: str, where: str) -> list[Any]:
                 "Write a name in its place."
             )
     return names
+
+
+def _one_record_a_line(text: str) -> list[Any]:
+    """The usual JSON Lines, decoded in one call. Empty for any other text."""
+    text = text.replace("\r\n", "\n").rstrip()
+    if not 0 < (breaks := text.count("\n")) == text.count("}\n{"):
+        return []
+    try:
+        records: list[Any] = _DECODER.decode("[" + text.replace("\n", ",") + "]")
+    except json.JSONDecodeError:
+        return []
+    return records if len(records) == breaks + 1 else []
 
 
 def _values(text: str, name: str) -> Iterator[tuple[int, Any]]:

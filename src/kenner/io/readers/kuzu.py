@@ -14,12 +14,17 @@ from kenner.io.readers.property_graph import with_column
 from kenner.support.errors import InputError
 
 _NAME = r"(?:`[^`]+`|\w+)"
-_TABLE = re.compile(rf"^CREATE (NODE|REL) TABLE (?:GROUP )?({_NAME})\s*\((.*)\)\s*;", re.MULTILINE)
+_TABLE = re.compile(
+    rf"^CREATE (NODE|REL) TABLE (?:GROUP )?({_NAME})\s*\((.*?)\)(?: WITH .*)?;", re.MULTILINE
+)
 _COPY = re.compile(rf"""^COPY ({_NAME})\s*(\(.*?\))?\s*FROM ["'](.+?)["'](.*);""", re.MULTILINE)
 _PROPERTY = re.compile(rf"(?:^|,)\s*(?!FROM |PRIMARY KEY)({_NAME}) (\w+)(\[\d*\])?")
 _INTEGER = re.compile(r"SERIAL|U?INT\d+")
 # Kùzu marks a SERIAL column with a converted type, 22, that Parquet lacks; 18 is INT_64.
-_SERIAL_MARK, _INTEGER_MARK = re.compile(rb"(\b[abr]\.[^\x00-\x1f]+?\x25)\x2c\x00"), b"\\1\x24\x00"
+_SERIAL_MARK, _INTEGER_MARK = (
+    re.compile(rb"(\x18[\x01-\x7f][^\x00-\x1f]+\x25)\x2c\x00"),
+    b"\\1\x24\x00",
+)
 
 
 @dataclass(frozen=True)
@@ -38,25 +43,33 @@ class _Table:
 
 
 def is_kuzu_export(folder: Path) -> bool:
-    return (folder / "schema.cypher").is_file() and (folder / "copy.cypher").is_file()
+    return (folder / "schema.cypher").is_file() and (
+        (folder / "copy.cypher").is_file() or any(folder.glob("nodes_*.parquet"))
+    )
 
 
 def kuzu_grids(folder: Path) -> Iterator[Grid]:
     """Titled as for Neo4j's import, with an ID space for each node table."""
-    schema, copies = (
-        decode(read_bytes(path), str(path))
-        for path in (folder / "schema.cypher", folder / "copy.cypher")
-    )
-    tables = {
-        own.strip("`"): _Table(own.strip("`"), body) for _, own, body in _TABLE.findall(schema)
-    }
-    for own, listed, file, settings in _COPY.findall(copies):
-        if (table := tables.get(own.strip("`"))) is None:
+    found = _TABLE.findall(_script(folder / "schema.cypher"))
+    tables = {own: _Table(own.strip("`"), body) for _, own, body in found}
+    if (folder / "copy.cypher").is_file():
+        copies = _COPY.findall(_script(folder / "copy.cypher"))
+    else:  # Ladybug names the files after their tables
+        starts = {"NODE": "nodes", "REL": "rels"}
+        copies = [
+            (own, "", f"{starts[kind]}_{tables[own].name}.parquet", "") for kind, own, _ in found
+        ]
+    for own, listed, file, settings in copies:
+        if (table := tables.get(own)) is None:
             raise InputError(f"{folder}: schema.cypher has no table {own}. Export it again.")
         titles = [title.strip("`") for title in re.findall(_NAME, listed)] or list(table.types)
         grid = _rows(folder / PureWindowsPath(file).name, settings)
         if grid.rows.height:
             yield _titled(grid, table, titles, settings)
+
+
+def _script(path: Path) -> str:
+    return decode(read_bytes(path), str(path))
 
 
 def _rows(path: Path, settings: str) -> Grid:

@@ -15,8 +15,7 @@ MAX_JSON_DEPTH = 100
 
 _ENTITY = re.compile(rb"""<!ENTITY\s*%?\s*([^\s"']+)\s*(?:"([^"]*)"|'([^']*)'|(SYSTEM|PUBLIC))""")
 _REFERENCE = re.compile(rb"&([^\s&;]+);")
-_JSON_STRING = re.compile(rb'"[^"\\]*+(?:\\.?[^"\\]*+)*+"?')
-_NOT_BRACKETS = bytes(set(range(256)) - set(b"[]{}\n"))
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}"\n'))
 
 
 def check_unpacked_size(unpacked: int, packed: int, name: str) -> None:
@@ -56,7 +55,9 @@ def check_xml_entities(data: bytes, name: str) -> None:
 
 
 def check_json_depth(data: bytes, name: str) -> None:
-    marks = np.frombuffer(_JSON_STRING.sub(b"", data).translate(None, _NOT_BRACKETS), np.uint8)
+    plain = data.replace(b"\\\\", b"").replace(b'\\"', b"")  # without escapes
+    marks = np.frombuffer(plain.translate(None, _NOT_STRUCTURE).replace(b'""', b""), np.uint8)
+    marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]  # those outside strings
     steps = np.isin(marks, list(b"[{")).astype(np.int8) - np.isin(marks, list(b"]}"))
     too_deep = np.cumsum(steps, dtype=np.int32) > MAX_JSON_DEPTH
     if too_deep.any():

@@ -1,15 +1,15 @@
 """Neo4j's JSON, from the Browser, APOC or the HTTP API: nodes and relationships, at any depth."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from kenner.io.readers.grid import Grid
 from kenner.io.readers.property_graph import FROM, ID, LABEL, TO, Record, graph_grids
 
 _MARKS = re.compile(rb'"(labels|identity|startNodeElementId)"\s*:')
-_IDS = ("identity", "id", "elementId")
 _ENDS = (("start", "end"), ("startNode", "endNode"), ("startNodeElementId", "endNodeElementId"))
-_NODE_KEYS = {*_IDS, "type", "labels", "properties"}
+_NODE_KEYS = {"identity", "id", "elementId", "type", "labels", "properties"}
 
 
 def neo4j_grids(data: bytes, values: list[Any], name: str) -> list[Grid] | None:
@@ -19,20 +19,25 @@ def neo4j_grids(data: bytes, values: list[Any], name: str) -> list[Grid] | None:
     nodes: dict[str, Record] = {}
     edges: dict[object, Record] = {}
 
-    def visit(value: Any) -> None:
-        if isinstance(value, dict):
-            if _is_node(value):
-                if "properties" in value or _id(value) not in nodes:  # an end may be a mere stub
-                    labels = ";".join(map(str, value["labels"]))
-                    nodes[_id(value)] = {ID: _id(value), LABEL: labels} | _properties(value)
-                return
-            if edge := _relationship(value):
-                edges[_id(value) or len(edges)] = edge
-                value = {key: value.get(key) for key in _ENDS[0]}
-            value = list(value.values())
-        for item in value:
-            if isinstance(item, dict | list):
-                visit(item)
+    def add_node(value: Record, key: str) -> None:
+        labels = ";".join(map(str, value["labels"]))
+        nodes[key] = {ID: key, LABEL: labels} | _properties(value)
+
+    def visit(items: Iterable[Any]) -> None:
+        for value in items:
+            if isinstance(value, list):
+                visit(value)
+            elif not isinstance(value, dict):
+                continue
+            elif _is_node(value):
+                add_node(value, _id(value))
+            elif edge := _relationship(value):
+                edges[_id(value)] = edge
+                for key, end in ((edge[FROM], value.get("start")), (edge[TO], value.get("end"))):
+                    if key not in nodes and isinstance(end, dict) and _is_node(end):
+                        add_node(end, key)
+            else:
+                visit(value.values())
 
     visit(values)
     if not edges and (not nodes or _is_edge_list(values)):
@@ -70,17 +75,15 @@ def _relationship(value: Record) -> Record | None:
     if isinstance(kind, str) and _id(value):
         for start, end in _ENDS:
             if start in value and end in value:
-                ends = {FROM: _id(value[start]), TO: _id(value[end])}
-                return ends | {LABEL: kind} | _properties(value)
+                ends = {FROM: _id(value[start]), TO: _id(value[end]), LABEL: kind}
+                return ends | _properties(value) if value.get("properties") else ends
     return None
 
 
 def _id(value: Any) -> str:
-    if not isinstance(value, dict):
-        return "" if value is None else str(value)
-    if value.keys() == {"low", "high"}:
-        return str(_plain(value))
-    return next((_id(value[key]) for key in _IDS if key in value), "")
+    if isinstance(value, dict) and "low" not in value:
+        value = value.get("identity") or value.get("id") or value.get("elementId")
+    return value if isinstance(value, str) else str(_plain(value)) if value else ""
 
 
 def _properties(value: Record) -> Record:

@@ -48,6 +48,7 @@ _TEXTS = {
     "creation_date": OBO_IN_OWL + "creation_date",
 }
 _ID_SPACES = {"owl": OWL, "rdfs": RDFS, "xsd": XSD, "skos": SKOS, "oboInOwl": OBO_IN_OWL}
+_BUILT_IN = {"seeAlso": "rdfs:seeAlso", "hasSynonym": "oboInOwl:hasSynonym"}
 _QUOTED = r'"((?:[^"\\]|\\.)*)"'
 _ESCAPES = {"\\\\": "\\", r"\n": "\n", r"\t": "\t", r"\W": " "} | {
     "\\" + mark: mark for mark in ':,"()[]{}!'
@@ -64,8 +65,8 @@ def read_obo(data: bytes, name: str) -> Part:
     is_note = pl.col("stanza").eq("Typedef") & (
         _TAG.eq("is_metadata_tag") & _TEXT.str.starts_with("true")
     ).any().over("number")
-    kind = pl.when(is_note).then(pl.lit("AnnotationProperty"))
-    kind = kind.otherwise(pl.col("stanza").replace(_DECLARATIONS))
+    usual = pl.col("stanza").replace(_DECLARATIONS)
+    kind = pl.when(is_note).then(pl.lit("AnnotationProperty")).otherwise(usual)
     declared = clauses.with_columns(tail=OWL + kind).filter(tag="id")
     is_aside = _TAG.eq("union_of") | _TEXT.str.contains(_NOT_EXISTENTIAL)
     said = clauses.filter(~is_aside)
@@ -89,10 +90,10 @@ def read_obo(data: bytes, name: str) -> Part:
         how="diagonal",
     )
     part = read_statements(table, name, "OBO")
-    stanzas = declared["stanza"]
+    n_relations = declared.filter(stanza="Typedef").height
     part.understood = [
-        f"{name}: OBO; {counted((stanzas != 'Typedef').sum(), 'term')} and "
-        f"{counted((stanzas == 'Typedef').sum(), 'relation')}, named by their IRIs"
+        f"{name}: OBO; {counted(len(declared) - n_relations, 'term')} and "
+        f"{counted(n_relations, 'relation')}, named by their IRIs"
     ]
     if len(aside := clauses.filter(is_aside)["line"]):
         part.notices.append(
@@ -108,7 +109,7 @@ class _Ids:
     def __init__(self, header: pl.DataFrame, clauses: pl.DataFrame) -> None:
         spaces = (text.split() for text in header.filter(tag="idspace")["text"])
         self.spaces = _ID_SPACES | {words[0]: words[1] for words in spaces if len(words) > 1}
-        self.ontology = header.filter(tag="ontology")["text"].first() or "ontology"
+        self.ontology = next(iter(header.filter(tag="ontology")["text"]), "ontology")
         # A relation's short name stands for its cross-reference, best that to BFO or RO.
         xrefs = (
             clauses.filter(~pl.col("id").str.contains(":"), stanza="Typedef", tag="xref")
@@ -116,10 +117,10 @@ class _Ids:
             .filter(pl.col("xref").str.contains(r"^\w+:\w+$"))
             .sort(~pl.col("xref").str.contains("^(BFO|RO):"), maintain_order=True)
         )
-        self.short_names = dict(xrefs.reverse().iter_rows())
+        self.short_names = _BUILT_IN | dict(xrefs.reverse().iter_rows())
 
     def iri(self, ids: pl.Expr) -> pl.Expr:
-        ids = ids.replace(self.short_names) if self.short_names else ids
+        ids = ids.replace(self.short_names)
         space, local = (ids.str.splitn(":", 2).struct[i] for i in (0, 1))
         return (
             pl.when(ids.str.contains("^(https?|ftp|urn):"))

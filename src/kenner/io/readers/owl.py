@@ -48,9 +48,8 @@ class Plain:
 
 def without_owl_syntax(table: pl.DataFrame, name: str) -> Plain:
     """A table of statements as it is, unless it uses OWL."""
-    if not table.select(
-        pl.any_horizontal(pl.col("relation", "tail").str.starts_with(OWL)).any()
-    ).item():
+    in_owl = pl.any_horizontal(pl.col("relation", "tail").str.starts_with(OWL))
+    if not table.select(in_owl.any()).item():
         return Plain(table, TYPE_SCHEMA.to_frame(), [])
     syntax = _syntax_nodes(table)
     stated, denied = _entailed(table), _denied(table)
@@ -61,7 +60,7 @@ def without_owl_syntax(table: pl.DataFrame, name: str) -> Plain:
     notices = []
     if len(syntax):
         notices.append(
-            f"{name}: OWL's restrictions and intersections gave {counted(len(stated), 'further fact')}. "
+            f"{name}: OWL's restrictions and intersections add {counted(len(stated), 'fact')}. "
             f"{counted(len(syntax), 'blank node')} of OWL's syntax set aside, and with them any "
             "unions, `only` restrictions and notes on axioms."
         )
@@ -204,6 +203,7 @@ def _without_declarations(table: pl.DataFrame) -> tuple[pl.DataFrame, pl.DataFra
     rest = table.filter(
         ~is_declaration.fill_null(False),
         ~pl.col("head").is_in(header.implode()),
+        pl.col("relation") != OBO_IN_OWL + "id",  # which only repeats the IRI
         ~(is_link & pl.col("head").is_in(annotations.implode())),
     )
     annotations = pl.concat([annotations, pl.Series(_ANNOTATIONS)])

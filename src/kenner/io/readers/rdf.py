@@ -7,9 +7,10 @@ from pyoxigraph import Quad, Triple
 
 from kenner.io.readers.blank_nodes import with_described_names
 from kenner.io.readers.owl import without_owl_syntax
-from kenner.io.readers.part import DENIED, Part, counted, listed
+from kenner.io.readers.part import DENIED, Part, counted, joined, listed
 from kenner.io.readers.rdf_literals import read_literals
 from kenner.io.readers.statements import BASE_IRI, SYNTAXES, statement_table, statements
+from kenner.io.readers.verdicts import split_results
 
 __all__ = ["BASE_IRI", "SYNTAXES", "read_quads", "read_rdf", "read_statements", "statements"]
 
@@ -18,9 +19,9 @@ def read_rdf(data: bytes, name: str, form: str, *, skip_bad_rows: bool = False) 
     skipped: list[int] = []
     quads = statements(data, name, form, skipped=skipped if skip_bad_rows else None)
     part = read_quads(quads, name, SYNTAXES[form].name)
-    if lines := sorted(set(skipped)):
+    if skipped:
         part.notices.append(
-            f"{name}: {counted(len(lines), 'bad line')} skipped (line {listed(lines)})."
+            f"{name}: {counted(len(skipped), 'bad line')} skipped (line {listed(skipped)})."
         )
     return part
 
@@ -33,6 +34,7 @@ def read_statements(table: pl.DataFrame, name: str, how: str) -> Part:
     """`table` has the columns of `STATEMENT_SCHEMA`."""
     distinct = table.unique()  # a statement made twice is one statement
     n_links, n_literals = distinct["tail"].count(), distinct["value"].count()
+    table, results = split_results(table, name)
     plain = without_owl_syntax(table, name)
     rows = with_described_names(plain.statements)
     literals = rows.filter(pl.col("value").is_not_null()).unique(maintain_order=True)
@@ -46,4 +48,4 @@ def read_statements(table: pl.DataFrame, name: str, how: str) -> Part:
         part.notices.append(f"{name}: statements about quoted triples set aside: {quoted:,}.")
     if graphs := table["graph"].drop_nulls().n_unique():
         part.notices.append(f"{name}: {counted(graphs, 'named graph')} read as one graph.")
-    return part
+    return joined([part, results]) if results.facts.height or results.notices else part

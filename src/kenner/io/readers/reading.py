@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -16,6 +17,7 @@ from kenner.io.readers.doubts import spelling_notices
 from kenner.io.readers.finishing import finished
 from kenner.io.readers.frames import texts
 from kenner.io.readers.grid import Grid
+from kenner.io.readers.id_spaces import spaces_in
 from kenner.io.readers.identity import joined_by_label, kept_apart
 from kenner.io.readers.name_list import plain_names, read_listing
 from kenner.io.readers.options import DETECT, ReadOptions
@@ -120,7 +122,9 @@ def read_facts(
     With `every_row`, the rows that the source denies keep their places among the facts.
     """
     whole = joined(kept_apart(_read_split(source, options, split), held))
-    if every_row:
+    if every_row and options.other_columns:
+        whole.facts = whole.facts.rename({DENIED: "negated"}, strict=False)
+    elif every_row:
         whole.facts = whole.facts.drop(DENIED, strict=False)
     return finished(whole, options, held)
 
@@ -157,6 +161,7 @@ def _names_in(source: Any) -> pl.Series:
 
 def _read_entity_source(source: Source, options: ReadOptions, rest: Part) -> Part:
     singles = list(single_sources(source))
+    options = replace(options, id_spaces={**options.id_spaces, **spaces_in(rest.facts)})
     part = joined(read_entities(single, options) for single in singles)
     name, ids = listed(map(name_of, singles)), pl.concat([part.entities["id"], part.labels["id"]])
     if ids.is_empty() and part.attributes.is_empty():

@@ -85,7 +85,7 @@ def open_source(source: Any, options: ReadOptions, *, of_facts: bool) -> Sequenc
 
 
 def _open_path(path: Path, options: ReadOptions, of_facts: bool) -> Sequence[Grid | Part]:
-    if is_kuzu_export(path):
+    if path.is_dir() and is_kuzu_export(path):
         return list(kuzu_grids(path))
     if path.is_dir() and is_partitioned(path):
         return partition_pieces(path, options, lambda file: _open_path(file, options, of_facts))

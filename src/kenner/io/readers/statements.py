@@ -34,7 +34,7 @@ OBO = "http://purl.obolibrary.org/obo/"
 OBO_IN_OWL = "http://www.geneontology.org/formats/oboInOwl#"
 
 _BY_LINE = ("ntriples", "nquads")
-_BATCH_ROWS = 100_000
+_BATCH_ROWS, _BATCH_LINES = 100_000, 200
 _AFTER_LITERAL = r"^(?:\^\^<(?<datatype>[^>]*)>|@(?<language>\S+))?(?: (?<graph>\S+))?$"
 
 
@@ -46,16 +46,30 @@ def statements(
         check_xml(data, name)
     if form == "jsonld":
         check_json_depth(data, name)
-    # pyoxigraph has no loader for remote contexts, so it cannot open a connection.
-    parser = parse(data.removeprefix(codecs.BOM_UTF8), SYNTAXES[form], base_iri=base_iri)
-    while True:
+    data = data.removeprefix(codecs.BOM_UTF8)
+    if skipped is not None and form in _BY_LINE:
+        yield from _good_lines(data, SYNTAXES[form], skipped)
+        return
+    try:
+        # pyoxigraph has no loader for remote contexts, so it cannot open a connection.
+        yield from parse(data, SYNTAXES[form], base_iri=base_iri)
+    except SyntaxError as error:
+        raise _refusal(error, name, form) from None
+
+
+def _good_lines(data: bytes, syntax: RdfFormat, skipped: list[int]) -> Iterator[Quad]:
+    """Line by line around a fault, or an open quote would take the next lines with it."""
+    lines = data.split(b"\n")
+    for start in range(0, len(lines), _BATCH_LINES):
+        batch = lines[start : start + _BATCH_LINES]
         try:
-            yield from parser
-            return
-        except SyntaxError as error:
-            if skipped is None or form not in _BY_LINE or not error.lineno:
-                raise _refusal(error, name, form) from None
-            skipped.append(error.lineno)  # the parser goes on with the next line
+            yield from list(parse(b"\n".join(batch), syntax))
+        except SyntaxError:
+            for number, line in enumerate(batch, start + 1):
+                try:
+                    yield from list(parse(line, syntax))
+                except SyntaxError:
+                    skipped.append(number)
 
 
 def statement_table(quads: Iterable[Quad] | Iterable[Triple]) -> pl.DataFrame:
