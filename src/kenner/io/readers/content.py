@@ -73,14 +73,13 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
         or chardet.detect(
             data,
             max_bytes=len(data) + 1,
-            prefer_superset=True,
             compat_names=False,
             exclude_encodings=_SPELT_IN_ASCII,
         )["encoding"]
         or "utf-8"
     )  # chardet names none for text with many control characters
     try:
-        text = data.decode(found).encode().removeprefix(codecs.BOM_UTF8)
+        text = data if found == "ascii" and not encoding else data.decode(found).encode()
     except UnicodeError as error:
         start = getattr(error, "start", 0)
         line = data[:start].decode(found, "replace").count("\n") + 1
@@ -88,9 +87,9 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
             f"{name}, line {line}: this is not {found} text. Name its encoding with --encoding "
             "or, if it is binary, its format with --format."
         ) from None
-    if encoding or text == data.removeprefix(codecs.BOM_UTF8):
-        return text, []
-    return text, [f"{name} was read as {found}. If names look wrong, pass --encoding."]
+    notice = f"{name} was read as {found}. If names look wrong, pass --encoding."
+    is_notable = not encoding and found != "utf-8-sig" and text != data
+    return text.removeprefix(codecs.BOM_UTF8), [notice] * is_notable
 
 
 def decode(data: bytes, name: str) -> str:

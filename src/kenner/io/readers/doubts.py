@@ -10,6 +10,7 @@ _DOUBTS = {
     "a no-break space or a hidden character": _NAME.str.contains(r"[\xa0\u200b\ufeff\p{Cc}]"),
     "quotes around (in a TSV file, --format csv removes them)": _NAME.str.contains('^".*"$'),
 }
+_IS_SIMPLE = _NAME.str.contains("^[!-~]+$")  # spares most names the costly steps
 _PLAIN_FORM = (
     _NAME.str.normalize("NFKC")
     .str.to_lowercase()
@@ -32,8 +33,13 @@ def spelling_notices(facts: pl.DataFrame) -> list[str]:
                 )
         # In IRIs, `Person` and `person` differ by convention.
         typed = table.filter(~_NAME.str.contains("://", literal=True))
-        typed = typed.select(_NAME.str.normalize("NFC").unique())  # as the graph joins them
-        alike = typed.with_columns(form=_PLAIN_FORM).filter(pl.col("form").is_duplicated())
+        simple, other = typed.filter(_IS_SIMPLE), typed.filter(~_IS_SIMPLE)
+        other = other.select(_NAME.str.normalize("NFC").unique())  # as the graph joins them
+        forms = [
+            simple.with_columns(form=_NAME.str.to_lowercase()),
+            other.with_columns(form=_PLAIN_FORM),
+        ]
+        alike = pl.concat(forms).filter(pl.col("form").is_duplicated())
         if alike.height:
             first, second = alike.sort("form", "name")["name"].head(2)
             show = repr if first.lower() == second.lower() else ascii

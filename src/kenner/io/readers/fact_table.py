@@ -44,23 +44,40 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
     taken = {*roles.values(), *(column.index for pair in sides.values() for column in pair)}
     free = [i for i in grid.filled_columns() if i not in taken]
 
+    grid, roles, said = _qualified(grid, columns, roles, free, options)
+    facts = grid.rows.select(
+        head=entity_ids(grid, head.index),
+        relation=cell(roles["relation"]) if "relation" in roles else pl.lit(DEFAULT_RELATION),
+        tail=entity_ids(grid, tail.index),
+        **said,
+    )
+    doubts = _doubts(grid, facts, roles, [] if options.other_columns else free, options)
+    facts, apart = _with_id_spaces(grid, facts, (head, tail), sides, options)
+    if options.truth is not False:
+        facts = qualifiers.with_denying_relations(facts)
+    is_kgtk = [columns[i].word for i in needed.values()] == ["node1", "label", "node2"]
+    part = split_literals(facts, head, tail, is_kgtk=is_kgtk)
+    part.notices = [*grid.notices, *doubts, *apart]
+    part.origins = edge_origins(head.title, tail.title)
+    part.understood = [_understood(grid, roles, sides, part.facts.height)]
+    _describe_ends(part, grid, facts, sides)
+    _settle_truth(part, grid, roles)
+    _settle_directions(part, grid.name)
+    return part
+
+
+def _qualified(
+    grid: Grid, columns: dict[int, Profile], roles: Reading, free: list[int], options: ReadOptions
+) -> tuple[Grid, Reading, dict[str, pl.Expr | pl.Series]]:
+    """The good rows, the roles with any time, and the further columns of their facts."""
     said: dict[str, pl.Expr | pl.Series] = {}
     if roles.get("truth") in columns:
         truth = columns[roles["truth"]]
         grid, said[DENIED] = qualifiers.with_denials(grid, truth, skip=options.skip_bad_rows)
-    column = roles.pop("time", None)
+    column, roles = roles.get("time"), {role: i for role, i in roles.items() if role != "time"}
     if column is None and options.time is None:
-        # Whole numbers before the head, all different, number the rows.
-        first = columns[min(columns)]
-        is_counter = (
-            not first.title and first.kind == "whole" and first.is_key and not first.is_time
-        )
-        column = time_column(
-            grid,
-            [i for i in free if i != first.index or not is_counter],
-            roles.get("relation"),
-            options,
-        )
+        free = [i for i in free if i > roles["head"] or not columns[i].numbers_rows]
+        column = time_column(grid, free, roles.get("relation"), options)
     if column is not None and grid.rows.height:
         grid, times = with_times(grid, column, options)
         if times is not None:
@@ -70,50 +87,31 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
         grid, said[weights.name] = grid.noting(*doubts), weights
     if options.other_columns:  # then each row is wanted once, and is not mirrored
         said |= _other_columns(grid, roles)
-        free = []
     elif "direction" in roles:
         said[_UNDIRECTED] = qualifiers.both_ways(grid, columns[roles["direction"]])
     elif grid.is_undirected:
         said[_UNDIRECTED] = pl.lit(True)
+    return grid, roles, said
 
-    facts = grid.rows.select(
-        head=entity_ids(grid, head.index),
-        relation=cell(roles["relation"]) if "relation" in roles else pl.lit(DEFAULT_RELATION),
-        tail=entity_ids(grid, tail.index),
-        **said,
-    )
-    notices = [*grid.notices, *_doubts(grid, facts, roles, free, options)]
-    facts, apart = _with_id_spaces(grid, facts, (head, tail), sides, options)
-    if options.truth is not False:
-        facts = qualifiers.with_denying_relations(facts)
-    is_kgtk = "relation" in roles and (head.word, columns[roles["relation"]].word) == (
-        "node1",
-        "label",
-    )
-    part = split_literals(facts, head, tail, is_kgtk=is_kgtk)
-    part.notices = notices + apart
-    part.origins = edge_origins(head.title, tail.title)
-    used = [
-        f"{role} = {grid.title(roles[role])}" for role in (*ROLES, "direction") if role in roles
-    ]
-    used += [
-        f"{field}s = {' and '.join(grid.title(c.index) for c in pair)}"
-        for field, pair in sides.items()
-    ]
-    rows = counted(facts.height, "row")
-    if values := facts.height - part.facts.height:
+
+def _understood(grid: Grid, roles: Reading, sides: _Sides, links: int) -> str:
+    used = [f"{r} = {grid.title(roles[r])}" for r in (*ROLES, "direction") if r in roles]
+    for field, pair in sides.items():
+        used.append(f"{field}s = {' and '.join(grid.title(column.index) for column in pair)}")
+    rows = counted(grid.rows.height, "row")
+    if values := grid.rows.height - links:
         rows += f", {values:,} of them with labels or values"
-    part.understood = [f"{grid.name}: {grid.how}; {', '.join(used)}; {rows}"]
-    _describe_ends(part, grid, facts, sides)
-    if "truth" in roles and roles["truth"] in candidates(grid.header or (), "verdict decision"):
+    return f"{grid.name}: {grid.how}; {', '.join(used)}; {rows}"
+
+
+def _settle_truth(part: Part, grid: Grid, roles: Reading) -> None:
+    if roles.get("truth") in candidates(grid.header or (), "verdict decision"):
         part.accepted = accepted_among(part.facts)
-    _settle_directions(part, grid.name)
-    if DENIED in part.facts.columns and (denied := part.facts[DENIED].sum()):
+    if DENIED in part.facts.columns and (denied := int(part.facts[DENIED].sum())):
         by = grid.title(roles["truth"]) if "truth" in roles else "NOT"
         part.notices.append(
-            f"{grid.name}: {counted(int(denied), 'row')} negated by {by}, and so known to be false."
+            f"{grid.name}: {counted(denied, 'row')} negated by {by}, and so known to be false."
         )
-    return part
 
 
 def _other_columns(grid: Grid, roles: Reading) -> dict[str, pl.Expr]:

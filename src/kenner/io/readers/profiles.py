@@ -1,9 +1,11 @@
 """What the columns of a table hold, judged by a sample of its rows."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from kenner.io.readers.grid import Grid
@@ -18,16 +20,17 @@ _OVERLAP = 0.25  # of the smaller of two columns' names, if both name the same k
 _PROSE_WORDS = 6
 _YEARS = (1000, 2200)
 _UNIX_TIMES = (3e8, 4e12)  # from 1979 in seconds to 2096 in milliseconds
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\p{L}*\.?"
-_PLACEHOLDER = r"(?i)^(n/?a|nan|null|none|-|\?|present|now|current|ongoing)$"
-SHAPES: dict[Kind, str] = {
-    "whole": r"^[+-]?\d+(\.0+)?$",
-    "decimal": r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)? ?%?$",
-    "date": (
-        r"(?i)^(\p{L}+, )?(\d{4}([-/.]\d\d?){1,2}|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?/\d{4}|\d{4}"
-        rf"|(\d\d?\p{{L}}*[ -])?{_MONTH}[ -](\d\d?\p{{L}}*,? )?\d{{2,4}})(,?[T ]\d\d?:.*)?$"
+_SCREENED_VALUES = 300
+_PLACEHOLDERS = ("na", "n/a", "nan", "null", "none", "-", "?", "present", "now", "ongoing")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_SHAPES: dict[Kind, re.Pattern[str]] = {
+    "whole": re.compile(r"[+-]?[0-9]+(\.0+)?$"),
+    "decimal": re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)([eE][+-]?[0-9]+)? ?%?$"),
+    "date": re.compile(
+        r"(?i)([a-z]+, )?(\d{4}([-/.]\d\d?){1,2}|\d\d?[-/.]\d\d?[-/.]\d{2,4}|\d\d?/\d{4}|\d{4}"
+        rf"|(\d\d?[a-z]*[ -])?{_MONTH}[ -](\d\d?[a-z]*,? )?\d{{2,4}})(,?[T ]\d\d?:.*)?$"
     ),
-    "record": r'^(\{\s*["\x27}]|\[\s*["\x27{\[\]])',  # JSON, or Python's spelling of it
+    "record": re.compile(r"""\{\s*["'}]|\[\s*["'{\[\]]"""),  # JSON, or Python's spelling of it
 }
 _PARTICLES = "of|in|to|by|at|on|with|for|from|near|as|a"
 # English verbs, after any namespace: part_of, hasPart, TREATS.
@@ -70,14 +73,13 @@ class Profile:
 
     @cached_property
     def kind(self) -> Kind:
-        given = self.values.head(_SAMPLE_ROWS // 10)
-        given = given.filter(~given.str.contains(_PLACEHOLDER))
-        for kind, shape in SHAPES.items():
-            fitting = given.str.contains(shape).sum()
-            # One fraction among whole numbers shows that they are amounts.
-            if kind == "whole" and fitting < given.str.contains(SHAPES["decimal"]).sum():
-                continue
-            if fitting and fitting >= _MOST * len(given):
+        screened = self.values.gather_every(len(self.values) // _SCREENED_VALUES + 1)
+        given = [text for text in screened if text.lower() not in _PLACEHOLDERS]
+        fitting = {kind: sum(has_shape(text, kind) for text in given) for kind in _SHAPES}
+        if fitting["whole"] < fitting["decimal"]:  # one fraction shows that all are amounts
+            del fitting["whole"]
+        for kind, count in fitting.items():
+            if count and count >= _MOST * len(given):
                 return kind
         return "text"
 
@@ -108,6 +110,10 @@ class Profile:
     @property
     def is_key(self) -> bool:
         return self.distinct == len(self.cells) > 2
+
+    @property
+    def numbers_rows(self) -> bool:
+        return not self.title and self.kind == "whole" and self.is_key and not self.is_time
 
     @property
     def may_name(self) -> bool:
@@ -155,7 +161,9 @@ class Profile:
 def profiles(grid: Grid) -> dict[int, Profile]:
     """Of each column that holds anything, by its index."""
     rows = grid.rows
-    sample = rows.sample(_SAMPLE_ROWS, seed=0, shuffle=True) if len(rows) > _SAMPLE_ROWS else rows
+    sample = rows
+    if len(rows) > _SAMPLE_ROWS:
+        sample = rows[np.random.default_rng(0).choice(len(rows), _SAMPLE_ROWS, replace=False)]
     return {
         i: Profile(
             i, grid.header[i] if grid.header else "", sample[str(i)], len(sample) / len(rows)
@@ -165,7 +173,7 @@ def profiles(grid: Grid) -> dict[int, Profile]:
 
 
 def has_shape(text: str, *kinds: Kind) -> bool:
-    return bool(pl.Series([text.strip()]).str.contains("|".join(SHAPES[k] for k in kinds)).item())
+    return any(_SHAPES[kind].match(text.strip()) for kind in kinds)
 
 
 def sounds_like_relation(text: str) -> bool:

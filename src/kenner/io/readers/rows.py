@@ -35,13 +35,15 @@ def without_totals(grid: Grid) -> Grid:
     totals = suspects.filter(is_last | pl.any_horizontal(c.is_null() for c in cells)).filter(
         first.str.contains(_TOTAL)
     )
-    totals = totals.filter(
-        pl.all_horizontal(c.is_null() | (c == first) | c.str.contains(_FIGURE) for c in cells)
-    )[PLACE]
     if totals.is_empty():
         return grid
-    return replace(grid, rows=grid.rows.filter(~pl.col(PLACE).is_in(totals.implode()))).noting(
-        f"{grid.name}: {counted(len(totals), 'total')} set aside ({grid.unit} {listed(totals)})."
+    places = totals.filter(
+        pl.all_horizontal(c.is_null() | (c == first) | c.str.contains(_FIGURE) for c in cells)
+    )[PLACE]
+    if places.is_empty():
+        return grid
+    return replace(grid, rows=grid.rows.filter(~pl.col(PLACE).is_in(places.implode()))).noting(
+        f"{grid.name}: {counted(len(places), 'total')} set aside ({grid.unit} {listed(places)})."
     )
 
 

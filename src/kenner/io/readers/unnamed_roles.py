@@ -36,7 +36,10 @@ def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
         return usual
     if ends := overlapping(columns):
         is_between = second.is_fewer(first, third) and not (rest and first.is_key)
-        if is_between or _is_mixed_up(ends, [first, second, third]):
+        is_tiny = len(first.cells) < _ROWS_TO_COUNT_BY and not any(
+            c.sounds_like_relations for c in columns if c not in ends
+        )
+        if is_between or (is_tiny and not rest) or _is_mixed_up(ends, [first, second, third]):
             return usual
         return with_relation(grid, *ends, columns)
     if ends := _numbered_ends(first, second, third):
@@ -86,7 +89,7 @@ def with_relation(
         return ends
     if head.index < number.index < tail.index:
         return ends | reading_of(relation=number)
-    if number.is_key and number.index < head.index:
+    if number.numbers_rows and number.index < head.index:
         return ends
     is_dated = any(c.is_time for c in others)
     if _is_amount(number, head, is_dated=is_dated) and (
