@@ -12,6 +12,9 @@ from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.folders import sort_folder
 from kenner.io.readers.grid import PLACE, Grid
 from kenner.io.readers.header import with_fact_header
+from kenner.io.readers.relational import is_database
+from kenner.io.readers.relational.conversion import describes_a_table
+from kenner.io.readers.relational.mapping import to_text
 from kenner.io.readers.sources import open_source
 from kenner.support.errors import KennerError
 
@@ -23,14 +26,9 @@ def read_graph(*sources: Source, entities: Source | None = None, options: ReadOp
     return Graph.from_tables(read_tables(*sources, entities=entities, options=options))
 
 
-def example_facts(graph: Graph) -> pl.DataFrame:
-    """A few from all over the graph, by label."""
-    facts = graph.events if graph.time_kind else graph.facts
-    facts = facts[:: max(len(facts) // _ROWS_SHOWN, 1)][:_ROWS_SHOWN]
-    examples = graph.name(facts, labels=True)
-    if graph.time_kind:
-        examples = examples.with_columns(graph.time_texts(facts[:, 3]))
-    return examples
+def mapping_text(graph: Graph) -> str:
+    """How the graph's relational tables were read, as a file for `ReadOptions.mapping`."""
+    return to_text(graph.mapping)
 
 
 def relation_examples(graph: Graph) -> pl.DataFrame:
@@ -49,6 +47,8 @@ def first_table(
     source: Path, options: ReadOptions, understood: Sequence[str]
 ) -> dict[str, Any] | None:
     """The top of the first table of facts, and the role that each of its columns was given."""
+    if is_database(source) or any(map(describes_a_table, understood)):
+        return None
     if source.is_dir():
         files = sort_folder(source, any_ending=options.format is not None)
         source = next(iter(files["train"] + files["other"] + files["relations"]), source)
@@ -68,7 +68,7 @@ def first_table(
         "rows": [[(row[i] or "")[:_CELL_SHOWN] for i in columns] for row in rows],
         "roles": {
             role: i + 1
-            for role in ("head", "relation", "tail", "time")
+            for role in ("head", "relation", "tail", "time", "weight", "truth")
             for i in columns
             if re.search(f" {role} = {re.escape(grid.title(i))}[,;]", lines.get(grid.name, ""))
         },

@@ -20,7 +20,8 @@ ModelOrIndex = Annotated[
 ]
 ModelPath = Annotated[Path, Argument(metavar="MODEL", help="A file that `kenner fit` wrote.")]
 Sources = Annotated[
-    list[Path] | None, Argument(metavar="SOURCE...", help="Files or folders of facts.")
+    list[str] | None,  # a Path would change a URL
+    Argument(metavar="SOURCE...", help="Files, folders, or a PostgreSQL or SPARQL URL."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
 Output = Annotated[

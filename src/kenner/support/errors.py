@@ -1,8 +1,14 @@
 """The errors that a user can cause and mend. Their messages name the place and the remedy."""
 
+from kenner.support.passwords import without_passwords
+
 
 class KennerError(Exception):
     """A mistake in the input or the request, as opposed to a fault in kenner."""
+
+    def __init__(self, *message: object) -> None:
+        # A database's URL may be given wherever a path is expected, and then quoted as one.
+        super().__init__(*(without_passwords(m) if isinstance(m, str) else m for m in message))
 
 
 class InputError(KennerError, ValueError):

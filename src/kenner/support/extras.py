@@ -8,6 +8,7 @@ _PACKAGES = {
     "logic": "pysat",
     "neural": "torch",
     "plot": "matplotlib",
+    "postgres": "psycopg",
     "serve": "fastapi",
     "text": "transformers",
 }
