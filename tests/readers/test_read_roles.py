@@ -47,6 +47,7 @@ def triples(path, **options):
         ("", '/a/{i}\t{r}\t{h}\t{t}\t{{"weight": 1}}'),
         ("a.name,type(r),b.name", "{h},{r},{t}"),
         ("p.name;m.title;TYPE(rel);m.year", "{h};{t};{r};1{n}"),
+        ("n.name,type(r),m.name", '"""{h}""","""{r}""","""{t}"""'),
         ("Wer,Was,Wen", "{h},{r},{t}"),
         ("Bird survey,2024\n\nbird,behaviour,other bird,seen", "{h},{r},{t},{n}"),
         ("bird,relation,other,start,end", "{h},{r},{t},2001,2005"),
@@ -111,6 +112,21 @@ def test_head_relation_tail_needs_no_header(write, size, heads, relations, tails
 @pytest.mark.parametrize("header", ["Drug,Effect,Disease", "d.name,type(r),x.title"])
 def test_a_telling_header_needs_few_rows(write, header):
     assert triples(write("f.csv", f"{header}\nAsp,treats,Flu")) == [("Asp", "treats", "Flu")]
+
+
+def test_a_word_above_a_date_is_a_header(write):
+    path = write("f.csv", "Wagen;Tat;Ort;Datum\nvan;visits;town;25.03.2024")
+    assert triples(path) == [("van", "visits", "town")]
+
+
+def test_ratings_without_a_header(write):
+    draw = random.Random(0)
+    rows = [(draw.randint(1, 20), draw.randint(1, 50), draw.randint(1, 5)) for _ in range(400)]
+    lines = [f"{user}::{film}::{stars}::{978_300_000 + user}\n" for user, film, stars in rows]
+    tables = read_tables(write("ratings.dat", "".join(lines)), options=ReadOptions(time=False))
+    assert tables.weights.rows() == [
+        (f"head:{u}", "related_to", f"tail:{f}", s) for u, f, s in rows
+    ]
 
 
 def test_a_title_above_numbers(write):

@@ -26,6 +26,7 @@ _QUOTED = r'"(?:[^"]|"")*"'
 # Excel and pandas quote just the fields that hold a list separator, a quote or a line break.
 _QUOTED_OF_NEED = r'"[^"\t]*(?:[,;\n]|"")(?:[^"\t]|"")*"'
 _QUOTED_TEXT = re.compile(r'"[^"]*"')
+_DOUBLE_COLONS = re.compile(rb"\d+(::[\d.]+){2,}\n")  # between the numbers of older MovieLens files
 _BARE_NUMBER = re.compile(r"[-+.\deE]+|NA")
 _WORDS = {mark: word for word, mark in SEPARATORS.items()}
 
@@ -43,6 +44,8 @@ class _Dialect:
 
 def read_delimited(data: bytes, name: str, form: str, options: ReadOptions) -> Grid:
     data, notices = plain_bytes(data, name, options.encoding)
+    if options.separator is None and _DOUBLE_COLONS.match(data) and b"\t" not in data:
+        data = data.replace(b"::", b"\t")
     sample = data[: data.find(b"\n", _SAMPLE_CHARACTERS) + 1 or None].decode()
     above = opening(sample)
     body = sample[len(above) :]

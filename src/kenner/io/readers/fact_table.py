@@ -56,12 +56,15 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
     if options.truth is not False:
         facts = qualifiers.with_denying_relations(facts)
     is_kgtk = [columns[i].word for i in needed.values()] == ["node1", "label", "node2"]
-    part = split_literals(facts, head, tail, is_kgtk=is_kgtk)
-    part.notices = [*grid.notices, *doubts, *apart]
+    if options.other_columns:
+        part = Part(facts=facts)
+    else:
+        part = split_literals(facts, head, tail, is_kgtk=is_kgtk)
+        _settle_truth(part, grid, roles)
+    part.notices = [*grid.notices, *doubts, *apart, *part.notices]
     part.origins = edge_origins(head.title, tail.title)
     part.understood = [_understood(grid, roles, sides, part.facts.height)]
     _describe_ends(part, grid, facts, sides)
-    _settle_truth(part, grid, roles)
     _settle_directions(part, grid.name)
     return part
 

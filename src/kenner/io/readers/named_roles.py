@@ -128,7 +128,7 @@ def _ends(
         relation = _titled(names, LESSER_RELATION_WORDS) or _sounding(names)
         names = [c for c in names if c is not relation]
     is_sure = relation is not None and (
-        relation.sounds_like_relations
+        (relation.sounds_like_relations and _are_phrases(relation))
         or is_reserved(relation.title)
         or relation.word in SURE_RELATION_WORDS.split()
     )
@@ -147,6 +147,11 @@ def _ends(
     return ids if len(ids) == 2 and not any(map(_is_record_key, ids)) else None
 
 
+def _are_phrases(column: Profile) -> bool:
+    """`works_at` is a relation, but in a table of records `sales` may be a department."""
+    return bool(column.values.str.contains(r"_|[a-z][A-Z]").any())
+
+
 def _sounding(columns: Sequence[Profile]) -> Profile | None:
     """The one of three or more columns whose few values sound like relations."""
     found = [c for c in columns if c.sounds_like_relations and not c.is_key]
@@ -162,7 +167,7 @@ def _links(head: Profile, relation: Profile, tail: Profile) -> bool:
     if relation.overlap(head) or relation.overlap(tail) or describes(relation, head):
         return False
     if relation.sounds_like_relations and relation.is_fewer(head, times=1):
-        return True
+        return not _is_record_key(head) or bool(head.overlap(tail)) or _are_phrases(relation)
     if names_weight(tail.title, lesser=True) or _is_remark(tail) or _is_record_key(head):
         return False
     if relation.kind == "whole":

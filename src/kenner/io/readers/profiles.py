@@ -67,6 +67,11 @@ class Profile:
     def names(self) -> frozenset[str]:
         return frozenset(self.values.unique().to_list())
 
+    @cached_property
+    def shapes(self) -> frozenset[str]:
+        """Its names without their numbers, so that `p12` is like `p7`."""
+        return frozenset(map(shape_of, self.names))
+
     @property
     def distinct(self) -> int:
         return len(self.names)
@@ -170,6 +175,10 @@ def profiles(grid: Grid) -> dict[int, Profile]:
         )
         for i in grid.filled_columns()
     }
+
+
+def shape_of(name: str) -> str:
+    return re.sub(r"\d+", "0", name)
 
 
 def has_shape(text: str, *kinds: Kind) -> bool:

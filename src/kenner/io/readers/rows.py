@@ -16,6 +16,7 @@ _TOTAL = (
     r"|totaa?le?|\(\d+ rows?\))\s*(:[\s\d.,]*)?$"
 )
 _FIGURE = r"^\W*(\d[\d\W]*( \p{L}+)?)?$"  # 1,234.50, $20, 57 rows, or a dash
+_QUOTED = r'^"(.*[^"\s].*)"$'
 _FLOAT_ID = r"^\d+\.0$"
 
 
@@ -48,9 +49,13 @@ def without_totals(grid: Grid) -> Grid:
 
 
 def without_padding(grid: Grid, columns: Sequence[Profile], head: Profile, tail: Profile) -> Grid:
-    """Undo what programs add to names: spaces that align a column, and pandas' 7.0 for 7."""
+    """Undo what programs add to names: aligning spaces, Neo4j Browser's quotes, pandas' 7.0."""
     padded = [cell(c.index).str.strip_chars() for c in columns if _is_padded(c)]
     grid = replace(grid, rows=grid.rows.with_columns(padded))
+    texts = [column for column in columns if column.kind == "text"]
+    if grid.header and len(texts) > 1 and all(c.values.str.contains(_QUOTED).all() for c in texts):
+        bare = (cell(column.index).str.replace(_QUOTED, "$1") for column in texts)
+        grid = replace(grid, rows=grid.rows.with_columns(bare))
     for column, other in ((head, tail), (tail, head)):
         if _has_decimal_ids(column, other):
             whole = cell(column.index).str.strip_suffix(".0")

@@ -10,6 +10,7 @@ from kenner.io.readers.readings import Reading, no_facts, reading_of, undecided
 
 _PAIRED_COLUMNS = 24
 _ROWS_TO_COUNT_BY = 12  # with fewer, the number of a column's values says little
+_ROWS_TO_COMPARE_BY = 40  # the same, for the range of its numbers
 _FEWEST_ENTITIES = 6
 _MOST_NUMBERED_RELATIONS = 2_000
 _BEST_RATING = 10
@@ -49,6 +50,8 @@ def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
     if len(first.cells) < _ROWS_TO_COUNT_BY or second.distinct < _FEWEST_ENTITIES:
         return usual
     if second.kind != "text" or second.sounds_like_relations:
+        return usual
+    if first.shapes & third.shapes and not second.shapes & third.shapes:
         return usual
     return _of_unlinked_names(grid, *columns)
 
@@ -93,7 +96,7 @@ def with_relation(
         return ends
     is_dated = any(c.is_time for c in others)
     if _is_amount(number, head, is_dated=is_dated) and (
-        not rivals or is_dated or number.distinct == 1 or head.likeness(tail) >= _ALIKE
+        not rivals or is_dated or head.likeness(tail) >= _ALIKE
     ):
         return ends | reading_of(weight=number)
     roles = ["relation", "weight", *["truth"] * holds_labels(number)]
@@ -141,12 +144,16 @@ def _numbered_ends(
             return first, second
     if len(first.cells) < _ROWS_TO_COUNT_BY or second.distinct < _FEWEST_ENTITIES:
         return None
-    if first.likeness(third) >= _ALIKE:
+    is_one_tail = third.kind == "whole" and third.distinct == 1 and third.span[0] != 1
+    if is_one_tail or first.likeness(third) >= _ALIKE:
         return None
     for end, other, ends in ((first, third, (first, second)), (third, first, (second, third))):
+        if other is first and (first.distinct == 1 or len(first.cells) < _ROWS_TO_COMPARE_BY):
+            continue  # rather the facts of a few heads
         reaches_as_far = end.kind == "whole" and 5 * second.span[1] >= end.span[1]
         is_few = other.is_fewer(second, end, times=2.5) and reaches_as_far
-        if is_few or (second.likeness(end) >= _ALIKE and not second.is_fewer(first, third)):
+        is_alike = len(first.cells) >= _ROWS_TO_COMPARE_BY and second.likeness(end) >= _ALIKE
+        if is_few or (is_alike and not second.is_fewer(first, third)):
             return ends
     return None
 
@@ -167,6 +174,6 @@ def _of_unlinked_names(
         if any(column.is_time for column in rest) and third.span[1] <= _BEST_RATING:
             return pair | reading_of(weight=third)
         raise undecided(grid, [pair | reading_of(weight=third), usual])
-    if third.kind == "text" and third.is_fewer(second, times=4):
+    if third.kind == "text" and third.distinct > 1 and third.is_fewer(second, times=4):
         raise undecided(grid, [pair | reading_of(relation=third), usual])
     return usual

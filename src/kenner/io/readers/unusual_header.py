@@ -13,6 +13,7 @@ from kenner.io.readers.profiles import (
     Profile,
     has_shape,
     profiles,
+    shape_of,
     sounds_like_relation,
 )
 from kenner.io.readers.vocabulary import (
@@ -95,7 +96,9 @@ def _heads_figures(below: Grid, columns: Sequence[tuple[Profile, str]]) -> bool:
         names_weight(t, lesser=True) or names_id(t) or candidates([t], TIME_WORDS) for t in titles
     ):
         return not _recurs(columns[1:2]) or len(titles) > 1 or names_pairs([t for _, t in columns])
-    return bool(titles) and below.rows.height > 2 and _is_foreign(below, columns)
+    # In a few rows, a number may be the tail of some facts only.
+    is_telling = below.rows.height > 2 or any(c.is_time or c.is_number for c, _ in columns[3:])
+    return bool(titles) and is_telling and _is_foreign(below, columns)
 
 
 def _recurs(columns: Sequence[tuple[Profile, str]]) -> bool:
@@ -112,14 +115,8 @@ def _is_foreign(below: Grid, columns: Sequence[tuple[Profile, str]]) -> bool:
         sample = pl.DataFrame([column.cells for column, _ in columns]).filter(~repeat)
         if sample.select(pl.any_horizontal(pl.all().is_in(titles).any())).item():
             return False
-    for column, title in columns:
-        shape = re.sub(r"\d+", "0", title)
-        if (
-            shape != title
-            and (column.values.str.replace_all(r"\d+", "0") == shape).sum()
-            > (column.values == title).sum()
-        ):
-            return False
+    if any(shape_of(title) in map(shape_of, c.names - {title}) for c, title in columns):
+        return False
     if len(columns) == 3 and sounds_like_relation(titles[1]) and columns[1][0].kind == "text":
         return False
     used = below.rows.filter(pl.any_horizontal(cell(c.index).is_in(titles) for c, _ in columns))
