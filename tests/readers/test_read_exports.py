@@ -106,6 +106,11 @@ DOCUMENTS = {
         {"head": {"name": "Ada"}, "relation": ["owns", "sails"], "tail": ["Tide"]},
         {"head": "Bo Ray", "relation": "sails", "tail": {"id": "Gull"}},
     ],
+    "rows of lists": [["Ada", ["owns", "sails"], {"id": "Tide"}], ["Bo Ray", "sails", ["Gull"]]],
+    "documents": [
+        {"nodes": [{"id": h}], "relationships": [{"source": {"id": h}, "target": t, "type": r}]}
+        for h, r, t in FACTS
+    ],
     "sparql": {
         "head": {"vars": list("spo")},
         "results": {

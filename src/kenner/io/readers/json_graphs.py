@@ -32,6 +32,14 @@ def json_graph_grids(values: Sequence[Any], name: str) -> list[Grid] | None:
         for record in records:
             graph["nodes" if record["type"] == "entity" else "edges"].append(_but(record, "type"))
         return _listed_graph(graph, name, "MCP memory")
+    if all(_unwrapped(record, name) is record for record in records):  # a graph for each document
+        lists = {"nodes": _NODE_LISTS, "edges": _EDGE_LISTS}
+        graph = {
+            own: [item for record in records for item in _items(record, keys) or []]
+            for own, keys in lists.items()
+        }
+        if graph["edges"] and all(map(_is_record, graph["edges"])):
+            return _listed_graph(graph, name)
     if all(isinstance(record.get("data"), dict) for record in records):
         return _listed_graph(_cytoscape_elements(records), name)
     return None
@@ -138,7 +146,6 @@ def _keys(records: Iterable[Record]) -> list[str]:
 
 
 def _name_ends(edges: list[Record]) -> None:
-    """The keys that the first edge has count, since `source` may also be a later one's property."""
     keys = _keys(edges)
     roles = recognise(keys, FACT_ROLES)
     if edges and isinstance(edges[0].get("source_id"), list):  # Hetionet

@@ -18,8 +18,10 @@ from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.vocabulary import FACT_ROLES, names_entities, recognise
 from kenner.support.errors import InputError
 
-# Numbers stay as they are written, since they may be names: 1.10 is not 1.1.
-_DECODER = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=lambda _: None)
+# Numbers stay as they are written, since they may be names: 1.10 is not 1.1. But 7.0 is 7.
+_DECODER = json.JSONDecoder(
+    parse_int=str, parse_float=lambda text: text.removesuffix(".0"), parse_constant=lambda _: None
+)
 _VALUE_START = re.compile(r"\S")
 _MOST_PAIRS = 1_000_000  # that two lists in one row may give
 
@@ -57,25 +59,29 @@ def _rows_grid(
 ) -> Grid:
     """A list of heads or tails gives a row for each, and an object stands for its id or name."""
     keys = _naming_keys(rows, options)
-    if not any(isinstance(row.get(key), list | dict) for key in keys for row in rows):
+    if not any(isinstance(_field(row, key), list | dict) for key in keys for row in rows):
         return rows_grid(rows, name, how, pl.Series(lines, dtype=pl.Int64) if lines else None)
     plain, places = [], []
     for place, row in zip(lines or range(1, len(rows) + 1), rows, strict=True):
         where = f"{name}, {'line' if lines else 'row'} {place}"
-        for n, names in enumerate(product(*(_names(row.get(key), key, where) for key in keys))):
+        for n, names in enumerate(product(*(_names(_field(row, key), where) for key in keys))):
             if n == _MOST_PAIRS:
                 raise InputError(
                     f"{where}: its lists give more than {_MOST_PAIRS:,} facts, which is the limit. "
                     "Write one fact a row."
                 )
-            plain.append(row | dict(zip(keys, names, strict=True)))
+            plain.append(copy := row.copy())
+            for key, found in zip(keys, names, strict=True):
+                copy[key] = found
             places.append(place)
     grid = rows_grid(plain, name, how, pl.Series(places, dtype=pl.Int64))
     return grid if lines else replace(grid, unit="row")
 
 
-def _naming_keys(rows: list[Any], options: ReadOptions) -> list[str]:
-    """The keys of records that may hold the heads, relations and tails of facts."""
+def _naming_keys(rows: list[Any], options: ReadOptions) -> list[Any]:
+    """The keys, or places in a list, that may hold the heads, relations and tails of facts."""
+    if all(isinstance(row, list) for row in rows):
+        return list(range(min(len(FACT_ROLES), *map(len, rows)))) if rows else []
     if not all(isinstance(row, dict) for row in rows):
         return []
     keys = list({key: None for row in rows for key in row})
@@ -89,14 +95,19 @@ def _naming_keys(rows: list[Any], options: ReadOptions) -> list[str]:
     return list(dict.fromkeys([*named, *(keys[i] for i in roles.values())]))
 
 
-def _names(value: Any, key: str, where: str) -> list[Any]:
+def _field(row: Any, key: Any) -> Any:
+    return row.get(key) if isinstance(row, dict) else row[key]
+
+
+def _names(value: Any, where: str) -> list[Any]:
     items = value if isinstance(value, list) else [value]
+    if list(map(type, items)) == [dict, str, dict]:  # a relationship, from Neo4j's Python driver
+        return items[1:2]
     names = [name_in(item) for item in items]
     for item, found in zip(items, names, strict=True):
         if isinstance(item, list) or (isinstance(item, dict) and found is None):
             raise InputError(
-                f"{where}: {key!r} holds {item!r:.60}, which has no `id` or `name`. "
-                "Write a name in its place."
+                f"{where}: {item!r:.60} has no `id` or `name`. Write a name in its place."
             )
     return names
 

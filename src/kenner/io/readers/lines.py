@@ -17,7 +17,9 @@ _TEXT, _FIELDS = pl.col("text"), pl.col("fields")
 _GAF_FIELDS = 12  # of its 17, up to the gene product's type
 # Before GAF 2.2 the qualifier was optional, and the term's aspect implied the relation.
 _GAF_RELATIONS = {"F": "enables", "P": "involved_in", "C": "located_in"}
-_COUNTED_TRIPLES = re.compile(rb"\s*\d+[ \t\r]*\n\s*\d+[ \t]+\d+[ \t]+\d+[ \t\r]*(\n|$)")
+_COUNTED_TRIPLES = re.compile(
+    rb"(\xef\xbb\xbf)?\s*\d{1,12}[ \t]*[\r\n]\s*\d+[ \t]+\d+[ \t]+\d+[ \t]*([\r\n]|$)"
+)
 
 
 def lines_of(data: bytes) -> pl.DataFrame:

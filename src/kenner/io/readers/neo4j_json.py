@@ -7,7 +7,7 @@ from typing import Any
 from kenner.io.readers.grid import Grid
 from kenner.io.readers.property_graph import FROM, ID, LABEL, TO, Record, graph_grids
 
-_MARKS = re.compile(rb'"(labels|identity|startNodeElementId)"\s*:')
+_MARKS = re.compile(rb'"(labels|identity)"\s*:|"type"\s*:\s*"relationship"')
 _ENDS = (("start", "end"), ("startNode", "endNode"), ("startNodeElementId", "endNodeElementId"))
 _NODE_KEYS = {"identity", "id", "elementId", "type", "labels", "properties"}
 
@@ -20,7 +20,9 @@ def neo4j_grids(data: bytes, values: list[Any], name: str) -> list[Grid] | None:
     edges: dict[object, Record] = {}
 
     def add_node(value: Record, key: str) -> None:
-        labels = ";".join(map(str, value["labels"]))
+        labels = (
+            ";".join(map(str, value["labels"])) if isinstance(value.get("labels"), list) else None
+        )
         nodes[key] = {ID: key, LABEL: labels} | _properties(value)
 
     def visit(items: Iterable[Any]) -> None:
@@ -48,7 +50,8 @@ def neo4j_grids(data: bytes, values: list[Any], name: str) -> list[Grid] | None:
 
 
 def _is_node(value: Record) -> bool:
-    return isinstance(value.get("labels"), list) and value.keys() <= _NODE_KEYS and bool(_id(value))
+    is_marked = isinstance(value.get("labels"), list) or value.get("type") == "node"
+    return is_marked and value.keys() <= _NODE_KEYS and bool(_id(value))
 
 
 def _is_edge_list(values: list[Any]) -> bool:

@@ -43,7 +43,7 @@ _NOT_READ = {
 def format_in(path: Path, data: bytes, options: ReadOptions, *, of_facts: bool) -> str:
     """`data` is the file's content, as UTF-8 unless it is binary or may be a table."""
     form, opening = options.format or format_of(path), data[:OPENING_BYTES]
-    opening = opening.removeprefix(b"\xef\xbb\xbf")
+    opening = opening.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n")
     if form is None and (remedy := _NOT_READ.get(ending_of(path))):
         raise InputError(f"{path}: kenner does not read this format. Export the graph as {remedy}.")
     is_open = of_facts and not (options.format or options.separator)

@@ -41,10 +41,13 @@ def sparql_pieces(data: bytes, name: str, options: ReadOptions) -> list[Grid | P
     ]
     named = Part(labels=pl.concat([Part().labels, *labels], how="diagonal").drop_nulls("id"))
     roles = recognise(variables, FACT_ROLES)
+    if len(variables) == 3 and len(roles) < 3 and _is_predicate(*(terms[own] for own in variables)):
+        roles = {role: i for i, role in enumerate(FACT_ROLES)}
     rest = [own for i, own in enumerate(variables) if i not in roles.values()]
     if len(roles) == 3 and set(rest) <= {"g", "graph"} and not options.columns:
         head, relation, end = (terms[variables[roles[role]]] for role in FACT_ROLES)
-        if not head["value"].count() and not relation["value"].count():
+        has_links = syntax is not None or end["tail"].count()  # else a table of plain names
+        if has_links and not head["value"].count() and not relation["value"].count():
             table = end.with_columns(head=head["tail"], relation=relation["tail"])
             table = pl.concat([STATEMENT_SCHEMA.to_frame(), table], how="diagonal")
             table = table.drop_nulls(["head", "relation"]).filter(
@@ -55,6 +58,13 @@ def sparql_pieces(data: bytes, name: str, options: ReadOptions) -> list[Grid | P
         {own: terms[own]["tail"].fill_null(terms[own]["value"]) for own in variables}
     )
     return [replace(polars_grid(cells, name, how), header=tuple(variables)), named]
+
+
+def _is_predicate(left: pl.DataFrame, middle: pl.DataFrame, right: pl.DataFrame) -> bool:
+    """Whether the middle one of three variables has the fewest values, and none of the others'."""
+    kinds, ends = middle["tail"].unique(), pl.concat([left["tail"], right["tail"]])
+    is_fewest = len(kinds) <= min(left.n_unique(), right.n_unique())
+    return is_fewest and not kinds.has_nulls() and not kinds.is_in(ends.implode()).any()
 
 
 def _terms(data: bytes, name: str, syntax: QueryResultsFormat) -> dict[str, pl.DataFrame]:
