@@ -41,7 +41,7 @@ def sparql_pieces(data: bytes, name: str, options: ReadOptions) -> list[Grid | P
     ]
     named = Part(labels=pl.concat([Part().labels, *labels], how="diagonal").drop_nulls("id"))
     roles = recognise(variables, FACT_ROLES)
-    if len(variables) == 3 and len(roles) < 3 and _is_predicate(*(terms[own] for own in variables)):
+    if len(variables) == 3 and len(roles) < 3 and _is_object(terms[variables[2]]):
         roles = {role: i for i, role in enumerate(FACT_ROLES)}
     rest = [own for i, own in enumerate(variables) if i not in roles.values()]
     if len(roles) == 3 and set(rest) <= {"g", "graph"} and not options.columns:
@@ -60,11 +60,9 @@ def sparql_pieces(data: bytes, name: str, options: ReadOptions) -> list[Grid | P
     return [replace(polars_grid(cells, name, how), header=tuple(variables)), named]
 
 
-def _is_predicate(left: pl.DataFrame, middle: pl.DataFrame, right: pl.DataFrame) -> bool:
-    """Whether the middle one of three variables has the fewest values, and none of the others'."""
-    kinds, ends = middle["tail"].unique(), pl.concat([left["tail"], right["tail"]])
-    is_fewest = len(kinds) <= min(left.n_unique(), right.n_unique())
-    return is_fewest and not kinds.has_nulls() and not kinds.is_in(ends.implode()).any()
+def _is_object(terms: pl.DataFrame) -> bool:
+    """Only the object of a predicate that is a variable too is now an IRI and now a literal."""
+    return bool(terms["tail"].count() and terms["value"].count())
 
 
 def _terms(data: bytes, name: str, syntax: QueryResultsFormat) -> dict[str, pl.DataFrame]:
