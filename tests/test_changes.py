@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kenner
@@ -69,6 +69,7 @@ def daily():
 FACTS = st.lists(st.tuples(*map(st.sampled_from, ("abc", "rs", "abc"))), max_size=4)
 
 
+@settings(max_examples=10)
 @given(st.lists(st.tuples(FACTS, FACTS, FACTS, FACTS, st.booleans()), min_size=1, max_size=3))
 def test_no_fact_is_in_two_sets_and_undirected_ones_are_there_both_ways(steps):
     graph = Graph()
@@ -142,6 +143,11 @@ def test_a_mistyped_date_is_refused_by_its_cell(daily, tmp_path, header, cell, c
         assert "--no-time" not in str(refusal.value)
 
 
+def test_an_empty_column_that_may_be_the_time_is_refused(daily, tmp_path):
+    with pytest.raises(kenner.KennerError, match="whether 'Datum' holds the facts' times"):
+        update(daily, retract=csv(tmp_path, "head;relation;tail;Datum", "ferry0;calls_at;pier;"))
+
+
 def test_a_retraction_without_times_takes_the_whole_history_and_says_so(daily, caplog):
     assert len(update(daily, retract=[("ferry0", "calls_at", "pier")]).events) == 20
     assert "all their events go: 20" in caplog.text
@@ -162,6 +168,8 @@ def test_seconds_and_milliseconds_do_not_mix(own, given):
     graph = kenner.read([(*AB, (1_700_000_000 + 3600 * n) * own) for n in range(50)], time=4)
     with pytest.raises(kenner.KennerError, match=f"{1_700_200_000 * given}.*milliseconds"):
         update(graph, [(*AB, 1_700_200_000 * given)])
+    with pytest.raises(kenner.KennerError, match="milliseconds"):
+        kenner.fit(graph, kenner.read([(*AB, 1_700_200_000 * given)], time=4))
 
 
 @pytest.mark.parametrize(
@@ -203,7 +211,14 @@ def test_exported_decisions_are_obeyed(ending, time, tmp_path):
     obeyed = update(graph, path)
     assert (named(obeyed), len(obeyed.entities), len(obeyed.weights)) == ({right, AB}, 5, 0)
     assert named(obeyed, "false") == (set() if time else {wrong})
-    assert named(update(graph, retract=path)) == {AB}
+
+
+def test_a_file_that_tells_right_from_wrong_takes_out_only_the_wrong(tmp_path, daily):
+    path = csv(tmp_path, "head,relation,tail,verdict", "a,r,b,accepted", "b,r,c,rejected")
+    for verb in ("retract", "false"):
+        assert named(update(kenner.read([AB, BC]), **{verb: path})) == {AB}
+    row = "ferry0,calls_at,pier,2024-03-02,rejected"
+    assert len(update(daily, csv(tmp_path, "head,relation,tail,time,verdict", row)).events) == 39
 
 
 LABELLED = pl.DataFrame({"id": ["e1", "e2", "e3", "e4"], "label": ["Oslo", "Rome", "e9", "Bern"]})

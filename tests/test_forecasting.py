@@ -359,3 +359,26 @@ def test_repeats_beyond_the_candidates_still_come_before_strangers():
     members = [(f"p{n}", "in", f"club{n % 2}", year) for n in range(600) for year in (2001, 2002)]
     answers = kenner.fit(members).predict(relation="in", tail="club0", top=300)
     assert {int(name[1:]) % 2 for name in answers["entity"]} == {0}
+
+
+def test_a_whole_day_is_forecast_as_if_the_times_of_day_were_cut_off(tmp_path, caplog):
+    rng = np.random.default_rng(0)
+    calls = [
+        (f"ferry{n}", "calls_at", f"pier{n % 3}", f"2024-03-{day:02} {8 + n}:{rng.integers(60):02}")
+        for day in range(1, 31)
+        for n in range(12)
+        if rng.random() < 0.8
+    ]
+    kenner.fit(calls).save(tmp_path / "calls.kenner")
+    model, by_day = kenner.load(tmp_path / "calls.kenner"), [(*c[:3], c[3][:10]) for c in calls]
+    asked = [by_day[50], ("ferry1", "calls_at", "pier1", "2024-03-31")]
+    scored = model.score(asked)
+    assert scored.equals(kenner.fit(by_day).score(asked))
+    assert scored["known"].to_list() == [True, False]
+    assert scored["probability"][1] == pytest.approx(0.8, abs=0.15)
+    assert model.score([asked[1][:3]], time="2024-03-31 09:00")["probability"].item() < 0.5
+
+    model.method.daily = None  # as in a file of an earlier release
+    model.update(calls[:1])
+    assert model.score(asked)["probability"].to_list() == [1.0, None]
+    assert "a whole day gets no probability" in caplog.text

@@ -178,3 +178,8 @@ def test_only_events_are_dated_unless_the_column_is_named(rows, are_events):
     assert bool(graph.time_kind) == are_events
     assert any("only qualify" in notice for notice in graph.notices) != are_events
     assert kenner.read(rows, time="date").time_kind
+
+
+def test_dates_on_which_facts_recur_are_the_times_whatever_their_title():
+    assert kenner.read(dated_rows(PAIRS % 5, PAIRS % 7).rename({"date": "Datum"})).time_kind
+    assert not kenner.read(dated_rows(range(50), range(50)).rename({"date": "Datum"})).time_kind

@@ -242,7 +242,7 @@ class Editable(Contents):
             return graph, []
         example = ", ".join(self.name(among_held[:1]).row(0))
         return graph, [
-            f"Facts that were stated, but are also denied, count as false: {len(among_held):,}, "
+            f"Facts that were stated, but are also denied, are not held: {len(among_held):,}, "
             f"such as ({example})."
         ]
 
@@ -272,6 +272,8 @@ class Editable(Contents):
 
     def _attributes_with(self, rows: pl.DataFrame) -> pl.DataFrame:
         """New values replace an entity's old values of the same attribute."""
+        if rows.is_empty():
+            return self.attributes
         added = rows.with_columns(entity=pl.Series(self.entities.numbers(rows["entity"]))).unique()
         kept = self.attributes.join(added, on=["entity", "attribute"], how="anti")
         return pl.concat([kept, added]).sort("entity", "attribute", "value", "kind")

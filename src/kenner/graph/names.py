@@ -43,6 +43,8 @@ class Names:
 
         An id is kept as it was written. Of several spellings of one, the canonical one is.
         """
+        if ids.is_empty() and descriptions.is_empty():
+            return self
         unseen = ids.unique().to_frame("id").join(self.table, on="id", how="anti")
         spelt = canonical(unseen["id"])
         if len(self) or not spelt.equals(unseen["id"]):
@@ -99,6 +101,8 @@ class Names:
 
     def _look_up(self, names: pl.Series, others: Callable[[], pl.DataFrame]) -> np.ndarray:
         """What is no id as it is written is sought among `others`, which are costly to list."""
+        if names.is_empty():
+            return np.empty(0, np.int32)
         if names.dtype == pl.Categorical:
             distinct = names.unique()
             codes = distinct.to_physical().to_numpy()

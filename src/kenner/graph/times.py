@@ -12,6 +12,7 @@ from kenner.graph.facts import as_frame, as_rows
 
 DATE, STEP = "date", "step"
 SECONDS_A_DAY = 86_400
+FIRST_UNIX_TIME = 10**8  # a whole number from here on counts seconds, and not steps
 _XSD = "http://www.w3.org/2001/XMLSchema#"
 
 

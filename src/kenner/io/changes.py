@@ -54,7 +54,7 @@ def suited(options: ReadOptions, graph: Graph) -> ReadOptions:
     """For files that go with `graph`, which are read as its own were."""
     options = replace(
         options,
-        model_mapping=graph.mapping or None,
+        model_mapping=graph.mapping if len(graph.entities) else None,
         id_spaces=id_spaces_of(graph),
         event_times=graph.time_kind,
     )
@@ -207,13 +207,13 @@ def _on_calendar(graph: Graph, tables: Tables) -> Tables:
 
 def _with_denied_events(graph: Graph, tables: Tables) -> Graph:
     """A dated graph has no false facts, so it takes a denial as a retraction."""
-    if not graph.time_kind or "time" not in tables.false.columns:
+    if not graph.time_kind or tables.false.is_empty():
+        return graph
+    notify("A dated graph keeps no false facts, so a denial only takes out an event of its time.")
+    if "time" not in tables.false.columns:
         return graph
     rows = timing.with_spans(graph, tables.false.drop_nulls("time"))
-    held, _ = _held(graph, _named(graph, rows, "Denied facts"))
-    if len(held):
-        notify(f"Events that are denied, and so are not held: {len(held):,}.")
-    return graph.retracting(held)
+    return graph.retracting(_held(graph, _named(graph, rows, "Denied facts"))[0])
 
 
 def _without_old_cells(before: Graph, after: Graph, tables: Tables) -> Graph:

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from kenner.graph.graph import Graph
-from kenner.graph.times import DATE, SECONDS_A_DAY, Precision
+from kenner.graph.times import DATE, FIRST_UNIX_TIME, SECONDS_A_DAY, STEP, Precision
 from kenner.support.errors import InputError
 
 _TIME = pl.col("time")
@@ -12,7 +12,7 @@ _INTO_DAY = _TIME % SECONDS_A_DAY
 _WIDEST_GAPS = 10  # so many of the widest gap so far are never far
 _GAP_OF_DATES = (7 * SECONDS_A_DAY, 300 * SECONDS_A_DAY)  # a mistyped year is always more
 _BACKWARDS = 10  # an early time moves no forecast, so it may lie this much farther
-_STRAY_SHARE = 0.01
+_STRAY_SHARE, _FINER_UNIT = 0.01, 100
 
 
 def on_calendar(graph: Graph, rows: pl.DataFrame) -> pl.DataFrame:
@@ -69,6 +69,8 @@ def check_gaps(before: Graph, after: Graph) -> None:
 
 
 def _all_but_the_last(graph: Graph) -> np.ndarray:
-    """The distinct times, without those of the few latest events."""
+    """The distinct times, without those of the few latest events, or in a finer unit."""
     times = graph.history[:, 3]
+    if graph.time_kind == STEP and len(times) and times[0] >= FIRST_UNIX_TIME:
+        times = times[times // _FINER_UNIT < times[0]]
     return np.unique(times[: len(times) - int(_STRAY_SHARE * len(times))])

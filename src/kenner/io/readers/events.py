@@ -2,18 +2,16 @@
 
 import polars as pl
 
-from kenner.graph.times import DATE, STEP
+from kenner.graph.times import DATE, FIRST_UNIX_TIME, STEP
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import WEIGHT, Part
-from kenner.io.readers.times import YEARS
+from kenner.io.readers.times import ROWS_TO_JUDGE_BY, YEARS
 from kenner.support.errors import InputError
 
 _FACT = "head", "relation", "tail"
 _RECURRING = 0.02  # the share of rows that must repeat a fact at another time
 _ACTIVE = 0.1  # the same, for a relation at one end
-_ROWS_TO_JUDGE_BY = 30
 _EXPECTED_TO_TELL, _SHARE_OF_EXPECTED = 5, 0.2  # of the repeats that chance would give
-_FIRST_UNIX_TIME = 10**8
 
 
 def settle_times(part: Part, options: ReadOptions) -> None:
@@ -50,7 +48,7 @@ def settle_times(part: Part, options: ReadOptions) -> None:
 
 def _are_events(rows: pl.DataFrame, kind: str) -> bool:
     are_years = kind == STEP and rows["time"].is_between(*YEARS).all()
-    if kind == STEP and not are_years and (rows["time"] < _FIRST_UNIX_TIME).all():
+    if kind == STEP and not are_years and (rows["time"] < FIRST_UNIX_TIME).all():
         return True  # nothing but snapshots is numbered so
     events = rows.select(*_FACT, "time").unique()
 
@@ -62,7 +60,7 @@ def _are_events(rows: pl.DataFrame, kind: str) -> bool:
         return True
     if are_years or (WEIGHT in rows.columns and rows[WEIGHT].count()):  # a birth, or a rating
         return False
-    if len(events) < _ROWS_TO_JUDGE_BY:
+    if len(events) < ROWS_TO_JUDGE_BY:
         return True
     if min(recurring(end, "relation") for end in ("head", "tail")) < _ACTIVE * len(events):
         return False  # the time belongs to one end, as a release date does to its film

@@ -10,6 +10,7 @@ from kenner.io.readers.vocabulary import TIME_WORDS, candidates
 from kenner.support.errors import InputError
 
 YEARS = (1000, 2200)
+ROWS_TO_JUDGE_BY = 30  # whether facts recur
 _NOUNS = {DATE: "date", STEP: "whole number"}
 _SHARE_NEEDED = 0.9  # of a column's cells that must be times, unless the user named it
 _TEXT = pl.col("text").str.normalize("NFKC").str.strip_chars()
@@ -25,6 +26,7 @@ _LIKE_A_DATE = (
     r"^\w+[-/.]\w+[-/.]\w*\d|^(19|20)\d\d([-/]\d|\d{4}$)|"
     r"(?i)\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\.? \d"
 )
+_LIKE_A_STEP, _NO_FRACTION = r"^[+-]?\d\w*(\.0*)?$", r"^[^.]*\d[^.]*$"
 _CELLS_LOOKED_AT = 1000
 
 
@@ -44,7 +46,8 @@ def time_column(
 def _likely_column(grid: Grid, free: list[int]) -> int | None:
     """Among the columns that have no role: one named as a time, else the only one that varies."""
     if grid.header is not None:
-        return next((i for i in candidates(grid.header, TIME_WORDS) if i in free), None)
+        named = [i for i in candidates(grid.header, TIME_WORDS) if i in free]
+        return named[0] if named else _dates_of_repeats(grid, free)
     if len(free) > 1:
         free = [i for i in free if grid.rows[str(i)].n_unique() > 1]
     if len(free) != 1:
@@ -58,25 +61,34 @@ def _likely_column(grid: Grid, free: list[int]) -> int | None:
     return free[0] if are_steps or numbers.is_between(*YEARS).all() else None
 
 
+def _dates_of_repeats(grid: Grid, free: list[int]) -> int | None:
+    """The only column of dates, whatever its title, if most rows repeat a fact on another date."""
+    if grid.rows.height < ROWS_TO_JUDGE_BY or len(dates := _holding(grid, free, _LIKE_A_DATE)) != 1:
+        return None
+    fact = [str(i) for i in range(grid.width) if i not in free]
+    recur = grid.rows.n_unique([*fact, str(dates[0])]) >= 2 * grid.rows.n_unique(fact)
+    return dates[0] if recur else None
+
+
+def _holding(grid: Grid, columns: list[int], pattern: str) -> list[int]:
+    """Those whose first cells mostly match."""
+    top, matches = grid.rows.head(_CELLS_LOOKED_AT), _TEXT.str.contains(pattern).mean() >= 0.5
+    return [i for i in columns if top.select(text=cell(i).cast(pl.String)).select(matches).item()]
+
+
 def _expected_column(grid: Grid, free: list[int], kind: str) -> int | None:
     """A time that went unread would widen a retraction to the fact's whole history."""
     empty = set(range(grid.width)) - set(grid.filled_columns())
     named = candidates(grid.header or (), TIME_WORDS)
     if found := [i for i in named if i in free] or [i for i in named if i in empty]:
         return found[0]
-    top = grid.rows.head(_CELLS_LOOKED_AT)
-
-    def holding(timelike: pl.Expr) -> list[int]:
-        return [i for i in free if top.select(text=cell(i)).select(timelike.mean() >= 0.5).item()]
-
-    dates = holding(_TEXT.str.contains(_LIKE_A_DATE))
-    numbers = [] if kind == DATE else holding(_TEXT.str.contains(r"^[+-]?\d\w*(\.0*)?$"))
-    if grid.header is None:
-        others = holding(_TEXT.str.contains(r"\d") & ~_TEXT.str.contains(r"^-?\d*\.\d+$"))
-        return next(iter(dates or numbers or others), None)
+    dates = _holding(grid, free, _LIKE_A_DATE)
+    numbers = [] if kind == DATE else _holding(grid, free, _LIKE_A_STEP)
+    if grid.header is None and (found := dates or numbers or _holding(grid, free, _NO_FRACTION)):
+        return found[0]
     if len(dates) == 1:
         return dates[0]
-    if unclear := dates or numbers:
+    if unclear := dates or numbers or sorted(empty):
         raise InputError(
             f"{grid.name}: it is not clear whether {grid.title(unclear[0])} holds the facts' "
             "times. Name their column with --time-column, or pass --no-time if they have none."

@@ -34,8 +34,8 @@ def split_results(table: pl.DataFrame, name: str) -> tuple[pl.DataFrame, Part]:
     )
     is_row = pl.col("head").is_in(table.filter(is_own)["head"].implode())
     term = pl.coalesce("tail", "value")
-    rows = table.filter(is_row).group_by(row="head", maintain_order=True)
-    rows = rows.agg(
+    by_row = table.filter(is_row).group_by(row="head", maintain_order=True)
+    rows = by_row.agg(
         term.filter(pl.col("relation") == predicate).first().alias(part)
         for part, predicate in _PARTS.items()
     ).drop_nulls([*FACT_SCHEMA])

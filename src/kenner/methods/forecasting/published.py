@@ -56,9 +56,15 @@ class PublishedForecaster(Storable, Forecaster):
             return method, relation_ranks([])
 
         asked = temporal_splits.sampled_queries(latest, _QUERIES, reserved=False)
-        examples = [e for own, queries in asked for e in method.at(own.time).examples(own, queries)]
+        examples = [
+            e
+            for own, queries in asked
+            for e in method.moment(own.time, None).examples(own, queries)
+        ]
         method.calibration = calibrate_answers(examples, 0)
-        moments = [(method.at(snapshot.time).activity, snapshot.truth) for snapshot in latest]
+        moments = [
+            (method.moment(snapshot.time, None).activity, snapshot.truth) for snapshot in latest
+        ]
         method.occurrence = fit_occurrence(moments, np.random.default_rng(request.seed))
         reported = temporal_splits.rankings(method, latest, _QUERIES, reserved=True)
         return method, relation_ranks(reported)
