@@ -48,6 +48,8 @@ def triples(path, **options):
         ("a.name,type(r),b.name", "{h},{r},{t}"),
         ("p.name;m.title;TYPE(rel);m.year", "{h};{t};{r};1{n}"),
         ("n.name,type(r),m.name", '"""{h}""","""{r}""","""{t}"""'),
+        ("b.name,type(r),a.name", "{t},{r},{h}"),
+        ("", '/a/[{r},{h},{t}];{r};{h};{t};"{{""a"": 1, ""b"": 2}}"'),
         ("Wer,Was,Wen", "{h},{r},{t}"),
         ("Bird survey,2024\n\nbird,behaviour,other bird,seen", "{h},{r},{t},{n}"),
         ("bird,relation,other,start,end", "{h},{r},{t},2001,2005"),
@@ -151,8 +153,9 @@ def test_close_readings_are_shown_with_options_that_give_them(cli, write):
     assert triples(path, head=1, tail=2, relation=3)[0] == tuple(str(NUMBER[n]) for n in FACTS[0])
 
 
-def test_source_is_not_guessed_where_two_columns_could_be_the_head(write):
-    rows = "drug,target,relation,source\nasp,COX1,inhibits,A\nibu,COX2,inhibits,B"
+@pytest.mark.parametrize("header", ["drug,target,relation,source", "source,target,relation,drug"])
+def test_source_is_not_guessed_where_two_columns_could_be_the_head(write, header):
+    rows = f"{header}\nA,COX1,inhibits,X\nB,COX2,inhibits,Y"
     with pytest.raises(InputError, match=r"(?s)--head-column drug.*--head-column source"):
         read(write("f.csv", rows))
 
@@ -218,9 +221,10 @@ def test_denied_rows_are_false(write, rows):
     assert any("1 row negated" in notice for notice in tables.notices)
 
 
-def test_a_row_that_is_neither_true_nor_false_is_named(write):
-    path = write("f.csv", "head,relation,tail,true\na,r,b,yes\na,r,c,no\na,r,d,maybe")
-    with pytest.raises(InputError, match=r"line 4.*'maybe'"):
+@pytest.mark.parametrize("slip", ["maybe", "NaN"])
+def test_a_row_that_is_neither_true_nor_false_is_named(write, slip):
+    path = write("f.csv", f"head,relation,tail,label\na,r,b,1.0\na,r,c,0\na,r,d,{slip}")
+    with pytest.raises(InputError, match=f"line 4.*'{slip}'"):
         read(path)
     assert len(triples(path, truth="none")) == 3
 

@@ -97,7 +97,8 @@ def _separator(sample: str, name: str, form: str) -> str:
             return mark
         if 2 * len(split) >= len(rows) > 0:
             width, count = Counter(map(len, split)).most_common(1)[0]
-            evenness[mark] = (mark == "\t", width > 2, count / len(rows))
+            is_strict = '"' not in sample or _has_only(sample.encode(), mark, _QUOTED)
+            evenness[mark] = (mark == "\t", width > 2, count / len(rows), is_strict)
     # Names hold spaces so often that these separate fields only where nothing else does.
     if evenness.pop(" ", None) and not evenness and form != "csv":
         return " "

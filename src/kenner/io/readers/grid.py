@@ -59,6 +59,8 @@ class Grid:
             remedy = "Mend the row, or leave such rows out with --skip-bad-rows"
             if self.header is None and len(places) > max(_FEW_BAD_ROWS, self.rows.height / 3):
                 remedy = "So many suggest another layout: check --separator and --format"
+            elif len(places) == self.rows.height > 1:
+                remedy = "No row is good: check the file, and the options that name its columns"
             raise InputError(f"{self.at(places[0])}: {fault}{others}. {remedy}.")
         return replace(self, rows=self.rows.filter(~bad)).noting(
             f"{self.name}: {counted(len(places), 'bad row')} skipped "

@@ -115,4 +115,4 @@ def _loops(facts: pl.DataFrame) -> tuple[int, float]:
     """
     heads, tails = (facts[end].alias("id").value_counts(name=end) for end in ("head", "tail"))
     both = heads.join(tails, on="id").select(pl.col("head").cast(pl.Float64) * pl.col("tail"))
-    return int((facts["head"] == facts["tail"]).sum()), both.to_series().sum() / facts.height
+    return int((facts["head"] == facts["tail"]).sum()), float(both.to_series().sum()) / facts.height

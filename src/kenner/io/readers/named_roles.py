@@ -8,6 +8,7 @@ from kenner.io.readers.readings import Reading, no_facts, reading_of, undecided
 from kenner.io.readers.sides import describes, paired_ends
 from kenner.io.readers.unnamed_roles import overlapping
 from kenner.io.readers.vocabulary import (
+    ENTITY_NOUNS,
     FACT_ROLES,
     LESSER_RELATION_WORDS,
     REMARK_WORDS,
@@ -48,12 +49,12 @@ def read_named(grid: Grid, columns: Sequence[Profile], chosen: dict[str, Profile
 
 def period_columns(columns: Sequence[Profile]) -> list[Profile]:
     """Those called `start` or `to` that say when or where, and are no end of an edge."""
-    bounds = [c for c in columns if c.word in _PERIOD_WORDS and c.kind != "text"]
+    bounds = [c for c in columns if c.word in _PERIOD_WORDS and c.is_mostly_figures]
     relation = _titled(columns, FACT_ROLES["relation"])
     others = [c for c in columns if c is not relation and not any(describes(c, b) for b in bounds)]
     names = [c for c in others if c not in bounds and _may_be_end(c)]
     if len(names) < 2:
-        return []
+        return [c for c in bounds if names and c.word in ("start", "end") and c.is_years]
     texts = [c for c in names if c.kind == "text"]
     are_elsewhere = overlapping(texts) or (relation and _around(relation, texts))
     return [c for c in bounds if are_elsewhere or c.kind != "whole" or c.is_years or c.is_time]
@@ -92,7 +93,9 @@ def _with_ends(
     relation = found.get("relation")
     columns = sorted([*free, *known.values()], key=lambda column: column.index)
     if len(columns) == 2 and (is_chosen or (relation and _is_between(relation, columns))):
-        ends: Sequence[Profile] | None = columns
+        is_cypher = columns[0].tokens[:1] == ("m",)  # either variable may be the head
+        paired = None if known or is_cypher else paired_ends(grid, columns)
+        ends: Sequence[Profile] | None = paired or columns
     else:
         names = [c for c in columns if c in known.values() or _may_be_end(c)]
         ends = _ends(grid, names, relation, is_alone=len(columns) == 2)
@@ -193,9 +196,11 @@ def _head_beside_source(grid: Grid, found: dict[str, Profile], free: Sequence[Pr
         source.index < c.index < tail.index and not c.sounds_like_relations for c in rivals
     )
     rivals = [c for c in rivals if c.distinct >= source.distinct and not c.sounds_like_relations]
-    if not rivals or (
-        is_in_order and not (rivals[0].index < source.index and source.is_fewer(rivals[0]))
-    ):
+    rivals.sort(key=lambda column: column.word not in ENTITY_NOUNS)
+    if not rivals:
+        return source
+    is_before = rivals[0].index < source.index and source.is_fewer(rivals[0])
+    if is_in_order and not is_before and rivals[0].word not in ENTITY_NOUNS:
         return source
     if relation and (around := _around(relation, [*rivals, tail])) and around[1] is tail:
         return around[0]
@@ -223,4 +228,5 @@ def _relation(head: Profile, tail: Profile, free: Sequence[Profile]) -> Profile 
         if is_few or (column.kind == "text" and column.has_no_proper_names):
             return column
     sounding = [c for c in free if c.sounds_like_relations and not _is_record_key(c)]
+    sounding = [c for c in sounding if c.distinct > 1 or _are_phrases(c)]
     return min(sounding, key=lambda column: column.distinct, default=None)

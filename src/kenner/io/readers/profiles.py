@@ -99,6 +99,12 @@ class Profile:
         return self.kind in ("whole", "decimal")
 
     @property
+    def is_mostly_figures(self) -> bool:
+        """Numbers or dates, in any spelling and with some slips."""
+        figures = self.values.str.contains(r"^[0-9][^A-Za-z]*$").sum()
+        return self.is_number or self.kind == "date" or 2 * figures >= len(self.values)
+
+    @property
     def is_time(self) -> bool:
         is_unix = self._is_within(*_UNIX_TIMES) and self.span[1] < 3 * self.span[0]
         return self.kind == "date" or is_unix
@@ -114,7 +120,8 @@ class Profile:
 
     @property
     def is_key(self) -> bool:
-        return self.distinct == len(self.cells) > 2
+        """Whether its values are all different, but for a few repeated rows."""
+        return self.distinct > max(_MOST * len(self.cells), 2)
 
     @property
     def numbers_rows(self) -> bool:

@@ -17,10 +17,8 @@ from kenner.io.readers.vocabulary import (
 )
 from kenner.support.errors import InputError
 
-_YES = word_set("1 +1 1.0 + true t yes y positive pos accepted accept correct wahr vrai verdadero")
-_NO = word_set(
-    "0 -1 0.0 -1.0 - false f no n negative neg rejected reject incorrect falsch faux falso"
-)
+_YES = word_set("1 + true t yes y positive pos accepted accept correct wahr vrai verdadero")
+_NO = word_set("0 -1 - false f no n negative neg rejected reject incorrect falsch faux falso")
 _ANSWERS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
 _DENIALS = _ANSWERS | dict.fromkeys(["not", "negated", "x"], True)
 _DENIALS |= dict.fromkeys(["na", "n/a", "nan", "null", "none", "\\n"], False)
@@ -35,7 +33,8 @@ _LARGEST_UNNAMED_WEIGHT = 10_000  # beyond it lie a spreadsheet's times
 
 def holds_labels(column: Profile) -> bool:
     """Whether a column has both a yes and a no, and nothing else."""
-    return {_ANSWERS.get(name.lower()) for name in column.names} == {True, False}
+    few = column.distinct <= len(_ANSWERS)
+    return few and {_ANSWERS.get(text) for text in _plain(column.values.unique())} == {True, False}
 
 
 def truth_column(grid: Grid, free: Sequence[Profile], *, lesser: bool = False) -> Profile | None:
@@ -139,15 +138,22 @@ def with_directions(facts: pl.DataFrame, undirected: pl.Series) -> tuple[pl.Data
 
 
 def _is_mostly(column: Profile, meanings: dict[str, bool]) -> bool:
-    """Among words a few others are slips, but other numbers show a scale or a numbering."""
-    known = column.values.str.to_lowercase().is_in(list(meanings))
-    return bool(known.all() if column.is_number else 2 * known.sum() > len(known)) and (
-        bool(len(known)) or column.word in NEGATION_WORDS.split()
-    )
+    """A few other words are slips, but any other number shows a scale or a numbering."""
+    texts = _plain(column.values)
+    known = texts.is_in(list(meanings))
+    if texts.filter(~known).cast(pl.Float64, strict=False).is_finite().any():
+        return False
+    return bool(len(known)) and 2 * int(known.sum()) >= len(known)
 
 
 def _looked_up(grid: Grid, column: Profile, meanings: dict[str, bool]) -> pl.Expr:
     texts = grid.rows[str(column.index)].unique().drop_nulls()
-    meant = texts.str.strip_chars().str.to_lowercase()
-    meant = meant.replace_strict(meanings, default=None, return_dtype=pl.Boolean)
+    meant = _plain(texts).replace_strict(meanings, default=None, return_dtype=pl.Boolean)
     return cell(column.index).replace_strict(texts, meant, default=None, return_dtype=pl.Boolean)
+
+
+def _plain(texts: pl.Series) -> pl.Series:
+    """In lower case, and a number in one spelling: +1 and 1.0 are 1."""
+    texts = texts.str.strip_chars().str.to_lowercase()
+    numbers = texts.str.replace(",", ".").cast(pl.Float64, strict=False).fill_nan(None)
+    return numbers.cast(pl.String).str.strip_suffix(".0").fill_null(texts)

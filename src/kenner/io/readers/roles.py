@@ -33,7 +33,8 @@ def find_roles(grid: Grid, columns: dict[int, Profile], options: ReadOptions) ->
         try:
             roles |= read_named(grid, free() + _unfilled(grid, columns, roles), ends)
         except NoFactColumnsError as error:
-            if "truth" in roles and columns[roles["truth"]].word not in TRUTH_WORDS.split():
+            truth = profile(roles["truth"]).word if "truth" in roles else ""
+            if truth and truth not in (*TRUTH_WORDS.split(), "excluded", "denied", "negative"):
                 raise InputError(str(error)) from None  # as records, negated rows would be true
             raise
     elif "head" in ends and "tail" in ends:

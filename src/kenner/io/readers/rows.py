@@ -17,7 +17,7 @@ _TOTAL = (
 )
 _FIGURE = r"^\W*(\d[\d\W]*( \p{L}+)?)?$"  # 1,234.50, $20, 57 rows, or a dash
 _QUOTED = r'^"(.*[^"\s].*)"$'
-_FLOAT_ID = r"^\d+\.0$"
+_FLOAT_ID = r"^([0-9]+)\.0$"
 
 
 def without_totals(grid: Grid) -> Grid:
@@ -57,20 +57,24 @@ def without_padding(grid: Grid, columns: Sequence[Profile], head: Profile, tail:
         bare = (cell(column.index).str.replace(_QUOTED, "$1") for column in texts)
         grid = replace(grid, rows=grid.rows.with_columns(bare))
     for column, other in ((head, tail), (tail, head)):
-        if _has_decimal_ids(column, other):
-            whole = cell(column.index).str.strip_suffix(".0")
+        if example := _decimal_id(column, other):
+            whole = cell(column.index).str.replace(_FLOAT_ID, "$1")
             grid = replace(grid, rows=grid.rows.with_columns(whole)).noting(
                 f"{grid.name}: the ids in {grid.title(column.index)} were written as decimals, so "
-                f"{column.values[0]} was read as {column.values[0].removesuffix('.0')}."
+                f"{example} was read as {example[:-2]}."
             )
     return grid
 
 
-def _has_decimal_ids(column: Profile, other: Profile) -> bool:
-    """Unlike a version, such a number is like the names at the other end."""
-    if column.kind != "whole" or not column.values.str.contains(_FLOAT_ID).all():
-        return False
-    return other.kind == "whole" or any(name[:-2] in other.names for name in column.names)
+def _decimal_id(column: Profile, other: Profile) -> str | None:
+    """One such as 7.0, if most are so and, unlike versions, are like the names at the other end."""
+    decimals = column.values.filter(column.values.str.contains(_FLOAT_ID))
+    if 2 * len(decimals) <= len(column.values) or column.kind == "decimal":
+        return None
+    if any(name.isdecimal() for name in column.names):
+        return None
+    is_alike = other.kind == "whole" or any(name[:-2] in other.names for name in decimals)
+    return decimals[0] if is_alike else None
 
 
 def _is_padded(column: Profile) -> bool:

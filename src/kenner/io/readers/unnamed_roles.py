@@ -78,11 +78,9 @@ def with_relation(
     ends = reading_of(head=head, tail=tail)
     others = [c for c in columns if c not in (head, tail) and c.is_full]
     texts = [c for c in others if c.kind == "text" and not c.is_prose and not holds_labels(c)]
-    texts = (
-        [c for c in texts if c.sounds_like_relations]
-        or [c for c in texts if not c.is_key]
-        or (texts if len(others) == 1 and len(head.cells) < _ROWS_TO_COUNT_BY else [])
-    )
+    is_tiny = len(others) == 1 and len(head.cells) < _ROWS_TO_COUNT_BY
+    texts = [c for c in texts if c.sounds_like_relations or not c.is_key or is_tiny]
+    texts = [c for c in texts if c.sounds_like_relations and c.distinct > 1] or texts
     if len(texts) > 1:
         raise undecided(grid, [ends | reading_of(relation=c) for c in texts[:3]])
     if texts:

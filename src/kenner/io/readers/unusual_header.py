@@ -17,6 +17,7 @@ from kenner.io.readers.profiles import (
     sounds_like_relation,
 )
 from kenner.io.readers.vocabulary import (
+    ENTITY_NOUNS,
     TIME_WORDS,
     candidates,
     names_id,
@@ -26,11 +27,7 @@ from kenner.io.readers.vocabulary import (
     word_set,
 )
 
-_NOUNS = word_set(
-    """name id person people user customer employee employer author actor student company
-    organisation organization city country place product item movie film book paper title drug gene
-    protein disease compound symptom term concept category"""
-)
+_NOUNS = ENTITY_NOUNS | word_set("name id title category city country place")
 _SEARCHED_ROWS = 4
 _LONGEST_TITLE = 60
 _MOST_LONERS = 0.02  # the share of other rows that may be as foreign to the rest
@@ -39,6 +36,10 @@ _MOST_LONERS = 0.02  # the share of other rows that may be as foreign to the res
 def unusual_header(grid: Grid, start: int) -> tuple[int, bool] | None:
     """The index of the header at or soon after `start`, and whether it is beyond doubt."""
     top = grid.rows.slice(start, _SEARCHED_ROWS + 1).rows()
+    if len(top) == 1:
+        only = top[0][1:]
+        is_fact = not _may_be_titles(only) or any(sounds_like_relation(t or "") for t in only[1:2])
+        return (start, True) if not is_fact and _has_telling_titles(only) else None
     usual = mode(grid.widths.values()) if grid.widths else grid.width
     found, is_first = None, True
     for i, (place, *row) in enumerate(top[:-1]):

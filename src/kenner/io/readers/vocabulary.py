@@ -5,6 +5,11 @@ from dataclasses import dataclass
 
 from kenner.io.readers.grid import Row
 
+
+def word_set(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 # Best first: KGX has both `predicate` and `relation`. Words are compared in lower case, without
 # spaces and punctuation, but for the leading marks of Neo4j (:), Gremlin (~) and APOC (_).
 FACT_ROLES = {
@@ -32,6 +37,11 @@ NEGATION_WORDS = "negated isnegated negation not negative isnegative false isfal
 # Columns about an edge, which are neither its ends nor its relation.
 REMARK_WORDS = """id edgeid rowid index key description desc comment comments note notes keywords
     status evidence reference references provenance providedby datasource database url color"""
+ENTITY_NOUNS = word_set(
+    """person people user customer employee employer author actor student company organisation
+    organization product item movie film book paper drug gene protein disease compound chemical
+    symptom term concept"""
+)
 ID_WORDS = ("index", "idx", "id", "identifier", "curie", "iri", "uri", "key", "no", "nr", "number")
 _WEIGHT_WORDS = ("weight", "confidence", "conf", "rating", "score", "strength", "probability")
 _LESSER_WEIGHT_WORDS = ("prob", "similarity", "count", "frequency", "stars", "plays", "value")
@@ -95,10 +105,6 @@ def recognise(header: Row, roles: dict[str, str]) -> dict[str, int]:
     """The best column for each role that has one."""
     found = {role: candidates(header, words) for role, words in roles.items()}
     return {role: columns[0] for role, columns in found.items() if columns}
-
-
-def word_set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 def tokens(title: str) -> tuple[str, ...]:
