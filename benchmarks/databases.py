@@ -39,11 +39,9 @@ def load(folder, url):
             header, *rows = _rows(path)
             own = sa.Table(path.stem, schema, *(sa.Column(name, sa.Text) for name in header))
             own.create(connection)
-            records = [
-                {name: None if text in ("", "NULL") else text for name, text in zip(header, row)}  # noqa: B905
-                for row in rows
-                if len(row) == len(header)
-            ]
+            cells = ([None if text in ("", "NULL") else text for text in row] for row in rows)
+            whole = (row for row in cells if len(row) == len(header))
+            records = [dict(zip(header, row, strict=True)) for row in whole]
             connection.execute(own.insert(), records)
     engine.dispose()
 
@@ -82,7 +80,7 @@ def databases(bench):
         "right value first": np.mean(first),
         "blanks among as many suggestions": sum(own[:3] in blanks for own in top),
         "expected": sum(own[3] for own in top),
-        "same graph from SQLite": same[0],
-        "and from PostgreSQL": same[1],
+        "same graph from SQLite": "yes" if same[0] else "no",
+        "and from PostgreSQL": "yes" if same[1] else "no",
     }
     table("Northwind with empty cells", [row])

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 import threading
+import traceback
 from contextlib import closing, contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
@@ -158,6 +159,14 @@ def test_a_table_of_facts_in_a_database_is_read_as_facts(tmp_path):
     assert facts(path) == {("a", "likes", "b"), ("b", "likes", "c")}
 
 
+def test_a_secret_key_is_no_id(tmp_path):
+    script = """CREATE TABLE users (id INTEGER PRIMARY KEY); INSERT INTO users VALUES (7);
+        CREATE TABLE logins (access_token TEXT PRIMARY KEY, user_id REFERENCES users);
+        INSERT INTO logins VALUES ('t1', 7), ('t2', 7);"""
+    run(path := tmp_path / "site.db", script)
+    assert facts(path) == {(f"logins:{n}", "logins.user_id", "users:7") for n in (1, 2)}
+
+
 def test_a_damaged_database_is_refused(tmp_path):
     run(path := tmp_path / "cut.db", SCHEMA)
     path.write_bytes(path.read_bytes()[:5000])
@@ -176,8 +185,11 @@ def test_no_slip_prints_a_password(postgres, cli, tmp_path):
         f"http://owner:{PASSWORD}@{closed}/sparql",
         f"http://owner:{PASSWORD}@{closed}/facts.csv",
     ]
-    slips = [("inspect", url) for url in urls]
-    slips += [("suggest", postgres), ("suggest", "m", postgres), (postgres,)]
+    for url in urls:
+        with pytest.raises(kenner.KennerError) as caught:
+            kenner.read(url)
+        assert PASSWORD not in "".join(traceback.format_exception(caught.value))
+    slips = [("suggest", postgres), ("suggest", "m", postgres), (postgres,)]
     slips += [("fit", "x.csv", "-o", tmp_path / "m", "--seed", postgres)]
     for arguments in slips:
         status, out, err = cli(*arguments)

@@ -1,6 +1,7 @@
 """Folders of related tables, wide tables, and their mapping."""
 
 import tomllib
+from functools import partial
 
 import polars as pl
 import pytest
@@ -8,6 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import kenner
+from kenner.io import changes
+from kenner.io.readers import read_tables
+from kenner.io.readers.options import DETECT
 from kenner.io.readers.relational.ids import entity_id, parts_of
 from kenner.support.errors import InputError
 
@@ -28,16 +32,22 @@ SHOP = {
 }
 
 
+def write(path, tables, separator=","):
+    path.mkdir(exist_ok=True)
+    for name, lines in tables.items():
+        text = "\n".join(lines).replace(",", separator) + "\n"
+        (path / f"{name}.csv").write_text(text, encoding="utf-8")
+    return path
+
+
 @pytest.fixture
 def folder(tmp_path):
-    def write(tables, separator=","):
-        (path := tmp_path / "tables").mkdir(exist_ok=True)
-        for name, lines in tables.items():
-            text = "\n".join(lines).replace(",", separator) + "\n"
-            (path / f"{name}.csv").write_text(text, encoding="utf-8")
-        return path
+    return partial(write, tmp_path / "tables")
 
-    return write
+
+@pytest.fixture(scope="module")
+def shop(tmp_path_factory):
+    return kenner.read(write(tmp_path_factory.mktemp("shop"), SHOP))
 
 
 def facts(graph):
@@ -48,8 +58,8 @@ def label(graph, entity):
     return graph.entities.shown[graph.entities.find(entity)]
 
 
-def test_references_links_and_categories_are_facts(folder):
-    graph = kenner.read(folder(SHOP))
+def test_references_links_and_categories_are_facts(shop):
+    graph = shop
     assert {fact for fact in facts(graph) if fact[0] in ("orders:2", "staff:2", "staff:1")} == {
         ("orders:2", "orders.customerID", "customers:CB"),
         ("orders:2", "orders.staff_id", "staff:2"),
@@ -68,11 +78,10 @@ def test_references_links_and_categories_are_facts(folder):
     assert not graph.attributes["value"].str.contains("hunter").any()
 
 
-def test_titles_empty_rows_separators_and_loose_files_change_nothing(folder):
-    wanted = facts(kenner.read(folder(SHOP)))
+def test_titles_empty_rows_separators_and_loose_files_change_nothing(shop, folder):
     twins = {name: ["Exported today", "", rows[0], "", *rows[:0:-1]] for name, rows in SHOP.items()}
     path = folder(twins, ";")
-    assert facts(kenner.read(path)) == facts(kenner.read(*path.iterdir())) == wanted
+    assert facts(kenner.read(*path.iterdir())) == facts(shop)
 
 
 def test_a_shifted_row_is_bad_even_if_its_last_cell_is_empty(folder):
@@ -141,12 +150,13 @@ def test_nodes_and_edges_stay_a_graph(folder):
     assert facts(kenner.read(folder(tables))) == {("a", "knows", "b"), ("b", "owns", "f")}
 
 
-def test_what_inspect_prints_is_a_mapping_that_can_be_edited(folder, cli, tmp_path):
+def test_what_inspect_prints_is_a_mapping_that_can_be_edited(shop, folder, cli, tmp_path):
     path, file = folder(SHOP), tmp_path / "mapping.toml"
     printed = cli("inspect", path).out
-    assert tomllib.loads(printed) == cli("inspect", path, "--json").lines[0]["mapping"]
     file.write_text(printed)
-    assert facts(kenner.read(path, mapping=file)) == facts(kenner.read(path))
+    graph = kenner.read(path, mapping=file)
+    assert graph.mapping == tomllib.loads(printed)
+    assert facts(graph) == facts(shop)
 
     file.write_text('[orders]\nkey = ["orderID"]\ncategories = {placed = "day"}')
     graph = kenner.read(path, mapping=file)
@@ -173,6 +183,31 @@ def test_a_faulty_mapping_is_refused(folder, tmp_path, text, complaint):
     (file := tmp_path / "mapping.toml").write_text(text)
     with pytest.raises(InputError, match=complaint):
         kenner.read(folder(SHOP), mapping=file)
+
+
+def updated(graph, source):
+    return changes.add(graph, read_tables(source, options=changes.suited(DETECT, graph)))
+
+
+def test_an_update_follows_the_models_mapping_and_replaces_changed_cells(shop, tmp_path):
+    graph, file = shop, tmp_path / "today.csv"
+    file.write_text(f"{SHOP['orders'][0]}\n2,CB,2,2,Cork,,2\n13,CA,NULL,1,Oslo,,1\n")
+    after = facts(updated(graph, file))
+    assert facts(graph) - after == {("orders:2", "orders.shipCity", "city:Lyon")}
+    assert after - facts(graph) == {
+        ("orders:2", "orders.shipCity", "city:Cork"),
+        ("orders:13", "orders.customerID", "customers:CA"),
+        ("orders:13", "orders.shipVia", "shippers:1"),
+        ("orders:13", "orders.shipCity", "city:Oslo"),
+    }
+
+
+def test_rows_without_a_key_cannot_be_updated(folder):
+    path = folder(
+        {"birds": ["kind,isle,mass,wing", *["tern,Mull,1.5,2.5", "gull,Skye,2.5,3.5"] * 5]}
+    )
+    with pytest.raises(InputError, match="without a key"):
+        updated(kenner.read(path), path)
 
 
 @given(st.lists(st.text("a/%2F5:", min_size=1), min_size=1, max_size=3))

@@ -18,6 +18,10 @@ class Address:
     def is_web(self) -> bool:
         return self.scheme in ("http", "https")
 
+    @property
+    def is_postgres(self) -> bool:
+        return self.scheme.partition("+")[0] in ("postgresql", "postgres")
+
     def __str__(self) -> str:
         """Without the user and the parameters, either of which may hold a secret."""
         rest = re.sub(r"[?&]\w+=.*", "", self.url.partition("://")[2], flags=re.DOTALL)
@@ -32,5 +36,5 @@ def address_of(source: object) -> Address | None:
     if not isinstance(source, str) or not (found := _URL.fullmatch(source)):
         return None
     address = Address(found["scheme"].lower(), source)
-    is_file = address.is_web and format_of(Path(str(address).partition("://")[2].partition("/")[2]))
-    return None if is_file else address
+    path = Path(str(address).partition("://")[2].partition("/")[2])
+    return None if format_of(path) and not address.is_postgres else address

@@ -47,7 +47,7 @@ def _sqlite(path: Path) -> sqlite3.Connection:
 
 
 def _postgres_parameters(address: Address) -> dict[str, Any]:
-    if address.scheme.partition("+")[0] not in ("postgresql", "postgres"):
+    if not address.is_postgres:
         raise InputError(
             f"{address}: kenner connects only to postgresql:// and to SPARQL endpoints. Give a "
             "SQLite file by its path, and export any other database as a folder of CSV files."

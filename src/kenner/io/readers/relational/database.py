@@ -1,6 +1,8 @@
 """The tables of a database, with their declared keys."""
 
-from collections.abc import Iterable
+import warnings
+from collections import defaultdict
+from collections.abc import Container
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -25,7 +27,8 @@ _OWN_TABLES = {
     "postgresql": """SELECT CASE WHEN pg_table_is_visible(c.oid) THEN '' ELSE nspname END, relname,
             has_table_privilege(c.oid, 'SELECT') AND has_schema_privilege(n.oid, 'USAGE')
         FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
-        WHERE relkind IN ('r', 'p') AND NOT relispartition
+        WHERE relkind IN ('r', 'p') AND relnatts > 0
+            AND NOT EXISTS (SELECT FROM pg_inherits WHERE inhrelid = c.oid)
             AND nspname !~ '^pg_' AND nspname <> 'information_schema'
             AND NOT EXISTS (SELECT FROM pg_depend
                 WHERE classid = 'pg_class'::regclass AND objid = c.oid AND deptype = 'e')""",
@@ -33,20 +36,24 @@ _OWN_TABLES = {
 
 
 def database_tables(
-    source: Path | Address, wanted: Iterable[str] | None
+    source: Path | Address, wanted: Container[str] | None
 ) -> tuple[list[Table], list[str]]:
     """The `wanted` tables, or all, in order of name; and notices of the others."""
-    with connected(source) as connection:
+    tables: list[Table] = []
+    unread = defaultdict(list)
+    with connected(source) as connection, warnings.catch_warnings():
+        warnings.simplefilter("ignore", sa.exc.SAWarning)  # of unknown types; all are read as text
         listing = connection.execute(sa.text(_OWN_TABLES[connection.dialect.name]))
-        tables, unread = [], {"the user may not read": [], "the mapping lacks": []}  # type: ignore[var-annotated]
         for schema, name, is_readable in sorted(map(tuple, listing)):
             if wanted is not None and _full_name(schema, name) not in wanted:
                 unread["the mapping lacks"].append(_full_name(schema, name))
             elif not is_readable:
-                unread["the user may not read"].append(_full_name(schema, name))
+                unread["the user may not select from"].append(_full_name(schema, name))
             else:
                 tables.append(_table(connection, schema, name, str(source)))
-    notices = [f"{source}: tables that {why}: {listed(own)}." for why, own in unread.items() if own]
+    notices = [
+        f"{source}: not read, since {why} them: {listed(own)}." for why, own in unread.items()
+    ]
     return [_with_sound_references(table, tables) for table in tables], notices
 
 
@@ -108,7 +115,7 @@ def _holding_no_text(connection: sa.Connection, table: sa.TableClause) -> list[s
 def _fetched(
     connection: sa.Connection, table: sa.TableClause, texts: list[Any], title: str
 ) -> pl.DataFrame:
-    beyond = sa.select(sa.literal_column("1")).select_from(table).offset(_MOST_ROWS).limit(1)
+    beyond = sa.select(sa.literal(1)).select_from(table).offset(_MOST_ROWS).limit(1)
     if connection.execute(beyond).first():
         raise InputError(
             f"{title} has more than {_MOST_ROWS:,} rows, which is the limit. Give --mapping a file "

@@ -47,9 +47,10 @@ def infer(tables: list[Table]) -> Mappings:
 def _keyed(table: Table) -> Keyed:
     cells = table.cells(table.empty_marks)
     readable = [c for c in table.columns if c not in table.declared.binary and not _is_secret(c)]
-    profiles = {column: Profile.of(cells[column]) for column in {*readable, *table.declared.key}}
-    profiles = {column: profiles[column] for column in table.columns if column in profiles}
-    key = table.declared.key or find_key(table.name, cells.unique(), profiles)
+    profiles = {column: Profile.of(cells[column]) for column in readable}
+    key = table.declared.key
+    if not key or not set(key) <= set(profiles):  # a secret must not become an id
+        key = find_key(table.name, cells, profiles)
     return Keyed(table.name, cells, profiles, key)
 
 
@@ -173,9 +174,9 @@ def _share_domains(tables: dict[str, Keyed], mappings: Mappings) -> None:
     groups = list(dict.fromkeys(domains.values()))
     firsts = [min(group, key=lambda own: (len(own[1]), own)) for group in groups]
     uses = Counter([*mappings, *(column for _, column in firsts)])
-    for group, (table, column) in zip(groups, firsts, strict=True):
+    for group, (table, first) in zip(groups, firsts, strict=True):
         for name, member in group:
-            mappings[name].categories[member] = column if uses[column] == 1 else f"{table}.{column}"
+            mappings[name].categories[member] = first if uses[first] == 1 else f"{table}.{first}"
 
 
 def _are_alike(own: Profile, other: Profile, size: int) -> bool:

@@ -38,10 +38,12 @@ def find_key(table: str, cells: pl.DataFrame, profiles: Profiles) -> list[str]:
         # A few empty or repeated ids are faults to report, and no reason for another key.
         if is_own_id and is_key_name(column) and own.distinct >= _NEARLY_ALL * cells.height:
             return [column]
+    if (distinct := cells.unique()).height >= _NEARLY_ALL * cells.height:
+        cells = distinct  # a few rows were exported twice
     leading: list[str] = []
     for column, own in list(profiles.items())[:_WIDEST_KEY]:
         is_measure = own.kind == "number" and not is_key_name(column)
-        if own.filled < cells.height or own.is_long or (is_measure and not own.is_whole):
+        if own.has_gaps or own.is_long or (is_measure and not own.is_whole):
             break
         leading.append(column)
         if leading == [column] and is_measure and not own.counts_up:
@@ -50,7 +52,7 @@ def find_key(table: str, cells: pl.DataFrame, profiles: Profiles) -> list[str]:
             if len(leading) == 1 or any(map(is_key_name, leading)) or cells.width <= _WIDEST_KEY:
                 return leading
             break
-    named = [c for c, own in profiles.items() if is_key_name(c) and own.filled == cells.height]
+    named = [c for c, own in profiles.items() if is_key_name(c) and not own.has_gaps]
     choices = [*combinations(named, 1), *combinations(named[:_KEY_COLUMNS_TRIED], 2)]
     return next(([*own] for own in choices if cells.select(own).n_unique() == cells.height), [])
 

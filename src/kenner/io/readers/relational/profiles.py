@@ -27,13 +27,14 @@ class Profile:
     name: str
     values: pl.Series  # distinct and sorted, so that the order of rows decides nothing
     filled: int
+    has_gaps: bool
     repeated: int  # cells whose value is in another cell too
 
     @classmethod
     def of(cls, column: pl.Series) -> "Profile":
         counts = column.drop_nulls().rename("value").value_counts().sort("value")
         repeated = counts.filter(pl.col("count") > 1)["count"].sum()
-        return cls(column.name, counts["value"], column.count(), int(repeated))
+        return cls(column.name, counts["value"], column.count(), column.has_nulls(), int(repeated))
 
     @property
     def distinct(self) -> int:

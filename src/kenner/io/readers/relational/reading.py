@@ -156,10 +156,14 @@ def _read(tables: list[Table], mappings: Mappings, options: ReadOptions) -> Part
                 "Give one of them, or rename one."
             )
     notices = []
-    if options.model_mapping and options.mapping is None:
-        for table in tables:  # a new export may be the first to have an empty cell
-            marks = set(table.empty_marks) - {"NA"}
-            mappings[table.name].empty = sorted({*mappings[table.name].empty, *marks})
+    for table in tables:
+        mapping = mappings[table.name]
+        mapping.schema = table.declared.schema or mapping.schema
+        if options.model_mapping and options.mapping is None:  # the first export may have had none
+            mapping.empty = sorted({*mapping.empty, *(set(table.empty_marks) - {"NA"})})
+    absent = [name for name in mappings if all(name != table.name for table in tables)]
+    if absent and options.mapping is not None:
+        notices.append(f"Tables that the mapping names, but that were not given: {listed(absent)}.")
     if options.model_mapping:
         # Row numbers change from one export to the next, and would join unlike rows.
         held = [t for t in tables if t.name in options.model_mapping]

@@ -1,6 +1,7 @@
 """A table with named columns of text, and what its database declares about it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -104,7 +105,7 @@ def top_of(grid: Grid) -> Table | None:
     return table_of(replace(grid, rows=grid.rows.head(_SEARCHED_ROWS)))
 
 
-def _header_place(rows: list[Row]) -> int | None:
+def _header_place(rows: Sequence[Row]) -> int | None:
     """The first row that is no title."""
     widest = max(map(filled, rows), default=0)
     for i, row in enumerate(rows):
@@ -113,7 +114,7 @@ def _header_place(rows: list[Row]) -> int | None:
     return None
 
 
-def _is_header(row: Row, below: list[Row]) -> bool:
+def _is_header(row: Row, below: Sequence[Row]) -> bool:
     titles = [title.strip() for title in row if title]
     values = {text for other in below if other != row for text in other}
     # `G12` above `G13` is a value, and so is a word that comes again.
