@@ -89,7 +89,10 @@ def test_the_files_of_an_input_folder_are_kept(cli, model_file, tmp_path):
         run = cli("score", model_file, folder, "-o", output)
         assert (run.status, output.read_text()) == (2, FACTS)
         assert "a file of the input folder" in run.err
-    assert cli("score", model_file, folder, "-o", folder / "new.csv").status == 0
+    # Beside a training file no other table is read, so earlier results may be replaced.
+    (folder / "train.tsv").write_text(FACTS)
+    assert cli("score", model_file, folder, "-o", inside).status == 0
+    assert cli("score", model_file, folder, "-o", folder / "train.tsv").status == 2
 
 
 def test_a_model_may_be_replaced_by_its_successor(cli, model_file, tmp_path):

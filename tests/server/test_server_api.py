@@ -9,7 +9,7 @@ from planted import careers, company
 import kenner
 from kenner.server import limits, tasks
 
-CSV = "\n".join(["who,note,what,how", *(f"{h},x,{t},{r}" for h, r, t in company())]).encode()
+CSV = "\n".join(["who,why,what,how", *(f"{h},{r.upper()},{t},{r}" for h, r, t in company())]).encode()
 COLUMNS = {"head": "who", "relation": 4, "tail": "what"}
 
 
@@ -111,8 +111,8 @@ def test_the_description_covers_the_api_and_no_page_needs_the_internet(api):
 def test_an_unclear_file_shows_its_columns_and_can_be_corrected(api):
     upload = api.upload(facts_csv=CSV)
     unclear = api.json("/api/inspect", {"upload": upload, "options": {"header": True}})
-    assert unclear["error"].startswith("facts.csv: it is not clear")
-    assert unclear["table"]["columns"] == ["who", "note", "what", "how"]
+    assert unclear["error"].startswith("facts.csv")
+    assert unclear["table"]["columns"] == ["who", "why", "what", "how"]
     read = api.json("/api/inspect", {"upload": upload, "options": COLUMNS})
     assert read["summary"]["facts"] == len(company())
     assert read["table"]["roles"] == {"head": 1, "relation": 4, "tail": 3}

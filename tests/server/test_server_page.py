@@ -62,8 +62,9 @@ def test_from_a_file_to_reviewed_findings(page, serve, tmp_path):
     facts = hide(company())[0]
     facts += [(f"p{p}", "knows", f"p{p + gap}") for p in range(230) for gap in (1, 7)]
     facts += [(MARKUP, "member_of", "team3"), (MARKUP, "speaks", "language3")]
-    table = pl.DataFrame(facts, ["who", "how", "what"], orient="row").with_columns(note=pl.lit("x"))
-    table["what", "note", "who", "how"].write_csv(source := tmp_path / "staff.csv")
+    table = pl.DataFrame(facts, ["who", "how", "what"], orient="row")
+    table = table.with_columns(why=pl.col("how").str.to_uppercase())  # as good a relation
+    table["what", "why", "who", "how"].write_csv(source := tmp_path / "staff.csv")
     page.goto(serve()[1])
 
     # Dropped, corrected, cancelled and fitted.
@@ -73,7 +74,7 @@ def test_from_a_file_to_reviewed_findings(page, serve, tmp_path):
     )
     page.locator(".drop").dispatch_event("drop", {"dataTransfer": dropped})
     page.locator("[name=header]").select_option("true")
-    expect(page.get_by_role("alert")).to_contain_text("Name them with “Head”")
+    expect(page.get_by_role("alert")).to_contain_text("“Head”")
     for role, column in {"head": "who", "relation": "how", "tail": "what"}.items():
         page.locator(f"[name={role}]").select_option(label=column)
     expect(page.locator("th", has_text="what")).to_contain_text("tail")

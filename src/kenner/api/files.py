@@ -9,6 +9,7 @@ from typing import Any, Literal
 from kenner.api.rendering.plots import check_plot
 from kenner.io import store, writers
 from kenner.io.readers.content import plain_text, read_bytes
+from kenner.io.readers.folders import sort_folder
 from kenner.io.readers.formats import FORMATS
 from kenner.support.errors import OutputError
 from kenner.support.files import check_writable
@@ -46,6 +47,12 @@ def check_output(path: Path, kind: str) -> None:
             raise OutputError(
                 f"{path} exists and is not a kenner model of this kind. Choose another name."
             )
+
+
+def passed_over(folder: Path) -> list[Path]:
+    """The tables in a folder of facts that are not read, since it has a training file."""
+    files = sort_folder(folder)
+    return files["other"] if files["train"] else []
 
 
 def readable_formats() -> list[str]:

@@ -74,7 +74,8 @@ def _check_is_no_input(command: str | None, output: Given, inputs: list[Given]) 
             )
         # Of a folder, kenner never reads its own saved files, nor a picture where it draws one.
         is_data = kind is None and flag.name in ("output", "trie") and target.stat().st_size
-        if is_data and any(_is_same(path, target) for path in _files_in(source)):
+        as_facts = command != "index" and parameter.name != "texts"
+        if is_data and any(_is_same(path, target) for path in _files_in(source, as_facts)):
             raise OutputError(
                 f"{flag.opts[0]} {target} would overwrite a file of the input folder {source}. "
                 "Write it outside that folder."
@@ -85,10 +86,13 @@ def _spellings(source: Path) -> list[Path]:
     return [source, Path(os.path.expanduser(source))]  # noqa: PTH111 (Path's raises on "~$a.xlsx")
 
 
-def _files_in(source: Path) -> Iterator[Path]:
-    for folder in dict.fromkeys(_spellings(source)):
+def _files_in(source: Path, as_facts: bool) -> Iterator[Path]:
+    from kenner.api.files import passed_over
+
+    for folder in filter(os.path.isdir, set(_spellings(source))):
+        unread = passed_over(folder) if as_facts else []
         for parent, _, names in os.walk(folder):
-            yield from (Path(parent, name) for name in names)
+            yield from (path for name in names if (path := Path(parent, name)) not in unread)
 
 
 def _is_same(path: Path, target: Path) -> bool:

@@ -3,7 +3,7 @@
 from kenner.support.errors import KennerError
 
 UPLOAD_BYTES = 512 << 20
-UPLOAD_FILES = 20
+UPLOAD_FILES = 200
 UPLOADS_KEPT = 4
 BODY_BYTES = 256 << 10  # of any other request
 NAME_CHARACTERS = 4000

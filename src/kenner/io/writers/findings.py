@@ -76,9 +76,10 @@ class Changes:
         fact = [name for name in (*FACT_COLUMNS, "time") if name in rows.columns]
         true, rejected = are_true(rows, least), (verdicts(rows) == "rejected").fill_null(False)
         if unlikely := (~true & ~rejected).sum():
+            negated = "are negated or " * ("negated" in rows.columns)
             notify(
-                f"The script leaves out {unlikely:,} of {rows.height:,} facts, which are denied or "
-                f"have no probability of at least {least:g}. --min-probability sets that bound."
+                f"The script leaves out {unlikely:,} of {rows.height:,} facts, which {negated}do "
+                f"not reach a probability of {least:g}. --min-probability sets that bound."
             )
         removed = rows.filter(rejected).unique(fact, keep="first", maintain_order=True)
         if removed.height:

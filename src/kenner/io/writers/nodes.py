@@ -1,6 +1,7 @@
 """How a graph database finds the node that an entity was read from."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import polars as pl
 
@@ -41,12 +42,12 @@ def _described(graph: Graph, ids: pl.Series) -> pl.DataFrame:
     return table.with_columns(pl.col("types", "unique_in").fill_null([]))
 
 
-def _holds(origin: Origin, entity: dict) -> bool:
+def _holds(origin: Origin, entity: dict[str, Any]) -> bool:
     is_of_type = not origin.types or set(origin.types) & set(entity["types"])
     return bool(is_of_type and entity["id"].startswith(origin.prefix))
 
 
-def _node(entity: dict, origin: Origin | None) -> Node | None:
+def _node(entity: dict[str, Any], origin: Origin | None) -> Node | None:
     if origin is None:
         return Node(None, [_DEFAULT_KEY], entity["id"])
     labels = [name for name in entity["types"] if name in origin.types]
