@@ -13,12 +13,14 @@ import change
 import earlier
 import embeddings
 import forecasting
+import formats
 import hubs
 import language
 import ltl
 import multimodal
 import paths
 import queries
+import ratings
 import retrieval
 import scale
 import server
@@ -47,6 +49,8 @@ MORE = (
     change.costs,
     change.audit_cost,
     earlier.earlier,
+    ratings.ratings,
+    formats.formats,
     hubs.hub,
     scale.planted,
     scale.biggraph,

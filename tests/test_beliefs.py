@@ -183,3 +183,9 @@ def test_far_down_a_list_of_heads_probabilities_stay_near_those_of_score(town):
     found = town.predict(None, "born_in", "city1", top=200)
     scored = town.score([(head, "born_in", "city1") for head in found["entity"]])
     np.testing.assert_allclose(found["probability"], scored["probability"], atol=0.01)
+
+
+def test_a_relation_of_a_few_facts_is_not_called_complete():
+    found = kenner.fit([("a", "r", "b"), ("b", "r", "c"), ("a", "s", "c")]).gaps()
+    assert found["completeness"].to_list() == ["unsettled"] * 2
+    assert found["missing_high"].min() >= 1

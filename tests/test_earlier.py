@@ -81,6 +81,15 @@ def test_it_finds_what_curators_go_on_to_add(adapted):
     assert adapted.evaluate(ADDED + LATER).already_known == len(ADDED)
 
 
+def test_suggestions_are_what_curators_go_on_to_add(adapted):
+    found = adapted.suggest(top=50)
+    assert np.mean([fact in LATER for fact in found["head", "relation", "tail"].rows()]) > 0.9
+    # It expects no more than were added last time, and so stays under the truth here.
+    assert 3 < found["probability"].sum() < len(ADDED)
+    assert ("is_a", "incomplete") in adapted.gaps()["relation", "completeness"].rows()
+    assert adapted.audit(top=3).height == 3
+
+
 def test_the_reported_queries_teach_no_first_stage(graph, fit_and_taught):
     model, taught = fit_and_taught
     split = AdditionSplit.of(graph, model.method.evidence.added, 0)
@@ -121,7 +130,7 @@ def test_the_command_says_what_it_measured(cli, adapted, tmp_path, monkeypatch):
     monkeypatch.setattr(kenner, "fit", lambda *_, **flags: given.update(flags) or adapted)
     arguments = "fit", "new.csv", "--earlier", "old.csv", "-o", tmp_path / "model.kenner"
     assert "questions about facts added since the earlier export" in cli(*arguments).out
-    assert given["earlier"].name == "old.csv"
+    assert str(given["earlier"]) == "old.csv"
     assert json.loads(cli(*arguments, "--json").out)["added"] == len(ADDED)
 
 

@@ -98,6 +98,18 @@ def estimate(graph: Graph, trial: Trial | None = None) -> Completeness:
     return Completeness(share, low, high, sizes, len(graph.entities))
 
 
+def yet_to_add(trial: Trial) -> np.ndarray:
+    """For each added fact that the trial holds out, how many like it remain: the mean and the most.
+
+    Beforehand, any number up to as many again is as likely as another.
+    """
+    posterior = _SHARES.copy()
+    if trial.is_held_out.sum() >= _FEWEST_HELD_OUT:
+        posterior *= _banded(trial._replace(held_share=1.0), np.ones(len(trial.score), bool))
+    posterior /= posterior.sum()
+    return np.array([posterior @ _SHARES, _SHARES[(posterior.cumsum() >= _RANGE[1]).argmax()]])
+
+
 def _required(own: Requirement, is_functional: bool) -> np.ndarray:
     """The likelihood of each share. If nearly all have the relation, the others should too."""
     expected = (_SHARES[:, None] + _EXCEPTIONS) * (own.having_one + 1)

@@ -8,6 +8,7 @@ from kenner.graph.graph import Graph
 from kenner.graph.requirements import Requirement
 
 _NEXT_TO_NONE, _A_FEW = 0.01, 2  # a share of a relation's facts; a number of them
+_LITTLE = 0.05  # a relation of a few facts can lack only a few, however little is known of it
 _SURELY_SOME = 0.005  # the least share that is told from a pattern's exceptions
 _MOST = 0.7
 
@@ -27,7 +28,7 @@ def gaps(beliefs: Beliefs) -> pl.DataFrame:
     missing, low, high = (
         np.maximum(share * (sizes - found) - found, 0) for share in (own.share, own.low, own.high)
     )
-    is_complete = high < np.maximum(_NEXT_TO_NONE * sizes, _A_FEW)
+    is_complete = (high < np.maximum(_NEXT_TO_NONE * sizes, _A_FEW)) & (own.high < _LITTLE)
     # A mean in the upper half of the range shows that the low end is only an outside chance.
     lacks = (own.low >= _SURELY_SOME) & (low >= 1) | (2 * missing > high) & ~is_complete
     table = pl.DataFrame(
@@ -36,7 +37,7 @@ def gaps(beliefs: Beliefs) -> pl.DataFrame:
             "label": graph.relations.shown,
             "missing": np.rint(missing).astype(int),
             "missing_low": np.floor(low).astype(int),
-            "missing_high": np.maximum(np.rint(high), np.rint(missing)).astype(int),
+            "missing_high": np.maximum(np.rint(high), ~is_complete).astype(int),
             "completeness": np.select(
                 [lacks, is_complete], ["incomplete", "complete"], "unsettled"
             ),

@@ -32,7 +32,7 @@ class RankingExamples(_Rows):
     """Each held-out answer competes with its query's rivals, as in a filtered ranking."""
 
     opens: np.ndarray  # (rows,) bool: the first row of a query
-    # (rows,): 0 for a rival, 1 for an answer; for REST, how many answers were not candidates.
+    # (rows,): 0 for a rival; an answer's gain, usually 1; for REST, how many it stands for.
     wanted: np.ndarray
     is_rest: np.ndarray  # (rows,) bool
     crowd: np.ndarray  # (rows,) the query's known answers times the share of facts held out
@@ -85,7 +85,8 @@ def _softmax_loss(
                 total -= wanted[row] * np.log(share)
                 pull += wanted[row] / normaliser
                 pull_squared += wanted[row] / normaliser**2
-                gradient[row], hessian[row] = share - 1, share * (1 - share)
+                gradient[row] = wanted[row] * (share - 1)
+                hessian[row] = wanted[row] * share * (1 - share)
         for row in range(first[q], first[q + 1]):
             if wanted[row] == 0 or is_rest[row]:
                 gradient[row] = weights[row] * pull - wanted[row]

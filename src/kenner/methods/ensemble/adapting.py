@@ -11,22 +11,26 @@ from kenner.evaluation.report import reported_rankings
 from kenner.methods.ensemble.building import Builder
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.evidence import Evidence
-from kenner.methods.ensemble.learned import Learned
+from kenner.methods.ensemble.learned import Learned, Scorers
 from kenner.methods.ensemble.ranking.adaptation import fit_adaptation, second_stage_inputs
 from kenner.methods.ensemble.ranking.examples import Fold, RankerExamples, ranking_examples
 from kenner.methods.ensemble.ranking.ranker import Ranker, calibrate
 from kenner.methods.ensemble.ranking.scorer import Scorer
+from kenner.methods.ensemble.ranking.triple_scorer import TripleScorer, feature_names
+from kenner.methods.ensemble.ranking.triple_scorer_training import with_additions
+from kenner.methods.ensemble.ranking.unlabelled import QUERIES_A_FACT, Unlabelled, gather_unlabelled
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import Deadline, track
 
 TIME_SHARE = 0.25  # of a fit with --minutes
+_DRAWN, _MOST_A_FACT = 6000, 40  # queries of unknown facts, to set against the added ones
 _THINNED_FROM = 300  # queries; with more, most hopeless rivals are left out of the examples
 
 
 def adapted(
     fitted: Ensemble, split: AdditionSplit, builder: Builder, deadline: Deadline
 ) -> tuple[Ensemble, np.ndarray]:
-    """With a second stage on its warm ranker, and the cross-fitted ranks of added facts."""
+    """With a second stage on its warm scorers, and the cross-fitted ranks of added facts."""
     first, seed = fitted.learned.warm.ranker, builder.seed
     trained = _evidence(fitted, split, builder, deadline.share(0.4))
     evidence = replace(fitted.evidence, added=split.added)
@@ -39,11 +43,12 @@ def adapted(
 
     final = without_group(-1, 0.25)
     others = [without_group(group, 0.12) for group in range(split.n_groups)]
-    ranked, scored = _cross_fitted(trained, split, fitted.learned, others, deadline)
+    ranked, scored = _cross_fitted(trained, split, fitted.learned, others, deadline.share(0.5))
     if scored:
         calibration = calibrate(Scorer({"score": 1.0}), ["score"], RankerExamples.joined(scored))
         final = replace(final, calibration=calibration)
-    return Ensemble(evidence, _with_ranker(fitted.learned, final)), relation_ranks(ranked)
+    warm = Scorers(final, _triple_scorer(trained, split, fitted.learned, seed, deadline))
+    return Ensemble(evidence, replace(fitted.learned, warm=warm)), relation_ranks(ranked)
 
 
 def _evidence(
@@ -108,6 +113,23 @@ def _cross_fitted(
                 scores = ranker.scores(rows.features, feature_set.features)
                 scored.append(replace(rows, features=scores[:, None]))
     return ranked, scored
+
+
+def _triple_scorer(
+    trained: Evidence, split: AdditionSplit, learned: Learned, seed: int, deadline: Deadline
+) -> TripleScorer:
+    first, graph, n_held_out = learned.warm.triple_scorer, split.graph, (split.part >= 0).sum()
+    a_fact, time = np.clip(_DRAWN / n_held_out, QUERIES_A_FACT, _MOST_A_FACT), deadline.share(0.6)
+    gathered = (
+        gather_unlabelled(
+            [fold], graph, learned.backwards, True, n_held_out, seed + number, Deadline(), a_fact
+        )
+        for number, fold in enumerate(time.limit(_folds(trained, split, seed)))
+    )
+    if not (rows := [own for own in gathered if own is not None]):
+        return first
+    names = feature_names(trained.warm)
+    return with_additions(first, Unlabelled.joined(rows), names, graph, seed, deadline)
 
 
 def _with_ranker(learned: Learned, ranker: Ranker) -> Learned:

@@ -17,6 +17,9 @@ _FEWEST_FOLDS, _MOST_FOLDS = 4, 10
 def audit(method: Ensemble, facts: np.ndarray, seed: int) -> Assessment:
     """Each fold of `facts` is scored by evidence built again without it."""
     graph, learned = method.graph, method.learned
+    # What curators are about to add says nothing of the stored facts.
+    warm = replace(learned.warm, triple_scorer=replace(learned.warm.triple_scorer, added=None))
+    method = replace(method, learned=(learned := replace(learned, warm=warm)))
     result = Assessment(np.empty(len(facts)), np.empty(len(facts)))
     # Validation facts were never evidence, so the model as it is can score them.
     stored_at = places_in(graph.facts, facts)

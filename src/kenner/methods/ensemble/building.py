@@ -10,6 +10,7 @@ from kenner.methods.ensemble.sources.ease.weights import fit_ease
 from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer, moved_to
 from kenner.methods.ensemble.sources.path_network.networks import Networks
 from kenner.methods.ensemble.sources.path_network.training import train_networks
+from kenner.methods.ensemble.sources.weights import fit_weighted_ease
 from kenner.rules.mining import mine_rules
 from kenner.support.progress import Deadline
 
@@ -25,6 +26,7 @@ class Builder:
     sample_factor: int = 1
     with_ease: bool = True
     with_names: bool = False
+    with_weights: bool = False
 
     def like(self, evidence: Evidence) -> "Builder":
         """For evidence with the features that were learned on this one."""
@@ -33,6 +35,7 @@ class Builder:
             sample_factor=evidence.sample_factor,
             with_ease=evidence.ease is not None,
             with_names=evidence.reads_names,
+            with_weights=evidence.weighted_ease is not None,
         )
 
     def trainer(self, graph: Graph, settings: EmbeddingSettings, deadline: Deadline) -> Trainer:
@@ -66,12 +69,16 @@ class Builder:
     def _counted(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
         index, vectors = graph.index, trainer.vectors(graph.index)
         ease = fit_ease(index, self.seed, deadline.share(0.5)) if self.with_ease else None
+        weighted = (
+            fit_weighted_ease(graph, self.seed, deadline.share(0.5)) if self.with_weights else None
+        )
         book = mine_rules(index, self.seed, deadline)
         return Evidence(
             graph,
             vectors,
             book,
             ease=ease,
+            weighted_ease=weighted,
             sample_factor=self.sample_factor,
             reads_names=self.with_names,
         )

@@ -80,7 +80,8 @@ class Ensemble:
         """(pairs, 2): the columns of an `Assessment`."""
         scorers, names = self.learned.scorers(warm), feature_names(self.evidence.feature_set(warm))
         features = fact_features(found, pairs, self.query_prior)
-        own = scorers.triple_scorer.assess(features, names)
+        relations = found.batch.queries[pairs.query, 1] // 2
+        own = scorers.triple_scorer.assess(features, names, relations)
         own[:, 1] += np.log(self.learned.n_facts)
         return own
 

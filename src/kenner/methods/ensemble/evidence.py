@@ -30,6 +30,7 @@ from kenner.methods.ensemble.sources.profiles import Profiles
 from kenner.methods.ensemble.sources.structure import Structure
 from kenner.methods.ensemble.sources.text.source import Text
 from kenner.methods.ensemble.sources.text.texts import Texts
+from kenner.methods.ensemble.sources.weights import Weights
 from kenner.rules.book import RULES, RuleBook
 from kenner.rules.mining import mine_rules
 from kenner.support.caching import cached_property
@@ -50,6 +51,7 @@ _EVIDENCE: Record[dict[str, Any]] = Record(
         "rules.edits": As("edits", Array(np.integer, (None,))),
         "flows": As("networks", Maybe(NETWORKS)),
         "kin": As("ease", Maybe(EASE_WEIGHTS)),
+        "weighted": As("weighted_ease", Maybe(EASE_WEIGHTS)),
         "detail": As("sample_factor", Maybe(_SAMPLE_FACTOR, 1)),
         "names": As("reads_names", Maybe(_FLAG, False, omitted=True)),
         "added": Maybe(Array(np.int32, (None, 3))),
@@ -77,6 +79,7 @@ class Evidence:
     texts: Texts | None = None
     networks: Networks | None = None
     ease: EaseWeights | None = None
+    weighted_ease: EaseWeights | None = None
     sample_factor: int = 1  # of the samples at hubs. It stays as the ranker learned it.
     reads_names: bool = False
     added: np.ndarray | None = None  # (n, 3) the facts that an earlier export lacked
@@ -143,8 +146,10 @@ class Evidence:
         text = () if self.texts is None else (Text(self.texts, self.graph),)
         dense = Embedding(self.vectors, self.graph.index, retracted)
         sparse = self._others
+        unseen = self.vectors.scale == 0
+        if self.weighted_ease is not None:
+            sparse += (Weights(self.graph, self.weighted_ease, unseen, self.sample_factor),)
         if self.ease is not None:
-            unseen = self.vectors.scale == 0
             sparse += (Ease(self.ease, self.graph.index, unseen, self.sample_factor),)
         if self.added is not None:
             sparse += (Additions(self.graph, self.added, self.reads_names),)

@@ -19,6 +19,7 @@ from kenner.evaluation.report import reported_rankings
 from kenner.evaluation.splits import Split, hold_out, is_reserved_in, notify_too_few
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
+from kenner.graph.strengths import Strengths
 from kenner.learn.process_group import process_group
 from kenner.methods.ensemble import adapting, planning
 from kenner.methods.ensemble.building import CONTINUATION, EMBEDDING_SHARE, Builder
@@ -43,12 +44,13 @@ _BUILDING = 0.55  # the evidence's share of the time for learning
 def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     planning.check(graph, request)
     seed, deadline, encoder = request.seed, request.deadline, request.encoder
-    sample_factor, with_ease = (
-        affordable_sample_factor(2 * len(graph.facts)),
-        not is_large(len(graph.entities)),
-    )
     builder = Builder(
-        seed, request.device, planning.stages_of(graph, request), sample_factor, with_ease
+        seed,
+        request.device,
+        planning.stages_of(graph, request),
+        affordable_sample_factor(2 * len(graph.facts)),
+        with_ease=not is_large(len(graph.entities)),
+        with_weights=Strengths(graph).differ,
     )
     if isinstance(request.start, Ensemble):
         if (obstacle := _why_not_continue(request.start, graph, request)) is None:
@@ -192,6 +194,8 @@ def _why_not_continue(start: Ensemble, graph: Graph, request: FitRequest) -> str
         return "the graph has grown too large for the earlier model's evidence"
     if graph.is_described and not old.was_described:
         return "the earlier model had no types or attributes"
+    if start.evidence.weighted_ease is None and Strengths(graph).differ:
+        return "the earlier model had no weights"
     texts = start.evidence.texts
     if encoder and (
         texts is None or texts.pinned.fingerprint != PinnedEncoder.named(encoder).fingerprint

@@ -142,7 +142,7 @@ def stages_of(graph: Graph, request: FitRequest) -> Stages:
 def _identity(graph: Graph, request: FitRequest) -> str:
     """Of all that decides a fit's course."""
     tables = graph.entities.table, graph.relations.table, graph.attributes
-    arrays = [graph.facts, graph.valid, graph.false, graph.retracted, graph.typed]
+    arrays = [graph.facts, graph.valid, graph.false, graph.retracted, graph.typed, graph.weights]
     arrays += [table.hash_rows().to_numpy() for table in tables]
     if isinstance(request.start, Ensemble):
         arrays.append(request.start.evidence.vectors.scale)

@@ -6,7 +6,7 @@ import numpy as np
 
 from kenner.core.completeness import Completeness
 from kenner.evaluation.entity_splits import choose_unseen
-from kenner.evaluation.splits import AMPLE_VALID, FEWEST_HELD_OUT, Split, small_parts
+from kenner.evaluation.splits import FEWEST_HELD_OUT, Split, small_parts
 from kenner.graph.graph import Graph
 from kenner.learn.process_group import process_group
 from kenner.methods.ensemble import unseen
@@ -21,7 +21,6 @@ from kenner.support.progress import Deadline
 
 _QUERY_CELLS = 4e9  # queries times entities that the ranker's evidence may cost
 _WARM_QUERIES, _COLD_QUERIES = 40_000, 7_000
-_RATE = 0.05  # further missing answers for each known one, unless a validation set says
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ class ScorerTrainer:
             replace(own, missing=likely, parts=tuple(replace(p, missing=likely) for p in own.parts))
             for own in (self.folds if warm else self.folds + self.about_unseen)
         ]
-        rate = len(graph.valid) / len(graph.facts) if len(graph.valid) >= AMPLE_VALID else _RATE
+        rate = self._rate(triple_scorer.completeness)
         ranker = fit_ranker(asked, warm, most, rate, seed, common, warm)
         if not self.has_enough:
             return Scorers(
@@ -85,6 +84,14 @@ class ScorerTrainer:
                 triple_scorer, self.folds, self.backwards, warm, graph.false, seed, deadline
             )
         return Scorers(ranker, triple_scorer)
+
+    def _rate(self, completeness: Completeness | None) -> float:
+        """A fold's query lacks held-out answers and missing ones, but a user's only the latter."""
+        if completeness is None:
+            return 0.0
+        missing = np.average(completeness.share, weights=completeness.n_facts)
+        held_out = self.n_held_out / len(self.folds) / len(self.graph.facts)
+        return float(held_out * missing / (held_out + missing))
 
     def _most_queries(self, warm: bool) -> int:
         most = _WARM_QUERIES if warm else _COLD_QUERIES * (3 if self.about_unseen else 1)

@@ -1,4 +1,4 @@
-"""A second stage of the ranker, which corrects the first for the facts that are really added."""
+"""A second stage of a scorer, which corrects the first for the facts that are really added."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +7,7 @@ import numpy as np
 
 from kenner.io.schema import Record
 from kenner.learn.linear import fit_weights
-from kenner.learn.losses import RankingExamples
-from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer, TreeSettings, boost
+from kenner.methods.ensemble.ranking.scorer import SCORER, Examples, Scorer, TreeSettings, boost
 from kenner.support.progress import Deadline
 
 _FIRST = "first_stage.score"  # saved scorers know it by this name
@@ -23,7 +22,10 @@ class Adaptation:
     scorer: Scorer  # of `second_stage_inputs`
 
     def __call__(self, first: Scorer, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
-        return self.scorer(second_stage_inputs(first, features, names), (*names, _FIRST))
+        return self.of_inputs(second_stage_inputs(first, features, names), names)
+
+    def of_inputs(self, inputs: np.ndarray, names: Sequence[str]) -> np.ndarray:
+        return self.scorer(inputs, (*names, _FIRST))
 
     def parts(
         self, first: Scorer, features: np.ndarray, names: Sequence[str]
@@ -45,12 +47,12 @@ def second_stage_inputs(first: Scorer, features: np.ndarray, names: Sequence[str
 
 
 def fit_adaptation(
-    rows: RankingExamples, names: Sequence[str], seed: int, deadline: Deadline
+    rows: Examples, names: Sequence[str], seed: int, deadline: Deadline
 ) -> Adaptation:
     """From rows of `second_stage_inputs`. With no rows it changes nothing."""
     names = (*names, _FIRST)
     prior = np.array([name == _FIRST for name in names], float)
-    if not len(rows):
+    if not len(rows.features):
         return Adaptation(Scorer(dict(zip(names, prior.tolist(), strict=True))))
     columns = np.nan_to_num(rows.features)
     is_loose = [name == _FIRST or name.endswith(".is_rest") for name in names]
@@ -59,4 +61,6 @@ def fit_adaptation(
     linear = Scorer(dict(zip(names, weights.tolist(), strict=True)))
     # There are too few rows to spare any for stopping, so the trees are few and small.
     settings = TreeSettings(most=_TREES, leaves=_LEAVES, rate=0.1, seed=seed)
-    return Adaptation(boost(linear, names, rows, rows, settings, deadline, "Adapting the ranker"))
+    return Adaptation(
+        boost(linear, names, rows, rows, settings, deadline, "Learning from additions")
+    )

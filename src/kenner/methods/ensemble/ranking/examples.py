@@ -11,6 +11,7 @@ from kenner.evaluation.splits import is_reserved
 from kenner.graph.facts import as_facts, no_facts, places_in
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
+from kenner.graph.strengths import USUAL, Strengths
 from kenner.learn.losses import RankingExamples
 from kenner.methods.ensemble.evidence import Evidence
 from kenner.methods.ensemble.feature_set import CandidateBatch, FeatureSet
@@ -26,6 +27,7 @@ _USES = np.array([LEARN] * 6 + [STOP])
 _KEEP_SLOPE, _KEEP_AT_LEAST = 60.0, 0.15
 # By its probability, how far a fact counts as true. A weak guess must not confirm itself.
 _COUNTED = [0.4, 0.8], [0, 0.99]
+_GAIN = 1.5
 _MASKED_BATCHES, _MASKED_ENTITIES = 0.1, 0.25
 
 
@@ -85,6 +87,10 @@ class Fold(Generic[Kind]):
         return self.evidence.graph.index_of(self.held_out)
 
     @cached_property
+    def strengths(self) -> Strengths:
+        return Strengths(self.evidence.graph)
+
+    @cached_property
     def queries(self) -> np.ndarray:
         """(q, 3) in random order: entity, directed relation, and what the query is used for."""
         rng = np.random.default_rng(self.seed)
@@ -133,6 +139,8 @@ def ranking_examples(
     maybe = fold.missing.chances_of(as_facts(edges)) * ~hit
     missed = answers.answer_counts(queries) - np.bincount(query, hit, len(queries))
     wanted = np.where(is_rest, missed[query], hit).astype(np.float32)
+    # Of two answers that are as likely, people want the one with the higher weight first.
+    wanted[hit] = (fold.strengths.of(as_facts(edges[hit])) / USUAL) ** _GAIN
 
     chance = np.ones(len(wanted))
     if thin is not None:

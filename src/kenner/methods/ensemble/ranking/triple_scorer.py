@@ -14,6 +14,7 @@ from kenner.core.completeness import COMPLETENESS, Completeness
 from kenner.core.query_prior import QueryPrior
 from kenner.io.schema import As, Maybe, Record
 from kenner.methods.ensemble.feature_set import CandidateBatch, FeatureSet
+from kenner.methods.ensemble.ranking.added_density import ADDED_DENSITY, AddedDensity
 from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import Pairs
 from kenner.support.parallel import parallel_map, slices
@@ -35,16 +36,23 @@ class TripleScorer:
     classifier: Scorer | None = None
 
     completeness: Completeness | None = None  # that it was fitted under
+    added: AddedDensity | None = None  # if an earlier export showed what curators add
 
     def log_densities(self, features: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
         scores = self.density(features, names)
         return scores if self.calibration is None else np.interp(scores, *self.calibration)
 
-    def assess(self, features: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
+    def assess(
+        self, features: np.ndarray, names: tuple[str, ...], relations: np.ndarray
+    ) -> np.ndarray:
         """(facts, 2): a score, and the log density. A fact like the false ones has less."""
-        score = densities = self.log_densities(features, names)
+        score = densities = at_random = self.log_densities(features, names)
+        if self.added is not None:
+            score = densities = self.added.mixed(
+                self.density, at_random, features, names, relations
+            )
         if self.classifier is not None:
-            score = self.classifier(*with_density(features, names, densities))
+            score = self.classifier(*with_density(features, names, at_random))
             densities = densities + np.minimum(log_expit(score) + np.log(2), 0)
         return np.column_stack([score, densities + (np.nan if self.calibration is None else 0)])
 
@@ -56,6 +64,7 @@ TRIPLE_SCORER = Record(
         "calibration": Maybe(([float], [float])),
         "verdict": As("classifier", Maybe(SCORER)),
         "completeness": Maybe(COMPLETENESS),
+        "added": Maybe(ADDED_DENSITY, omitted=True),
     },
 )
 

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit
 
-from kenner.core.completeness import Completeness, Trial, estimate
+from kenner.core.completeness import Completeness, Trial, estimate, yet_to_add
 from kenner.evaluation.splits import query_parts
 from kenner.graph.facts import as_facts
 from kenner.graph.graph import Graph
 from kenner.learn.linear import fit_weights
 from kenner.learn.losses import BinaryExamples
 from kenner.methods.ensemble.feature_set import FeatureSet
+from kenner.methods.ensemble.ranking.adaptation import fit_adaptation, second_stage_inputs
+from kenner.methods.ensemble.ranking.added_density import AddedDensity
 from kenner.methods.ensemble.ranking.examples import LikelyMissing
 from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, linear_columns
 from kenner.methods.ensemble.ranking.triple_scorer import (
@@ -27,8 +29,9 @@ from kenner.support.progress import Deadline
 PARTS = 3  # of the queries
 _FACTS_FOR_TREES = 400
 _FIRST_SHARE = 0.002  # taken to be missing in the first pass
+_FEW = 0.1  # facts yet to be added, for each that was, while their density is fitted
 _CORNER_QUANTILES = (0.03, 0.1, 0.3, 0.6, 0.9)  # of the held-out facts' scores
-_FAR = 50.0
+_FAR, _NEVER = 50.0, 1e-30
 _DESCRIPTION = "Fitting the triple scorer"
 
 
@@ -61,6 +64,38 @@ def fit_triple_scorer(
     drawn = ~rows.true & (rows.weight == 1)
     likely = LikelyMissing.of(as_facts(rows.edges[drawn]), chances[drawn])
     return TripleScorer(scorer, calibration, None, completeness), likely
+
+
+def with_additions(
+    first: TripleScorer,
+    rows: Unlabelled,
+    names: tuple[str, ...],
+    graph: Graph,
+    seed: int,
+    deadline: Deadline,
+) -> TripleScorer:
+    """Also expecting more facts like the added ones, which are those held out in `rows`."""
+    before, n_added = first.completeness, int(rows.true.sum())
+    if before is None or not n_added:
+        return first
+    inputs = second_stage_inputs(first.density, rows.features, names)
+    rows = replace(rows, features=inputs, log_missing=np.full(len(rows), np.log(_FEW * n_added)))
+    part, scores = query_parts(rows.edges, PARTS), np.empty(len(rows))
+    for own in range(PARTS):
+        unseen = fit_adaptation(rows.select(part != own), names, seed, deadline.share(0.25))
+        scores[part == own] = unseen.of_inputs(inputs[part == own], names)
+    expected, most = n_added * yet_to_add(_trial(rows, scores, graph))
+    # (relations + 1,) each one's part of the additions, over its facts
+    parts = np.bincount(rows.edges[rows.true, 1] // 2, minlength=len(before.share)) / n_added
+    parts /= np.maximum(before.n_facts, 1)
+    after = replace(before, share=before.share + expected * parts, high=before.high + most * parts)
+    added = AddedDensity(
+        fit_adaptation(rows, names, seed, deadline),
+        _calibrate(scores, rows),
+        before.share / after.share,
+        np.where(parts > 0, expected / len(graph.facts) / after.share, _NEVER),
+    )
+    return replace(first, completeness=after, added=added)
 
 
 def cross_fitted(

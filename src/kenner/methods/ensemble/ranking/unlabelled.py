@@ -24,7 +24,7 @@ from kenner.methods.ensemble.sources.base import Pairs
 from kenner.support.parallel import kernel, slices
 from kenner.support.progress import Deadline, track
 
-_QUERIES_A_FACT = 2  # drawn for each held-out fact
+QUERIES_A_FACT = 2  # drawn for each held-out fact
 _ANSWERS_A_QUERY = 10
 # The weight of a rival that is plausible only because its query's or pair's one fact is held out.
 # The graph that will be asked has no such rivals.
@@ -74,6 +74,7 @@ def gather_unlabelled(
     most_facts: int,
     seed: int,
     deadline: Deadline,
+    queries_a_fact: float = QUERIES_A_FACT,
 ) -> Unlabelled | None:
     """In a process group, only the leader gets any."""
     jobs: list[tuple[float, Callable[[np.random.Generator], Unlabelled]]] = []
@@ -81,12 +82,12 @@ def gather_unlabelled(
     for fold in folds:
         prior = fold.query_prior(backwards)
         edges = prior.edges(rng.permutation(fold.held_out)[: most_facts // len(folds)])
-        drawn = prior.draw(round(len(edges) * _QUERIES_A_FACT), rng)
+        drawn = prior.draw(round(len(edges) * queries_a_fact), rng)
         edges, drawn = fold.covered(warm, edges), fold.covered(warm, drawn)
         # Both kinds come in as many batches, so that a deadline keeps their proportion.
-        size = max(1, int(fold.evidence.feature_set(warm).batch_size / (1 + _QUERIES_A_FACT)))
+        size = max(1, int(fold.evidence.feature_set(warm).batch_size / (1 + queries_a_fact)))
         parts = slices(len(edges), size)
-        rows = partial(_rows, fold, graph, prior, _unlinked_pairs(fold), warm)
+        rows = partial(_rows, fold, graph, prior, _unlinked_pairs(fold), warm, queries_a_fact)
         for n, queries in enumerate(np.array_split(drawn, len(parts)) if parts else []):
             jobs.append((n / len(parts), partial(rows, edges[parts[n]], queries)))
     jobs.sort(key=lambda job: job[0])
@@ -105,6 +106,7 @@ def _rows(
     prior: QueryPrior,
     unlinked: np.ndarray,
     warm: bool,
+    queries_a_fact: float,
     true_edges: np.ndarray,
     drawn: np.ndarray,
     rng: np.random.Generator,
@@ -119,7 +121,7 @@ def _rows(
     unknown = ~settled & ~fold.answers.holds(edges).reshape(answers.shape)
     wanted = np.where(is_true[:, None], np.arange(answers.shape[1]) == 0, unknown)
     pairs, edges, index = Pairs.of(answers, wanted), edges[wanted.ravel()], prior.index
-    rate = _QUERIES_A_FACT * _ANSWERS_A_QUERY * prior.chance(queries)[:, None] * chances
+    rate = queries_a_fact * _ANSWERS_A_QUERY * prior.chance(queries)[:, None] * chances
 
     true, facts = is_true[pairs.query], as_facts(edges)
     vacated = np.isin(_pair_keys(facts), unlinked)

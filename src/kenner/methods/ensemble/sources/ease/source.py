@@ -1,6 +1,6 @@
 """Evidence from EASE: the asked entity's neighbours' answers, and its answers' neighbours."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 import numpy as np
@@ -25,6 +25,8 @@ class Ease(Source):
     index: Index
     unseen: np.ndarray  # (entities,) bool: new to the vectors, and so nobody's neighbour
     sample_factor: int = 1
+    # (edges,) what each counts for; empty if all count 1.
+    counts: np.ndarray = field(default_factory=lambda: np.empty(0, np.float32))
 
     name = "kin"
     features = sparse.feature_names(_COLUMNS, _COMPARED)
@@ -33,7 +35,7 @@ class Ease(Source):
     def score(self, batch: Batch) -> sparse.SparseScores:
         reached = sparse.Reached.room_for(batch, len(_COLUMNS))
         unseen = self.unseen if batch.masked is None else self.unseen | batch.masked
-        _sum_up(self.index, self._lookup, unseen, batch.queries, reached)
+        _sum_up(self.index, self._lookup, unseen, self.counts, batch.queries, reached)
         quotas = (_SUM, _PROPOSED), (_SUM_OF_KNOWN, _PROPOSED)
         return sparse.SparseScores(batch, reached, _COMPARED, quotas)
 
@@ -46,7 +48,12 @@ class Ease(Source):
 
 @kernel
 def _sum_up(
-    index: Index, lookup: _Lookup, unseen: np.ndarray, queries: np.ndarray, reached: sparse.Reached
+    index: Index,
+    lookup: _Lookup,
+    unseen: np.ndarray,
+    counts: np.ndarray,
+    queries: np.ndarray,
+    reached: sparse.Reached,
 ) -> None:
     row, neighbours, codes, scale, most_answers = lookup
     first, listed, values, slot = reached
@@ -58,17 +65,19 @@ def _sum_up(
             first_edge, last_edge = answer_range(index, neighbours[row[asked], k], directed)
             taken = min(last_edge - first_edge, most_answers) * (weight != 0)
             for i in range(taken):
-                answer = index.target[first_edge + spread(i, taken, last_edge - first_edge, asked)]
-                own = sparse.row_of(first, listed, values, slot, q, answer)
-                values[own, _BEST] = max(values[own, _BEST], weight)
-                values[own, _SUM] += weight
+                edge = first_edge + spread(i, taken, last_edge - first_edge, asked)
+                vote = weight * counts[edge] if len(counts) else weight
+                own = sparse.row_of(first, listed, values, slot, q, index.target[edge])
+                values[own, _BEST] = max(values[own, _BEST], vote)
+                values[own, _SUM] += vote
 
         first_edge, last_edge = answer_range(index, asked, directed)
         taken = min(last_edge - first_edge, most_answers)
         for i in range(taken):
-            known = row[index.target[first_edge + spread(i, taken, last_edge - first_edge, 0)]]
+            edge = first_edge + spread(i, taken, last_edge - first_edge, 0)
+            known, count = row[index.target[edge]], counts[edge] if len(counts) else np.float32(1)
             for k in range(neighbours.shape[1] * (known >= 0)):
-                weight = codes[known, k] * scale[known]
+                weight = codes[known, k] * scale[known] * count
                 if weight != 0 and not unseen[neighbours[known, k]]:
                     own = sparse.row_of(first, listed, values, slot, q, neighbours[known, k])
                     values[own, _BEST_OF_KNOWN] = max(values[own, _BEST_OF_KNOWN], weight)

@@ -43,30 +43,43 @@ EASE_WEIGHTS = Record(
 )
 
 
-def fit_ease(index: Index, seed: int, deadline: Deadline) -> EaseWeights:
-    """For the best connected entities. Blocks left when the deadline passes get no weights."""
+def fit_ease(
+    index: Index,
+    seed: int,
+    deadline: Deadline,
+    counts: np.ndarray | None = None,
+    ridge: float = _RIDGE,
+) -> EaseWeights:
+    """For the best connected entities. Blocks left when the deadline passes get no weights.
+
+    `counts` says what each edge counts for, if not 1.
+    """
     entities = np.sort(np.argsort(-index.degrees, kind="stable")[:_MOST_ENTITIES])
-    atoms = _atoms(index, entities)
+    atoms = _atoms(index, entities, counts)
     rich = np.diff(atoms.indptr) >= _FEWEST_ATOMS
     entities, atoms = entities[rich].astype(np.int32), atoms[rich]
     width = min(_KEPT, len(entities))
     neighbours, weight = (np.zeros((len(entities), width), kind) for kind in (np.int32, np.float32))
     blocks = list(_blocks(atoms, np.arange(len(entities)), np.random.default_rng(seed)))
     for block in deadline.limit(track(blocks, "Fitting EASE", len(blocks))):
-        places, own = _solve(atoms[block])
+        places, own = _solve(atoms[block], ridge)
         neighbours[block, : own.shape[1]] = entities[block][places]
         weight[block, : own.shape[1]] = own
     quantised = Quantised.of(weight)
     return EaseWeights(entities, neighbours, quantised.codes, quantised.scale)
 
 
-def _atoms(index: Index, entities: np.ndarray) -> sparse.csr_array:
+def _atoms(
+    index: Index, entities: np.ndarray, counts: np.ndarray | None = None
+) -> sparse.csr_array:
     """(entities, atoms that several have), weighted down the commoner they are."""
     first = index.first_edge[index.first_group]
-    every = sparse.csr_array((np.ones(len(index.mirror), bool), index.mirror, first))[entities]
+    cells = np.ones(len(index.mirror), bool) if counts is None else counts
+    every = sparse.csr_array((cells, index.mirror, first))[entities]
     _, atom, holders = np.unique(every.indices, return_inverse=True, return_counts=True)
     weights = ((holders > 1) * holders**-_DAMPING).astype(np.float32)
-    atoms = sparse.csr_array((weights[atom], atom, every.indptr), (len(entities), len(holders)))
+    shape = len(entities), len(holders)
+    atoms = sparse.csr_array((weights[atom] * every.data, atom, every.indptr), shape)
     atoms.eliminate_zeros()
     return atoms
 
@@ -89,7 +102,7 @@ def _blocks(
         yield from _blocks(atoms, np.sort(rows[part]), rng)
 
 
-def _solve(atoms: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+def _solve(atoms: sparse.csr_array, ridge: float) -> tuple[np.ndarray, np.ndarray]:
     """Each row's largest weights: their places and values."""
     from scipy.linalg import inv
 
@@ -97,7 +110,7 @@ def _solve(atoms: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
     gram = np.empty((count, count), np.float32)
     parts, kept = slices(count, 512), min(_KEPT, count)
     list(parallel_map(lambda part: (atoms[part] @ flipped).toarray(out=gram[part]), parts))
-    gram[np.diag_indices(count)] += _RIDGE
+    gram[np.diag_indices(count)] += ridge
     weights = inv(gram.T, overwrite_a=True, check_finite=False, assume_a="pos").T
     weights /= -weights.diagonal().copy()[:, None]
     np.fill_diagonal(weights, 0)
