@@ -279,6 +279,8 @@ def test_later_files_find_the_numbered_entities(write):
     ):
         found = triples(write("g.txt", rows), id_spaces=id_spaces_of(graph))
         assert found == [("user:1", "related_to", "movie:2")]
+    asked = triples(write("q.csv", "1,related_to,?"), id_spaces=id_spaces_of(graph))
+    assert asked == [("user:1", "related_to", "?")]
 
 
 def test_marked_literals_are_labels_and_attributes(write):

@@ -6,7 +6,7 @@ import polars as pl
 
 from kenner.io.readers import qualifiers
 from kenner.io.readers.grid import PLACE, Grid, cell
-from kenner.io.readers.id_spaces import id_spaces
+from kenner.io.readers.id_spaces import ASKED, id_spaces
 from kenner.io.readers.literals import split_literals
 from kenner.io.readers.options import ROLES, ReadOptions
 from kenner.io.readers.origins import edge_origins
@@ -146,7 +146,7 @@ def _with_id_spaces(
     else:
         return facts, []
     facts = facts.with_columns(
-        pl.concat_str(space, end, ignore_nulls=True).alias(end)
+        pl.concat_str(pl.when(pl.col(end) != ASKED).then(space), end, ignore_nulls=True).alias(end)
         for space, end in zip(spaces, _ENDS, strict=True)
     )
     return facts, [

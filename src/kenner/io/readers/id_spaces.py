@@ -18,7 +18,8 @@ from kenner.io.readers.vocabulary import (
     word_set,
 )
 
-_NUMBERED = re.compile(r"(?:([^\W\d]\w*):)?\d+")
+ASKED = "?"  # the open end of a question
+_NUMBERED = re.compile(r"(?:([^\W\dA-Z]\w*):)?\d+")  # in lower case, unlike HP:123
 _PEOPLE = word_set("user customer member reader viewer listener student person author buyer")
 _THINGS = word_set(
     "item movie film product book song track artist album game anime joke course business"
@@ -42,11 +43,13 @@ def id_spaces(
     if options.separate_ids is not None:
         distinct = own if own[0] != own[1] else ("head", "tail")
         return distinct if options.separate_ids else _NO_SPACES
-    if not head.kind == tail.kind == "whole":
+    if not all(end.kind == "whole" or end.names == {ASKED} for end in (head, tail)):
         return _NO_SPACES
     relations = facts["relation"].unique() if options.id_spaces else ()
     if len(held := {options.id_spaces[r] for r in relations if r in options.id_spaces}) == 1:
         return own if set(own) == set(spaces := held.pop()) else spaces
+    if head.kind != tail.kind:
+        return _NO_SPACES
     if grid.header is None:
         is_rated = facts.width > len(FACT_ROLES) and facts["relation"].n_unique() == 1
         return own if is_rated and _are_ratings(head, tail, facts) else _NO_SPACES
