@@ -160,6 +160,18 @@ def test_source_is_not_guessed_where_two_columns_could_be_the_head(write, header
         read(write("f.csv", rows))
 
 
+@pytest.mark.parametrize(
+    ("row", "flags"),
+    [
+        ("{h},w{R},{t},{r}", "relation-column how.*relation-column why"),
+        ("{h},Ashjay,{t},{r}\n{t},Bogjay,{h},{r}", "tail-column why.*tail-column what"),
+    ],
+)
+def test_unusual_titles_with_two_candidates_for_a_role_are_refused(write, row, flags):
+    with pytest.raises(InputError, match=f"(?s){flags}"):
+        read(write("f.csv", text("who,why,what,how", row)))
+
+
 def test_both_ends_are_described_in_the_row(write):
     header = "relation,x_id,x_type,x_name,y_id,y_type,y_name\n"
     graph = read(

@@ -1,6 +1,7 @@
 """The roles of columns with a header: by their titles, as far as the content agrees."""
 
 from collections.abc import Sequence
+from itertools import combinations
 
 from kenner.io.readers.grid import Grid
 from kenner.io.readers.profiles import ROWS_TO_JUDGE_BY, Profile
@@ -43,7 +44,7 @@ def read_named(grid: Grid, columns: Sequence[Profile], chosen: dict[str, Profile
         found["head"] = _head_beside_source(grid, found, free)
     if "relation" not in found:
         free = [c for c in columns if c not in found.values()]
-        return reading_of(**found, relation=_relation(found["head"], found["tail"], free))
+        return reading_of(**found, relation=_relation(grid, found["head"], found["tail"], free))
     return reading_of(**found)
 
 
@@ -127,6 +128,7 @@ def _ends(
     keys = [c for c in names if _is_record_key(c) and not names_id(c.title)]
     if paired and not any(key.index < paired[0].index for key in keys):
         return paired
+    is_titled = relation is not None
     if relation is None:
         relation = _titled(names, LESSER_RELATION_WORDS) or _sounding(names)
         names = [c for c in names if c is not relation]
@@ -138,9 +140,16 @@ def _ends(
     names = [c for c in names if not any(describes(c, other) for other in names)]
     if len(names) < 2 or (not is_sure and not is_alone and _is_record_key(names[0])):
         return None  # a row for each entity
+    around = _around(relation, names) if relation else None
     if linked := overlapping(names):
-        return linked
-    if relation and (around := _around(relation, names)):
+        rivals = [c for c in names if c not in linked and any(map(c.shares_names, linked))]
+        if not rivals:
+            return linked
+        if around and is_titled and around[0].shares_names(around[1]):
+            return around
+        pairs = combinations(sorted([*linked, rivals[0]], key=lambda c: c.index), 2)
+        raise undecided(grid, [reading_of(head=h, relation=relation, tail=t) for h, t in pairs])
+    if around:
         return around
     # Beside names, a column of numbers is an amount unless its title says that it holds ids.
     plain = [c for c in names if c.kind == "text" or names_id(c.title)]
@@ -213,20 +222,22 @@ def _head_beside_source(grid: Grid, found: dict[str, Profile], free: Sequence[Pr
     raise undecided(grid, [reading_of(**found | {"head": head}) for head in (*rivals[:2], source)])
 
 
-def _relation(head: Profile, tail: Profile, free: Sequence[Profile]) -> Profile | None:
+def _relation(grid: Grid, head: Profile, tail: Profile, free: Sequence[Profile]) -> Profile | None:
     """A column with an unusual title. In a graph database's export, any such is a property."""
     free = [c for c in free if c.may_name and not describes(c, head) and not describes(c, tail)]
     if titled := _titled(free, LESSER_RELATION_WORDS):
         return titled
     if is_reserved(head.title):
         return None
-    free = [c for c in free if _may_be_end(c)]
+    free = [c for c in free if _may_be_end(c) and not _is_record_key(c)]
+    free = [c for c in free if not (c.overlap(head) or c.overlap(tail))]
+    found = [c for c in free if c.sounds_like_relations and (c.distinct > 1 or _are_phrases(c))]
     between = [c for c in free if head.index < c.index < tail.index]
-    if len(between) == 1 and not _is_record_key(between[0]):
-        column = between[0]
+    if len(between) == 1 and (column := between[0]) not in found:
         is_few = column.is_fewer(head, tail, times=1) and not {"name", "title"} & {*column.tokens}
-        if is_few or (column.kind == "text" and column.has_no_proper_names):
-            return column
-    sounding = [c for c in free if c.sounds_like_relations and not _is_record_key(c)]
-    sounding = [c for c in sounding if c.distinct > 1 or _are_phrases(c)]
-    return min(sounding, key=lambda column: column.distinct, default=None)
+        is_text = column.kind == "text"
+        if (is_few and (is_text or not found)) or (is_text and column.has_no_proper_names):
+            found.append(column)
+    if len(found) > 1:
+        raise undecided(grid, [reading_of(head=head, relation=c, tail=tail) for c in found[:3]])
+    return found[0] if found else None

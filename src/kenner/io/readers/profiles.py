@@ -150,12 +150,16 @@ class Profile:
     def is_fewer(self, *others: "Profile", times: float = 2) -> bool:
         return all(times * self.distinct <= other.distinct for other in others)
 
+    def shares_names(self, other: "Profile") -> bool:
+        return self.kind == other.kind == "text" and len(self.names & other.names) > 1
+
     def overlap(self, other: "Profile") -> float:
         """The share of names that two columns of text have in common; 0 if it is too small."""
-        shared = len(self.names & other.names) if self.kind == other.kind == "text" else 0
-        share = shared / max(min(self.distinct, other.distinct), 1)
+        if not self.shares_names(other):
+            return 0
+        share = len(self.names & other.names) / min(self.distinct, other.distinct)
         # The smaller the sample, the less of an overlap it can show.
-        return share if shared > 1 and share >= _OVERLAP * self.sampled_share else 0
+        return share if share >= _OVERLAP * self.sampled_share else 0
 
     def likeness(self, other: "Profile") -> float:
         """From 0 to 1, for whole numbers. They always overlap, so their range and variety count."""
