@@ -53,3 +53,10 @@ def test_a_frames_columns_keep_their_types(model, table, as_pandas):
 def test_the_columns_stay_with_their_rows_over_batches(model, table, monkeypatch):
     monkeypatch.setattr(kenner.api.scoring, "_ROWS_AT_ONCE", 3)
     assert model.score(table)["ticket"].equals(table["ticket"])
+
+
+def test_a_row_that_the_table_denies_is_scored_but_enters_no_script(model, kept, tmp_path):
+    rows = [(*kept[0], 1), (*kept[1], 0)]
+    scored = model.score(pl.DataFrame(rows, ["head", "relation", "tail", "label"], orient="row"))
+    assert scored.select("probability", "negated", "label").rows() == [(1, False, 1), (1, True, 0)]
+    assert kenner.write(scored, tmp_path / "out.sql") == 1

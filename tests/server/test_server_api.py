@@ -9,7 +9,9 @@ from planted import careers, company
 import kenner
 from kenner.server import limits, tasks
 
-CSV = "\n".join(["who,why,what,how", *(f"{h},{r.upper()},{t},{r}" for h, r, t in company())]).encode()
+CSV = "\n".join(
+    ["who,why,what,how", *(f"{h},{r.upper()},{t},{r}" for h, r, t in company())]
+).encode()
 COLUMNS = {"head": "who", "relation": 4, "tail": "what"}
 
 
