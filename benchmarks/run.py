@@ -10,6 +10,7 @@ import accuracy
 import answering_weights
 import answers
 import change
+import databases
 import earlier
 import embeddings
 import forecasting
@@ -21,6 +22,7 @@ import multimodal
 import paths
 import queries
 import ratings
+import reading
 import retrieval
 import scale
 import server
@@ -51,6 +53,8 @@ MORE = (
     earlier.earlier,
     ratings.ratings,
     formats.formats,
+    reading.reading,
+    databases.databases,
     hubs.hub,
     scale.planted,
     scale.biggraph,

@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
@@ -6,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from planted import random_graph
 
+import kenner
 from kenner.evaluation import splits
 from kenner.evaluation.splits import hold_out
 from kenner.graph.facts import distinct, without
@@ -87,3 +89,27 @@ def test_false_facts_are_examined_only_while_there_is_time(fold, model, monkeypa
         is not None
     )
     assert 0 < sum(map(len, examined)) <= 52
+
+
+def test_tuning_facts_of_unlinked_pairs_keep_linked_ones_from_being_held_out():
+    graph = random_graph(0, n_entities=120, n_facts=4000)
+    pairs = Counter(map(frozenset, graph.facts[:, ::2].tolist()))
+    drawn = np.random.default_rng(1).integers([120, 3, 120], size=(600, 3))
+    unlinked = drawn[[frozenset(own) not in pairs for own in drawn[:, ::2].tolist()]]
+    assert splits.lacks_lone_facts(graph.facts, unlinked)
+    assert not splits.lacks_lone_facts(graph.facts, drawn)
+    for lone in (True, False):
+        held = hold_out(graph, np.random.default_rng(0), lone=lone)[0].held_out
+        assert len(held) > 350
+        assert all(pairs[frozenset(own)] == 1 for own in held[:, ::2].tolist()) == lone
+
+
+@pytest.mark.parametrize("method", ["default", "distmult"])
+def test_tuning_facts_never_enter_the_model(method):
+    facts = [(f"p{n}", "likes", f"book{n % 5}") for n in range(30)]
+    tuning = [("p0", "likes", "book1"), ("stranger", "likes", "book1")]
+    model = kenner.fit(facts, tune_on=tuning, method=method)
+    assert (len(model.graph.known), len(model.graph.entities)) == (30, 35)
+    assert model.score(tuning[:1])["known"].to_list() == [False]
+    with pytest.raises(kenner.KennerError, match="other validation facts"):
+        kenner.fit(facts, valid=[("p1", "likes", "book2")], tune_on=tuning, method=method)

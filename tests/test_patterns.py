@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import networkx as nx
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -122,3 +123,18 @@ def test_one_hub_does_not_flood_the_list_unless_its_facts_are_likely():
     for log_odds, wanted in ((-1.5, range(3, 10)), (3, [20])):
         liked = others | {(f"p{n}", "likes", "hub"): log_odds for n in range(60)}
         assert suggested(stored, liked, 20).filter(tail="hub").height in wanted
+
+
+def test_a_small_tree_gives_its_root_no_parent_and_nobody_a_second():
+    tree = [(name, "reports_to", "root") for name in "abcd"] + [
+        (name, "reports_to", "d") for name in "efg"
+    ]
+    graph = kenner.read([*tree, ("a", "likes", "a"), ("a", "likes", "b")])
+    asked = [("root", "reports_to", "e"), ("e", "reports_to", "a"), ("a", "reports_to", "a")]
+    asked += [("b", "likes", "b")]
+    facts = graph.number(pl.DataFrame(asked, ["head", "relation", "tail"], orient="row"))
+    assert graph.patterns.closes_cycle(facts).tolist() == [True, False, True, False]
+    queries = facts[:2] * [1, 2, 1]
+    assert graph.patterns.room(queries, graph.answer_counts(queries)) == pytest.approx(
+        [1, 0.19], abs=0.01
+    )

@@ -8,15 +8,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import polars as pl
+
 from kenner.api import storage
 from kenner.api.earlier import added_since
 from kenner.api.methods import FORECASTERS, method_class
 from kenner.api.model import Model
 from kenner.core.beliefs import Beliefs
-from kenner.core.contract import FitRequest
+from kenner.core.contract import FitRequest, HasValidation, capable
 from kenner.curation import learning
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.evaluation.report import FitReport
+from kenner.graph.facts import distinct, fully_named, without
 from kenner.graph.graph import Graph
 from kenner.io import changes
 from kenner.io.readers import ReadOptions, Source, read_tables
@@ -32,6 +35,7 @@ from kenner.support.settings import checked_seed
 def fit(
     *sources: Source | Graph,
     valid: Source | None = None,
+    tune_on: Source | None = None,
     false: Source | None = None,
     entities: Source | None = None,
     start: Model | PathLike | None = None,
@@ -55,8 +59,11 @@ def fit(
 ) -> Model:
     """Learn a model from files, folders, frames, tuples or a `Graph`.
 
-    `valid` facts fit the ranker and count as known, but are never evidence. `false` facts teach
-    `score` what wrong looks like. With `start`, the sources are added to that model's graph and
+    `valid` facts fit the ranker and count as known, but are never evidence. `tune_on` facts only
+    choose settings, and the model does not know them. `false` facts teach `score` what wrong looks
+    like.
+
+    With `start`, the sources are added to that model's graph and
     its training continues. With `text`, names and descriptions are evidence too, read by `encoder`:
     a hub model's name or a folder. A fit that was stopped goes on from its `checkpoint`. With
     `distributed`, the processes that `torchrun` started share the fit, and each gets the model.
@@ -81,6 +88,8 @@ def fit(
         graph = changes.deny(graph, changes.read_false_rows(graph, false, options))
     if on_read is not None:
         on_read(graph)
+    if tune_on is not None:
+        graph = _with_tuning_facts(graph, changes.read_rows(graph, tune_on, options))
 
     request = FitRequest(
         seed,
@@ -91,13 +100,17 @@ def fit(
         checkpoint=None if checkpoint is None else Path(checkpoint),
         encoder=encoder or (DEFAULT_ENCODER if text else None),
         minutes=minutes or math.inf,
+        valid_only_tunes=tune_on is not None,
         added=None if earlier is None else added_since(earlier, graph, method, options),
     )
     with progress_bars(progress), _group(method) if distributed else nullcontext():
         model = fit_graph(method, graph, request, began)
+    if tune_on is not None:
+        blind = capable(model.method, HasValidation).without_validation()
+        model = Model(model.name, Beliefs(blind), model.report)
     if begun is None or graph.time_kind:
         return model
-    decisions = learning.after_update(begun.beliefs, graph)
+    decisions = learning.after_update(begun.beliefs, model.graph)
     return Model(model.name, Beliefs(model.method, decisions), model.report)
 
 
@@ -187,6 +200,22 @@ def _with_sources(
         held=graph if len(graph.entities) else None,
     )
     return changes.add(graph, tables, policy)
+
+
+def _with_tuning_facts(graph: Graph, rows: pl.DataFrame) -> Graph:
+    """As its validation facts, for the length of the fit. They bring no names of their own."""
+    if graph.time_kind:
+        raise InputError("--tune-on is for undated graphs. Leave it out, or add --no-time.")
+    facts = graph.number(rows, labels=True)
+    facts = without(distinct(graph.with_mirrors(facts[fully_named(facts)])), graph.facts)
+    if len(without(graph.valid, facts)):
+        raise InputError(
+            "--tune-on cannot be combined with other validation facts, from --valid or a folder's "
+            "valid file. Give the file of training facts alone."
+        )
+    if not len(facts := without(facts, graph.false)):
+        raise InputError("--tune-on has no new fact about the graph's entities and relations.")
+    return replace(graph, valid=facts)
 
 
 def _group(method: str) -> AbstractContextManager[None]:

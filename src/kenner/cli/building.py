@@ -87,6 +87,9 @@ AllowGap = Annotated[bool, Option("--allow-gap", help="Accept times that lie far
 @dataclass
 class FitFlags(Flags):
     valid: Annotated[Path | None, Option(help="Facts to fit the ranker on; never evidence.")] = None
+    tune_on: Annotated[
+        Path | None, Option(help="Facts that only choose settings, and never enter the model.")
+    ] = None
     false: FalseFacts = None
     entities: Entities = None
     start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None

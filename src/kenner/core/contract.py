@@ -161,6 +161,11 @@ class HasLogits(Protocol):
     def logits(self, queries: np.ndarray) -> np.ndarray:
         """(q, entities) float32, cheaply: a softmax over a row gives each answer its share."""
 
+
+@runtime_checkable
+class HasValidation(Protocol):
+    """forget its validation facts"""
+
     def without_validation(self) -> Method:
         """The same, not knowing the validation facts."""
 

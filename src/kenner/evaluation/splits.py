@@ -25,15 +25,19 @@ _FOLD_FACTS, _FACTS_A_CORE_SECOND = (100_000, 250_000), 1100
 _SHARE_A_PART, _SMALLEST_PART = 0.025, 500
 _CROWDED = 1.25  # held-out answers a query; with fewer, parts ask nothing new
 _RESERVED, _GOLDEN = 10, 0x9E3779B97F4A7C15  # one query in so many, by Fibonacci hashing
+_RARELY = 0.25  # of how often stored facts share their pair
 _TWIN_SHARE, _FEWEST_TWINS = 0.98, 10
 # Of twinned facts, the share held out alone all the same, so that a missing twin is learned too.
 _PARTED = 0.1
 
 
-def folds(facts: np.ndarray, size: int, count: int, rng: np.random.Generator) -> list[np.ndarray]:
+def folds(
+    facts: np.ndarray, size: int, count: int, rng: np.random.Generator, *, lone: bool = False
+) -> list[np.ndarray]:
     """Up to `count` disjoint masks of about `size` facts each. Empty ones are left out.
 
-    What a mask leaves still names every entity and every relation.
+    What a mask leaves still names every entity and every relation. With `lone`, it takes only
+    facts whose two entities no other fact joins.
     """
     if count < 1:
         return []
@@ -41,6 +45,10 @@ def folds(facts: np.ndarray, size: int, count: int, rng: np.random.Generator) ->
     parted = (rng.random(len(facts)) < _PARTED)[unit]
     unit = np.where(parted, np.arange(len(facts)), unit)
     place = rng.permutation(len(facts))[unit]
+    if lone:
+        eligible = np.delete(np.arange(len(facts)), _sharing_their_ends(facts))
+        place = np.full(len(facts), -1)
+        place[eligible] = rng.permutation(len(eligible))
     masks = []
     for start in range(0, min(size * count, len(facts)), size):
         held = (start <= place) & (place < start + size)
@@ -76,11 +84,24 @@ def statements(facts: np.ndarray) -> np.ndarray:
 
 def _sharing_their_ends(facts: np.ndarray) -> np.ndarray:
     """The places of the facts whose two entities some other fact joins too."""
-    low, high = np.minimum(facts[:, 0], facts[:, 2]), np.maximum(facts[:, 0], facts[:, 2])
-    pairs = low.astype(np.int64) << 32 | high
+    pairs = _pairs(facts)
     ordered = np.sort(pairs)
     repeated = pl.Series(ordered[1:][ordered[1:] == ordered[:-1]])
     return np.flatnonzero(pl.Series(pairs).is_in(repeated.implode()).to_numpy())
+
+
+def _pairs(facts: np.ndarray) -> np.ndarray:
+    low, high = np.minimum(facts[:, 0], facts[:, 2]), np.maximum(facts[:, 0], facts[:, 2])
+    return np.asarray(low.astype(np.int64) << 32 | high)
+
+
+def lacks_lone_facts(facts: np.ndarray, tuning: np.ndarray) -> bool:
+    """Whether the `tuning` facts, unlike stored ones, hardly ever join entities that are linked."""
+    if len(tuning) < FEWEST_HELD_OUT:
+        return False
+    linked = len(_sharing_their_ends(facts)) / len(facts)
+    is_rare = np.isin(_pairs(tuning), _pairs(facts)).mean() < _RARELY * linked
+    return bool(is_rare and (1 - linked) * len(facts) >= AMPLE_VALID)
 
 
 def _last_mentions(names: np.ndarray, held: np.ndarray) -> np.ndarray:
@@ -120,7 +141,9 @@ def query_parts(queries: np.ndarray, count: int) -> np.ndarray:
     return np.asarray((mixed >> np.uint64(40)) % np.uint64(count), int)
 
 
-def hold_out(graph: Graph, rng: np.random.Generator, seconds: float = math.inf) -> list[Split]:
+def hold_out(
+    graph: Graph, rng: np.random.Generator, seconds: float = math.inf, *, lone: bool = False
+) -> list[Split]:
     """The validation facts, if any, then folds of the others. Small graphs get several."""
     # The false facts are set aside too, so that they can be scored as unknown ones are.
     plain = replace(graph, false=no_facts())
@@ -131,7 +154,7 @@ def hold_out(graph: Graph, rng: np.random.Generator, seconds: float = math.inf) 
     wanted = math.ceil((_ENOUGH_HELD_OUT - len(graph.valid)) / size)
     facts = int(np.clip(seconds * thread_count() * _FACTS_A_CORE_SECOND, *_FOLD_FACTS))
     affordable = min(_MOST_FOLDS, facts // len(graph.facts) - len(splits))
-    for held in folds(graph.facts, size, max(min(wanted, affordable), needs_help), rng):
+    for held in folds(graph.facts, size, max(min(wanted, affordable), needs_help), rng, lone=lone):
         rest = replace(plain, facts=graph.facts[~held])
         splits.append(Split(rest, graph.facts[held], needs_help))
     return splits or [Split(plain, no_facts())]

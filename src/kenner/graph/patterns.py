@@ -16,6 +16,7 @@ from kenner.support.memo import memoised
 ALWAYS = 0.98  # the share of facts from which a pattern counts as a law
 MOSTLY = 0.7  # and that from which a stored twin gives a fact away
 _SAMPLED, _FEWEST = 2000, 10  # facts of a relation
+_FEWEST_ALIKE, _FEWEST_CHAINS = 4, 2  # heads, if each has one answer; paths of two hops among them
 _USUAL = 0.95  # the quantile of a relation's numbers of answers that is taken as its most
 _SURPRISE = 3.0  # how much likelier than the average one a query may be to have another answer
 _SOME_SHORTCUTS = 0.002  # of a hierarchy's paths of two hops; with fewer it is not transitive
@@ -51,7 +52,8 @@ class Patterns:
         """The most answers that each query, with so many `stored`, can be expected to lack."""
         room = np.full(len(queries), np.inf)
         for directed, own in by_relation(queries):
-            if len(counts := self.answer_counts(directed)) >= _FEWEST:
+            counts = self.answer_counts(directed)
+            if len(counts) >= _FEWEST or self.is_functional(directed):
                 held = stored[own]
                 as_many, more = (
                     len(counts) - np.searchsorted(counts, held, side) for side in ("left", "right")
@@ -77,11 +79,14 @@ class Patterns:
     def is_functional(self, directed: int) -> bool:
         """Whether nearly every query has just one answer."""
         counts = self.answer_counts(directed)
-        return len(counts) >= _FEWEST and bool(counts[int(_USUAL * len(counts))] == 1)
+        return len(counts) >= _FEWEST_ALIKE and bool(counts[int(_USUAL * len(counts))] == 1)
 
     def closes_cycle(self, facts: np.ndarray) -> np.ndarray:
-        """Whether each fact would make an entity its own ancestor in a hierarchy."""
-        return self._chained(facts[:, ::-1], 0)
+        """Whether each fact would make an entity its own ancestor in a hierarchy, or be the first
+        of its relation to link one to itself."""
+        loops = facts[:, 0] == facts[:, 2]
+        loops[loops] = _each(self._has_loop, facts[loops, 1]) == 0
+        return np.asarray(loops | self._chained(facts[:, ::-1], 0))
 
     def keeps_acyclic(self, facts: np.ndarray) -> np.ndarray:
         """Which facts close no cycle in a hierarchy, with the stored ones and the kept earlier."""
@@ -133,7 +138,8 @@ class Patterns:
     def hierarchy(self, relation: int) -> Hierarchy:
         index, (heads, tails) = self.index, self._ends(2 * relation)
         onward = index.answer_counts(np.column_stack([tails, np.full(len(tails), 2 * relation)]))
-        if np.count_nonzero(onward) < _FEWEST:
+        is_forest = self.is_functional(2 * relation) or self.is_functional(2 * relation + 1)
+        if np.count_nonzero(onward) < (_FEWEST_CHAINS if is_forest else _FEWEST):
             return Hierarchy(-1, 0.0)
         if np.mean(~_on_cycles(heads, tails) | (heads == tails)) < ALWAYS:
             return Hierarchy(-1, 0.0)
@@ -149,6 +155,10 @@ class Patterns:
     def answer_counts(self, directed: int) -> np.ndarray:
         """Of the queries that have any, rising."""
         return np.sort(self.asked(directed)[1])
+
+    @memoised
+    def _has_loop(self, relation: int) -> bool:
+        return bool(np.equal(*self._ends(2 * relation)).any())
 
     def _ends(self, directed: int) -> tuple[np.ndarray, np.ndarray]:
         edges = members(self.index.first_edge, self._groups_of(directed))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from kenner.core.contract import HasLogits, capable
+from kenner.core.contract import HasValidation, capable
 from kenner.evaluation.complex_queries import QueryEvaluation, easy_edges, hard_answer_metrics
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
@@ -52,7 +52,7 @@ def evaluate_queries(
     graph = engine.method.graph
     easy_index = engine.stored.index if ignored is None else easy_edges(graph, ignored)
     if len(graph.valid):  # as in the papers, validation facts make answers easy but are no edges
-        blind = capable(engine.method, HasLogits).without_validation()
+        blind = capable(engine.method, HasValidation).without_validation()
         engine = Engine(replace(engine.base, method=blind), engine.missing)
     cases = [_case(graph, f"{path}, line {number}", line) for number, line in _lines(path)]
     if not cases:

@@ -16,7 +16,13 @@ from kenner.evaluation.addition_splits import AdditionSplit
 from kenner.evaluation.entity_splits import choose_unseen, without_entities
 from kenner.evaluation.ranks import Ranked, relation_ranks
 from kenner.evaluation.report import reported_rankings
-from kenner.evaluation.splits import Split, hold_out, is_reserved_in, notify_too_few
+from kenner.evaluation.splits import (
+    Split,
+    hold_out,
+    is_reserved_in,
+    lacks_lone_facts,
+    notify_too_few,
+)
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
 from kenner.graph.strengths import Strengths
@@ -67,7 +73,8 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
             deadline = deadline.share(1 - adapting.TIME_SHARE)
 
     taught = replace(graph, valid=no_facts()) if request.valid_only_tunes else graph
-    splits = hold_out(taught, np.random.default_rng(seed), 60 * request.minutes)
+    lone = request.valid_only_tunes and lacks_lone_facts(graph.facts, graph.valid)
+    splits = hold_out(taught, np.random.default_rng(seed), 60 * request.minutes, lone=lone)
     # Without a validation set the final evidence is built last, so time is kept back for it.
     kept_back = (0.07 if len(taught.valid) else 0.17) + 0.05 * bool(encoder)
     seconds = deadline.left * (1 - kept_back) * _BUILDING * EMBEDDING_SHARE / len(splits)
