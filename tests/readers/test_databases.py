@@ -189,6 +189,7 @@ def test_no_slip_prints_a_password(postgres, cli, tmp_path):
         with pytest.raises(kenner.KennerError) as caught:
             kenner.read(url)
         assert PASSWORD not in "".join(traceback.format_exception(caught.value))
+        assert "***@ " not in str(caught.value)  # the advice is not taken for a password
     slips = [("suggest", postgres), ("suggest", "m", postgres), (postgres,)]
     slips += [("fit", "x.csv", "-o", tmp_path / "m", "--seed", postgres)]
     for arguments in slips:

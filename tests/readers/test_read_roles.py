@@ -50,6 +50,10 @@ def triples(path, **options):
         ("n.name,type(r),m.name", '"""{h}""","""{r}""","""{t}"""'),
         ("b.name,type(r),a.name", "{t},{r},{h}"),
         ("", '/a/[{r},{h},{t}];{r};{h};{t};"{{""a"": 1, ""b"": 2}}"'),
+        ("Report,2024-03-01\n", "{h},{r},{t}"),
+        ("| head | relation | tail |\n|---|---|---|", "| {h} | {r} | {t} |"),
+        ("SUID,interaction,name,selected", "{n},{r},{h} ({r}) {t},false"),
+        ("", "{i},{h},{t},{r}"),
         ("Wer,Was,Wen", "{h},{r},{t}"),
         ("Bird survey,2024\n\nbird,behaviour,other bird,seen", "{h},{r},{t},{n}"),
         ("bird,relation,other,start,end", "{h},{r},{t},2001,2005"),
@@ -81,6 +85,7 @@ def test_layouts_of_the_same_facts(write, header, row):
         ("", "{h} {t} {n}"),
         ("protein1 protein2 combined_score", "{h} {t} {n}"),
         ("Links of birds\nbird1 bird2 combined_score", "{h} {t} {n}"),
+        ("Report,2024-03-01\n\nfrom,to", "{h},{t}"),
         ("follower,followee", "{h},{t}"),
         ("Gene A\tGene B\tmethod note", "{h}\t{t}\tBy eye {i}"),
         (":START_ID,role,:END_ID", "{h},{r},{t}"),
@@ -184,7 +189,8 @@ def test_both_ends_are_described_in_the_row(write):
 
 
 @pytest.mark.parametrize(
-    "last", ["Total,,,1234", "TOTAL:,,60 rows,", ",Grand total,,9", "(60 rows)"]
+    "last",
+    ["Total,,,1234", "TOTAL:,,60 rows,", ",Grand total,,9", "(60 rows)", "\nSource: own survey"],
 )
 def test_a_total_is_no_entity(write, last):
     assert (
@@ -197,7 +203,12 @@ def test_a_company_may_be_called_total(write):
 
 
 @pytest.mark.parametrize(
-    "rows", ["1  \t0\t22 \n22 \t0\t1  ", "head,relation,tail\n1,0,22.0\n22,0,1.0"]
+    "rows",
+    [
+        "1  \t0\t22 \n22 \t0\t1  ",
+        "head,relation,tail\n1,0,22.0\n22,0,1.0",
+        "head;relation;tail\n1;0;22,0\n22;0;1,0",
+    ],
 )
 def test_padding_and_decimals_are_no_part_of_an_id(write, rows):
     assert triples(write("f.txt", rows)) == [("1", "0", "22"), ("22", "0", "1")]
@@ -225,6 +236,10 @@ def test_comment_that_names_the_columns_and_the_direction(write):
         "head,relation,tail,Correct\na,r,b,yes\na,r,c,NO",
         "a,r,b,1\na,r,c,-1",
         "a,r,b\na,NOT|r,c",
+        "a,r,b\na,NEG_r,c",
+        "head,relation,tail,verdict\na,r,b,accepted\na,r,c,rejected\na,r,d,\na,r,e,",
+        "head,relation,tail,mood\na,r,b,affirmed\na,r,c,negated",
+        "Subjekt,Prädikat,Objekt,correct\na,r,b,ja\na,r,c,nein",
     ],
 )
 def test_denied_rows_are_false(write, rows):
@@ -272,6 +287,8 @@ def test_undirected_rows_hold_both_ways(write):
     [
         ("userId,movieId,rating", ("user:1", "movie:1")),
         ("SHOP_ID,SUPPLIER_ID,weight", ("shop:1", "supplier:1")),
+        ("User-ID,ISBN,Book-Rating", ("user:1", "isbn:1")),
+        ("guest,hotel,stars", ("guest:1", "hotel:1")),
         ("source,target,rating", ("1", "1")),
         ("user_id,friend_id,weight", ("1", "1")),
         ("user1,user2,weight", ("1", "1")),
@@ -293,6 +310,49 @@ def test_later_files_find_the_numbered_entities(write):
         assert found == [("user:1", "related_to", "movie:2")]
     asked = triples(write("q.csv", "1,related_to,?"), id_spaces=id_spaces_of(graph))
     assert asked == [("user:1", "related_to", "?")]
+
+
+def test_titles_that_contradict_a_models_numbering_keep_their_own(write):
+    spaces = {"related_to": ("user", "movie")}
+    found = triples(write("f.csv", "movieId,tagId\n1,2"), id_spaces=spaces)
+    assert found == [("movie:1", "related_to", "tag:2")]
+
+
+@pytest.mark.parametrize(
+    ("train", "valid", "fact"),
+    [
+        ("doctor,ward\n1,1\n1,2\n2,1", "doctor,ward\n3,2", ("doctor:3", "related_to", "ward:2")),
+        ("userId,movieId\n1,1\n1,2", "2,1,5", ("user:2", "related_to", "movie:1")),
+        (text("", "{h},{t},{r}"), "Ashjay,Bogjay,mimics", ("Ashjay", "mimics", "Bogjay")),
+    ],
+)
+def test_a_short_validation_file_is_read_as_the_training_file_is(write, train, valid, fact):
+    train, valid = write("train.csv", train), write("valid.csv", valid)
+    assert read_tables(train.parent).valid.rows() == [fact]
+    assert read_tables(train, valid=valid).valid.rows() == [fact]
+
+
+@pytest.mark.parametrize("row", ["{h},Mount {t},{r}", "/a/[{r};{h};Mount {t}],{r},{h},Mount {t}"])
+def test_a_few_rows_whose_heads_are_never_tails(write, row):
+    facts = [(BIRDS[n], "nests_near", BIRDS[n + 9]) for n in range(6)]
+    assert triples(write("f.csv", text("", row, facts))) == [
+        (h, r, f"Mount {t}") for h, r, t in facts
+    ]
+
+
+def test_a_known_relation_may_be_the_tail_of_a_new_one(write):
+    found = triples(write("f.csv", "known_by,inverse_of,knows"), known_relations={"knows"})
+    assert found == [("known_by", "inverse_of", "knows")]
+
+
+def test_edges_without_their_source_are_no_wide_table(write):
+    with pytest.raises(InputError, match="which is the tail"):
+        read(write("f.csv", text("Target,Type,Kind,Id,Weight", "{t},Directed,{r},{i},1")))
+
+
+def test_a_password_is_no_attribute(write):
+    tables = read_tables(write("f.csv", "id,age,Passwort\na,7,hunter2"), need_facts=False)
+    assert tables.attributes["value"].to_list() == ["7"]
 
 
 def test_marked_literals_are_labels_and_attributes(write):

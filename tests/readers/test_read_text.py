@@ -29,6 +29,17 @@ def test_another_encoding_is_read_and_named(write, encoding):
     assert f"read as {encoding}" in tables.notices[0]
 
 
+@pytest.mark.parametrize("name", ["Søren", "O’Neil", "£5 – €6"])  # noqa: RUF001
+def test_one_windows_character_among_many_rows(write, name):
+    rows = "".join(f"Oak{n}ton,borders,Elm{n}ton\n" for n in range(200)) + f"{name},lives_in,Århus"
+    assert read_facts(write("f.csv", rows.encode("cp1252"))).facts["head"][-1] == name
+
+
+def test_a_damaged_byte_does_not_change_the_encoding(write):
+    with pytest.raises(InputError, match="line 4: this is not utf-8"):
+        read_facts(write("f.csv", TEXT.encode() + b"A\xffn,lives_in,Rome"))
+
+
 def test_a_late_accent_is_utf8(write):
     tables = read_facts(write("f.csv", "a+AOk-,r,b\n" * 30_000 + "José,r,b"))
     assert (tables.facts["head"][[0, -1]].to_list(), tables.notices) == (["a+AOk-", "José"], [])

@@ -30,7 +30,8 @@ def times_of(graph):
     "spelling",
     ["%Y-%m-%d", "%Y/%m/%d", "%d.%m.%Y", "%d/%m/%Y", "%m/%d/%Y", "%m/%d/%y",
      "%d %b %Y", "%d-%b-%y", "%B %d, %Y", "%a, %d %b %Y", "%Y-%m-%dT00:00:00Z",
-     "%Y-%m-%d 02:00:00+02:00", "%m/%d/%Y 12:00 AM", " %Y-%m-%d "],
+     "%Y-%m-%d 02:00:00+02:00", "%m/%d/%Y 12:00 AM", " %Y-%m-%d ", "%d%b%Y", "%Y%m%dT000000Z",
+     "%Y年%m月%d日", "%B %d, %Y at 12:00 AM", "%d.%m.%Y  00:00 Uhr", "%Y-%m-%d 00:00:00,000"],
 )  # fmt: skip
 def test_a_date_reads_the_same_in_any_spelling(tmp_path, spelling, header):
     assert (
@@ -170,6 +171,7 @@ PAIRS = np.random.default_rng(1).permutation(900)[:300]
         (dated_rows([0, 1], [0, 0]).with_columns(date=pl.Series([1901, 1950])), False),
         (dated_rows([0, 0], [0, 0]).with_columns(date=pl.Series([1901, 1950])), True),
         (dated_rows(PAIRS % 20, PAIRS // 60), True),
+        (dated_rows([0, 1], [0, 0], date=["1901-03-04", "1950-05-06"]), False),
         (dated_rows([0, 1, 2], [1, 2, 3]), True),  # too few to tell
     ],
 )
@@ -181,5 +183,5 @@ def test_only_events_are_dated_unless_the_column_is_named(rows, are_events):
 
 
 def test_dates_on_which_facts_recur_are_the_times_whatever_their_title():
-    assert kenner.read(dated_rows(PAIRS % 5, PAIRS % 7).rename({"date": "Datum"})).time_kind
-    assert not kenner.read(dated_rows(range(50), range(50)).rename({"date": "Datum"})).time_kind
+    assert kenner.read(dated_rows(PAIRS % 5, PAIRS % 7).rename({"date": "Päivä"})).time_kind
+    assert not kenner.read(dated_rows(range(50), range(50)).rename({"date": "Päivä"})).time_kind

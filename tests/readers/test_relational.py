@@ -3,6 +3,7 @@
 import tomllib
 from functools import partial
 
+import openpyxl
 import polars as pl
 import pytest
 from hypothesis import given
@@ -82,6 +83,42 @@ def test_titles_empty_rows_separators_and_loose_files_change_nothing(shop, folde
     twins = {name: ["Exported today", "", rows[0], "", *rows[:0:-1]] for name, rows in SHOP.items()}
     path = folder(twins, ";")
     assert facts(kenner.read(*path.iterdir())) == facts(shop)
+
+
+def test_a_title_of_two_cells_is_no_header(shop, folder):
+    twins = {name: [f"Table {name},as of March", "", *rows] for name, rows in SHOP.items()}
+    assert facts(kenner.read(folder(twins))) == facts(shop)
+
+
+def test_related_sheets_are_tables(shop, tmp_path):
+    book = openpyxl.Workbook()
+    for name, rows in SHOP.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row.split(","))
+    book.save(tmp_path / "shop.xlsx")
+    assert facts(kenner.read(tmp_path / "shop.xlsx")) == facts(shop)
+
+
+def test_tables_of_one_name_are_joined_unless_their_rows_differ(folder, tmp_path):
+    tables = {name: SHOP[name] for name in ("staff", "shippers")}
+    first = folder(tables)
+    assert "joined by their keys: shippers, staff." in kenner.read(first, first).notices[0]
+    other = write(tmp_path / "other", tables | {"shippers": ["shipperID,name", "1,Ox", "2,Yak"]})
+    with pytest.raises(InputError, match="'shippers', and the same keys"):
+        kenner.read(first, other)
+
+
+def test_a_role_refers_to_the_table_that_has_its_values(folder):
+    follows = ["follower_id,followed_id", "1,2", "1,3", "2,3", "3,1"]
+    graph = kenner.read(folder({"staff": SHOP["staff"], "follows": follows}))
+    assert ("staff:1", "follows", "staff:3") in facts(graph)
+
+
+def test_a_shifted_row_is_bad_after_a_spreadsheet_padded_the_others(folder):
+    padded = [f"{row}," for row in SHOP["products"]]
+    with pytest.raises(InputError, match=r"products\.csv, line 5"):
+        kenner.read(folder(SHOP | {"products": [*padded, "4,Salt, coarse,1.5"]}))
 
 
 def test_a_shifted_row_is_bad_even_if_its_last_cell_is_empty(folder):
@@ -200,6 +237,15 @@ def test_an_update_follows_the_models_mapping_and_replaces_changed_cells(shop, t
         ("orders:13", "orders.shipVia", "shippers:1"),
         ("orders:13", "orders.shipCity", "city:Oslo"),
     }
+
+
+def test_an_update_counts_the_facts_of_deleted_rows_and_emptied_cells(shop, tmp_path, caplog):
+    header, _, second, *rest = SHOP["orders"]
+    (file := tmp_path / "orders.csv").write_text(
+        "\n".join([header, second.replace("Lyon", ""), *rest])
+    )
+    assert facts(updated(shop, file)) == facts(shop)
+    assert "no longer have stay in the model: 5," in caplog.text
 
 
 def test_rows_without_a_key_cannot_be_updated(folder):

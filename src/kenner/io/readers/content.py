@@ -25,7 +25,6 @@ _PACKINGS: dict[str, tuple[bytes, Callable[..., Any]]] = {
 }
 _UNPACKING_ERRORS = (EOFError, OSError, zlib.error, lzma.LZMAError)
 _CHUNK_BYTES = 1 << 22
-_SPELT_IN_ASCII = ("utf-7", "hz")  # would turn names such as "a+bc-" into other letters
 
 
 def read_bytes(path: Path) -> bytes:
@@ -72,24 +71,33 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
         encoding
         or chardet.detect(
             data,
+            encoding_era=chardet.EncodingEra.MODERN_WEB,  # else a Danish ø is taken for Esperanto
             max_bytes=len(data) + 1,
             compat_names=False,
-            exclude_encodings=_SPELT_IN_ASCII,
         )["encoding"]
-        or "utf-8"
-    )  # chardet names none for text with many control characters
+    )
+    if not found or (not encoding and _is_damaged_utf8(data, found)):
+        found = "utf-8"  # chardet names none for text with many control characters
     try:
         text = data if found == "ascii" and not encoding else data.decode(found).encode()
     except UnicodeError as error:
         start = getattr(error, "start", 0)
         line = data[:start].decode(found, "replace").count("\n") + 1
         raise InputError(
-            f"{name}, line {line}: this is not {found} text. Name its encoding with --encoding "
-            "or, if it is binary, its format with --format."
+            f"{name}, line {line}: this is not {found} text. Mend the line, name the file's "
+            "encoding with --encoding or, if it is binary, its format with --format."
         ) from None
     notice = f"{name} was read as {found}. If names look wrong, pass --encoding."
     is_notable = not encoding and found != "utf-8-sig" and text != data
     return text.removeprefix(codecs.BOM_UTF8), [notice] * is_notable
+
+
+def _is_damaged_utf8(data: bytes, found: str) -> bool:
+    """One bad byte makes chardet name another encoding, which would garble every accent."""
+    if found.startswith(("utf", "ascii")):
+        return False
+    text = data.decode(errors="replace")
+    return 2 * text.count("\ufffd") < len(text) - len(text.encode("ascii", "ignore"))
 
 
 def decode(data: bytes, name: str) -> str:

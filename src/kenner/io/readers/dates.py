@@ -10,6 +10,21 @@ _ZONE = r"Z|UTC|GMT|(?:UTC|GMT)?([+-])(\d\d):?(\d\d)?"
 _CLOCK = rf",?[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?\s*([AaPp][Mm])?\s*({_ZONE})?$"
 _WEEKDAY = r"(?i)^(mon|tues?|wed(nes)?|thu(rs?)?|fri|sat(ur)?|sun)(day)?\b[,.]?\s*"
 _CLEAR = ("%Y %m %d", "%d %B %Y", "%B %d %Y")
+_RESPELLINGS = {
+    r"\s+(at\s+)?": " ",
+    r"\[[\w/+-]+\]$| Uhr$|\.$": "",  # Java's [Europe/Paris] follows the offset
+    r"(:\d\d),(\d+)": "$1.$2",
+    r"^(\d{4})(\d\d)(\d\d)T(\d\d)(\d\d)(\d\d)": "$1-$2-$3 $4:$5:$6",
+    r"^(\d\d)([A-Za-z]{3})(\d{4})": "$1 $2 $3",  # SAS and Stata
+    r"^(\d{4})[年년] ?(\d\d?)[月월] ?(\d\d?)[日일]": "$1-$2-$3",
+}
+
+
+def respelt(text: pl.Expr) -> pl.Expr:
+    """Rarer spellings, in a form that the other functions here take."""
+    for rare, usual in _RESPELLINGS.items():
+        text = text.str.replace_all(rare, usual)
+    return text
 
 
 def days(text: pl.Expr, order: str) -> pl.Expr:

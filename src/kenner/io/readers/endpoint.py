@@ -89,8 +89,8 @@ class _Endpoint:
             is_valid = False
         if not is_valid:
             raise DatabaseError(
-                "this endpoint's URL is not valid. Write https://user:password@host:port/path, and "
-                "percent-encode any @ / ? or # in the password, as %40 %2F %3F %23."
+                "this endpoint's URL is not valid. Check its host and port, and percent-encode any "
+                "@ / ? or # in its password, as %40 %2F %3F %23."
             )
         user, _, host = parts.netloc.rpartition("@")
         if user:

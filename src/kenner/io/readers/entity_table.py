@@ -20,6 +20,7 @@ from kenner.io.readers.vocabulary import (
     candidates,
     is_reserved,
     names_entities,
+    names_password,
     parse_column,
     recognise,
 )
@@ -91,6 +92,7 @@ def read_entity_table(grid: Grid, options: ReadOptions) -> Part:
 
     others = [i for i in grid.filled_columns() if i not in roles.values()]
     kept = [i for i in others if columns[i].name and columns[i].word != ":ignore"]
+    kept = [i for i in kept if not names_password(header[i])]
     attributes = [_attribute(grid.rows.select(entity=ids, value=cell(i)), columns[i]) for i in kept]
     notices = list(grid.notices)
     if aside := [grid.title(i) for i in others if i not in kept]:

@@ -2,13 +2,15 @@
 
 import polars as pl
 
-from kenner.graph.times import DATE, FIRST_UNIX_TIME, STEP
+from kenner.graph.times import DATE, FIRST_UNIX_TIME, SECONDS_A_DAY, STEP
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import WEIGHT, Part
-from kenner.io.readers.times import ROWS_TO_JUDGE_BY, YEARS
+from kenner.io.readers.profiles import YEARS
+from kenner.io.readers.times import ROWS_TO_SHOW_REPEATS
 from kenner.support.errors import InputError
 
 _FACT = "head", "relation", "tail"
+_A_GENERATION = 20 * 365 * SECONDS_A_DAY
 _RECURRING = 0.02  # the share of rows that must repeat a fact at another time
 _ACTIVE = 0.1  # the same, for a relation at one end
 _EXPECTED_TO_TELL, _SHARE_OF_EXPECTED = 5, 0.2  # of the repeats that chance would give
@@ -60,7 +62,9 @@ def _are_events(rows: pl.DataFrame, kind: str) -> bool:
         return True
     if are_years or (WEIGHT in rows.columns and rows[WEIGHT].count()):  # a birth, or a rating
         return False
-    if len(events) < ROWS_TO_JUDGE_BY:
+    if kind == DATE and rows.select(pl.max("time") - pl.min("time")).item() > _A_GENERATION:
+        return False  # as dates of birth are spread
+    if len(events) < ROWS_TO_SHOW_REPEATS:
         return True
     if min(recurring(end, "relation") for end in ("head", "tail")) < _ACTIVE * len(events):
         return False  # the time belongs to one end, as a release date does to its film

@@ -18,9 +18,9 @@ from kenner.io.readers.rows import complete_rows, entity_ids, without_padding, w
 from kenner.io.readers.sides import ids_repeat_across_types, side_columns
 from kenner.io.readers.times import time_column, with_times
 from kenner.io.readers.verdicts import accepted_among
-from kenner.io.readers.vocabulary import FACT_ROLES, candidates, names_results
+from kenner.io.readers.vocabulary import FACT_ROLES, VERDICT_WORDS, candidates, names_results
 
-_ROWS_TO_JUDGE_BY = 10
+_ROWS_TO_SHOW_OVERLAP = 10
 _ENDS = ("head", "tail")
 _UNDIRECTED = "undirected"
 
@@ -51,8 +51,9 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
         tail=entity_ids(grid, tail.index),
         **said,
     )
-    doubts = _doubts(grid, facts, roles, [] if options.other_columns else free, options)
-    facts, apart = _with_id_spaces(grid, facts, (head, tail), sides, options)
+    aside = [] if options.other_columns else [columns[i] for i in free if i not in roles.values()]
+    doubts = _doubts(grid, facts, roles, aside, options)
+    facts, added, apart = _with_id_spaces(grid, facts, (head, tail), sides, options)
     if options.truth is not False:
         facts = qualifiers.with_denying_relations(facts)
     is_kgtk = [columns[i].word for i in needed.values()] == ["node1", "label", "node2"]
@@ -62,7 +63,7 @@ def read_fact_table(grid: Grid, options: ReadOptions) -> Part:
         part = split_literals(facts, head, tail, is_kgtk=is_kgtk)
         _settle_truth(part, grid, roles)
     part.notices = [*grid.notices, *doubts, *apart, *part.notices]
-    part.origins = edge_origins(head.title, tail.title)
+    part.origins = edge_origins(head.title, tail.title, added)
     part.understood = [_understood(grid, roles, sides, part.facts.height)]
     _describe_ends(part, grid, facts, sides)
     _settle_directions(part, grid.name)
@@ -76,7 +77,7 @@ def _qualified(
     said: dict[str, pl.Expr | pl.Series] = {}
     if roles.get("truth") in columns:
         truth = columns[roles["truth"]]
-        grid, said[DENIED] = qualifiers.with_denials(grid, truth, skip=options.skip_bad_rows)
+        grid, said[DENIED] = qualifiers.with_denials(grid, truth, options)
     column, roles = roles.get("time"), {role: i for role, i in roles.items() if role != "time"}
     if column is None and options.time is None:
         free = [i for i in free if i > roles["head"] or not columns[i].numbers_rows]
@@ -108,7 +109,7 @@ def _understood(grid: Grid, roles: Reading, sides: _Sides, links: int) -> str:
 
 
 def _settle_truth(part: Part, grid: Grid, roles: Reading) -> None:
-    if roles.get("truth") in candidates(grid.header or (), "verdict decision"):
+    if roles.get("truth") in candidates(grid.header or (), VERDICT_WORDS):
         part.accepted = accepted_among(part.facts)
     if DENIED in part.facts.columns and (denied := int(part.facts[DENIED].sum())):
         by = grid.title(roles["truth"]) if "truth" in roles else "NOT"
@@ -135,25 +136,27 @@ def _with_id_spaces(
     ends: tuple[Profile, Profile],
     sides: _Sides,
     options: ReadOptions,
-) -> tuple[pl.DataFrame, list[str]]:
+) -> tuple[pl.DataFrame, tuple[str, str], list[str]]:
     """Numbers that count different things get what they count in front, as in `user:1`."""
+    names = "", ""
     if facts.is_empty() or any(end.has_id_space for end in ends):
-        return facts, []
+        return facts, names, []
     if options.separate_ids is not False and ids_repeat_across_types(grid, ends, sides):
         spaces = [pl.lit(grid.rows[str(column.index)]) + ":" for column in sides["type"]]
     elif any(names := id_spaces(grid, *ends, facts, options)):
         spaces = [pl.lit(f"{name}:") for name in names]
     else:
-        return facts, []
+        return facts, names, []
     facts = facts.with_columns(
         pl.concat_str(pl.when(pl.col(end) != ASKED).then(space), end, ignore_nulls=True).alias(end)
         for space, end in zip(spaces, _ENDS, strict=True)
     )
-    return facts, [
+    notice = (
         f"{grid.name}: the heads and the tails count different things, so they have names such as "
         f"{facts['head'][0]!r} and {facts['tail'][0]!r}. If one number means one entity in both "
         "columns, pass --shared-ids."
-    ] * (options.separate_ids is None and not options.id_spaces)
+    )
+    return facts, names, [notice] * (options.separate_ids is None and not options.id_spaces)
 
 
 def _describe_ends(part: Part, grid: Grid, facts: pl.DataFrame, sides: _Sides) -> None:
@@ -182,10 +185,10 @@ def _settle_directions(part: Part, name: str) -> None:
 
 
 def _doubts(
-    grid: Grid, facts: pl.DataFrame, roles: Reading, free: list[int], options: ReadOptions
+    grid: Grid, facts: pl.DataFrame, roles: Reading, aside: list[Profile], options: ReadOptions
 ) -> list[str]:
     notices = []
-    extra = [grid.title(i) for i in free if i not in roles.values()]
+    extra = [grid.title(column.index) for column in aside]
     if "relation" not in roles and options.relation is None:
         notices.append(
             f"{grid.name} has no relation column, so every fact has the relation "
@@ -194,10 +197,13 @@ def _doubts(
             * bool(extra)
         )
     if extra:
-        hint = " If one holds the facts' times, name it with --time-column."
+        hint, may_be_times = "", any(column.is_mostly_figures for column in aside)
+        if "truth" not in roles and any(map(qualifiers.holds_labels, aside)):
+            hint = " If one says which rows are true, name it with --truth-column."
+        elif options.time is None and "time" not in roles and may_be_times:
+            hint = " If one holds the facts' times, name it with --time-column."
         notices.append(
-            f"{grid.name}: {counted(len(extra), 'column')} set aside: {listed(extra)}."
-            + hint * (options.time is None and "time" not in roles)
+            f"{grid.name}: {counted(len(extra), 'column')} set aside: {listed(extra)}.{hint}"
         )
     may_be_header = grid.header is None and options.header is None and not grid.is_positional
     if may_be_header and _first_stands_apart(facts):
@@ -218,4 +224,4 @@ def _first_stands_apart(facts: pl.DataFrame) -> bool:
     if head.isdecimal() or tail.isdecimal():
         return False
     shared = sum(((rest["head"] == end) | (rest["tail"] == end)).any() for end in (head, tail))
-    return shared == 0 or (shared == 1 and rest.height >= _ROWS_TO_JUDGE_BY)
+    return shared == 0 or (shared == 1 and rest.height >= _ROWS_TO_SHOW_OVERLAP)

@@ -1,7 +1,9 @@
 """Finding the header among a table's first rows, and the title above it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
@@ -23,7 +25,9 @@ from kenner.io.readers.vocabulary import (
 from kenner.io.spreadsheet_text import unguarded
 from kenner.support.errors import InputError
 
-_SEARCHED_ROWS = 30
+_SEARCHED_ROWS, _TITLE_ROWS = 30, 5
+_RULER = re.compile(r"[-+=|: ]*--[-+=|: ]{3,}")  # under the header of psql, sqlcmd or Markdown
+HEADER_DOUBT = "was taken for a header. If it is a fact, pass --no-header."
 
 
 def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
@@ -79,10 +83,8 @@ def with_fact_header(grid: Grid, options: ReadOptions) -> Grid:
     # As in `source, target, weight`, or with a graph database's own titles.
     if names_facts(split.header[:2]) or any(map(is_reserved, split.header)):
         return split
-    return split.noting(
-        f"{grid.at(grid.rows[PLACE][start])} ({listed(split.header)}) was taken for a header. "
-        "If it is a fact, pass --no-header."
-    )
+    place = grid.at(grid.rows[PLACE][start])
+    return split.noting(f"{place} ({listed(split.header)}) {HEADER_DOUBT}")
 
 
 def with_entity_header(grid: Grid) -> Grid:
@@ -112,6 +114,8 @@ def _find(
     rows = grid.rows.head(_SEARCHED_ROWS).drop(PLACE).rows()
     for i, row in enumerate(rows):
         above = [other for other in rows[:i] if not _is_title(other)]
+        if i == first_after_blank(grid.rows) and filled(row) == 2 and names_facts(row):
+            above = [other for other in above if filled(other) > 2 or is_likely(other)]
         narrower = all(filled(other) < filled(row) for other in above)
         if is_sure(row) and not narrower and not is_likely(above[0]):
             raise InputError(
@@ -120,7 +124,24 @@ def _find(
             )
         if narrower and (is_sure(row) or (all(filled(r) < 3 for r in above) and is_likely(row))):
             return i, True
-    return next((i for i, row in enumerate(rows) if filled(row) > 1), 0), False
+    first = next((i for i, row in enumerate(rows) if filled(row) > 1), 0)
+    return max(first, _title_rows(grid)), False
+
+
+def _title_rows(grid: Grid) -> int:
+    """The number of rows above a blank one that are narrower than the table, and foreign to it."""
+    top = grid.rows.head(_SEARCHED_ROWS)
+    rows, start = top.drop(PLACE).rows(), first_after_blank(top)
+    above, below = rows[:start], rows[start:]
+    if not above or max(map(filled, above)) >= min(map(filled, below)):
+        return 0
+    return start * {text for row in above for text in row if text}.isdisjoint(chain(*below))
+
+
+def first_after_blank(rows: pl.DataFrame) -> int:
+    """The index of the row below a title and a blank row; 0 if the top has no blank row."""
+    steps = rows[PLACE].head(_TITLE_ROWS + 1).diff()
+    return next((i for i, step in enumerate(steps) if step and step > 1), 0)
 
 
 def _is_title(row: Row) -> bool:
@@ -137,6 +158,12 @@ def split_header(grid: Grid, start: int, *, has_header: bool) -> Grid:
     if not has_header:
         return replace(grid, rows=grid.rows.slice(start), how=f"{grid.how}, no header")
     rows = grid.rows.slice(start + 1)
+    if (
+        grid.unit == "line"
+        and rows.height
+        and _RULER.fullmatch("".join(filter(None, rows.row(0)[1:])))
+    ):
+        rows = rows.slice(1)
     if repeats := _copies(rows, first):
         rows = rows.filter(~_equals(first))
         grid = grid.noting(f"{grid.name}: {counted(repeats, 'repeat')} of the header set aside.")

@@ -1,17 +1,23 @@
 """Heads and tails that are numbers: whether user 1 and film 1 are one entity or two."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from kenner.graph.graph import Graph
+from kenner.graph.times import STEP
 from kenner.io.readers.grid import Grid
 from kenner.io.readers.options import ReadOptions
+from kenner.io.readers.part import WEIGHT
 from kenner.io.readers.profiles import Profile
 from kenner.io.readers.vocabulary import (
+    ENTITY_NOUNS,
     FACT_ROLES,
     ID_WORDS,
+    PART_WORDS,
+    PEOPLE,
     names_id,
     paired_titles,
     tokens,
@@ -20,17 +26,11 @@ from kenner.io.readers.vocabulary import (
 
 ASKED = "?"  # the open end of a question
 _NUMBERED = re.compile(r"(?:([^\W\dA-Z]\w*):)?\d+")  # in lower case, unlike HP:123
-_PEOPLE = word_set("user customer member reader viewer listener student person author buyer")
 _THINGS = word_set(
     "item movie film product book song track artist album game anime joke course business"
 )
-# Words for an entity's part in a link to another of its own kind.
-_PARTS = word_set(
-    """parent child friend follower followee followed following manager boss supervisor reports
-    mentor spouse citing cited sender receiver recipient caller callee rater ratee truster
-    trustor trustee winner loser origin home away other related similar neighbor neighbour
-    next previous predecessor successor referrer referred by"""
-)
+_RATING_WORDS = word_set("rating stars grade bewertung")
+_STARS = [1.0, 2.0, 3.0, 4.0, 5.0]
 _TELLING_LOOPS = 5  # so many are all but certain to show some, if chance allows them
 _NO_SPACES = ("", "")
 
@@ -47,13 +47,16 @@ def id_spaces(
         return _NO_SPACES
     relations = facts["relation"].unique() if options.id_spaces else ()
     if len(held := {options.id_spaces[r] for r in relations if r in options.id_spaces}) == 1:
-        return own if set(own) == set(spaces := held.pop()) else spaces
+        spaces = held.pop()
+        # Under `movieId, tagId`, the heads are not the users of `userId, movieId`.
+        return own if own[0] == spaces[1] or own[1] == spaces[0] else spaces
     if head.kind != tail.kind:
         return _NO_SPACES
     if grid.header is None:
         is_rated = facts.width > len(FACT_ROLES) and facts["relation"].n_unique() == 1
         return own if is_rated and _are_ratings(head, tail, facts) else _NO_SPACES
-    return own if _count_different_things(head, tail, facts) else _NO_SPACES
+    has_ratings = any(_RATING_WORDS & set(tokens(title)) for title in grid.header)
+    return own if _count_different_things(head, tail, facts, has_ratings) else _NO_SPACES
 
 
 def is_reversed(head: Profile, tail: Profile, options: ReadOptions) -> bool:
@@ -62,7 +65,7 @@ def is_reversed(head: Profile, tail: Profile, options: ReadOptions) -> bool:
         return (space_of(tail.title), space_of(head.title)) in set(options.id_spaces.values()) - {
             _NO_SPACES
         }
-    return bool(_THINGS & set(head.tokens) and _PEOPLE & set(tail.tokens))
+    return bool(_THINGS & set(head.tokens) and PEOPLE & set(tail.tokens))
 
 
 def space_of(title: str) -> str:
@@ -77,6 +80,15 @@ def id_spaces_of(graph: Graph) -> dict[str, tuple[str, str]]:
     return spaces_in(graph.name(graph.facts[some[some >= 0]]))
 
 
+def following(options: ReadOptions, facts: pl.DataFrame) -> ReadOptions:
+    """For a file that goes with `facts`, and may be too short to show its own layout."""
+    return replace(
+        options,
+        id_spaces={**options.id_spaces, **spaces_in(facts)},
+        known_relations=options.known_relations | set(facts["relation"].unique()),
+    )
+
+
 def spaces_in(facts: pl.DataFrame) -> dict[str, tuple[str, str]]:
     """The id spaces of each relation whose first fact links two numbers."""
     spaces = {}
@@ -88,18 +100,21 @@ def spaces_in(facts: pl.DataFrame) -> dict[str, tuple[str, str]]:
     return spaces
 
 
-def _count_different_things(head: Profile, tail: Profile, facts: pl.DataFrame) -> bool:
+def _count_different_things(
+    head: Profile, tail: Profile, facts: pl.DataFrame, has_ratings: bool
+) -> bool:
     is_usual = head.word in FACT_ROLES["head"].split() or tail.word in FACT_ROLES["tail"].split()
     if is_usual or paired_titles([head.title, tail.title]):
         return False
     of_head, of_tail = (set(end.tokens) - set(ID_WORDS) for end in (head, tail))
-    if not of_head or not of_tail or of_head & of_tail or (of_head | of_tail) & _PARTS:
+    if not of_head or not of_tail or of_head & of_tail or (of_head | of_tail) & PART_WORDS:
         return False
-    if (of_head | of_tail) & _PEOPLE and (of_head | of_tail) & _THINGS:
+    if (of_head | of_tail) & PEOPLE and (of_head | of_tail) & _THINGS:
         return True
     found, expected = _loops(facts)
     are_ids = names_id(head.title) or names_id(tail.title) or (of_head | of_tail) & _THINGS
-    return found > 0 or (expected < _TELLING_LOOPS and bool(are_ids))
+    are_kinds = of_head | of_tail <= ENTITY_NOUNS
+    return found > 0 or (expected < _TELLING_LOOPS and bool(are_ids or are_kinds or has_ratings))
 
 
 def _are_ratings(head: Profile, tail: Profile, facts: pl.DataFrame) -> bool:
@@ -108,6 +123,8 @@ def _are_ratings(head: Profile, tail: Profile, facts: pl.DataFrame) -> bool:
     if shorter > 0.8 * longer:
         return False
     found, expected = _loops(facts)
+    if expected < _TELLING_LOOPS and WEIGHT in facts.columns and STEP in facts.columns:
+        return bool(facts[WEIGHT].is_in(_STARS).all())  # as in MovieLens
     return found > 1 and expected / 3 <= found <= 3 * expected
 
 

@@ -133,7 +133,7 @@ def _ends(
         relation = _titled(names, LESSER_RELATION_WORDS) or _sounding(names)
         names = [c for c in names if c is not relation]
     is_sure = relation is not None and (
-        (relation.sounds_like_relations and _are_phrases(relation))
+        (relation.sounds_like_relations and relation.holds_phrases)
         or is_reserved(relation.title)
         or relation.word in SURE_RELATION_WORDS.split()
     )
@@ -153,15 +153,13 @@ def _ends(
         return around
     # Beside names, a column of numbers is an amount unless its title says that it holds ids.
     plain = [c for c in names if c.kind == "text" or names_id(c.title)]
-    if len(plain) == 2 or (len(names) == 2 and not plain):
-        return plain or names
+    if len(plain) == 2:
+        return plain
+    is_rated = any(map(names_weight, grid.header or ())) and all(c.is_number for c in names)
+    if len(names) == 2 and (is_rated or not plain):
+        return names
     ids = [c for c in names if names_id(c.title)]
     return ids if len(ids) == 2 and not any(map(_is_record_key, ids)) else None
-
-
-def _are_phrases(column: Profile) -> bool:
-    """`works_at` is a relation, but in a table of records `sales` may be a department."""
-    return bool(column.values.str.contains(r"_|[a-z][A-Z]").any())
 
 
 def _sounding(columns: Sequence[Profile]) -> Profile | None:
@@ -179,7 +177,7 @@ def _links(head: Profile, relation: Profile, tail: Profile) -> bool:
     if relation.overlap(head) or relation.overlap(tail) or describes(relation, head):
         return False
     if relation.sounds_like_relations and relation.is_fewer(head, times=1):
-        return not _is_record_key(head) or bool(head.overlap(tail)) or _are_phrases(relation)
+        return not _is_record_key(head) or bool(head.overlap(tail)) or relation.holds_phrases
     if names_weight(tail.title, lesser=True) or _is_remark(tail) or _is_record_key(head):
         return False
     if relation.kind == "whole":
@@ -231,7 +229,7 @@ def _relation(grid: Grid, head: Profile, tail: Profile, free: Sequence[Profile])
         return None
     free = [c for c in free if _may_be_end(c) and not _is_record_key(c)]
     free = [c for c in free if not (c.overlap(head) or c.overlap(tail))]
-    found = [c for c in free if c.sounds_like_relations and (c.distinct > 1 or _are_phrases(c))]
+    found = [c for c in free if c.sounds_like_relations and (c.distinct > 1 or c.holds_phrases)]
     between = [c for c in free if head.index < c.index < tail.index]
     if len(between) == 1 and (column := between[0]) not in found:
         is_few = column.is_fewer(head, tail, times=1) and not {"name", "title"} & {*column.tokens}

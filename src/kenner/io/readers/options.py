@@ -35,9 +35,11 @@ class ReadOptions:
     separate_ids: bool | None = None  # whether heads and tails are numbered separately
     # For a model's later files: what the numbers of each relation's heads and tails have in front.
     id_spaces: Mapping[str, tuple[str, str]] = field(default_factory=dict, compare=False)
+    known_relations: frozenset[str] = field(default=frozenset(), compare=False)  # of that model
     model_mapping: Mapping[str, Any] | None = None  # of the model that is being updated
     # The rows are known to be events, with times of this kind: "date", "step" or "any".
     event_times: str | None = None
+    retracts: bool = False  # then a time that went unread would take out a fact's whole history
     other_columns: bool = False  # whether facts keep the rest of their rows, as "other:TITLE"
 
     def __post_init__(self) -> None:

@@ -18,7 +18,7 @@ _SAMPLE_ROWS = 5_000
 _MOST = 0.9
 _OVERLAP = 0.25  # of the smaller of two columns' names, if both name the same kind of thing
 _PROSE_WORDS = 6
-_YEARS = (1000, 2200)
+YEARS = (1000, 2200)
 _UNIX_TIMES = (3e8, 4e12)  # from 1979 in seconds to 2096 in milliseconds
 _SCREENED_VALUES = 300
 _PLACEHOLDERS = ("na", "n/a", "nan", "null", "none", "-", "?", "present", "now", "ongoing")
@@ -111,7 +111,7 @@ class Profile:
 
     @property
     def is_years(self) -> bool:
-        return self._is_within(*_YEARS)
+        return self._is_within(*YEARS)
 
     @property
     def is_full(self) -> bool:
@@ -141,6 +141,11 @@ class Profile:
         return self.kind == "text" and 2 * self.values.str.contains(_RELATION_NAME).sum() > len(
             self.values
         )
+
+    @property
+    def holds_phrases(self) -> bool:
+        """`works_at` is a relation, but in a table of records `sales` may be a department."""
+        return bool(self.values.str.contains(r"_|[a-z][A-Z]").any())
 
     @property
     def has_no_proper_names(self) -> bool:

@@ -1,30 +1,36 @@
 """What a row says about its fact: that it is false, how strong it is, that it holds both ways."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from kenner.io.readers.attributes import as_numbers
 from kenner.io.readers.grid import Grid, cell
+from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import DENIED, WEIGHT, counted
 from kenner.io.readers.profiles import Profile
 from kenner.io.readers.vocabulary import (
     LESSER_TRUTH_WORDS,
     NEGATION_WORDS,
     TRUTH_WORDS,
+    VERDICT_WORDS,
     names_weight,
-    word_set,
 )
 from kenner.support.errors import InputError
 
-_YES = word_set("1 + true t yes y positive pos accepted accept correct wahr vrai verdadero")
-_NO = word_set("0 -1 - false f no n negative neg rejected reject incorrect falsch faux falso")
-_ANSWERS = dict.fromkeys(_YES, True) | dict.fromkeys(_NO, False)
-_DENIALS = _ANSWERS | dict.fromkeys(["not", "negated", "x"], True)
+_YES = "1 + true t yes y positive pos accepted accept correct wahr vrai verdadero ja oui sí"
+_NO = "0 -1 - false f no n negative neg rejected reject incorrect wrong falsch faux falso nein non"
+_AFFIRMED, _NEGATED = "affirmed asserted present", "negated absent"
+_ANSWERS = dict.fromkeys(f"{_YES} {_AFFIRMED}".split(), True)
+_ANSWERS |= dict.fromkeys(f"{_NO} {_NEGATED}".split(), False)
+_DENIALS = _ANSWERS | dict.fromkeys(f"not x {_NEGATED}".split(), True)
+_DENIALS |= dict.fromkeys(_AFFIRMED.split(), False)
 _DENIALS |= dict.fromkeys(["na", "n/a", "nan", "null", "none", "\\n"], False)
 _MODIFIER_WORDS = ("qualifier", "qualifiers", "modifier", "predicatemodifier")
 _NOT = r"(?i)(^|\|)\s*not($|[| ])"  # among a cell's qualifiers
-_NOT_BEFORE = r"^NOT(?:\|| +)(\p{Ll}.*)"  # the Gene Ontology's `NOT|enables` and `NOT enables`
+# The Gene Ontology's `NOT|enables` and `NOT enables`, and SemMedDB's `NEG_TREATS`.
+_NOT_BEFORE = r"^(?:NOT(?:\|| +)(\p{Ll}.*)|NEG_(.+))"
 _BOTH_WAYS = {"directed": False, "undirected": True, "mutual": True, "mixed": False}
 _DIRECTED_WORDS = ("directed", "isdirected")
 _UNDIRECTED_WORDS = ("undirected", "isundirected", "bidirectional", "symmetric")
@@ -46,7 +52,10 @@ def truth_column(grid: Grid, free: Sequence[Profile], *, lesser: bool = False) -
             return column
     words = (LESSER_TRUTH_WORDS if lesser else TRUTH_WORDS).split()
     for column in free:
-        if column.word in words and column.is_full and _is_mostly(column, _ANSWERS):
+        is_sparse_caption = column.word == "label" and not (column.is_full or holds_labels(column))
+        if column.word in words and not is_sparse_caption and _is_mostly(column, _ANSWERS):
+            return column
+        if lesser and holds_labels(column) and "negated" in _plain(column.values.unique()):
             return column
     is_last = grid.header is None and len(free) == 1 and not free[0].cells.has_nulls()
     return free[0] if is_last and holds_labels(free[0]) else None
@@ -72,7 +81,7 @@ def direction_column(free: Sequence[Profile]) -> Profile | None:
     return None
 
 
-def with_denials(grid: Grid, column: Profile, *, skip: bool) -> tuple[Grid, pl.Expr]:
+def with_denials(grid: Grid, column: Profile, options: ReadOptions) -> tuple[Grid, pl.Expr]:
     """The grid without rows that say neither yes nor no, and whether each row is denied."""
     text = cell(column.index)
     if column.word in _MODIFIER_WORDS:
@@ -81,19 +90,25 @@ def with_denials(grid: Grid, column: Profile, *, skip: bool) -> tuple[Grid, pl.E
         denied = text.is_not_null() & _looked_up(grid, column, _DENIALS)
     else:
         denied = ~_looked_up(grid, column, _ANSWERS)
+    if column.word in VERDICT_WORDS.split() and (blank := grid.rows.filter(text.is_null()).height):
+        denied = text.is_not_null() & denied
+        if not options.other_columns:  # else each row is wanted, and none is stored
+            grid = replace(grid, rows=grid.rows.filter(text.is_not_null())).noting(
+                f"{grid.name}: {counted(blank, 'row')} without a verdict left out."
+            )
     if (unclear := grid.rows.filter(denied.is_null())).height:
         found = unclear[str(column.index)][0]
         said = "is empty" if found is None else f"has {found!r:.40}, which is neither yes nor no"
         fault = f"{grid.title(column.index)} says which rows are true, but {said}"
-        grid = grid.without_bad_rows(denied.is_null(), fault, skip=skip)
+        grid = grid.without_bad_rows(denied.is_null(), fault, skip=options.skip_bad_rows)
     return grid, denied
 
 
 def with_denying_relations(facts: pl.DataFrame) -> pl.DataFrame:
     """A relation such as `NOT|enables` denies the fact with the relation `enables`."""
-    if not facts["relation"].str.starts_with("NOT").any():
+    if not facts["relation"].str.contains("^(NOT|NEG_)").any():
         return facts
-    denied = pl.col("relation").str.extract(_NOT_BEFORE)
+    denied = pl.coalesce(pl.col("relation").str.extract(_NOT_BEFORE, group) for group in (1, 2))
     earlier = pl.col(DENIED) if DENIED in facts.columns else pl.lit(False)
     return facts.with_columns(
         denied.fill_null(pl.col("relation")), (denied.is_not_null() | earlier).alias(DENIED)

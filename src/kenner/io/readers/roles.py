@@ -9,7 +9,13 @@ from kenner.io.readers.profiles import Profile
 from kenner.io.readers.qualifiers import direction_column, truth_column, weight_column
 from kenner.io.readers.readings import NoFactColumnsError, Reading, no_facts, reading_of
 from kenner.io.readers.unnamed_roles import read_unnamed, with_relation
-from kenner.io.readers.vocabulary import FACT_ROLES, TRUTH_WORDS, names_results, parse_column
+from kenner.io.readers.vocabulary import (
+    FACT_ROLES,
+    TRUTH_WORDS,
+    candidates,
+    names_results,
+    parse_column,
+)
 from kenner.support.errors import InputError
 
 
@@ -36,6 +42,8 @@ def find_roles(grid: Grid, columns: dict[int, Profile], options: ReadOptions) ->
             truth = profile(roles["truth"]).word if "truth" in roles else ""
             if truth and truth not in (*TRUTH_WORDS.split(), "excluded", "denied", "negative"):
                 raise InputError(str(error)) from None  # as records, negated rows would be true
+            if "direction" in roles or candidates(grid.header, "predicate"):
+                raise InputError(str(error)) from None  # edges that lack an end are no records
             raise
     elif "head" in ends and "tail" in ends:
         if options.relation is None:
@@ -46,7 +54,7 @@ def find_roles(grid: Grid, columns: dict[int, Profile], options: ReadOptions) ->
             raise no_facts(grid)
         roles |= {role: column.index for role, column in zip(missing, free(), strict=False)}
     else:
-        roles = read_unnamed(grid, free()) | roles
+        roles = read_unnamed(grid, free(), options) | roles
     are_bare_pairs = not ends and "relation" not in roles
     if are_bare_pairs and is_reversed(profile(roles["head"]), profile(roles["tail"]), options):
         roles |= {"head": roles["tail"], "tail": roles["head"]}

@@ -1,23 +1,25 @@
 """Tidying a table's rows: each has the fields it needs, and none is a total."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import mode
 
 import polars as pl
 
-from kenner.io.readers.grid import PLACE, Grid, cell, extent
+from kenner.io.readers.grid import PLACE, Grid, cell, extent, filled
 from kenner.io.readers.part import counted, listed
 from kenner.io.readers.profiles import ROWS_TO_JUDGE_BY, Profile
 from kenner.io.readers.vocabulary import parse_column
 
 _TOTAL = (
     r"(?i)^\s*(((grand|sub|overall)[ -]?)?totals?( (rows|general|count))?|sum|summe|gesamt\w*"
-    r"|totaa?le?|\(\d+ rows?\))\s*(:[\s\d.,]*)?$"
+    r"|totaa?le?|average|\(\d+ rows?( affected)?\))\s*(:[\s\d.,]*)?$"
 )
 _FIGURE = r"^\W*(\d[\d\W]*( \p{L}+)?)?$"  # 1,234.50, $20, 57 rows, or a dash
+_NOTE = re.compile(r": |( \S+){3}")
 _QUOTED = r'^"(.*[^"\s].*)"$'
-_FLOAT_ID = r"^([0-9]+)\.0$"
+_FLOAT_ID = r"^([0-9]+)[.,]0$"
 
 
 def without_totals(grid: Grid) -> Grid:
@@ -28,6 +30,7 @@ def without_totals(grid: Grid) -> Grid:
     columns = grid.filled_columns()
     if len(columns) < 2:
         return grid
+    grid = _without_footnote(grid)
     cells = [cell(i) for i in columns]
     is_last = pl.col(PLACE) == grid.rows[PLACE][-1]
     has_gaps = any(grid.rows[str(i)].has_nulls() for i in columns)
@@ -45,6 +48,19 @@ def without_totals(grid: Grid) -> Grid:
         return grid
     return replace(grid, rows=grid.rows.filter(~pl.col(PLACE).is_in(places.implode()))).noting(
         f"{grid.name}: {counted(len(places), 'total')} set aside ({grid.unit} {listed(places)})."
+    )
+
+
+def _without_footnote(grid: Grid) -> Grid:
+    """A last line of several words, such as `Source: survey`, below a blank one."""
+    if grid.rows.height < 2:
+        return grid
+    (before, *full), (place, *row) = grid.rows.tail(2).rows()
+    is_note = filled(row) == 1 < filled(full) and _NOTE.search(row[0] or "")
+    if place == before + 1 or not is_note:
+        return grid
+    return replace(grid, rows=grid.rows.head(-1)).noting(
+        f"{grid.name}: text below the table was set aside ({grid.unit} {place})."
     )
 
 
@@ -69,7 +85,8 @@ def without_padding(grid: Grid, columns: Sequence[Profile], head: Profile, tail:
 def _decimal_id(column: Profile, other: Profile) -> str | None:
     """One such as 7.0, if most are so and, unlike versions, are like the names at the other end."""
     decimals = column.values.filter(column.values.str.contains(_FLOAT_ID))
-    if 2 * len(decimals) <= len(column.values) or column.kind == "decimal":
+    has_fractions = column.kind == "decimal" and len(decimals) < len(column.values)
+    if 2 * len(decimals) <= len(column.values) or has_fractions:
         return None
     if any(name.isdecimal() for name in column.names):
         return None

@@ -3,18 +3,22 @@
 import polars as pl
 
 from kenner.graph.times import DATE, SECONDS_A_DAY, STEP, Precision
-from kenner.io.readers.dates import ORDERS, has_clock, local_days, zone_seconds
+from kenner.io.readers.dates import ORDERS, has_clock, local_days, respelt, zone_seconds
 from kenner.io.readers.grid import Grid, cell
 from kenner.io.readers.options import DETECT, ReadOptions
-from kenner.io.readers.vocabulary import TIME_WORDS, candidates
+from kenner.io.readers.profiles import YEARS
+from kenner.io.readers.vocabulary import REMARK_WORDS, TIME_WORDS, candidates
 from kenner.support.errors import InputError
 
-YEARS = (1000, 2200)
-ROWS_TO_JUDGE_BY = 30  # whether facts recur
+ROWS_TO_SHOW_REPEATS = 30
 _NOUNS = {DATE: "date", STEP: "whole number"}
 _SHARE_NEEDED = 0.9  # of a column's cells that must be times, unless the user named it
 _TEXT = pl.col("text").str.normalize("NFKC").str.strip_chars()
-_WHOLE = _TEXT.str.extract(r"^([+-]?\d{1,18})(\.0*)?$").cast(pl.Int64)
+_PLAIN = pl.col("plain")
+_UNIX_FRACTION = r"^(\d{10})\.\d+$"  # times are kept to the second
+_WHOLE = (
+    _TEXT.str.replace(_UNIX_FRACTION, "$1").str.extract(r"^([+-]?\d{1,18})(\.0*)?$").cast(pl.Int64)
+)
 _SERIALS, _SERIAL_OF_1970 = (10_000, 80_000), 25_569  # a spreadsheet's days since 1899-12-30
 _MONTHS = {
     r"^(\d{4})[-/](\d\d?)$": "$1-$2-01",
@@ -35,7 +39,7 @@ def time_column(
 ) -> int | None:
     """A column that some relation never fills is a property of the others, not the facts' time."""
     if options.event_times:
-        return _expected_column(grid, free, options.event_times)
+        return _expected_column(grid, free, options)
     column = _likely_column(grid, free)
     if column is None or relation is None:
         return column
@@ -63,7 +67,10 @@ def _likely_column(grid: Grid, free: list[int]) -> int | None:
 
 def _dates_of_repeats(grid: Grid, free: list[int]) -> int | None:
     """The only column of dates, whatever its title, if most rows repeat a fact on another date."""
-    if grid.rows.height < ROWS_TO_JUDGE_BY or len(dates := _holding(grid, free, _LIKE_A_DATE)) != 1:
+    if (
+        grid.rows.height < ROWS_TO_SHOW_REPEATS
+        or len(dates := _holding(grid, free, _LIKE_A_DATE)) != 1
+    ):
         return None
     fact = [str(i) for i in range(grid.width) if i not in free]
     recur = grid.rows.n_unique([*fact, str(dates[0])]) >= 2 * grid.rows.n_unique(fact)
@@ -76,19 +83,21 @@ def _holding(grid: Grid, columns: list[int], pattern: str) -> list[int]:
     return [i for i in columns if top.select(text=cell(i).cast(pl.String)).select(matches).item()]
 
 
-def _expected_column(grid: Grid, free: list[int], kind: str) -> int | None:
+def _expected_column(grid: Grid, free: list[int], options: ReadOptions) -> int | None:
     """A time that went unread would widen a retraction to the fact's whole history."""
     empty = set(range(grid.width)) - set(grid.filled_columns())
     named = candidates(grid.header or (), TIME_WORDS)
     if found := [i for i in named if i in free] or [i for i in named if i in empty]:
         return found[0]
     dates = _holding(grid, free, _LIKE_A_DATE)
-    numbers = [] if kind == DATE else _holding(grid, free, _LIKE_A_STEP)
+    numbers = [] if options.event_times == DATE else _holding(grid, free, _LIKE_A_STEP)
     if grid.header is None and (found := dates or numbers or _holding(grid, free, _NO_FRACTION)):
         return found[0]
     if len(dates) == 1:
         return dates[0]
-    if unclear := dates or numbers or sorted(empty):
+    remarks = candidates(grid.header or (), f"{REMARK_WORDS} reason")
+    unknown = [i for i in free if i not in remarks] if options.retracts else []
+    if unclear := dates or numbers or sorted(empty) or unknown:
         raise InputError(
             f"{grid.name}: it is not clear whether {grid.title(unclear[0])} holds the facts' "
             "times. Name their column with --time-column, or pass --no-time if they have none."
@@ -104,7 +113,7 @@ def with_times(grid: Grid, column: int, options: ReadOptions) -> tuple[Grid, pl.
         texts,
         options.date_order,
         place,
-        may_be_serial="date" in title.lower(),
+        may_be_serial="date" in title.lower() or "datum" in title.lower(),
         kind=options.event_times,
     )
     is_certain = options.time is not None or options.event_times
@@ -139,8 +148,9 @@ def parse_times(
     if kind == STEP:
         return numbers.gather(which).alias(STEP)
     serials = distinct.select(_TEXT.cast(pl.Float64, strict=False)).to_series()
+    distinct = distinct.with_columns(plain=respelt(_TEXT))
     readings = {
-        own: distinct.select(local_days(_dated(_TEXT), own, short_years=True)).to_series()
+        own: distinct.select(local_days(_dated(_PLAIN), own, short_years=True)).to_series()
         for own in ([order] if order else ORDERS)
     }
     counts = {own: values.gather(which).count() for own, values in readings.items()}
@@ -160,16 +170,16 @@ def parse_times(
 
 
 def _dates(read: pl.DataFrame) -> pl.Series:
-    """From the columns `text` and `days`."""
+    """From the columns `text`, `plain` and `days`."""
     seconds = (pl.col("days") * SECONDS_A_DAY + 1e-3).floor().cast(pl.Int64)
     precision = (
-        pl.when(has_clock(_TEXT) | (seconds % SECONDS_A_DAY != 0))
+        pl.when(has_clock(_PLAIN) | (seconds % SECONDS_A_DAY != 0))
         .then(Precision.SECOND.value)
         .when(_TEXT.str.contains("|".join(_MONTHS)))
         .then(Precision.MONTH.value)
         .otherwise(Precision.DAY.value)
     )
-    date = pl.struct(time=seconds, zone=zone_seconds(_TEXT), precision=precision.cast(pl.Int8))
+    date = pl.struct(time=seconds, zone=zone_seconds(_PLAIN), precision=precision.cast(pl.Int8))
     return read.select(pl.when(seconds.is_not_null()).then(date)).to_series()
 
 

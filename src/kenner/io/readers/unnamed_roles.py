@@ -3,10 +3,13 @@
 from collections.abc import Sequence
 from itertools import combinations
 
+import polars as pl
+
 from kenner.io.readers.grid import Grid
+from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.profiles import Profile
 from kenner.io.readers.qualifiers import holds_labels
-from kenner.io.readers.readings import Reading, no_facts, reading_of, undecided
+from kenner.io.readers.readings import DEFAULT_RELATION, Reading, no_facts, reading_of, undecided
 
 _PAIRED_COLUMNS = 24
 _ROWS_TO_COUNT_BY = 12  # with fewer, the number of a column's values says little
@@ -14,11 +17,12 @@ _ROWS_TO_COMPARE_BY = 40  # the same, for the range of its numbers
 _FEWEST_ENTITIES = 6
 _MOST_NUMBERED_RELATIONS = 2_000
 _BEST_RATING = 10
+_FEW_NAMES = 2
 _STRAY = 10
 _ALIKE = 0.5
 
 
-def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
+def read_unnamed(grid: Grid, columns: Sequence[Profile], options: ReadOptions) -> Reading:
     # A few overlong rows make no column.
     columns = [c for c in columns if _STRAY * len(c.values) >= len(c.cells)]
     if len(columns) == 2:
@@ -29,17 +33,18 @@ def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
         raise no_facts(grid)
     first, second, third, *rest = columns
     usual = reading_of(head=first, relation=second, tail=third)
-    if rest and (
-        first.kind == "date" or (first.is_key and _follows_edge_id(second, third, rest[0]))
-    ):
-        return read_unnamed(grid, columns[1:])
+    if rest and (first.kind == "date" or _is_edge_id(first, second, third, rest[0])):
+        return read_unnamed(grid, columns[1:], options)
     if first.overlap(third):
         return usual
+    if known := _as_known(first, second, third, options):
+        return known
     if ends := overlapping(columns):
         is_between = second.is_fewer(first, third) and not (rest and first.is_key)
         is_tiny = len(first.cells) < _ROWS_TO_COUNT_BY and not any(
             c.sounds_like_relations for c in columns if c not in ends
         )
+        is_tiny &= third.kind != "decimal"
         if is_between or (is_tiny and not rest) or _is_mixed_up(ends, [first, second, third]):
             return usual
         return with_relation(grid, *ends, columns)
@@ -47,10 +52,16 @@ def read_unnamed(grid: Grid, columns: Sequence[Profile]) -> Reading:
         other = first if third in ends else third
         rivals = [usual] if other.kind == "whole" and not other.is_time else []
         return with_relation(grid, *ends, columns, rivals)
-    if len(first.cells) < _ROWS_TO_COUNT_BY or second.distinct < _FEWEST_ENTITIES:
-        return usual
     if second.kind != "text" or second.sounds_like_relations:
         return usual
+    if len(first.cells) < _ROWS_TO_COUNT_BY or second.distinct < _FEWEST_ENTITIES:
+        if _holds_relations(third, second):
+            return reading_of(head=first, tail=second, relation=third)
+        if _holds_relations(first, second):
+            return reading_of(relation=first, head=second, tail=third)
+        is_varied = len(second.shapes) > _FEW_NAMES and _holds_proper_names(second)
+        if third.kind != "decimal" or not is_varied:
+            return usual
     if first.shapes & third.shapes and not second.shapes & third.shapes:
         return usual
     return _of_unlinked_names(grid, *columns)
@@ -120,10 +131,45 @@ def _is_mixed_up(ends: Sequence[Profile], columns: Sequence[Profile]) -> bool:
     return any(2 * len(column.names & end.names) >= shared for column in others for end in ends)
 
 
-def _follows_edge_id(second: Profile, third: Profile, fourth: Profile) -> bool:
-    """Whether these make a fact, so that a unique column before them only numbers the rows."""
-    if not (second.may_name and third.may_name and fourth.may_name):
+def _holds_relations(column: Profile, rival: Profile) -> bool:
+    """Sure enough for a few rows: names such as `drains_to`, beside more proper names."""
+    is_few = column.distinct < len(rival.shapes) > _FEW_NAMES and _holds_proper_names(rival)
+    return is_few and column.sounds_like_relations and column.holds_phrases
+
+
+def _as_known(
+    first: Profile, second: Profile, third: Profile, options: ReadOptions
+) -> Reading | None:
+    """The reading that the relations of earlier facts call for, if the usual one has none."""
+    known = options.known_relations
+    if not known.isdisjoint(second.names):
+        return None
+    if known == {DEFAULT_RELATION} and options.id_spaces and first.kind == second.kind == "whole":
+        return reading_of(head=first, tail=second, weight=third if _is_rating(third) else None)
+    # A relation may be the tail of a fact too, as in `known_by, inverse_of, knows`.
+    is_last = third.kind == "text" and third.names <= known and known.isdisjoint(first.names)
+    if is_last and _holds_proper_names(second):
+        return reading_of(head=first, tail=second, relation=third)
+    return None
+
+
+def _holds_proper_names(column: Profile) -> bool:
+    return not (column.has_no_proper_names or column.holds_phrases or column.sounds_like_relations)
+
+
+def _is_rating(column: Profile) -> bool:
+    return column.is_number and column.span[1] <= _BEST_RATING and not holds_labels(column)
+
+
+def _is_edge_id(first: Profile, second: Profile, third: Profile, fourth: Profile) -> bool:
+    """Whether the first column only tells the rows apart, and the other three make a fact."""
+    if not (first.is_key and second.may_name and third.may_name and fourth.may_name):
         return False
+    parts = (pl.lit(column.cells) for column in (second, third, fourth))
+    if all(first.cells.str.contains(part, literal=True).all() for part in parts):
+        return first.kind == "text"  # it spells its fact, as ConceptNet's ids do
+    if _holds_relations(fourth, second):
+        return True
     if third.sounds_like_relations and not second.sounds_like_relations:
         return third.is_fewer(second, fourth, times=1)
     return len(third.cells) >= _ROWS_TO_COUNT_BY and third.is_fewer(second, fourth, times=3)

@@ -27,7 +27,9 @@ from kenner.io.readers.vocabulary import (
     word_set,
 )
 
-_NOUNS = ENTITY_NOUNS | word_set("name id title category city country place")
+_NOUNS = ENTITY_NOUNS | word_set(
+    "name id title category city country place parent child other link von nach origen destino"
+)
 _SEARCHED_ROWS = 4
 _LONGEST_TITLE = 60
 _MOST_LONERS = 0.02  # the share of other rows that may be as foreign to the rest
@@ -99,6 +101,7 @@ def _heads_figures(below: Grid, columns: Sequence[tuple[Profile, str]]) -> bool:
         return not _recurs(columns[1:2]) or len(titles) > 1 or names_pairs([t for _, t in columns])
     # In a few rows, a number may be the tail of some facts only.
     is_telling = below.rows.height > 2 or any(c.is_time or c.is_number for c, _ in columns[3:])
+    is_telling |= len(titles) == len(columns)
     return bool(titles) and is_telling and _is_foreign(below, columns)
 
 

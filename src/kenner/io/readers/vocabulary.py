@@ -15,36 +15,52 @@ def word_set(text: str) -> frozenset[str]:
 FACT_ROLES = {
     "head": """:startid ~from _start head subject headid subjectid headentity subj source sourceid
         sourcenode src srcid from fromid fromnode fromnodeid startid startnode node1 entity1 e1
-        start h s""",
+        subjekt sujet sujeto start h s""",
     "relation": """:type ~label _type predicate relation relationship predicateid relationid
         relationtype relationshiptype reltype edgetype edgelabel labele pred rel property
-        interaction metaedge edge type label r p""",
+        prädikat prédicat predicado beziehung relación prop interaction metaedge edge type label
+        r p""",
     "tail": """:endid ~to _end tail object tailid objectid tailentity obj target targetid targetnode
         dst dest dstid destination to toid tonode tonodeid endid endnode node2 entity2 e2
-        end o t""",
+        objekt objet objeto end o t""",
 }
 TIME_WORDS = """time date timestamp datetime eventdate eventtime when day year month timestep step
-    ts timeid period"""
+    ts timeid period datum fecha"""
 # Unlike `type` or `subject`, these are never the relation of a fact.
 SURE_RELATION_WORDS = "relation predicate relationship relationtype"
 # These name the relation only in a table that has two other columns for its ends.
 LESSER_RELATION_WORDS = """kind verb interactiontype linktype relationname relationlabel
     displayrelation edgekind attribute sign"""
+VERDICT_WORDS = "verdict decision"  # a person's, so that an empty cell is undecided
 TRUTH_WORDS = """verdict decision judgement judgment truth groundtruth gold true istrue correct
-    iscorrect holds exists positive ispositive polarity label valid isvalid plausible"""
+    iscorrect holds exists positive ispositive polarity label valid isvalid plausible
+    assertion truthvalue truthlabel goldlabel correctness validity isfact factual"""
 LESSER_TRUTH_WORDS = "target y class"  # unless they are an end of the fact
-NEGATION_WORDS = "negated isnegated negation not negative isnegative false isfalse denied excluded"
+NEGATION_WORDS = """negated isnegated negation negationflag negatedflag neg not negative isnegative
+    false isfalse denied excluded"""
 # Columns about an edge, which are neither its ends nor its relation.
 REMARK_WORDS = """id edgeid rowid index key description desc comment comments note notes keywords
     status evidence reference references provenance providedby datasource database url color"""
 ENTITY_NOUNS = word_set(
     """person people user customer employee employer author actor student company organisation
     organization product item movie film book paper drug gene protein disease compound chemical
-    symptom term concept"""
+    symptom term concept patient"""
+)
+PEOPLE = word_set("user customer member reader viewer listener student person author buyer")
+# Words for an entity's part in a link to another of its own kind.
+PART_WORDS = word_set(
+    """parent child friend follower followee followed following manager boss supervisor reports
+    mentor spouse citing cited sender receiver recipient caller callee rater ratee truster
+    trustor trustee winner loser origin home away other related similar neighbor neighbour
+    next previous predecessor successor referrer referred by from to source target"""
 )
 ID_WORDS = ("index", "idx", "id", "identifier", "curie", "iri", "uri", "key", "no", "nr", "number")
 _WEIGHT_WORDS = ("weight", "confidence", "conf", "rating", "score", "strength", "probability")
-_LESSER_WEIGHT_WORDS = ("prob", "similarity", "count", "frequency", "stars", "plays", "value")
+_LESSER_WEIGHT_WORDS = (
+    *("prob", "similarity", "count", "frequency", "quantity", "value"),
+    *("stars", "plays", "grade", "bewertung", "gewicht"),
+)
+_PASSWORD = re.compile(r"pass(wor[dt]|wd|phrase|hash)|kennwort|motdepasse|contraseña|wachtwoord")
 _SIDES = re.findall(
     r"(\w+)/(\w+)",
     """1/2 a/b x/y n/m u/v s/t s/o h/t source/target source/destination src/dst src/tgt src/dest
@@ -110,7 +126,7 @@ def recognise(header: Row, roles: dict[str, str]) -> dict[str, int]:
 def tokens(title: str) -> tuple[str, ...]:
     """The words of a title, in lower case: `userId`, `user_id` and `USERID` give user, id."""
     words = [word.lower() for word in _TOKEN.findall(parse_column(title).name)]
-    if len(words) == 1 and (joined := re.fullmatch(r"(\w{4,})(id)", words[0])):
+    if len(words) == 1 and (joined := re.fullmatch(r"(\w{4,})(id|label)", words[0])):
         return joined.groups()
     return tuple(words)
 
@@ -148,6 +164,11 @@ def names_weight(title: str, *, lesser: bool = False) -> bool:
     last = tokens(title)[-1:]
     # A p-value is smaller for a stronger link.
     return bool(last) and last[0] in words and (last != ("value",) or tokens(title) == last)
+
+
+def names_password(title: str) -> bool:
+    words = tokens(title)
+    return bool({"pw", "pwd"} & set(words) or _PASSWORD.search("".join(words)))
 
 
 def names_results(header: Row) -> bool:

@@ -2,7 +2,7 @@
 
 import io
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 
 import fastexcel
 import polars as pl
@@ -10,19 +10,23 @@ import polars as pl
 from kenner.io.readers.content import damaged
 from kenner.io.readers.grid import PLACE, Grid, numbered_rows
 from kenner.io.readers.limits import check_unpacked_size
-from kenner.io.readers.part import listed
+from kenner.io.readers.options import ReadOptions
+from kenner.io.readers.part import Part, listed
+from kenner.io.readers.relational import read_sheets
 from kenner.io.readers.vocabulary import names_entities, names_facts
 from kenner.support.errors import InputError
 
 _ENTITY_SHEETS = ("entities", "nodes", "vertices")
+_PERIOD = ("start", "end")  # in a table of records, these are no ends of an edge
 _SEARCHED_ROWS = 10
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"  # how a date cell arrives as text
 
 
-def workbook_grids(
-    data: bytes, name: str, sheet: str | int | None, *, of_facts: bool
-) -> list[Grid]:
-    """The sheet asked for, or else the likeliest; with facts, also a sheet of entities."""
+def workbook_pieces(
+    data: bytes, name: str, options: ReadOptions, *, of_facts: bool
+) -> Sequence[Grid | Part]:
+    """The sheet asked for, or related sheets, or the likeliest one with any sheet of entities."""
+    sheet = options.sheet
     try:
         with zipfile.ZipFile(io.BytesIO(data)) as archive:
             check_unpacked_size(sum(m.file_size for m in archive.infolist()), len(data), name)
@@ -35,6 +39,10 @@ def workbook_grids(
         return []
     of_entities = [t for t in grids if t.lower() in _ENTITY_SHEETS and _has_header(grids[t], False)]
     headed = [title for title in grids if _has_header(grids[title], of_facts)]
+    is_graph = of_entities or any(_has_header(grid, True, _PERIOD) for grid in grids.values())
+    may_be_related = of_facts and len(grids) > 1 and not is_graph
+    if may_be_related and (related := read_sheets(list(grids.values()), options)):
+        return related
     wide = [t for t in grids if len(grids[t].filled_columns()) > 2 and t not in of_entities]
     main = [*([] if of_facts else of_entities), *headed, *wide, *grids][0]
     used = dict.fromkeys([main, *(of_entities if of_facts else [])])
@@ -55,9 +63,10 @@ def _sheets(
             yield title, Grid(f"{name}, sheet {title!r}", "xlsx", rows, may_hold_header=True)
 
 
-def _has_header(grid: Grid, of_facts: bool) -> bool:
+def _has_header(grid: Grid, of_facts: bool, ignored: Container[str] = ()) -> bool:
     rows = grid.rows.head(_SEARCHED_ROWS).drop(PLACE).iter_rows()
-    return any(map(names_facts if of_facts else names_entities, rows))
+    titles = ([text for text in row if text and text.lower() not in ignored] for row in rows)
+    return any(map(names_facts if of_facts else names_entities, titles))
 
 
 def _chosen(titles: list[str], sheet: str | int, name: str) -> str:

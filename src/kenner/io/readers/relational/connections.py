@@ -58,8 +58,8 @@ def _postgres_parameters(address: Address) -> dict[str, Any]:
 
     rest = address.url.partition("://")[2]
     invalid = InputError(
-        "this PostgreSQL URL is not valid. Write postgresql://user:password@host:port/database, "
-        "and percent-encode any @ / ? % or space within a part, as %40 %2F %3F %25 %20."
+        "this PostgreSQL URL is not valid. Check its parameters, and percent-encode any @ / ? % or "
+        "space in its user, password or database, as %40 %2F %3F %25 %20."
     )
     # libpq would take a part of such a password for the host, look it up, and print it.
     if not re.fullmatch(r"([^@/?]*@)?[^@]*", rest):

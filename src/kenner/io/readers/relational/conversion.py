@@ -55,6 +55,10 @@ def _checked(table: Table, mapping: TableMapping, skip: bool) -> Table:
     known = {*mapping.read, *mapping.ignored}
     if others := [repr(column) for column in table.columns if column not in known]:
         grid = grid.noting(f"{grid.name}: columns that the mapping lacks: {listed(others)}.")
+    if untitled := [
+        grid.title(i) for i in grid.filled_columns() if i not in table.columns.values()
+    ]:
+        grid = grid.noting(f"{grid.name}: columns without a name set aside: {listed(untitled)}.")
     return replace(table, grid=replace(grid, field_counts=None))
 
 

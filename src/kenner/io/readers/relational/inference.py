@@ -8,9 +8,9 @@ from kenner.io.readers.relational.mapping import Mappings, Reference, TableMappi
 from kenner.io.readers.relational.profiles import Profile, Profiles
 from kenner.io.readers.relational.table import Table
 from kenner.io.readers.relational.words import ends_in, is_key_name, noun_of, spelling_of, words_of
+from kenner.io.readers.vocabulary import names_password
 
-_SECRETS = {"password", "passwd", "passphrase", "pwd", "secret"}  # anywhere in a name
-_SECRET_ENDINGS = "password passwordhash token salt apikey privatekey accesskey sessionkey"
+_SECRET_ENDINGS = "token salt apikey privatekey accesskey sessionkey"
 _CODES = "zip zipcode postcode postalcode class type status category group grade region district"
 _PROSE = "description desc definition abstract summary overview bio biography note comment"
 _WEIGHTS = "weight rating score confidence strength star"
@@ -55,7 +55,9 @@ def _keyed(table: Table) -> Keyed:
 
 
 def _is_secret(column: str) -> bool:
-    return not _SECRETS.isdisjoint(words_of(column)) or ends_in(column, _SECRET_ENDINGS)
+    return (
+        names_password(column) or "secret" in words_of(column) or ends_in(column, _SECRET_ENDINGS)
+    )
 
 
 def _sort_columns(table: Keyed, mapping: TableMapping) -> None:

@@ -9,6 +9,7 @@ import polars as pl
 from kenner.io.readers.relational.mapping import Reference
 from kenner.io.readers.relational.profiles import Profile, Profiles
 from kenner.io.readers.relational.words import is_key_name, noun_of, spelling_of, stem_of, words_of
+from kenner.io.readers.vocabulary import PART_WORDS, PEOPLE, word_set
 
 # The better a column's name fits, the fewer of its values must be keys of the other table.
 _SOME, _MOST, _NEARLY_ALL = 0.2, 0.6, 0.9
@@ -19,6 +20,8 @@ _FEWEST_UNNAMED = 3  # values, for a reference that only its values show
 _SHORTEST_HINT = 4  # letters
 _WIDEST_KEY, _KEY_COLUMNS_TRIED = 3, 4
 _SELF_WORDS = ("parent", "manager", "reportto", "reportsto", "supervisor", "boss", "mgr")
+_PEOPLE = PEOPLE | word_set("employee staff account")
+_PEOPLES_PARTS = word_set("author owner creator assignee reporter reviewer buyer seller")
 
 
 @dataclass(frozen=True)
@@ -129,6 +132,10 @@ def _naming(child: Keyed, column: str, parent: Keyed) -> int:
     if parent is child:
         return _ENDING if stem.endswith(_SELF_WORDS) else _NO_SIGN
     is_alike = any(word[:_SHORTEST_HINT] == noun[:_SHORTEST_HINT] for word in words_of(column))
+    # `follower_id` and `owner_id` say what part a row plays, and not which table has it.
+    is_part = stem in PART_WORDS or (stem in _PEOPLES_PARTS and noun in _PEOPLE)
+    if is_part and is_key_name(column):
+        return _HINT
     return _HINT if (is_alike or ends) and not is_count and not own.is_quantity else _NO_SIGN
 
 

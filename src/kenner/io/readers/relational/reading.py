@@ -15,9 +15,7 @@ from kenner.io.readers.relational.graphs import has_two_ends, hold_a_graph, list
 from kenner.io.readers.relational.inference import infer
 from kenner.io.readers.relational.mapping import Mappings, from_data, from_file
 from kenner.io.readers.relational.table import Table, table_of, top_of
-from kenner.io.readers.vocabulary import (
-    names_facts,
-)
+from kenner.io.readers.vocabulary import names_facts
 from kenner.support.errors import InputError
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
@@ -84,6 +82,14 @@ def with_related(
         return pieces
     notices = [f"Not read, since they have no header: {listed(nameless)}."] if nameless else []
     return [_read(tables, mappings, options), Part(notices=notices), *others]
+
+
+def read_sheets(sheets: Sequence[Grid], options: ReadOptions) -> Sequence[Grid | Part] | None:
+    """A workbook's sheets as tables, if they refer to each other or a mapping names them."""
+    pieces = with_related(sheets, options, alone=True)
+    mappings = [own for p in pieces if isinstance(p, Part) for own in p.mapping.values()]
+    is_mapped = mappings and (options.mapping or options.model_mapping)
+    return pieces if is_mapped or any("references" in own for own in mappings) else None
 
 
 def read_wide(grid: Grid, options: ReadOptions) -> Part | None:

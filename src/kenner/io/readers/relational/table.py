@@ -9,12 +9,13 @@ import polars as pl
 
 from kenner.io.readers.formats import format_of
 from kenner.io.readers.grid import PLACE, Grid, Row, cell, extent, filled
-from kenner.io.readers.header import split_header
+from kenner.io.readers.header import first_after_blank, split_header
 from kenner.io.readers.relational.mapping import Reference
 from kenner.io.readers.rows import without_totals
+from kenner.io.readers.vocabulary import tokens
 from kenner.support.caching import cached_property
 
-_SEARCHED_ROWS = 30
+_SEARCHED_ROWS, _TITLE_ROWS = 30, 5
 _EMPTY_MARKS = ["NULL", "null", "\\N", "NaN", "nan", "N/A", "n/a", "#N/A", "NA"]
 _SHEET = re.compile(r".*, sheet ['\"](.*)['\"]")
 _VALUE = re.compile(r"[\W\d_]+|.*://.*|.{100,}", re.DOTALL)  # a number, a date, an IRI or prose
@@ -49,8 +50,11 @@ class Table:
     def is_misshapen(self) -> pl.Expr:
         """Rows with too many fields or too few, whose cells may stand in the wrong columns."""
         grid, width = self.grid, extent(self.header)
-        if grid.field_counts is None or grid.width == width or grid.rows.is_empty():
+        if grid.unit != "line" or grid.width == width or grid.rows.is_empty():
             return pl.col(PLACE).is_null()
+        if grid.field_counts is None:  # a spreadsheet pads all lines to the longest
+            is_column = 2 * grid.rows[str(width)].count() > grid.rows.height
+            return pl.col(PLACE).is_null() if is_column else cell(width).is_not_null()
         counts = pl.DataFrame(list(grid.field_counts().items()), [PLACE, "fields"], orient="row")
         counts = counts.filter(pl.col(PLACE).is_in(grid.rows[PLACE].implode()))
         usual = pl.col("fields").min().clip(width)  # some programs end each line with a separator
@@ -90,11 +94,9 @@ class Table:
 
 def table_of(grid: Grid) -> Table | None:
     """The grid as a table, unless its columns have no names."""
-    if grid.header is None and grid.may_hold_header and not grid.is_positional:
-        rows = grid.rows.head(_SEARCHED_ROWS).drop(PLACE).rows()
-        start = _header_place(rows)
-        if start is not None and _is_header(rows[start], rows[start + 1 :]):
-            grid = split_header(grid, start, has_header=True)
+    is_open = grid.header is None and grid.may_hold_header and not grid.is_positional
+    if is_open and (start := _header_place(grid.rows.head(_SEARCHED_ROWS))) is not None:
+        grid = split_header(grid, start, has_header=True)
     if not any(grid.header or ()):
         return None
     return Table(_table_name(grid.name), without_totals(grid) if grid.rows.height else grid)
@@ -105,13 +107,29 @@ def top_of(grid: Grid) -> Table | None:
     return table_of(replace(grid, rows=grid.rows.head(_SEARCHED_ROWS)))
 
 
-def _header_place(rows: Sequence[Row]) -> int | None:
-    """The first row that is no title."""
+def _header_place(top: pl.DataFrame) -> int | None:
+    """The first row that is no title, if it is a header."""
+    rows = top.drop(PLACE).rows()
     widest = max(map(filled, rows), default=0)
-    for i, row in enumerate(rows):
-        if filled(row) >= min(widest, max(2, widest / 2)) and not (row[0] or "").startswith("# "):
+    wide = [
+        i
+        for i, row in enumerate(rows)
+        if filled(row) >= min(widest, max(2, widest / 2)) and not (row[0] or "").startswith("# ")
+    ]
+    if not wide:
+        return None
+    first = wide[0]
+    # A title may have several cells. Of these three signs of a header below it, two must hold.
+    for i in wide[1:_TITLE_ROWS]:
+        is_wider = filled(rows[i]) > max(map(extent, rows[:i]))
+        signs = is_wider + (i == first_after_blank(top)) + _names_key(rows[i])
+        if signs > 1 and not _names_key(rows[first]) and _is_header(rows[i], rows[i + 1 :]):
             return i
-    return None
+    return first if _is_header(rows[first], rows[first + 1 :]) else None
+
+
+def _names_key(row: Row) -> bool:
+    return any(tokens(title or "")[-1:] == ("id",) for title in row)
 
 
 def _is_header(row: Row, below: Sequence[Row]) -> bool:
