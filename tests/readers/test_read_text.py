@@ -35,11 +35,6 @@ def test_one_windows_character_among_many_rows(write, name):
     assert read_facts(write("f.csv", rows.encode("cp1252"))).facts["head"][-1] == name
 
 
-def test_a_damaged_byte_does_not_change_the_encoding(write):
-    with pytest.raises(InputError, match="line 4: this is not utf-8"):
-        read_facts(write("f.csv", TEXT.encode() + b"A\xffn,lives_in,Rome"))
-
-
 def test_a_late_accent_is_utf8(write):
     tables = read_facts(write("f.csv", "a+AOk-,r,b\n" * 30_000 + "José,r,b"))
     assert (tables.facts["head"][[0, -1]].to_list(), tables.notices) == (["a+AOk-", "José"], [])

@@ -76,8 +76,11 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
             compat_names=False,
         )["encoding"]
     )
-    if not found or (not encoding and _is_damaged_utf8(data, found)):
-        found = "utf-8"  # chardet names none for text with many control characters
+    if not found:
+        raise InputError(
+            f"{name} does not look like text. Name its format with --format or, if it is text, its "
+            "encoding with --encoding."
+        )
     try:
         text = data if found == "ascii" and not encoding else data.decode(found).encode()
     except UnicodeError as error:
@@ -90,14 +93,6 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
     notice = f"{name} was read as {found}. If names look wrong, pass --encoding."
     is_notable = not encoding and found != "utf-8-sig" and text != data
     return text.removeprefix(codecs.BOM_UTF8), [notice] * is_notable
-
-
-def _is_damaged_utf8(data: bytes, found: str) -> bool:
-    """One bad byte makes chardet name another encoding, which would garble every accent."""
-    if found.startswith(("utf", "ascii")):
-        return False
-    text = data.decode(errors="replace")
-    return 2 * text.count("\ufffd") < len(text) - len(text.encode("ascii", "ignore"))
 
 
 def decode(data: bytes, name: str) -> str:
