@@ -50,3 +50,50 @@ def careers(rng, people=1500, firms=120, cities=40):
             relations = "works_for", "lives_in", "votes_for"
             rows += [(f"p{p}", *fact, year) for fact in zip(relations, ends, strict=True)]
     return pl.DataFrame(rows, [*ROLES, "year"], orient="row")
+
+
+def periods(bench):
+    def row(name):
+        facts = rounds(name, np.random.default_rng(0))
+        cut = facts["time"].sort()[int(0.85 * facts.height)]
+        earlier, test = facts.filter(pl.col("time") < cut), facts.filter(pl.col("time") >= cut)
+        ours, baseline = (
+            kenner.fit(earlier, method=method).evaluate(test)
+            for method in ("default", "recurrency")
+        )
+        figures = {"mrr": ours.mrr, "calibration_error": ours.calibration_error}
+        return {"timetable": name, "facts": facts.height, **figures, "recurrency mrr": baseline.mrr}
+
+    table("Generated timetables", map(row, TIMETABLES))
+
+
+def month_of(day):
+    return day.astype("datetime64[M]")
+
+
+# The unit of time, how many pass, and whether a van is due at its stop number 0, 1 or 2.
+TIMETABLES = {
+    "weekly": ("D", 140, lambda time, own: (time.astype(int) + own) % 7 == 0),
+    "every third day": ("D", 90, lambda time, own: (time.astype(int) + own) % 3 == 0),
+    "fortnightly": ("D", 200, lambda time, own: (time.astype(int) + own) % 14 == 0),
+    "monthly": ("D", 540, lambda time, own: (time - month_of(time)).astype(int) == own % 28),
+    "seasons": ("D", 1200, lambda time, own: (month_of(time).astype(int) // 4 + own) % 3 == 0),
+    "hour of day": ("h", 24 * 25, lambda time, own: (time.astype(int) + own) % 24 == 0),
+    "steps": ("", 200, lambda time, own: (time + own) % 11 == 0),
+    "no period": ("D", 140, lambda time, own: np.random.default_rng(own).random(len(time)) < 0.2),
+}
+
+
+def rounds(name, rng, vans=10, towns=15):
+    """Each van has three stops. One due visit in seven is skipped, and one in ten is added."""
+    unit, length, is_due = TIMETABLES[name]
+    times = np.arange(length) + (np.datetime64("2021-01-01", unit) if unit else 1)
+    rows = []
+    for van in range(vans):
+        for stop, town in enumerate(rng.choice(towns, 3, replace=False)):
+            due = times[is_due(times, 5 * van + stop) & (rng.random(length) < 6 / 7)]
+            rows += [(van, town, time) for time in due]
+            rows += [(van, rng.integers(towns), time) for time in rng.choice(times, len(due) // 10)]
+    written = (lambda time: str(time.astype("datetime64[s]"))) if unit else int
+    rows = [(f"van{van}", "visits", f"town{town}", written(time)) for van, town, time in rows]
+    return pl.DataFrame(rows, [*ROLES, "time"], orient="row").unique(maintain_order=True)

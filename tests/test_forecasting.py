@@ -376,7 +376,9 @@ def test_a_whole_day_is_forecast_as_if_the_times_of_day_were_cut_off(tmp_path, c
     assert scored.equals(kenner.fit(by_day).score(asked))
     assert scored["known"].to_list() == [True, False]
     assert scored["probability"][1] == pytest.approx(0.8, abs=0.15)
-    assert model.score([asked[1][:3]], time="2024-03-31 09:00")["probability"].item() < 0.5
+    usual, unusual = (model.score([asked[1][:3]], time=f"2024-03-31 {h}:30") for h in (9, 15))
+    assert usual["probability"].item() == pytest.approx(0.8, abs=0.15)
+    assert unusual["probability"].item() < 0.1
 
     model.method.daily = None  # as in a file of an earlier release
     model.update(calls[:1])

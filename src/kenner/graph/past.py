@@ -11,7 +11,7 @@ from kenner.graph.times import facts_of
 from kenner.graph.wording import Reason, clause, listing
 from kenner.support.parallel import inner, kernel
 
-_CITED = 3  # of the times that a fact has happened
+CITED = 3  # of the times that a fact has happened
 HALF_LIVES = (1, 5, 25, 250)  # in the graph's unit of time
 _RATES = (np.log(2) / np.array(HALF_LIVES)).astype(np.float32)
 
@@ -21,6 +21,12 @@ class Past(NamedTuple):
     end: int  # only events before this time are known; at most `now`
     now: int  # the time asked about
     unit: float
+
+    @property
+    def last_known(self) -> int:
+        """The time of the latest known event; just before `end` if there is none."""
+        count = np.searchsorted(self.timeline.time, self.end)
+        return int(self.timeline.time[count - 1]) if count else self.end - 1
 
 
 def decayed_names(name: str) -> tuple[str, ...]:
@@ -72,7 +78,7 @@ def repeat_reasons(
     edges = edges[(line.directed[edges] == directed) & (line.target[edges] == answer)]
     if not len(edges):
         return []
-    events = line.events(edges[::-1][:_CITED])
+    events = line.events(edges[::-1][:CITED])
     times = listing([graph.time_text(time) for time in events[:, 3].tolist()])
     often = "once before:" if len(edges) == 1 else f"{len(edges):,} times before, most recently"
     text = f'"{clause(graph, entity, directed, answer)}" happened {often} {times}.'

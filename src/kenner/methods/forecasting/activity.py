@@ -44,6 +44,12 @@ class Activity:
         own = _count_own(self.past, np.ascontiguousarray(queries[:, :2], np.int32))
         return np.hstack([own, totals.reshape(-1, len(HALF_LIVES))[which]])
 
+    def signs(self, queries: np.ndarray) -> np.ndarray:
+        """(q, columns): what hints that a query has any answer now. Saved weights go by place."""
+        counts = self.of_queries(queries).astype(float)
+        ones = np.ones(len(counts))
+        return np.column_stack([np.log(counts + 0.01), counts / (counts + 0.5), ones])
+
     def _shares(self, edges: np.ndarray | slice) -> np.ndarray:
         line = self.past.timeline
         targets, n_entities = line.target[edges], len(line.first_of_entity) - 1

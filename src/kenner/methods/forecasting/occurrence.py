@@ -9,7 +9,7 @@ from scipy.special import expit
 from kenner.graph.index import Index
 from kenner.learn.linear import fit_weights
 from kenner.learn.losses import logistic_loss
-from kenner.methods.forecasting.activity import QUERY_FEATURES, Activity
+from kenner.methods.forecasting.activity import Activity
 
 _DRAWN = 20_000  # queries, over all moments
 
@@ -21,17 +21,17 @@ class Occurrence:
     weights: Sequence[float]
 
     def chances(self, activity: Activity, queries: np.ndarray) -> np.ndarray:
-        return np.asarray(expit((_columns(activity, queries) * self.weights).sum(axis=1)))
+        return np.asarray(expit((activity.signs(queries) * self.weights).sum(axis=1)))
 
 
 def fit_occurrence(
     moments: Sequence[tuple[Activity, Index]], rng: np.random.Generator
 ) -> Occurrence:
     """Queries are drawn without a look at their answers, so no rate has to be corrected for."""
-    columns, true = [np.empty((0, 2 * len(QUERY_FEATURES) + 1))], [np.empty(0, bool)]
+    columns, true = [], []
     for activity, truth in moments:
         queries = np.concatenate(list(_drawn(activity, _DRAWN // len(moments) // 3 + 1, rng)))
-        columns.append(_columns(activity, queries))
+        columns.append(activity.signs(queries))
         true.append(truth.answer_counts(queries) > 0)
     rows, labels = np.vstack(columns), np.concatenate(true)
     weights = fit_weights(rows, lambda z: logistic_loss(z, labels), np.zeros(rows.shape[1]), 0.3)
@@ -49,8 +49,3 @@ def _drawn(activity: Activity, count: int, rng: np.random.Generator) -> Iterable
         yield np.column_stack([heads, line.directed[edges] - backward])
     entities = line.source[rng.integers(last, size=count)]
     yield np.column_stack([entities, line.directed[edges] // 2 * 2])
-
-
-def _columns(activity: Activity, queries: np.ndarray) -> np.ndarray:
-    counts = activity.of_queries(queries).astype(float)
-    return np.column_stack([np.log(counts + 0.01), counts / (counts + 0.5), np.ones(len(counts))])
