@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import kenner
+from kenner.api.predicting import find_query
 from kenner.api.updating import updated
 from kenner.curation import agreement
 from kenner.curation.decisions import Decisions
@@ -143,9 +144,11 @@ def test_a_mistyped_date_is_refused_by_its_cell(daily, tmp_path, header, cell, c
         assert "--no-time" not in str(refusal.value)
 
 
-def test_an_empty_column_that_may_be_the_time_is_refused(daily, tmp_path):
-    with pytest.raises(kenner.KennerError, match="whether 'Datum' holds the facts' times"):
-        update(daily, retract=csv(tmp_path, "head;relation;tail;Datum", "ferry0;calls_at;pier;"))
+@pytest.mark.parametrize("cell", ["", "2024031", "n/a"])
+def test_a_column_that_may_be_the_time_is_refused(daily, tmp_path, cell):
+    path = csv(tmp_path, "head;relation;tail;Called", f"ferry0;calls_at;pier;{cell}")
+    with pytest.raises(kenner.KennerError, match="whether 'Called' holds the facts' times"):
+        update(daily, retract=path)
 
 
 def test_a_retraction_without_times_takes_the_whole_history_and_says_so(daily, caplog):
@@ -237,6 +240,7 @@ def labelled():
         ([("p1", "r", "Oslo")], None, set()),
         ([("42", "r", "Oslo")], None, set()),
         ([("Oslo", "r", "e2")], None, {"Oslo"}),
+        ([("Oslo", "r", "e77")], None, {"Oslo", "e77"}),
         ([("42", "r", "http://x.org/7")], None, {"42", "http://x.org/7"}),
         ([("http://y.org/42", "r", "p1")], None, {"http://y.org/42"}),
         ([("Oslo", "r", "p1")], {"id": ["Oslo"], "type": ["ship"]}, {"Oslo"}),
@@ -282,6 +286,12 @@ def test_categorical_names_are_numbered_as_text_is():
     facts = rows(CA, AB, BC, AB)
     graph = Graph.from_tables(Tables(facts.cast(pl.Categorical)))
     assert np.array_equal(graph.facts, Graph.from_tables(Tables(facts)).facts)
+
+
+def test_a_question_takes_a_number_as_its_table_had_it():
+    graph = kenner.read(pl.DataFrame({"userId": [1, 2], "movieId": [2, 1]}))
+    for head, tail, name in ((1, None, "user:1"), (None, "1", "movie:1")):
+        assert graph.entities.ids[find_query(graph, head, "related_to", tail)[0]] == name
 
 
 def test_fit_takes_the_keywords_of_read():

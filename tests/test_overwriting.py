@@ -102,6 +102,13 @@ def test_a_model_may_be_replaced_by_its_successor(cli, model_file, tmp_path):
     assert "would overwrite" in cli("fit-extractor", own, "-o", own).err
 
 
+def test_python_saves_no_model_over_a_table(model, tmp_path):
+    (path := tmp_path / "facts.tsv").write_text(FACTS)
+    with pytest.raises(OutputError, match="not a kenner model"):
+        model.save(path)
+    assert path.read_text() == FACTS
+
+
 def test_two_outputs_need_two_files(cli, tmp_path):
     run = cli("fit", "facts.tsv", "-o", tmp_path / "m", "--checkpoint", tmp_path / "." / "m")
     assert "--output and --checkpoint both name" in run.err

@@ -191,6 +191,17 @@ def test_cypher_finds_nodes_by_the_property_that_a_query_returned(tmp_path):
     assert "WHERE h.`name` = 'Ann' AND t.`name` = 'Cy' MERGE" in path.read_text()
 
 
+def test_scripts_write_numbers_as_the_table_had_them(tmp_path):
+    graph = _read(tmp_path, ratings="userId,movieId\n1,2\n2,1\n")
+    for ending, expected in {
+        "cypher": "WHERE h.`userId` = 1 AND t.`movieId` = 1 MERGE",
+        "sql": "SELECT '1', 'related_to', '1' WHERE",
+    }.items():
+        path = tmp_path / f"out.{ending}"
+        kenner.write(facts(("user:1", "related_to", "movie:1")), path, graph=graph)
+        assert expected in path.read_text()
+
+
 def test_cypher_refuses_a_type_that_neo4j_would_unescape(tmp_path):
     with pytest.raises(OutputError, match="no safe way"):
         kenner.write(facts(("a", "r\\u0060]->(t) //", "b")), tmp_path / "out.cypher")

@@ -130,6 +130,15 @@ def test_names_labels_prefixes_and_types(model):
     assert model.query("SELECT ?c { ?c :based_in ?d . :p7 a :city }").is_empty()
 
 
+def test_a_declaration_of_owl_is_a_type_beside_other_facts_of_rdf_type(tmp_path):
+    (path := tmp_path / "o.ttl").write_text(
+        "PREFIX owl: <http://www.w3.org/2002/07/owl#> <Cat> a owl:Class . <tom> a <Cat> ."
+    )
+    graph = kenner.read(path)
+    (branch,) = plan(parse("SELECT ?x { ?x a owl:Class }"), graph).branches
+    assert graph.entities.at(branch.tables[0].to_series().to_numpy()).to_list() == ["file:///Cat"]
+
+
 def test_beam_search_is_announced(model, caplog):
     model.query("SELECT ?x { ?x :member_of :team1 ; :likes ?b }")
     assert "beam" not in caplog.text

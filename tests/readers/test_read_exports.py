@@ -10,12 +10,13 @@ import networkx as nx
 import polars as pl
 import pytest
 
-from kenner.io.readers import read, read_facts, read_tables
+from kenner.io.readers import ReadOptions, read, read_facts, read_tables
 from kenner.support.errors import InputError
 
 FACTS = [("Ada", "owns", "Tide"), ("Ada", "sails", "Tide"), ("Bo Ray", "sails", "Gull")]
 NAMES = ["Ada", "Tide", "Bo Ray", "Gull"]
 EDGES = [(NAMES.index(head), relation, NAMES.index(tail)) for head, relation, tail in FACTS]
+COLUMNS = dict(zip(("head", "relation", "tail"), zip(*FACTS, strict=True), strict=True))
 X = "http://example.org/"
 IRIS = [(X + str(head), X + relation, X + str(tail)) for head, relation, tail in EDGES]
 LABEL = "http://www.w3.org/2000/01/rdf-schema#label"
@@ -159,6 +160,36 @@ EXPORTS = {
         "train2id.txt": "3\n0 1 0\n0 1 1\n2 3 1\n",
         "entity2id.txt": "4\n" + "".join(f"{name}\t{i}\n" for i, name in enumerate(NAMES)),
         "relation2id.txt": "2\nowns\t0\nsails\t1\n",
+    },
+    "openke without a count": {
+        "train2id.txt": "0,1,0\n0,1,1\n2,3,1\n",
+        "entity2id.txt": "".join(f"{name},{i}\n" for i, name in enumerate(NAMES)),
+        "relation2id.txt": "owns,0\nsails,1\n",
+    },
+    "openke with the relation second": {
+        "train2id.txt": "0 0 1\n0 1 1\n2 1 3\n",
+        "entity2id.txt": "".join(f"{name}\t{i}\n" for i, name in enumerate(NAMES)),
+        "relation2id.txt": "owns\t0\nsails\t1\n",
+    },
+    "pathway commons": {"g.sif": "PARTICIPANT_A\tINTERACTION_TYPE\tPARTICIPANT_B\n" + TSV},
+    "extended sif": {
+        "g.sif": "PARTICIPANT_A\tINTERACTION_TYPE\tPARTICIPANT_B\tPUBMED_ID\n"
+        + TSV.replace("\n", "\t123\n")
+    },
+    "sif with scores": {"g.sif": "# a note\n" + TSV.replace("\n", "\t0.5\n")},
+    "json by column": {"g.json": json.dumps(COLUMNS)},
+    "pandas json": {"g.json": json.dumps({k: dict(enumerate(v)) for k, v in COLUMNS.items()})},
+    "pandas split json": {
+        "g.json": json.dumps({"columns": [*COLUMNS][::-1], "data": [f[::-1] for f in FACTS]})
+    },
+    "adjacency json": {"g.json": json.dumps(nx.adjacency_data(multigraph()))},
+    "python driver, against the arrows": {
+        "g.json": json.dumps(
+            [
+                {"n": {"name": t}, "r": [{"name": h}, r, {"name": t}], "m": {"name": h}}
+                for h, r, t in FACTS
+            ]
+        )
     },
     "partitions": {
         "_SUCCESS": "",
@@ -310,12 +341,44 @@ def test_lightrag(write, tmp_path):
     assert found.members("GEO").tolist() == [0]
 
 
-def test_files_that_each_number_their_nodes(write):
-    def saved(name, *labels):
+@pytest.fixture
+def saved(write):
+    def save(name, *labels):
         graph = nx.DiGraph([("n0", "n1", {"relation": name})])
-        nx.set_node_attributes(graph, dict(zip(graph, labels, strict=True)), "name")
+        nx.set_node_attributes(graph, dict(zip(graph, labels, strict=False)), "name")
         return write(f"{name}.graphml", "\n".join(nx.generate_graphml(graph)))
 
+    return save
+
+
+def test_one_label_that_differs_keeps_automatic_ids_apart(saved):
+    graph = read(saved("loves", "Ann", "Bo"), saved("visits", "Ann", "Oslo"))
+    assert labelled(graph) == [("Ann", "loves", "Bo"), ("Ann", "visits", "Oslo")]
+
+
+def test_automatic_ids_without_labels_are_shared_only_by_versions_of_a_file(saved):
+    first, second = saved("loves"), saved("home_of")
+    held = read(first, second)
+    assert (len(held.entities), len(read(first, second, separate_ids=False).entities)) == (4, 2)
+    for version in (first, second):
+        assert len(held.extended(read_tables(version, held=held)).facts) == 2
+    with pytest.raises(InputError, match="--shared-ids"):
+        read_tables(other := saved("owns"), held=held)
+    for tables in (
+        read_tables(other, held=held, options=ReadOptions(separate_ids=False)),
+        read_facts(other, held=held),
+    ):
+        assert tables.facts.rows() == [("n0", "owns", "n1")]
+
+
+def test_graphrag_as_csv_keeps_its_bookkeeping_out(write, tmp_path):
+    write("entities.csv", "id,human_readable_id,title,type\nu1,0,A,GEO\nu2,1,B,GEO\n")
+    write("relationships.csv", "id,human_readable_id,source,target\nu3,0,A,B\n")
+    write("communities.csv", "id,human_readable_id,community,title\nu4,0,0,Community 0\n")
+    assert read(tmp_path).entities.ids.to_list() == ["A", "B"]
+
+
+def test_files_that_each_number_their_nodes(saved):
     first, second = saved("loves", "Ann", "Bo"), saved("home_of", "Oslo", "Ann")
     facts = [("Ann", "loves", "Bo"), ("Oslo", "home_of", "Ann")]
     held = read(first)
@@ -333,6 +396,7 @@ def test_files_that_each_number_their_nodes(write):
     [
         ("g.sif", "a pp b\nc pp\n", "line 2.*no target"),
         ("g.gaf", "!gaf-version: 2.2\nDB\t1\tabc\n", "line 2.*fields of GAF"),
+        ("g.tar", b"kg/".ljust(257, b"\0") + b"ustar\x0000", "tar archive"),
         ("g.gexf", "<gexf><graph>", "cut off"),
         ("g.gexf", "<graphml/>", "no <gexf>"),
         (

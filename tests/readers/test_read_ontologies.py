@@ -116,6 +116,25 @@ def test_blank_nodes_keep_their_names_through_edits_elsewhere(write):
         )
 
 
+@pytest.mark.parametrize(
+    ("is_whole", "address", "new_nodes"),
+    [
+        (True, ":town :elm ; :zip '1' ; :geo [ :lat 5 ] ; :floor 2", 0),
+        (True, ":town :elm ; :zip '7' ; :geo [ :lat 5 ]", 0),
+        (True, ":town :oak ; :zip '7'", 1),
+        (False, ":town :elm ; :zip '7'", 1),
+    ],
+)
+def test_an_edited_blank_node_is_not_doubled(write, is_whole, address, new_nodes):
+    others = " ".join(f":p{i} :knows :oak ." for i in range(9))
+    first = ":ann :address [ :town :elm ; :zip '1' ; :geo [ :lat 5 ] ] ."
+    graph = held = read(write("a.ttl", PREFIXES + others + first))
+    edited = write("b.ttl", PREFIXES + others * is_whole + f":ann :address [ {address} ] .")
+    for _ in range(2):
+        graph = graph.extended(read_tables(edited, held=graph))
+        assert len(graph.entities) == len(held.entities) + new_nodes
+
+
 def test_blank_nodes_that_a_model_named_by_place_are_found_again(write):
     path = write("a.ttl", PREFIXES + "\n".join(BAKERS))
     tables = read_tables(path)

@@ -203,6 +203,22 @@ def test_a_dated_graph_has_a_date_control_and_a_timeline(page, serve, dated_file
     assert max(cited) < asked == "2006" and "time=2006" in page.url
 
 
+def test_a_far_time_is_refused_until_it_is_accepted(page, serve, tmp_path):
+    days = [f"2024-03-{day:02}" for day in range(1, 29)]
+    rows = [f"van{n},visits,town{n},{day}" for day in days for n in range(4)]
+    rows = ["head,relation,tail,date", *rows, "van0,visits,town1,2042-03-29"]
+    (source := tmp_path / "visits.csv").write_text("\n".join(rows))
+    page.goto(serve()[1])
+    page.locator("input[type=file]").set_input_files(source)
+    expect(page.get_by_label("Far times")).to_be_visible()
+    press(page, "Fit a model")
+    expect(page.locator("main")).to_contain_text("choose “Far times: accept”")
+    page.get_by_label("Far times").select_option("accept")
+    with page.expect_request("**/jobs/fit") as sent:
+        press(page, "Fit a model")
+    assert sent.value.post_data_json["allow_gap"] is True
+
+
 def test_the_page_says_how_good_the_model_is_and_what_the_graph_lacks(page, serve, own_model):
     kenner.update(own_model, [("team3", MARKUP, "city3")])
     model, main = kenner.load(own_model), page.locator("main")

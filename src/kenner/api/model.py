@@ -8,6 +8,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakKeyDictionary
 
@@ -16,6 +17,7 @@ import polars as pl
 
 from kenner.api import dated, explaining, learned, other_columns, scoring, storage
 from kenner.api.dated import Time
+from kenner.api.files import check_output
 from kenner.api.predicting import Predictor, find_query, stored_answers
 from kenner.api.relations import describe_relations
 from kenner.api.results import Evaluation, Explanation, Prediction
@@ -458,7 +460,11 @@ class Model:
         return extract(self.snapshot(), *documents, **options)
 
     def save(self, path: PathLike) -> None:
-        """Write the model as one file. An existing file is replaced whole or not at all."""
+        """Write the model as one file. An existing file is replaced whole or not at all.
+
+        A file of any other kind, such as a table of facts, is never replaced.
+        """
+        check_output(Path(path), "model")
         storage.save(path, self.name, self.beliefs, self.report)
 
     def _query_engine(self, missing: float | None) -> "Engine":

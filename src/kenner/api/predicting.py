@@ -17,6 +17,7 @@ from kenner.core.rows import best_first, edges_of, open_scores
 from kenner.graph.facts import as_facts, no_facts
 from kenner.graph.graph import Graph
 from kenner.io.readers import Source
+from kenner.io.readers.id_spaces import id_spaces_of
 from kenner.support.errors import InputError
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import notify
@@ -159,7 +160,12 @@ def find_query(graph: Graph, head: object, relation: object, tail: object) -> tu
     """The entity and the directed relation of a query whose open end is None."""
     if relation is None or (head is None) == (tail is None):
         raise InputError("a question needs a relation, and either a head or a tail.")
-    entity = graph.entities.find(tail if head is None else head)
+    name = tail if head is None else head
+    if str(name).isdecimal() and graph.entities.ids.index_of(str(name)) is None:
+        # The number as the user's table has it, which kenner calls `user:1`.
+        spaces = id_spaces_of(graph).get(graph.relations.ids[graph.relations.find(relation)])
+        name = f"{spaces[head is None]}:{name}" if spaces and all(spaces) else name
+    entity = graph.entities.find(name)
     return entity, 2 * graph.relations.find(relation) + (head is None)
 
 

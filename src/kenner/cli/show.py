@@ -32,7 +32,7 @@ def printable(text: str) -> str:
 
 
 def say(text: str = "") -> None:
-    encoding = sys.stdout.encoding
+    encoding = sys.stdout.encoding or "utf-8"  # None where a caller collects the text
     print(printable(text).encode(encoding, "backslashreplace").decode(encoding))
 
 
@@ -145,7 +145,7 @@ def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     with console.capture() as captured:
         console.print(grid)
-    encoding = sys.stdout.encoding
+    encoding = sys.stdout.encoding or "utf-8"  # None where a caller collects the text
     for line in captured.get().splitlines():
         print(line.rstrip().encode(encoding, "replace").decode(encoding))
 

@@ -14,6 +14,7 @@ from kenner.support.progress import notify
 
 IDS, LABELS = "ids", "labels"
 _SHARE_IN_LABELS = 0.25  # of the names in a column that is written in labels; the rest are new
+_IDS_LOOKED_AT = 100_000
 _NAME, _IS_ALIAS = pl.col("name"), pl.col("is_alias")
 _SHAPE = _NAME.str.replace_all(r"\d+", "0")
 
@@ -89,7 +90,11 @@ def _are_labels(known: Names, names: pl.DataFrame) -> bool:
     aliases = names.filter(_IS_ALIAS).unique("name", maintain_order=True)
     shapes = names.filter("is_id", _NAME.str.contains(r"\d")).select(_SHAPE).to_series()
     look_like_ids = aliases.select(_SHAPE.is_in(shapes.implode()).all()).item()
-    is_id = pl.col("is_only_id") | (_NAME.str.contains(IRI_START) & ~pl.col("is_id"))
+    numbered = known.table.select(name="id", label="label").drop_nulls().head(_IDS_LOOKED_AT)
+    numbered = numbered.filter(pl.col("label") != _NAME, _NAME.str.contains(r"\d"))
+    is_like_known_id = _SHAPE.is_in(numbered.select(_SHAPE).to_series().implode()) & ~_IS_ALIAS
+    is_new_id = (_NAME.str.contains(IRI_START) | is_like_known_id) & ~pl.col("is_id")
+    is_id = pl.col("is_only_id") | is_new_id
     n_ids = names.filter(is_id)["name"].n_unique()
     columns = names.filter(~pl.col("is_id") | is_id).group_by("column").agg(_IS_ALIAS.mean())
     is_in_labels = (columns["is_alias"] >= _SHARE_IN_LABELS).any()

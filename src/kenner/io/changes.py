@@ -56,6 +56,7 @@ def suited(options: ReadOptions, graph: Graph) -> ReadOptions:
         options,
         model_mapping=graph.mapping if len(graph.entities) else None,
         id_spaces=id_spaces_of(graph),
+        known_relations=frozenset(graph.relations.ids),
         event_times=graph.time_kind,
     )
     return options if graph.time_kind else replace(options, time=False)
@@ -81,7 +82,7 @@ def read_rows(
 
 def read_false_rows(graph: Graph, source: Source, options: ReadOptions) -> pl.DataFrame:
     """The rows of a file of wrong facts. If it tells right from wrong, only the wrong ones."""
-    tables = _read(graph, source, options, None, False)
+    tables = _read(graph, source, replace(options, retracts=True), None, False)
     if tables.false.is_empty() and tables.accepted.is_empty():
         return timing.with_spans(graph, tables.facts)
     if tables.facts.height:
@@ -227,5 +228,22 @@ def _without_old_cells(before: Graph, after: Graph, tables: Tables) -> Graph:
     old = among(without(as_rows(rivals, np.int32), given), after.known)
     if len(old):
         notify(f"Facts replaced by the new value of their cell: {len(old):,}.")
+    if len(gone := without(_no_longer_given(before, after, tables, given, cells), old)):
+        notify(
+            f"Facts that the tables no longer have stay in the model: {len(gone):,}, such as "
+            f"({', '.join(after.name(gone[:1]).row(0))}). To drop them, fit a new model."
+        )
     # This is no decision: the cell may get its old value back.
     return replace(after.retracting(old), retracted=after.retracted)
+
+
+def _no_longer_given(
+    before: Graph, after: Graph, tables: Tables, given: np.ndarray, cells: np.ndarray
+) -> np.ndarray:
+    """Of emptied cells and, where most of a table is given again, of its deleted rows."""
+    absent = without(before.known, given)  # (facts, 3)
+    size = len(after.relations)
+    lacking, held = (np.bincount(own[:, 1], minlength=size) for own in (absent, before.known))
+    is_given_again = (2 * lacking <= held)[absent[:, 1]]
+    rows = after.entities.numbers(tables.entities["id"])
+    return absent[is_given_again | (np.isin(absent[:, 1], cells) & np.isin(absent[:, 0], rows))]

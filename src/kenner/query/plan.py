@@ -175,8 +175,8 @@ class _Planner:
 
     def _edge(self, head: End, relation: str, tail: tree.Term) -> list[Branch]:
         graph = self.graph
-        if relation == RDF_TYPE and graph.type_relation < 0 and isinstance(tail, str):
-            members = graph.members(tail)  # `a` also reads the types of an entity table
+        if relation == RDF_TYPE and isinstance(tail, str) and _is_declared_type(graph, tail):
+            members = graph.members(tail)
             if isinstance(head, int):
                 return [Branch()] * (head in members)
             return [Branch(tables=(pl.DataFrame({head: members}, {head: pl.Int32}),))]
@@ -184,3 +184,10 @@ class _Planner:
 
     def _end(self, term: tree.Term) -> End:
         return _column(term) if isinstance(term, tree.Variable) else self._entity(term)
+
+
+def _is_declared_type(graph: Graph, name: str) -> bool:
+    """`a` also reads the types that are no facts: those of an entity table, and `owl:Class`."""
+    names = pl.Series([name])
+    is_only_type = graph.entities.match(names)[0] == -1 and graph.types.match(names)[0] >= 0
+    return graph.type_relation < 0 or bool(is_only_type)

@@ -46,6 +46,7 @@ class UploadRequest(Request):
 
 class FitRequest(UploadRequest):
     minutes: Annotated[float, Field(gt=0, le=limits.JOB_MINUTES * 0.75)] | None = None
+    allow_gap: bool = False
 
 
 class SearchRequest(Request):

@@ -22,8 +22,16 @@ from kenner.support.progress import watching
 _SECONDS_BETWEEN_REPORTS = 0.2
 
 
-def fit(source: str, options: dict[str, Any], minutes: float | None, output: str) -> Any:
-    model, measured = fit_and_measure(Path(source), kenner.ReadOptions(**options), minutes)
+def fit(
+    source: str,
+    options: dict[str, Any],
+    minutes: float | None,
+    output: str,
+    allow_gap: bool = False,
+) -> Any:
+    model, measured = fit_and_measure(
+        Path(source), kenner.ReadOptions(**options), minutes, allow_gap
+    )
     model.save(output)
     return measured
 

@@ -10,6 +10,8 @@ _PREFIX = "_:kn"
 _OWN_NAME = rf"^{_PREFIX}[0-9a-f]{{16}}(x\d+)?$"
 _ESCAPED_NAME = r"^_:hex_((?:[2-7][0-9a-f])+)$"
 _DEPTH = 6  # how far a description reaches through nested blank nodes
+_MOST_ALIKE = 20  # a statement that more changed nodes share tells none of them apart
+_IN_LIST = "http://www.w3.org/1999/02/22-rdf-syntax-ns#rest"
 
 
 def is_blank(column: str) -> pl.Expr:
@@ -49,6 +51,62 @@ def described_names(table: pl.DataFrame) -> pl.DataFrame:
     twin = pl.int_range(1, pl.len() + 1).over("digest")
     number = pl.when(twin > 1).then(pl.format("x{}", twin)).otherwise(pl.lit(""))
     return names.select("given", name=pl.lit(spelt) + number)
+
+
+def edited_nodes(old: pl.DataFrame, new: pl.DataFrame) -> pl.DataFrame:
+    """(new, old) for blank nodes whose description was edited, from rows as `described_names`'.
+
+    The old node must be missing from `new`, which must keep its whole description. If `new`
+    mostly restates `old`, as an edited source does, over half of the description is enough.
+    """
+    restated = new.join(old, on=new.columns, how="semi", nulls_equal=True)
+    is_version = 2 * len(restated) >= len(new)
+    found = pl.DataFrame(schema={"new": pl.String, "old": pl.String})
+    for _ in range(_DEPTH):  # a nested node is found once its parent is
+        before, after = _descriptions(old, nested=not is_version), _descriptions(new, nested=True)
+        gone = before.join(after, on="node", how="anti")
+        pairs = _most_alike(gone, after.join(before, on="node", how="anti"), is_version)
+        if pairs.is_empty():
+            break
+        found = pl.concat([found, pairs])
+        new = new.with_columns(pl.col("head", "tail").replace(pairs["new"], pairs["old"]))
+    return found
+
+
+def _descriptions(rows: pl.DataFrame, *, nested: bool) -> pl.DataFrame:
+    """(node, text, is_pointer). `nested` keeps the links to other blank nodes.
+
+    The cells of a list are left out, since an edited list is another list.
+    """
+    said = rows.filter(is_blank("head"), nested | ~is_blank("tail")).select(
+        node="head",
+        text=pl.format("{} {}", "relation", pl.coalesce("tail", "value")),
+        is_pointer=False,
+    )
+    pointed = rows.filter(is_blank("tail")).select(
+        node="tail", text=pl.format("^{relation} {head}"), is_pointer=True
+    )
+    cells = rows.filter(relation=_IN_LIST)["head"].implode()
+    return pl.concat([said, pointed]).filter(~pl.col("node").is_in(cells)).unique()
+
+
+def _most_alike(gone: pl.DataFrame, fresh: pl.DataFrame, is_version: bool) -> pl.DataFrame:
+    """(new, old) of the nodes that are each other's only best match."""
+    gone = gone.rename({"node": "old"}).with_columns(
+        size=pl.len().over("old"), has_parent=pl.col("is_pointer").any().over("old")
+    )
+    fresh = fresh.select("text", new="node")
+    is_telling = pl.len().over("text") <= _MOST_ALIKE
+    anchors = gone.filter(is_telling, pl.col("is_pointer") | ~pl.col("has_parent"))
+    pairs = anchors.join(fresh.filter(is_telling), on="text").select("new", "old").unique()
+    kept = pairs.join(gone, on="old").join(fresh, on=["new", "text"])
+    share = pl.col("share")
+    shares = kept.group_by("new", "old").agg(share=pl.len() / pl.col("size").first())
+    best = shares.filter(
+        share > 0.5 if is_version else share == 1,
+        *(share == share.max().over(side) for side in ("new", "old")),
+    )
+    return best.filter(pl.col("new").is_unique(), pl.col("old").is_unique())["new", "old"]
 
 
 def _node_digests(rows: pl.DataFrame, nodes: pl.Series) -> np.ndarray:

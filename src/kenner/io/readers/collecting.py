@@ -12,6 +12,7 @@ from kenner.io.readers.content import plain_bytes, read_bytes
 from kenner.io.readers.entity_table import NoIdColumnError
 from kenner.io.readers.folders import sort_folder
 from kenner.io.readers.grid import Grid
+from kenner.io.readers.id_spaces import following
 from kenner.io.readers.lines import numbered_names
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part, counted, joined, listed
@@ -125,7 +126,11 @@ def _read(file: _Opened, options: ReadOptions) -> Part:
     contents = part.facts, part.false, part.entities, part.labels, part.attributes
     if file.as_names and not file.pieces:
         part.notices.append(f"{name} is empty.")
-    elif not file.as_names and all(rows.is_empty() for rows in contents):
+    elif (
+        not file.as_names
+        and (part.understood or not part.notices)
+        and all(rows.is_empty() for rows in contents)
+    ):
         part.notices.append(f"{name} holds no facts.")
     if file.use in ("relations", "types") and part.entities.height and not part.types.height:
         said = Part(understood=part.understood, notices=part.notices)
@@ -149,7 +154,9 @@ def _read_folder(folder: Path, options: ReadOptions, alone: bool) -> list[Part]:
         as_names = use == "entities" or (has_train and use in _NAME_TABLES)
         opened.append(_opened(source, options, use, as_names=as_names))
     if has_train:
-        parts = [_read(file, options) for file in opened]
+        parts = [_read(file, options) for file in opened if file.use == "train"]
+        later = following(options, joined(parts).facts) if len(opened) > len(parts) else options
+        parts += [_read(file, later) for file in opened if file.use != "train"]
     else:
         own, related = _interpreted(opened, options, alone=alone)
         parts = own + related

@@ -11,16 +11,18 @@ from kenner.io.readers.frames import parquet_grid
 from kenner.io.readers.grid import PLACE, Grid
 from kenner.io.readers.header import with_fact_header
 from kenner.io.readers.json_tables import json_grids
-from kenner.io.readers.lines import gaf_pieces, is_openke, openke_grid, sif_pieces
+from kenner.io.readers.lines import gaf_pieces, is_openke, is_sif_table, openke_grid, sif_pieces
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part
-from kenner.io.readers.property_graph import graphrag_piece
+from kenner.io.readers.property_graph import GRAPHRAG_MARK, graphrag_piece
 from kenner.io.readers.sniffing import OPENING_BYTES, format_in, is_csv_of_results
 from kenner.io.readers.split_headers import Headed
 from kenner.io.readers.xml_graphs import gexf_grids, graphml_grids
+from kenner.support.errors import InputError
 
 _DELIMITED = ("csv", "tsv", "txt")
 _BY_LINE = ("sif", "gaf", "obo")
+_TAR_MARK, _TAR_MARK_AT = (b"ustar\0", b"ustar  \0"), 257
 
 
 def open_content(
@@ -29,12 +31,14 @@ def open_content(
     if not data or data.isspace():
         return []
     name, form = str(path), options.format or format_of(path) or "txt"
+    if data.startswith(_TAR_MARK, _TAR_MARK_AT):
+        raise InputError(f"{path} is a tar archive. Unpack it, and give its folder.")
     if form in _DELIMITED:
         form = format_in(path, data, options, of_facts=of_facts)
     if form == "xlsx":
-        from kenner.io.readers.workbook import workbook_grids
+        from kenner.io.readers.workbook import workbook_pieces
 
-        return workbook_grids(data, name, options.sheet, of_facts=of_facts)
+        return workbook_pieces(data, name, options, of_facts=of_facts)
     if form == "parquet":
         return [graphrag_piece(parquet_grid(data, name), of_facts=of_facts)]
     if form in _DELIMITED:
@@ -42,11 +46,16 @@ def open_content(
         if is_open and is_openke(path, data):
             return [openke_grid(plain_bytes(data, name, options.encoding)[0], name)]
         if not (is_open and is_csv_of_results(data[:OPENING_BYTES])):
-            return [read_delimited(data, name, form, options)]
+            grid = read_delimited(data, name, form, options)
+            if GRAPHRAG_MARK.encode() in data[:OPENING_BYTES]:
+                return [graphrag_piece(with_fact_header(grid, options), of_facts=of_facts)]
+            return [grid]
         form = "sparql"
     text, notices = (plain_bytes if form in _BY_LINE else to_utf8)(data, name, options.encoding)
     if not text.strip():
         return []
+    if form == "sif" and is_sif_table(text):
+        return [read_delimited(data, name, "txt", options)]
     if form != "sparql":
         form = format_in(path, text, options, of_facts=of_facts)
     pieces = list(_open_text(text, name, form, options))

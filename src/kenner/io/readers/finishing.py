@@ -45,9 +45,7 @@ def _set_weights_apart(part: Part) -> None:
     if WEIGHT in part.facts.columns:
         weighted = part.facts.select(*FACT_SCHEMA, WEIGHT).filter(pl.col(WEIGHT).is_finite())
         part.weights = pl.concat([part.weights, weighted], how="vertical_relaxed")
-        part.facts, part.valid = (
-            rows.drop(WEIGHT, strict=False) for rows in (part.facts, part.valid)
-        )
+    part.facts, part.valid = (rows.drop(WEIGHT, strict=False) for rows in (part.facts, part.valid))
 
 
 def _place_labels(part: Part) -> None:

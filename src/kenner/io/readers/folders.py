@@ -26,7 +26,7 @@ _WORKING_FOLDERS = (
     ("create_final_entities.parquet", "create_final_relationships.parquet"),
     ("graph_chunk_entity_relation.graphml",),  # LightRAG
 )
-_GRAPHRAG_TABLES = ("communities.parquet", "text_units.parquet", "documents.parquet")
+_GRAPHRAG_FILES = ("communities.parquet", "text_units.parquet", "documents.parquet", "stats.json")
 
 
 def sort_folder(folder: Path, *, any_ending: bool = False) -> dict[str, list[Path]]:
@@ -87,7 +87,7 @@ def split_named(word: str) -> str | None:
 def _graph_files(entries: list[Path]) -> list[Path]:
     names = {path.name for path in entries}
     for kept in _WORKING_FOLDERS:
-        is_plain = kept[0] == "entities.parquet" and names.isdisjoint(_GRAPHRAG_TABLES)
+        is_plain = kept[0] == "entities.parquet" and names.isdisjoint(_GRAPHRAG_FILES)
         if names >= set(kept) and not is_plain:
             return [path for path in entries if path.name in kept]
     return entries

@@ -1,13 +1,12 @@
-"""Which names in different files mean the same entity, and which same names do not."""
+"""Which different names, in files that are read together or in a model, mean one entity."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import polars as pl
 
 from kenner.graph.graph import Graph
 from kenner.graph.tables import Tables
-from kenner.io.readers.blank_nodes import described_names
+from kenner.io.readers.blank_nodes import described_names, edited_nodes
 from kenner.io.readers.part import ALIAS, Part
 
 _ENTITY_COLUMNS = {
@@ -15,7 +14,6 @@ _ENTITY_COLUMNS = {
     **dict.fromkeys(["entities", "labels"], ("id",)),
     **dict.fromkeys(["types", "attributes"], ("entity",)),
 }
-_COUNTED_ID = r"^([A-Za-z]|node_?)?\d+$"  # as a program numbers the nodes of each file anew
 _RANDOM_ID = r"^(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12,}$"
 _OBO_IRI = "http://purl.obolibrary.org/obo/"
 # Release 0.4.0 named a blank node after its file's content and its place there.
@@ -32,43 +30,6 @@ def renamed(part: Part, old: pl.Series, new: pl.Series) -> Part:
         for member, columns in _ENTITY_COLUMNS.items()
     }
     return replace(part, **tables)
-
-
-def kept_apart(parts: Sequence[Part], held: Graph | None) -> list[Part]:
-    """Two files that each count their nodes from n0 do not mean the same nodes.
-
-    A node is then known by its label, and gets its file's name in front if its id is taken.
-    """
-    known = Part().entities if held is None else held.entities.table
-    known, apart = known.select("id", "label").drop_nulls(), []
-    for part in parts:
-        if part.source and part.all_facts.height and part.entities["label"].count():
-            if _counts_anew(part, known):
-                part = _renumbered(part, known)
-            known = pl.concat([known, part.entities.select("id", "label").drop_nulls()])
-        apart.append(part)
-    return apart
-
-
-def _counts_anew(part: Part, known: pl.DataFrame) -> bool:
-    shared = part.entities.drop_nulls("label").join(known, on="id")
-    differing = (shared["label"] != shared["label_right"]).sum()
-    return 2 * differing > len(shared) and bool(shared["id"].str.contains(_COUNTED_ID).all())
-
-
-def _renumbered(part: Part, known: pl.DataFrame) -> Part:
-    is_only = pl.col("label").is_unique()
-    nodes = part.entities.unique("id", keep="first", maintain_order=True)
-    nodes = nodes.select("id", label=pl.when(is_only).then("label"))
-    nodes = nodes.join(known.unique().filter(is_only), on="label", how="left")
-    prefix = f"{part.source}:"
-    while known["id"].str.starts_with(prefix).any():
-        prefix = f"{prefix[:-1]}+:"
-    part = renamed(part, nodes["id"], nodes["id_right"].fill_null(prefix + nodes["id"]))
-    notice = f"{part.source} numbers its nodes anew, so their ids start with {prefix!r}."
-    if met := nodes["id_right"].count():
-        notice += f" Nodes taken for the earlier one with the same label: {met:,}."
-    return replace(part, notices=[*part.notices, notice])
 
 
 def joined_by_label(whole: Part, held: Graph | None) -> Part:
@@ -101,12 +62,21 @@ def joined_to_ontologies(whole: Part) -> Part:
 
 
 def with_held_blank_nodes(whole: Part, held: Graph | None) -> Part:
-    """A model may hold blank nodes under names that say nothing of their descriptions."""
-    if held is None or not held.entities.ids.str.contains(_BLANK_BY_PLACE).any():
+    """With the names that a model has for the same blank nodes, though they may be edited."""
+    if held is None or not all(
+        ids.str.starts_with("_:").any() for ids in (held.entities.ids, whole.ends)
+    ):
         return whole
-    old, new = (described_names(_statements(tables)) for tables in (held.to_tables(), whole))
-    pairs = new.join(old.filter(pl.col("given").str.contains(_BLANK_BY_PLACE)), on="name")
-    return renamed(whole, pairs["given"], pairs["given_right"])
+    old = _statements(held.to_tables())
+    if held.entities.ids.str.contains(_BLANK_BY_PLACE).any():
+        by_place = described_names(old).filter(pl.col("given").str.contains(_BLANK_BY_PLACE))
+        pairs = described_names(_statements(whole)).join(by_place, on="name")
+        whole = renamed(whole, pairs["given"], pairs["given_right"])
+    pairs = edited_nodes(old, _statements(whole))
+    if len(pairs):
+        notice = f"Blank nodes taken for edited versions of those in the model: {len(pairs):,}."
+        whole = replace(whole, notices=[*whole.notices, notice])
+    return renamed(whole, pairs["new"], pairs["old"])
 
 
 def _statements(tables: Tables) -> pl.DataFrame:

@@ -8,14 +8,15 @@ from kenner.io.readers.property_graph import DIRECTED, FROM, ID, KEY, TO, Record
 from kenner.io.readers.vocabulary import ENTITY_ROLES, FACT_ROLES, recognise
 from kenner.support.errors import InputError
 
-_GRAPH_WRAPPERS = ("elements", "graph", "graphs", "data")
+_GRAPH_WRAPPERS = ("elements", "graph", "graphs", "data", "message", "knowledge_graph")
 _NODE_LISTS = ("nodes", "vertices", "entities")
-_EDGE_LISTS = ("edges", "links", "relationships", "relations", "rels")
+_EDGE_LISTS = ("edges", "links", "relationships", "relations", "rels", "connections")
 _PROPERTY_WRAPPERS = ("data", "properties", "attributes", "metadata")
 # How the graph was drawn, by Cytoscape and D3, and Cytoscape's copies of `id` and `name`.
 _DRAWING = {"position", "selected", "selectable", "grabbable", "pannable", "locked", "removed"}
 _DRAWING |= {"group", "SUID", "shared_name", "shared_interaction"}
-_NODE_KEYS = {"lbl": "label", "observations": "description"}  # OBO Graphs; MCP's memory server
+# OBO Graphs; Neo4j's Arrows; MCP's memory server
+_NODE_KEYS = {"lbl": "label", "caption": "label", "observations": "description"}
 _EDGE_KEYS = {"sub": FROM, "obj": TO, "kind": "type"}  # OBO Graphs; Hetionet
 _NAMING_KEYS = ("id", "@id", "identity", "name")
 
@@ -27,9 +28,10 @@ def json_graph_grids(values: Sequence[Any], name: str) -> list[Grid] | None:
     records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
     if not records or not all(isinstance(record, dict) for record in records):
         return None
-    if all(record.get("type") in ("entity", "relation") for record in records):
+    memory = records[1:] if str(records[0].get("type")).startswith("_") else records  # a marker
+    if memory and all(record.get("type") in ("entity", "relation") for record in memory):
         graph = {"nodes": [], "edges": []}
-        for record in records:
+        for record in memory:
             graph["nodes" if record["type"] == "entity" else "edges"].append(_but(record, "type"))
         return _listed_graph(graph, name, "MCP memory")
     if all(_unwrapped(record, name) is record for record in records):  # a graph for each document
@@ -95,7 +97,7 @@ def _listed_graph(graph: Record, name: str, how: str = "JSON") -> list[Grid]:
         _flat(node if isinstance(node, dict) else {"id": node}, _NODE_KEYS)
         for node in _items(graph, _NODE_LISTS) or []
     ]
-    edges = _items(graph, _EDGE_LISTS) or []
+    edges = _items(graph, _EDGE_LISTS) or _adjacent(nodes, graph.get("adjacency"))
     if odd := next((i for i, edge in enumerate(edges, 1) if not _is_record(edge)), None):
         edges = _from_sequences(edges, f"{name}, edges, row {odd}")
     edges = [_flat(edge, _EDGE_KEYS) for edge in edges]
@@ -112,6 +114,19 @@ def _listed_graph(graph: Record, name: str, how: str = "JSON") -> list[Grid]:
     options = graph["options"] if isinstance(graph.get("options"), dict) else {}
     directed = graph.get("directed") is not False and options.get("type") != "undirected"
     return graph_grids(nodes, edges, name, how, directed=directed)
+
+
+def _adjacent(nodes: list[Record], neighbours: Any) -> list[Any]:
+    """NetworkX's adjacency data has a list of neighbours for each node."""
+    if not isinstance(neighbours, list):
+        return []
+    return [
+        {FROM: node.get("id"), TO: other["id"], **_but(other, "id")}
+        for node, others in zip(nodes, neighbours, strict=False)
+        if isinstance(others, list)
+        for other in others
+        if _is_record(other) and "id" in other
+    ]
 
 
 def _from_sequences(edges: list[Any], place: str) -> list[Record]:
@@ -132,6 +147,8 @@ def _flat(record: Record, renamed: dict[str, str]) -> Record:
             flat = inner | _but(flat, key)
             if key == "data":
                 flat = {own: value for own, value in flat.items() if own not in _DRAWING}
+    if flat.get("type") in ("entity", "relation") and f"{flat['type']}Type" in flat:
+        flat = _but(flat, "type")  # MCP's memory server
     if isinstance(said := flat.get("observations"), list):
         flat["observations"] = "\n".join(map(str, said))
     if renamed.keys().isdisjoint(flat):

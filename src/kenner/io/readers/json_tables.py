@@ -45,6 +45,8 @@ def json_grids(data: bytes, name: str, options: ReadOptions) -> list[Grid]:
 
 def _rows_in(document: Any) -> list[Any] | None:
     """A list of rows, which may be the only such list in an object, as in {"triples": [...]}."""
+    if isinstance(document, dict) and document and (rows := _rows_of_frame(document)):
+        return rows
     is_wrapper = isinstance(document, dict) and len(recognise(list(document), FACT_ROLES)) < 2
     lists = [
         rows
@@ -54,10 +56,45 @@ def _rows_in(document: Any) -> list[Any] | None:
     return lists[0] if len(lists) == 1 else None
 
 
+def _rows_of_frame(document: dict[str, Any]) -> list[Any] | None:
+    """As pandas and R write a data frame: split, by index, or by column."""
+    if document.keys() - {"index"} == {"columns", "data"}:
+        titles, rows = document["columns"], document["data"]
+        if isinstance(titles, list) and isinstance(rows, list) and _are_all(rows, list):
+            return [dict(zip(map(str, titles), row, strict=False)) for row in rows]
+    columns = list(document.values())
+    if _are_all(columns, dict) and all(map(str.isdecimal, document)):
+        return columns
+    if _are_all(columns, dict) and all(map(str.isdecimal, columns[0])):
+        return [{title: cells.get(i) for title, cells in document.items()} for i in columns[0]]
+    are_columns = _are_all(columns, list) and len(set(map(len, columns))) == 1 < len(columns)
+    if are_columns and not any(isinstance(cell, list | dict) for cell in columns[0]):
+        return [dict(zip(document, row, strict=True)) for row in zip(*columns, strict=True)]
+    return None
+
+
+def _are_all(values: list[Any], kind: type) -> bool:
+    return all(isinstance(value, kind) for value in values)
+
+
+def _relationships_in(rows: list[Any]) -> list[Any]:
+    """Neo4j's Python driver gives one as [start, type, end], whichever way the query went."""
+    if not _are_all(rows, dict) or not any(map(_is_relationship, rows[0].values() if rows else ())):
+        return []
+    found = [cell for row in rows for cell in row.values() if _is_relationship(cell)]
+    return [dict(zip(FACT_ROLES, cells, strict=True)) for cells in found]
+
+
+def _is_relationship(cell: Any) -> bool:
+    return isinstance(cell, list) and list(map(type, cell)) == [dict, str, dict]
+
+
 def _rows_grid(
     rows: list[Any], name: str, how: str, lines: list[int] | None, options: ReadOptions
 ) -> Grid:
     """A list of heads or tails gives a row for each, and an object stands for its id or name."""
+    if relationships := _relationships_in(rows):
+        rows, lines = relationships, None
     keys = _naming_keys(rows, options)
     if not any(isinstance(_field(row, key), list | dict) for key in keys for row in rows):
         return rows_grid(rows, name, how, pl.Series(lines, dtype=pl.Int64) if lines else None)
@@ -80,9 +117,9 @@ def _rows_grid(
 
 def _naming_keys(rows: list[Any], options: ReadOptions) -> list[Any]:
     """The keys, or places in a list, that may hold the heads, relations and tails of facts."""
-    if all(isinstance(row, list) for row in rows):
+    if _are_all(rows, list):
         return list(range(min(len(FACT_ROLES), *map(len, rows)))) if rows else []
-    if not all(isinstance(row, dict) for row in rows):
+    if not _are_all(rows, dict):
         return []
     keys = list({key: None for row in rows for key in row})
     roles = recognise(keys, FACT_ROLES)
@@ -101,8 +138,6 @@ def _field(row: Any, key: Any) -> Any:
 
 def _names(value: Any, where: str) -> list[Any]:
     items = value if isinstance(value, list) else [value]
-    if list(map(type, items)) == [dict, str, dict]:  # a relationship, from Neo4j's Python driver
-        return items[1:2]
     names = [name_in(item) for item in items]
     for item, found in zip(items, names, strict=True):
         if isinstance(item, list) or (isinstance(item, dict) and found is None):

@@ -54,13 +54,24 @@ def node_origin(
     )
 
 
-def edge_origins(head: str, tail: str) -> list[dict[str, Any]]:
-    """From the titles of the two ends."""
+def edge_origins(head: str, tail: str, added: Sequence[str] = ("", "")) -> list[dict[str, Any]]:
+    """From the titles of the two ends, and the id spaces that kenner `added` to their numbers."""
+    if all(added):
+        return [
+            asdict(Origin(_prefix(space), _property(title), is_number=True, of_edges=True))
+            for space, title in zip(added, (head, tail), strict=True)
+        ]
     returned = [_RETURNED_PROPERTY.fullmatch(title) for title in (head, tail)]
     if keys := list(dict.fromkeys(found[1] for found in returned if found)):
         return [asdict(Origin(name_keys=keys, of_edges=True))]
     spaces = dict.fromkeys(filter(None, (parse_column(title).id_space for title in (head, tail))))
     return [asdict(Origin(_prefix(space), "id", space=space, of_edges=True)) for space in spaces]
+
+
+def _property(title: str) -> str | None:
+    """None for a column without a title."""
+    returned = _RETURNED_PROPERTY.fullmatch(title)
+    return returned[1] if returned else parse_column(title).name or None
 
 
 def _prefix(space: str | None) -> str:

@@ -16,6 +16,7 @@ from kenner.io.readers.vocabulary import FACT_ROLES, parse_column, recognise
 ID, FROM, TO, LABEL = "~id", "~from", "~to", "~label"
 DIRECTED = "directed"
 KEY = "~key"  # of an edge in a multigraph, which may be its relation
+GRAPHRAG_MARK = "human_readable_id"  # a column of all its tables
 
 _LIGHTRAG_MARKS = {"entity_type", "source_id"}
 _LIGHTRAG_BOOKKEEPING = {
@@ -58,7 +59,7 @@ def graph_grids(
 def graphrag_piece(grid: Grid, *, of_facts: bool) -> Grid | Part:
     """Of GraphRAG's tables only two hold the graph, and edges name nodes by their titles."""
     titles = set(grid.header or ())
-    if "human_readable_id" not in titles:
+    if GRAPHRAG_MARK not in titles:
         return grid
     if {"source", "target"} <= titles:
         kept = {"source": FROM, "target": TO, "weight": "weight"}
@@ -72,7 +73,7 @@ def graphrag_piece(grid: Grid, *, of_facts: bool) -> Grid | Part:
     cells = grid.rows.select(
         _column(grid, old).alias(new) for old, new in kept.items() if old in titles
     )
-    return _as_extracted([polars_grid(cells, grid.name, "GraphRAG's Parquet")])[0]
+    return _as_extracted([polars_grid(cells, grid.name, "GraphRAG's table")])[0]
 
 
 def with_column(grid: Grid, title: str, cells: pl.Expr) -> Grid:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,11 +16,13 @@ from kenner.io.readers.doubts import spelling_notices
 from kenner.io.readers.finishing import finished
 from kenner.io.readers.frames import texts
 from kenner.io.readers.grid import Grid
-from kenner.io.readers.id_spaces import spaces_in
-from kenner.io.readers.identity import joined_by_label, kept_apart
+from kenner.io.readers.id_spaces import following
+from kenner.io.readers.identity import joined_by_label
 from kenner.io.readers.name_list import plain_names, read_listing
+from kenner.io.readers.numbering import kept_apart
 from kenner.io.readers.options import DETECT, ReadOptions
 from kenner.io.readers.part import DENIED, Part, joined, listed
+from kenner.io.readers.relational.joining import shared_table_notices
 from kenner.io.readers.sources import Source, is_table, name_of, open_source, single_sources
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
@@ -99,13 +100,14 @@ def read_tables(
     if need_facts:
         _require_facts(joined(parts), singles, true=True)
     if valid is not None:
-        parts += map(as_valid, _read_split(valid, options, "valid"))
-    whole = joined(kept_apart(parts, held))
+        later = following(options, joined(parts).facts)
+        parts += map(as_valid, _read_split(valid, later, "valid"))
+    whole = joined(kept_apart(parts, held, options, may_add=True))
     if entities is not None:
         # First, so that its labels win.
         whole = joined([_read_entity_source(entities, options, whole), whole])
     whole = joined_by_label(whole, held)
-    whole.notices += spelling_notices(whole.all_facts)
+    whole.notices += shared_table_notices(parts) + spelling_notices(whole.all_facts)
     return finished(whole, options, held)
 
 
@@ -121,7 +123,7 @@ def read_facts(
 
     With `every_row`, the rows that the source denies keep their places among the facts.
     """
-    whole = joined(kept_apart(_read_split(source, options, split), held))
+    whole = joined(kept_apart(_read_split(source, options, split), held, options, may_add=False))
     if every_row and options.other_columns:
         whole.facts = whole.facts.rename({DENIED: "negated"}, strict=False)
     elif every_row:
@@ -161,7 +163,7 @@ def _names_in(source: Any) -> pl.Series:
 
 def _read_entity_source(source: Source, options: ReadOptions, rest: Part) -> Part:
     singles = list(single_sources(source))
-    options = replace(options, id_spaces={**options.id_spaces, **spaces_in(rest.facts)})
+    options = following(options, rest.facts)
     part = joined(read_entities(single, options) for single in singles)
     name, ids = listed(map(name_of, singles)), pl.concat([part.entities["id"], part.labels["id"]])
     if ids.is_empty() and part.attributes.is_empty():

@@ -24,7 +24,7 @@ _OPENINGS = {
     "parquet": rb"PAR1\x15",
     "xml": rb"\s*<(\?xml\s|!DOCTYPE\s|(graphml|gexf|sparql|rdf:RDF)\s)",
     "json": rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:|\s*\[\s*\[\s*"',
-    "gaf": rb'"?!gaf-version',
+    "gaf": rb'\s*"?!gaf-version',
     "obo": rb"format-version:|\s*\[Term\]\s*id:",
     "ntriples": _COMMENTS + _STATEMENT + _END,
     "nquads": _COMMENTS + _STATEMENT + rb"[ \t]+" + _NODE + _END,

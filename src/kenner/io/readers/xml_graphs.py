@@ -78,6 +78,7 @@ def gexf_grids(data: bytes, name: str) -> list[Grid]:
     for edge in root.iter(space + "edge"):
         record = {FROM: edge.get("source"), TO: edge.get("target"), LABEL: edge.get("kind")}
         record |= {"label": edge.get("label"), "weight": edge.get("weight")}
+        record["time"] = edge.get("timestamp") or edge.get("start")
         kind = edge.get("type", "")  # NetworkX puts an edge's own `type` here
         record |= {DIRECTED: _IS_DIRECTED[kind]} if kind in _IS_DIRECTED else {"type": kind}
         edges.append(with_values(record, edge, "edge"))

@@ -28,6 +28,15 @@ def find_nodes(graph: Graph, ids: pl.Series) -> dict[str, Node | None]:
     }
 
 
+def as_stored(graph: Graph, rows: pl.DataFrame) -> pl.DataFrame:
+    """Without what kenner put before the numbers of heads and tails, as in `user:1`."""
+    ends = pl.col("head", "tail")
+    for origin in (Origin(**origin) for origin in graph.origins):
+        if origin.of_edges and origin.is_number:
+            ends = ends.str.strip_prefix(origin.prefix)
+    return rows.with_columns(ends)
+
+
 def _described(graph: Graph, ids: pl.Series) -> pl.DataFrame:
     """id, label, types; the types in which the label is unique, and whether it is so in all."""
     entities = graph.entities.table.select("id", "label", is_unique=pl.col("label").is_unique())
@@ -58,7 +67,7 @@ def _node(entity: dict[str, Any], origin: Origin | None) -> Node | None:
         label = labels[0] if labels else origin.space
         return Node(label, [origin.key], int(value) if is_number else value)
     if origin.of_edges:
-        return Node(None, origin.name_keys, value)
+        return Node(None, origin.name_keys, value) if origin.name_keys else None
     if not origin.name_keys or entity["label"] is None:
         return None
     if telling := [name for name in labels if name in entity["unique_in"]]:

@@ -5,6 +5,7 @@ from typing import Any
 from kenner.io.relational_sql import fill_script
 from kenner.io.sql_quoting import quoted_name, quoted_text
 from kenner.io.writers.findings import FACT_COLUMNS, Changes, remark
+from kenner.io.writers.nodes import as_stored
 
 _TABLE = quoted_name("facts")
 
@@ -16,6 +17,8 @@ def script(changes: Changes) -> tuple[str, int]:
     columns = [name for name in (*FACT_COLUMNS, "time") if name in changes.added.columns]
     names, undirected = [quoted_name(column) for column in columns], changes.undirected
 
+    added, removed = (as_stored(changes.graph, rows) for rows in (changes.added, changes.removed))
+
     def is_stored(row: dict[str, Any]) -> str:
         turned = row | {"head": row["tail"], "tail": row["head"]}
         return " OR ".join(
@@ -26,15 +29,12 @@ def script(changes: Changes) -> tuple[str, int]:
     lines = [
         "BEGIN;",
         f"CREATE TABLE IF NOT EXISTS {_TABLE} ({', '.join(f'{name} TEXT' for name in names)});",
-        *(
-            f"DELETE FROM {_TABLE} WHERE {is_stored(row)};"
-            for row in changes.removed.iter_rows(named=True)
-        ),
+        *(f"DELETE FROM {_TABLE} WHERE {is_stored(row)};" for row in removed.iter_rows(named=True)),
         *(
             f"{remark(row, '--')}INSERT INTO {_TABLE} ({', '.join(names)}) "
             f"SELECT {', '.join(_value(row[column]) for column in columns)} "
             f"WHERE NOT EXISTS (SELECT 1 FROM {_TABLE} WHERE {is_stored(row)});"
-            for row in changes.added.iter_rows(named=True)
+            for row in added.iter_rows(named=True)
         ),
         "COMMIT;\n",
     ]

@@ -47,6 +47,7 @@ const CONTROLS = {
   "--encoding": "“Encoding”",
   "--undirected": "“Direction: both ways”",
   "--mapping": "`kenner fit --mapping`",
+  "--allow-gap": "“Far times: accept”",
   "--no-time": "“Time: none”",
   "--separator": "“Separator”",
   "--header": "“First row: names”",

@@ -1,7 +1,6 @@
 """From files to a model: uploads, jobs, and the model's own state."""
 
 from contextlib import ExitStack
-from dataclasses import asdict
 from importlib.util import find_spec
 from typing import Any
 
@@ -107,7 +106,8 @@ def fit(asked: schemas.FitRequest, space: Space) -> Any:
         if evaluation is not None:
             space.decisions.keep_result(space.current.mark, "evaluate", evaluation)
 
-    arguments = _reading(space, asked) | {"minutes": asked.minutes, "output": str(output)}
+    arguments = _reading(space, asked) | {"output": str(output)}
+    arguments |= asked.model_dump(include={"minutes", "allow_gap"})
     return space.jobs.start("fit", arguments, finish, asked.upload).to_dict()
 
 
@@ -144,7 +144,8 @@ def cancel_job(number: int, space: Space) -> Any:
 
 
 def _reading(space: Workspace, asked: schemas.UploadRequest) -> dict[str, Any]:
-    options = asdict(ReadOptions(**asked.options.model_dump()))
+    options = asked.options.model_dump()
+    ReadOptions(**options)  # a slip is refused here, and not in the job
     return {"source": str(space.uploads.source(asked.upload)), "options": options}
 
 

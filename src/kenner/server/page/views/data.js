@@ -141,12 +141,19 @@ function reading(id, signal) {
     step: "any",
     placeholder: "no limit",
   });
+  const gap = select(same("refuse", "accept"), "refuse", { name: "allow_gap" });
+  const farTimes = h("div", { hidden: true }, field("Far times", gap));
   const fit = button(
     ".primary",
     "Fit a model",
     () =>
       budget.reportValidity() &&
-      startJob("fit", { upload: id, options, minutes: Number(budget.value) || null }),
+      startJob("fit", {
+        upload: id,
+        options,
+        minutes: Number(budget.value) || null,
+        allow_gap: gap.value === "accept",
+      }),
   );
   let turn = 0;
 
@@ -160,6 +167,7 @@ function reading(id, signal) {
       fill(columns, found.table && firstRows(found.table), controls(found.table, options, read));
       columns.querySelector(`[name="${focused || changed}"]`)?.focus();
       fit.disabled = Boolean(found.error);
+      farTimes.hidden = !(found.examples?.[0]?.length > 3); // only dated facts have a fourth part
       return outcome(found);
     };
     parts.load(result, work, "Reading…");
@@ -167,7 +175,7 @@ function reading(id, signal) {
 
   read();
   const kept = `It is saved as a new file${model() ? `; ${model().file} stays as it is` : ""}.`;
-  const start = h("div.row", field("Minutes at most", budget), fit, h("p.muted", kept));
+  const start = h("div.row", field("Minutes at most", budget), farTimes, fit, h("p.muted", kept));
   return [
     h("div.columns", card("1. Check the columns", columns), card("2. See what was read", result)),
     card("3. Fit", jobPanel("fit", signal, start)),
