@@ -10,9 +10,9 @@ import fastexcel
 
 from kenner.io.readers.content import read_bytes
 from kenner.io.readers.grid import Grid, filled
-from kenner.io.readers.options import DETECT
+from kenner.io.readers.options import DETECT, ReadOptions
 from kenner.io.readers.sources import open_source
-from kenner.io.readers.workbook import workbook_grids
+from kenner.io.readers.workbook import workbook_pieces
 from kenner.language.indexing.chunks import ROW, Chunk, passages, tidy, titled
 from kenner.language.records import Record, records
 from kenner.support.errors import InputError
@@ -72,12 +72,14 @@ def read_grid(path: Path, name: str) -> Iterator[Chunk]:
 def read_workbook(path: Path, name: str) -> Iterator[Chunk]:
     """Every sheet that is not hidden."""
     data = read_bytes(path)
-    workbook_grids(data, str(path), 1, of_facts=False)  # refuses what is damaged or swells
+    # Refuses what is damaged or swells.
+    workbook_pieces(data, str(path), ReadOptions(sheet=1), of_facts=False)
     book = fastexcel.read_excel(data)
     for number, sheet in enumerate(book.sheet_names):
         if book.load_sheet(sheet, n_rows=0).visible == "visible":
             title = "" if sheet.rstrip("0123456789 ").lower() == "sheet" else sheet
-            for grid in workbook_grids(data, str(path), sheet, of_facts=False):
+            for grid in workbook_pieces(data, str(path), ReadOptions(sheet=sheet), of_facts=False):
+                assert isinstance(grid, Grid)  # only sheets of facts are read as related tables
                 yield from headed_table(_lines(grid, f"sheet {sheet!r}, "), title, name, number)
 
 
