@@ -40,6 +40,8 @@ MORE = (
     ablation.direct_links,
     speed.step_rate,
     speed.cores,
+    speed.two_at_once,
+    speed.time_limits,
     *truth.PARTS,
     trust.one_file,
     trust.suggestions,

@@ -1,8 +1,10 @@
-"""The default fit beside PyKEEN, and beside what the processor can do."""
+"""The default fit beside PyKEEN, beside what the processor can do, and beside another fit."""
 
+import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
-from harness import HERE, python, table
+from harness import HERE, command, python, table
 
 import kenner
 from kenner.methods.ensemble.sources.embedding import training
@@ -88,3 +90,41 @@ def cores(bench):
         kenner.fit(bench.graphs / GRAPH)
     rows = ({"phase": name, "s": wall, "cores": cpu / wall} for name, (wall, cpu) in phases.items())
     table(f"A fit of {GRAPH} on {thread_count()} cores", rows)
+
+
+def two_at_once(bench):
+    """Both fits may use the same two cores, so twice as long as one is the best there can be."""
+
+    def seconds(count):
+        def fit(number):
+            return command("fit", bench.graphs / "umls", "-o", bench.work / f"{number}.kenner")
+
+        for number in range(count):
+            (bench.work / f"{number}.kenner").unlink(missing_ok=True)
+        with ThreadPoolExecutor(count) as pool:
+            return max(run.seconds for run in pool.map(fit, range(count)))
+
+    def row(_):
+        one, two = seconds(1), seconds(2)
+        return {"one, s": one, "two, s": two, "ratio": two / one}
+
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:2])
+    try:
+        table("Two fits of umls at once on two cores, against one", map(row, range(3)))
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def time_limits(bench):
+    """How long `--minutes` really takes, reading included."""
+    many_relations = bench.graphs.parents[1] / "cases" / "answers" / "rel5000.csv"
+
+    def row(source, minutes):
+        began = time.perf_counter()
+        kenner.fit(source, minutes=minutes)
+        taken = time.perf_counter() - began
+        return {"graph": source.name, "minutes": minutes, "taken over given": taken / 60 / minutes}
+
+    sources = many_relations, bench.graphs / "codex-s", bench.graphs / GRAPH
+    table("--minutes", (row(own, minutes) for own in sources for minutes in (0.2, 1.0)))

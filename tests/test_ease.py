@@ -31,14 +31,13 @@ def test_ease_weights_are_each_entitys_own_ridge_regression():
     )
 
 
-def test_blocks_keep_alike_entities_together(monkeypatch):
-    monkeypatch.setattr(weights, "_BLOCK", 300)
+def test_blocks_keep_alike_entities_together():
     rng = np.random.default_rng(0)
     kinds = rng.permutation(np.repeat([0, 1], [250, 150]))
     atoms = weights.sparse.csr_array(
         (rng.random((400, 60)) < 0.3) * (np.arange(60) % 2 == kinds[:, None])
     )
-    blocks = list(weights._blocks(atoms.astype(np.float32), np.arange(400), rng))
+    blocks = list(weights._blocks(atoms.astype(np.float32), np.arange(400), 300, rng))
     assert sorted(np.concatenate(blocks)) == list(range(400))
     assert len(blocks) == 2
     assert all(abs(kinds[block].mean() - 0.5) > 0.45 for block in blocks)

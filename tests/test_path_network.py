@@ -13,6 +13,7 @@ from kenner.methods.ensemble.sources.path_network.network import (
     CHANNELS,
     DEGREE_ROWS,
     KEY_ROWS,
+    Gradients,
     Network,
     add_gradients,
 )
@@ -97,9 +98,9 @@ def test_the_gradient_is_that_of_the_plain_loss_without_the_hidden_link(depth):
     negatives = sorted({*range(12)} - {asked, *graph.index.answers(asked, 2 * relation)})
     candidates, trace = np.array([answer, *negatives], np.int32), new_trace(graph.index, 1)
     follow(trace, asked, candidates, 1, depth)
-    by_gate, by_readout = np.zeros_like(network.gates), np.zeros_like(network.readout)
-    states = np.empty((2, 200, CHANNELS), np.float32)
-    add_gradients(trace, network, 2 * relation, 1, states, by_gate, by_readout)
+    gradients = Gradients.zero(trace, network)
+    add_gradients(trace, network, 2 * relation, 1, gradients)
+    by_gate, by_readout = gradients.by_gate, gradients.by_readout
 
     def loss(move):
         moved = network._replace(

@@ -11,17 +11,18 @@ from kenner.core.contract import Forecasts
 from kenner.core.records import complaints, fact_table, with_reasons
 from kenner.support.progress import notify
 
-_ROWS_AT_ONCE = 8192
+_ROWS_AT_ONCE, _EXPLAINED_AT_ONCE = 2**17, 8192  # rows of one query share most of their work
 
 
 def score(beliefs: Beliefs, rows: pl.DataFrame, why: bool) -> Iterator[pl.DataFrame]:
-    """A row out for each named row in, a few thousand at a time."""
+    """A row out for each named row in, a part at a time."""
     graph = beliefs.graph
     numbers = graph.number(rows, labels=True)
     if failed := np.count_nonzero((numbers < 0).any(axis=1)):
         notify(f"Rows with an unknown or ambiguous name get no probability: {failed:,}.")
-    for start in range(0, max(rows.height, 1), _ROWS_AT_ONCE):
-        part, facts = rows.slice(start, _ROWS_AT_ONCE), numbers[start : start + _ROWS_AT_ONCE]
+    size = _EXPLAINED_AT_ONCE if why else _ROWS_AT_ONCE
+    for start in range(0, max(rows.height, 1), size):
+        part, facts = rows.slice(start, size), numbers[start : start + size]
         scored, known = beliefs.assess(facts)
         # A row keeps the names that it came with.
         table = fact_table(graph, facts, *scored, known).with_columns(

@@ -40,6 +40,21 @@ class Belief(NamedTuple):
     probability: np.ndarray  # NaN if there was too little data
 
 
+class _Odds:
+    """A method's log odds, with each fact assessed only once."""
+
+    def __init__(self, method: Answerer, facts: np.ndarray, log_odds: np.ndarray) -> None:
+        self._method = method
+        self._facts, first = np.unique(facts, axis=0, return_index=True)
+        self._log_odds = log_odds[first]
+
+    def of(self, facts: np.ndarray) -> np.ndarray:
+        if len(new := np.unique(facts[places_in(self._facts, facts) < 0], axis=0)):
+            self._log_odds = np.append(self._log_odds, self._method.assess(new).log_odds)
+            self._facts = np.vstack([self._facts, new])
+        return np.asarray(self._log_odds[places_in(self._facts, facts)])
+
+
 @dataclass(frozen=True, eq=False)
 class Beliefs:
     method: Answerer
@@ -56,6 +71,7 @@ class Beliefs:
         other = replace(self, missing=checked_share(missing))
         if not self.graph.time_kind:
             vars(other).update(completeness=self.completeness, _feedback=self._feedback)
+            vars(other).update(requirements=self.requirements)
         return other
 
     def deciding(self, decisions: Decisions) -> Self:
@@ -136,21 +152,25 @@ class Beliefs:
     def _unknown(self, facts: np.ndarray) -> Belief:
         given, facts = facts, self.statements(facts)
         swapped = (facts != given).any(axis=1)
-        score, log_odds = self.method.assess(np.vstack([given, facts[swapped]]))
+        asked = np.vstack([given, facts[swapped]])
+        score, log_odds = self.method.assess(asked)
+        odds = _Odds(self.method, asked, log_odds)
         own, twins = np.flatnonzero(swapped), log_odds[len(given) :]
         log_odds[own] = np.where(np.isnan(twins), log_odds[own], twins)  # if it was not learned
         score, chances = score[: len(given)], self.alone(facts, log_odds[: len(given)])
         if not self.graph.time_kind and (notable := chances > _FAINT).any():
             edges = self.method.edges(facts[notable])
             is_one_each = [self.graph.patterns.is_functional(own ^ 1) for own in edges[:, 1]]
-            forward = self._among_rivals(edges, chances[notable], _RIVALS)
+            forward = self._among_rivals(edges, chances[notable], _RIVALS, odds)
             forward[is_one_each] = self._among_rivals(
-                reverse(edges[is_one_each]), chances[notable][is_one_each], _RIVALS_BACKWARDS
+                reverse(edges[is_one_each]), chances[notable][is_one_each], _RIVALS_BACKWARDS, odds
             ).clip(max=forward[is_one_each])
             chances[notable] = forward
         return Belief(score, chances)
 
-    def _among_rivals(self, edges: np.ndarray, chances: np.ndarray, count: int) -> np.ndarray:
+    def _among_rivals(
+        self, edges: np.ndarray, chances: np.ndarray, count: int, odds: _Odds
+    ) -> np.ndarray:
         """The edges' `chances`, once their queries' best answers add up to what those can lack."""
         method, chances, room = self.method, chances.copy(), self._room(edges)
         if not (tight := (room > 2 * _FAINT) & (room <= _ROOMY)).any():
@@ -166,7 +186,7 @@ class Beliefs:
         rivals, shares = map(np.concatenate, zip(*rows, strict=True))
         owner = np.repeat(np.arange(n), [len(own) for own, _ in rows])
         facts = self.statements(as_facts(rivals))
-        log_odds = method.assess(facts).log_odds
+        log_odds = odds.of(facts)
         total = np.bincount(owner, self.alone(facts, log_odds), n) + 1e-300
         wanted = np.minimum(total, _FILLED * self._room(queries))
 

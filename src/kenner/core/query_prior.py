@@ -48,11 +48,9 @@ class QueryPrior:
 
     def chance(self, queries: np.ndarray) -> np.ndarray:
         """The probability that one `draw` gives each query."""
-        entities, relations = queries[:, 0], queries[:, 1] // 2
-        related = self.cooccurrence.having[entities].multiply(self._given[relations]).sum(axis=1)
         parts = (
             self.index.answer_counts(queries) / max(len(self.index.target) // 2, 1),
-            related / self._related_total,
+            self._summed(self._given, queries) / self._related_total,
             1 / (self.index.n_entities * len(self.directed_relations)),
         )
         return np.asarray(sum(weight * part for weight, part in zip(_MIX, parts, strict=True)))
@@ -80,14 +78,17 @@ class QueryPrior:
             drawn.append((index.group_source[groups], self.directed_relations[joint.row[picks]]))
         return rng.permutation(np.hstack(drawn).T.astype(np.int32, order="C"))
 
+    def promise(self, queries: np.ndarray) -> np.ndarray:
+        """How strongly co-occurrence suggests each query."""
+        return self._summed(self._strength, queries)
+
     def promising(self, count: int, scope: Scope) -> tuple[np.ndarray, int]:
         """The `count` queries that co-occurrence suggests most strongly, and how many it suggests.
 
         A backward query names the tail, which must then be in the scope.
         """
         relations, tails = scope
-        # A sum of fourth powers is nearly the greatest strength, and still one sparse product.
-        strength = self._given[relations].power(4).T.tocsr()
+        strength = self._strength[relations].T.tocsr()
         queries, merits, total = np.empty((0, 2), np.int32), np.empty(0, np.float32), 0
         for part in slices(self.index.n_entities, max(1, _CELLS // len(relations))):
             merit = self.cooccurrence.having[part] @ strength
@@ -105,6 +106,18 @@ class QueryPrior:
                 best = np.sort(np.argpartition(-merits, count)[:count])
                 queries, merits = queries[best], merits[best]
         return queries.astype(np.int32), total
+
+    def _summed(self, table: sparse.csr_array, queries: np.ndarray) -> np.ndarray:
+        """Each query's row of a (relations, directed) table, over what its entity has."""
+        having = self.cooccurrence.having
+        parts = (queries[part] for part in slices(len(queries), 4096))
+        sums = (having[own[:, 0]].multiply(table[own[:, 1] // 2]).sum(axis=1) for own in parts)
+        return np.concatenate([np.empty(0, np.float32), *sums])
+
+    @cached_property
+    def _strength(self) -> sparse.csr_array:
+        """A sum of fourth powers is nearly the greatest strength, and still one sparse product."""
+        return self._given.power(4)
 
     @cached_property
     def _given(self) -> sparse.csr_array:

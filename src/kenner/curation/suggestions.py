@@ -1,6 +1,7 @@
 """The likeliest missing facts of a graph, as a list that is worth reading."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ from scipy.special import logit
 
 from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Assessment, Scope, Suggests, capable
+from kenner.core.query_search import Searches
 from kenner.core.records import fact_table, with_reasons
 from kenner.core.rows import best_first, best_open_edges
 from kenner.graph.facts import as_facts, forward_edges, no_facts, without
@@ -27,7 +29,12 @@ def suggest(
 ) -> pl.DataFrame:
     """One row a statement. What only follows by transitivity is `implied`, and comes last."""
     graph, suggester = beliefs.graph, capable(beliefs.method, Suggests)
-    found = suggester.suggest(top, scope) if head is None else _of_head(beliefs, head, top, scope)
+    if head is not None:
+        found = _of_head(beliefs, head, top, scope)
+    elif isinstance(suggester, Searches):
+        found = suggester.search(top, scope, partial(_rough_merit, beliefs))
+    else:
+        found = suggester.suggest(top, scope)
     facts, assessed = _pooled(beliefs, found, max(_POOL, _POOL_A_ROW * top))
     merit = _merit(beliefs.alone(facts, assessed.log_odds), assessed.score)
     order = np.argsort(-merit, kind="stable")
@@ -77,7 +84,7 @@ def _pooled(
 ) -> tuple[np.ndarray, Assessment]:
     def best(parts: list[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
         facts, score, log_odds = map(np.concatenate, zip(*parts, strict=True))
-        kept = best_first(_merit(beliefs.alone(facts, log_odds, roughly=True), score), size)
+        kept = best_first(_rough_merit(beliefs, facts, Assessment(score, log_odds)), size)
         return facts[kept], score[kept], log_odds[kept]
 
     parts: list[tuple[np.ndarray, ...]] = [(no_facts(), np.empty(0), np.empty(0))]
@@ -87,6 +94,10 @@ def _pooled(
             parts = [best(parts)]
     facts, score, log_odds = best(parts)
     return facts, Assessment(score, log_odds)
+
+
+def _rough_merit(beliefs: Beliefs, facts: np.ndarray, assessed: Assessment) -> np.ndarray:
+    return _merit(beliefs.alone(facts, assessed.log_odds, roughly=True), assessed.score)
 
 
 def _merit(probability: np.ndarray, score: np.ndarray) -> np.ndarray:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kenner.support.parallel import inner, kernel, parallel_map, slices
+from kenner.support.parallel import in_place, inner, kernel, parallel_map, slices
 
 _INSERTED = 64  # a list up to this long is sorted by insertion
 Groups = tuple[np.ndarray, np.ndarray]  # see `group_by`
@@ -42,7 +42,9 @@ class Index(NamedTuple):
     @property
     def relation_sizes(self) -> np.ndarray:
         """(2, directed relations): how many groups each has, and how many edges."""
-        return _relation_sizes(self)
+        counts = np.zeros((2, self.n_directed), np.int64)
+        _count_by_relation(self.group_relation, self.first_edge, counts)
+        return counts
 
     def check(self, n_entities: int, n_facts: int) -> None:
         """Raise ValueError unless every number is in bounds: the kernels do not check."""
@@ -76,7 +78,9 @@ class Index(NamedTuple):
 
     def answer_counts(self, queries: np.ndarray) -> np.ndarray:
         """How many stored answers each query has."""
-        return _answer_counts(self, np.ascontiguousarray(queries, np.int32))
+        counts = np.empty(len(queries), np.int32)
+        _count_answers(self, np.ascontiguousarray(queries, np.int32), counts)
+        return counts
 
     def answers(self, entity: int, directed: int) -> np.ndarray:
         first, last = answer_range(self, int(entity), int(directed))
@@ -84,7 +88,9 @@ class Index(NamedTuple):
 
     def holds(self, edges: np.ndarray) -> np.ndarray:
         """Whether each (source, directed relation, target) is stored."""
-        return _holds(self, np.ascontiguousarray(edges, np.int32))
+        held = np.empty(len(edges), bool)
+        _look_up(self, np.ascontiguousarray(edges, np.int32), held)
+        return held
 
     def mark_answers(self, queries: np.ndarray, marks: np.ndarray) -> None:
         """Set `marks` (queries, entities) at every stored answer."""
@@ -93,24 +99,30 @@ class Index(NamedTuple):
 
 def build_index(facts: np.ndarray, n_entities: int, n_relations: int) -> Index:
     """From facts in any order; repeats count once."""
-    first, keys = _sorted_edges(np.ascontiguousarray(facts, np.int32), n_entities)
-    index = Index(2 * n_relations, *_grouped(first, keys))
+    first, keys = np.zeros(n_entities + 2, np.int32), np.empty(2 * len(facts), np.int64)
+    _list_edges(np.ascontiguousarray(facts, np.int32), first, keys)
+    first = first[:-1]
+    for hub in np.flatnonzero(np.diff(first) > _INSERTED).tolist():
+        keys[first[hub] : first[hub + 1]].sort()
+    index = _grouped(first, keys, 2 * n_relations)
     del keys
     parts = slices(len(index.target), 2**20)
     list(parallel_map(lambda part: _find_mirrors(index, part.start, part.stop), parts))
     return index
 
 
-@kernel
-def _sorted_edges(facts: np.ndarray, n_entities: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each entity's edges as sorted numbers, relation first: keys[first[e] : first[e + 1]]."""
-    first = np.zeros(n_entities + 2, np.int32)
+@in_place
+def _list_edges(facts: np.ndarray, first: np.ndarray, keys: np.ndarray) -> None:
+    """Each entity's edges as numbers, relation first: keys[first[e] : first[e + 1]].
+
+    Short lists are sorted.
+    """
+    n_entities = len(first) - 2
     for f in range(len(facts)):
         first[facts[f, 0] + 2] += 1
         first[facts[f, 2] + 2] += 1
     for entity in range(n_entities):
         first[entity + 2] += first[entity + 1]
-    keys = np.empty(2 * len(facts), np.int64)
     for f in range(len(facts)):
         for side in range(2):
             source, directed = facts[f, 2 * side], 2 * facts[f, 1] + side
@@ -118,26 +130,29 @@ def _sorted_edges(facts: np.ndarray, n_entities: int) -> tuple[np.ndarray, np.nd
             first[source + 1] += 1
     for entity in range(n_entities):
         own = keys[first[entity] : first[entity + 1]]
-        if len(own) > _INSERTED:
-            own[:] = own[np.argsort(own, kind="mergesort")]
-        for i in range(1, len(own)):
+        for i in range(1, len(own) if len(own) <= _INSERTED else 0):
             key, place = own[i], i
             while place > 0 and own[place - 1] > key:
                 own[place], place = own[place - 1], place - 1
             own[place] = key
-    return first[:-1], keys
 
 
-@kernel
-def _grouped(first: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, ...]:
-    """The arrays of an `Index`, with the mirrors left to be filled in."""
-    n_entities, room = len(first) - 1, len(keys)
-    first_group, relation_bits = np.zeros(n_entities + 1, np.int32), np.zeros(n_entities, np.int64)
-    group_source, group_relation = np.empty(room, np.int32), np.empty(room, np.int32)
-    first_edge = np.empty(room + 1, np.int32)
-    edge_relation, target = np.empty(room, np.int32), np.empty(room, np.int32)
+def _grouped(first: np.ndarray, keys: np.ndarray, n_directed: int) -> Index:
+    """With the mirrors left to be filled in."""
+    by_entity = np.zeros(len(first), np.int32), np.zeros(len(first) - 1, np.int64)
+    roomy = [np.empty(len(keys) + 1, np.int32) for _ in range(6)]
+    groups, edges = _group(first, keys, Index(n_directed, *by_entity, *roomy))
+    sizes = groups, groups, groups + 1, edges, edges, edges
+    return Index(n_directed, *by_entity, *(own[:n] for own, n in zip(roomy, sizes, strict=True)))
+
+
+@in_place
+def _group(first: np.ndarray, keys: np.ndarray, index: Index) -> tuple[int, int]:
+    """Fill `index`. Returns how many groups and edges it has."""
+    _, first_group, relation_bits, group_source, group_relation, first_edge, _, _, _ = index
+    edge_relation, target = index.edge_relation, index.target
     groups = edges = 0
-    for entity in range(n_entities):
+    for entity in range(len(first) - 1):
         before = np.int64(-1)
         for key in keys[first[entity] : first[entity + 1]]:
             directed = key >> 32
@@ -150,24 +165,20 @@ def _grouped(first: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, ...]:
             edges, before = edges + (key != before), key
         first_group[entity + 1] = groups
     first_edge[groups] = edges
-    by_group = group_source[:groups], group_relation[:groups], first_edge[: groups + 1]
-    by_edge = edge_relation[:edges], target[:edges], np.empty(edges, np.int32)
-    return (first_group, relation_bits, *by_group, *by_edge)
+    return groups, edges
 
 
-@kernel
+@in_place
 def _find_mirrors(index: Index, start: int, stop: int) -> None:
     for edge in range(start, stop):
         index.mirror[edge] = group_of(index, index.target[edge], index.edge_relation[edge] ^ 1)
 
 
-@kernel
-def _relation_sizes(index: Index) -> np.ndarray:
-    counts = np.zeros((2, index.n_directed), np.int64)
-    for group, directed in enumerate(index.group_relation):
+@in_place
+def _count_by_relation(relations: np.ndarray, first_edge: np.ndarray, counts: np.ndarray) -> None:
+    for group, directed in enumerate(relations):
         counts[0, directed] += 1
-        counts[1, directed] += index.first_edge[group + 1] - index.first_edge[group]
-    return counts
+        counts[1, directed] += first_edge[group + 1] - first_edge[group]
 
 
 @kernel
@@ -176,7 +187,8 @@ def group_by(keys: np.ndarray, n_keys: int) -> Groups:
     first, order = np.zeros(n_keys + 2, np.int64), np.empty(len(keys), np.int32)
     for key in keys:
         first[key + 2] += 1
-    first = np.cumsum(first)
+    for key in range(n_keys):
+        first[key + 2] += first[key + 1]
     for position, key in enumerate(keys):
         order[first[key + 1]] = position
         first[key + 1] += 1
@@ -242,25 +254,21 @@ def spread(i: int, taken: int, size: int, salt: int) -> int:
     return (i * size + (salt * 2654435761) % size) // taken
 
 
-@kernel
-def _answer_counts(index: Index, queries: np.ndarray) -> np.ndarray:
-    counts = np.empty(len(queries), np.int32)
+@in_place
+def _count_answers(index: Index, queries: np.ndarray, counts: np.ndarray) -> None:
     for q in range(len(queries)):
         first, last = answer_range(index, queries[q, 0], queries[q, 1])
         counts[q] = last - first
-    return counts
 
 
-@kernel
-def _holds(index: Index, edges: np.ndarray) -> np.ndarray:
-    held = np.empty(len(edges), np.bool_)
+@in_place
+def _look_up(index: Index, edges: np.ndarray, held: np.ndarray) -> None:
     for e in range(len(edges)):
         first, last = answer_range(index, edges[e, 0], edges[e, 1])
         held[e] = search(index.target, first, last, edges[e, 2]) >= 0
-    return held
 
 
-@kernel
+@in_place
 def _mark_answers(index: Index, queries: np.ndarray, marks: np.ndarray) -> None:
     for q in range(len(queries)):
         first, last = answer_range(index, queries[q, 0], queries[q, 1])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from kenner.graph.index import Index, answer_range, edge_range, search, spread
-from kenner.support.parallel import kernel
+from kenner.support.parallel import inner, kernel
 
 _MOST_VISITED, _MOST_MIDDLES = 5000, 200
 _TYPES_KEPT, _TYPES_SEEN = 3, 64
@@ -55,12 +55,14 @@ def path_types(index: Index, edges: np.ndarray) -> np.ndarray:
                     kind = index.edge_relation[edge] << 16 | second
                     size = _add(types, weights, size, kind, (high - low) ** -0.5)
         for place in range(min(size, _TYPES_KEPT)):
-            best = weights[:size].argmax()
+            best = 0
+            for other in range(size):
+                best = other if weights[other] > weights[best] else best
             result[e, place], weights[best] = types[best], 0
     return result
 
 
-@kernel
+@inner
 def _add(types: np.ndarray, weights: np.ndarray, size: int, kind: int, weight: float) -> int:
     for place in range(size):
         if types[place] == kind:

@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from kenner.support.parallel import blas_threads
+
 
 def minimise(
     objective: Callable[[np.ndarray], tuple[Any, ...]],
@@ -23,15 +25,16 @@ def minimise(
     """
     from scipy.optimize import minimize
 
-    found = minimize(
-        lambda point: objective(point)[:2],
-        start,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=bounds,
-        callback=lambda _: advance(1),
-        options={"maxiter": iterations, "maxcor": memory, "ftol": tolerance},
-    )
+    with blas_threads(1):
+        found = minimize(
+            lambda point: objective(point)[:2],
+            start,
+            jac=True,
+            method="L-BFGS-B",
+            bounds=bounds,
+            callback=lambda _: advance(1),
+            options={"maxiter": iterations, "maxcor": memory, "ftol": tolerance},
+        )
     return np.asarray(found.x)
 
 

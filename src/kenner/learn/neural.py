@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from kenner.support.errors import InputError
+from kenner.support.parallel import allowed_cores
 
 
 def settle_compiler_cache() -> None:
@@ -27,6 +28,8 @@ def settle_compiler_cache() -> None:
 def device_named(name: str) -> torch.device:
     """Ready to train on."""
     settle_compiler_cache()
+    if torch.get_num_threads() > allowed_cores():
+        torch.set_num_threads(allowed_cores())
     try:
         device = torch.device(name)
         torch.ones(1, device=device).item()

@@ -1,10 +1,12 @@
 """Finding rule bodies: the other paths between the two ends of a stored fact."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kenner.graph.index import Index, answer_range, degree_of, edge_range, spread
 from kenner.rules.book import LONGEST
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import in_place, inner
 
 _LEVEL_ROOM = 400  # paths of each length grown from each end
 _ROOM = 1 + _LEVEL_ROOM * ((LONGEST + 1) // 2)
@@ -12,7 +14,17 @@ _JOINS = 60  # whole paths of each length kept for one fact
 _END, _PARENT, _EDGE = 0, 1, 2
 
 
-@kernel
+class _Scratch(NamedTuple):
+    ahead: np.ndarray  # (_ROOM, 3) the tree of paths from an edge's source
+    behind: np.ndarray  # and that from its target
+    ahead_levels: np.ndarray
+    behind_levels: np.ndarray
+    latest: np.ndarray  # (entities,) with `earlier`: chains of paths that share an end
+    earlier: np.ndarray
+    meetings: np.ndarray  # (n, 2) a path from each tree
+    visited: np.ndarray
+
+
 def find_bodies(index: Index, edges: np.ndarray, longest: int) -> tuple[np.ndarray, np.ndarray]:
     """Bodies of paths that join the ends of `edges`, found by meeting in the middle.
 
@@ -21,16 +33,35 @@ def find_bodies(index: Index, edges: np.ndarray, longest: int) -> tuple[np.ndarr
     """
     found = np.full((len(edges) * longest * _JOINS, 1 + LONGEST), -1, np.int32)
     chances = np.empty(len(found), np.float32)
-    ahead, behind = np.empty((_ROOM, 3), np.int32), np.empty((_ROOM, 3), np.int32)
-    latest = np.full(len(index.relation_bits), -1, np.int32)  # chains of paths that share an end
-    earlier = np.empty(_ROOM, np.int32)
-    meetings = np.empty((8 * _LEVEL_ROOM, 2), np.int32)
-    visited = np.empty(LONGEST + 1, np.int32)
+    scratch = _Scratch(
+        np.empty((_ROOM, 3), np.int32),
+        np.empty((_ROOM, 3), np.int32),
+        np.zeros(LONGEST + 2, np.int64),
+        np.zeros(LONGEST + 2, np.int64),
+        np.full(index.n_entities, -1, np.int32),
+        np.empty(_ROOM, np.int32),
+        np.empty((8 * _LEVEL_ROOM, 2), np.int32),
+        np.empty(LONGEST + 1, np.int32),
+    )
+    count = _meet(index, np.ascontiguousarray(edges, np.int32), longest, scratch, found, chances)
+    return found[:count], chances[:count]
+
+
+@in_place
+def _meet(
+    index: Index,
+    edges: np.ndarray,
+    longest: int,
+    scratch: _Scratch,
+    found: np.ndarray,
+    chances: np.ndarray,
+) -> int:
+    ahead, behind, ahead_levels, behind_levels, latest, earlier, meetings, visited = scratch
     count = 0
     for number in range(len(edges)):
         source, directed, target = edges[number, 0], edges[number, 1], edges[number, 2]
-        ahead_levels = _grow(index, source, (longest + 1) // 2, number, ahead)
-        behind_levels = _grow(index, target, longest // 2, number, behind)
+        _grow(index, source, (longest + 1) // 2, number, ahead, ahead_levels)
+        _grow(index, target, longest // 2, number, behind, behind_levels)
         for length in range(1, longest + 1):
             out, back = (length + 1) // 2, length // 2
             for path in range(behind_levels[back], behind_levels[back + 1]):
@@ -54,13 +85,14 @@ def find_bodies(index: Index, edges: np.ndarray, longest: int) -> tuple[np.ndarr
                     count += 1
                 else:
                     body[:] = -1
-    return found[:count], chances[:count]
+    return count
 
 
-@kernel
-def _grow(index: Index, root: int, depth: int, salt: int, tree: np.ndarray) -> np.ndarray:
-    """Fill `tree` with a sample of the paths from `root`. Returns where each level starts."""
-    levels = np.zeros(depth + 2, np.int64)
+@inner
+def _grow(
+    index: Index, root: int, depth: int, salt: int, tree: np.ndarray, levels: np.ndarray
+) -> None:
+    """Fill `tree` with a sample of the paths from `root`, and `levels` with where each starts."""
     tree[0, _END], tree[0, _PARENT] = root, -1
     size = levels[1] = 1
     for level in range(1, depth + 1):
@@ -81,7 +113,6 @@ def _grow(index: Index, root: int, depth: int, salt: int, tree: np.ndarray) -> n
                     tree[size, _END], tree[size, _PARENT], tree[size, _EDGE] = entity, path, edge
                     size += 1
         levels[level + 1] = size
-    return levels
 
 
 @inner

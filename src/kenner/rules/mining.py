@@ -1,7 +1,6 @@
 """Mining path rules: discover bodies from sampled facts, then count how often each is right."""
 
 import numpy as np
-import polars as pl
 
 from kenner.graph.index import Index, group_by
 from kenner.learn.process_group import distributed_map
@@ -30,7 +29,10 @@ def longest_body(index: Index) -> int:
 def mine_rules(
     index: Index, seed: int, deadline: Deadline, heads: np.ndarray | None = None
 ) -> RuleBook:
-    """Rules for `heads` (default: all). Those left when the deadline passes get small samples."""
+    """Rules for `heads` (default: all). Those left when the deadline passes get small samples.
+
+    Thousands of heads take long even so, and then the smallest get no rules.
+    """
     first, groups = group_by(index.group_relation, index.n_directed)
     first_edge, edges = group_by(index.edge_relation, index.n_directed)
     sizes = np.diff(first_edge)
@@ -53,30 +55,37 @@ def mine_rules(
 
     wanted = np.arange(index.n_directed) if heads is None else heads
     largest_first = wanted[np.argsort(-sizes[wanted], kind="stable")].tolist()
-    books = track(distributed_map(mine_head, largest_first, RuleBook), "Mining rules", len(wanted))
-    return RuleBook.joined(list(books))
+    books = distributed_map(mine_head, deadline.with_overtime().limit(largest_first), RuleBook)
+    return RuleBook.joined(list(track(books, "Mining rules", len(wanted))))
 
 
 def promising_bodies(found: np.ndarray, chances: np.ndarray) -> np.ndarray:
     """The bodies that explain the most facts, a path counting less the more it forks."""
-    hops = [f"hop{position}" for position in range(LONGEST)]
-    paths = pl.DataFrame(found, schema=["fact", *hops], orient="row")
+    if not len(found):
+        return found[:, 1:]
     # Whole numbers add up the same in any order, which keeps a seeded run repeatable.
-    worth = pl.Series("worth", np.ceil(1000 * chances**0.5).astype(np.int64))
-    bodies = (
-        paths.lazy()
-        .with_columns(worth)
-        .group_by("fact", *hops)
-        .agg(pl.max("worth"))
-        .group_by(hops)
-        .agg(pl.sum("worth"), facts=pl.len())
-        .with_columns(length=pl.sum_horizontal(pl.col(hops) >= 0))
-        .filter((pl.col("facts") > 1) | (pl.col("length") <= 2))
-        .with_columns(merit=pl.col("worth") / pl.col("length"))
-        .sort("merit", *hops, descending=True)
-        .head(_TRIED)
-    )
-    return bodies.select(hops).collect().to_numpy().reshape(-1, LONGEST)
+    worth = np.ceil(1000 * chances**0.5).astype(np.int64)
+    body = _ranks(found[:, 1:] + 1)
+    pair = _ranks(np.column_stack([body, found[:, 0]]))  # of a body and a fact that it explains
+    best, body_of_pair = np.zeros((2, pair.max() + 1), np.int64)
+    np.maximum.at(best, pair, worth)
+    body_of_pair[pair] = body
+    bodies = np.empty((body.max() + 1, LONGEST), np.int32)
+    bodies[body] = found[:, 1:]
+    length = (bodies >= 0).sum(axis=1)
+    order = np.argsort(np.bincount(body_of_pair, best) / length, kind="stable")[::-1]
+    usable = (np.bincount(body_of_pair) > 1) | (length <= 2)
+    return bodies[order[usable[order]][:_TRIED]]
+
+
+def _ranks(rows: np.ndarray) -> np.ndarray:
+    """Each row's place among the distinct ones. `np.unique(axis=0)` is many times slower."""
+    key = np.zeros(len(rows), np.int64)
+    for column in rows.T:
+        if key.max() >= 2**31:
+            key = np.unique(key, return_inverse=True)[1]
+        key = key * (int(column.max()) + 1) + column
+    return np.unique(key, return_inverse=True)[1]
 
 
 def count_rules(index: Index, book: RuleBook, entities: np.ndarray) -> RuleBook:

@@ -9,7 +9,7 @@ import numpy as np
 
 from kenner.graph.index import Index, answer_range, group_of, spread
 from kenner.rules.book import LONGEST, Trie
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import in_place, inner
 
 # By depth: how many paths a hop may make, and how many of them are walked further.
 _MADE = np.array([1, 2048, 1024, 256, 192, 128, 128])
@@ -27,7 +27,6 @@ class Paths(NamedTuple):
     groups: np.ndarray  # (2, WIDEST) scratch
 
 
-@kernel
 def new_paths() -> Paths:
     shape = (LONGEST + 1, WIDEST)
     return Paths(
@@ -92,15 +91,26 @@ def next_rule(index: Index, trie: Trie, paths: Paths, node: int, last_node: int)
     return node
 
 
-@kernel
 def count_predictions(
     index: Index, trie: Trie, directed: int, entities: np.ndarray, n_rules: int
 ) -> np.ndarray:
     """(2, rules): how many distinct answers each rule predicts for `entities`: stored, and all."""
-    counts = np.zeros((2, n_rules), np.int64)
-    paths = new_paths()
-    answer_of = np.full(len(index.relation_bits), -1, np.int32)
-    seen_in = np.zeros(len(index.relation_bits), np.int32)
+    counts, marks = np.zeros((2, n_rules), np.int64), np.full((2, index.n_entities), -1, np.int32)
+    _count(index, trie, new_paths(), directed, entities, marks, counts)
+    return counts
+
+
+@in_place
+def _count(
+    index: Index,
+    trie: Trie,
+    paths: Paths,
+    directed: int,
+    entities: np.ndarray,
+    marks: np.ndarray,
+    counts: np.ndarray,
+) -> None:
+    answer_of, seen_in = marks[0], marks[1]
     visit = 0
     last_node = trie.first_node[directed + 1]
     for asked in entities:
@@ -108,8 +118,11 @@ def count_predictions(
         for edge in range(first, last):
             answer_of[index.target[edge]] = asked
         start_at(paths, asked)
-        node = next_rule(index, trie, paths, trie.first_node[directed], last_node)
-        while node < last_node:
+        node = trie.first_node[directed]
+        while True:
+            node = next_rule(index, trie, paths, node, last_node)
+            if node >= last_node:
+                break
             rule, depth = trie.rule[node], trie.depth[node]
             visit += 1
             stored, predicted = 0, 0
@@ -120,20 +133,27 @@ def count_predictions(
                 predicted += new
             counts[0, rule] += stored
             counts[1, rule] += predicted
-            node = next_rule(index, trie, paths, node + 1, last_node)
-    return counts
+            node += 1
 
 
-@kernel
 def ground(index: Index, trie: Trie, asked: int, directed: int, answer: int) -> np.ndarray:
     """(n, 2 + LONGEST): each rule that reaches `answer`, then the entities along one path."""
-    paths = new_paths()
-    start_at(paths, asked)
-    first_node, last_node = trie.first_node[directed], trie.first_node[directed + 1]
+    first_node, last_node = trie.first_node[directed : directed + 2].tolist()
     found = np.full((last_node - first_node, 2 + LONGEST), -1, np.int32)
-    count = 0
-    node = next_rule(index, trie, paths, first_node, last_node)
-    while node < last_node:
+    return found[: _ground(index, trie, new_paths(), int(asked), first_node, int(answer), found)]
+
+
+@in_place
+def _ground(
+    index: Index, trie: Trie, paths: Paths, asked: int, node: int, answer: int, found: np.ndarray
+) -> int:
+    """`found` has a row for each of the head's nodes. Returns how many were filled."""
+    start_at(paths, asked)
+    count, last_node = 0, node + len(found)
+    while True:
+        node = next_rule(index, trie, paths, node, last_node)
+        if node >= last_node:
+            break
         depth, best = trie.depth[node], -1
         for path in range(paths.size[depth]):
             likelier = best < 0 or paths.chance[depth, path] > paths.chance[depth, best]
@@ -145,5 +165,5 @@ def ground(index: Index, trie: Trie, asked: int, directed: int, answer: int) -> 
                 found[count, 1 + level] = paths.end[level, best]
                 best = paths.parent[level, best]
             count += 1
-        node = next_rule(index, trie, paths, node + 1, last_node)
-    return found[:count]
+        node += 1
+    return count

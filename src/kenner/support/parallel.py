@@ -4,10 +4,11 @@ BLAS is held to one thread inside them: two pools that each spin on every core s
 """
 
 import os
+import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar, cast
@@ -15,6 +16,7 @@ from typing import Any, TypeVar, cast
 import numba
 from threadpoolctl import ThreadpoolController
 
+from kenner.support.inlining import inlined
 from kenner.support.kernel_cache import KernelCache
 
 Item = TypeVar("Item")
@@ -23,6 +25,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _OPTIONS: dict[str, Any] = {
     "nogil": True,
+    "no_cfunc_wrapper": True,
     "error_model": "numpy",
     # Vectorised sums, but NaN and infinity keep their meaning.
     "fastmath": {"reassoc", "contract", "nsz", "arcp"},
@@ -36,9 +39,14 @@ def kernel(function: Function) -> Function:
     return _compiled(function)
 
 
+def in_place(function: Function) -> Function:
+    """A kernel that cannot allocate. It counts no array references, so it compiles much sooner."""
+    return _compiled(function, _nrt=False)
+
+
 def inner(function: Function) -> Function:
-    """A kernel for inner loops. It cannot allocate, and in return counts no array references."""
-    return _compiled(function, _nrt=False, forceinline=True)
+    """An `in_place` kernel for other kernels to call, with arguments by position."""
+    return cast(Function, inlined(function, in_place(function), _OPTIONS | {"_nrt": False}))
 
 
 def _compiled(function: Function, **options: Any) -> Function:
@@ -49,8 +57,8 @@ def _compiled(function: Function, **options: Any) -> Function:
 
 def thread_count() -> int:
     """The cores that this process may use; NUMBA_NUM_THREADS lowers it."""
-    cores = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
-    return max(1, min(cores // local_processes(), _MOST_THREADS))
+    cores = min(numba.config.NUMBA_NUM_THREADS, allowed_cores())  # type: ignore[attr-defined]
+    return int(max(1, min(cores // local_processes(), _MOST_THREADS)))
 
 
 def local_processes() -> int:
@@ -59,15 +67,35 @@ def local_processes() -> int:
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def allowed_cores() -> int:
+    """Within a container's CPU quota, of which Numba, OpenMP and BLAS know nothing."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@cache
+def _blas(_with_scipy: bool) -> ThreadpoolController:
+    """SciPy loads a BLAS of its own. Both are held to the CPU quota for good."""
+    found = ThreadpoolController().select(user_api="blas")
+    for library in found.lib_controllers:
+        if library.num_threads > allowed_cores():
+            library.set_num_threads(allowed_cores())
+    return found
+
+
+def blas_threads(count: int) -> AbstractContextManager[Any]:
+    """BLAS's threads spin while they wait, so they pay only in long calls."""
+    return cast(
+        AbstractContextManager[Any], _blas("scipy.linalg" in sys.modules).limit(limits=count)
+    )
 
 
 @contextmanager
 def workers() -> Iterator[ThreadPoolExecutor]:
     pool = ThreadPoolExecutor(thread_count())
     try:
-        with _blas().limit(limits=1):
+        with blas_threads(1):
             yield pool
     finally:
         pool.shutdown(cancel_futures=True)

@@ -18,6 +18,8 @@ Display = Callable[[str, float], AbstractContextManager[Advance]]  # shows a tas
 # Told of the open tasks, outermost first: each one's description and the share of it that is done.
 Watcher = Callable[[list[tuple[str, float]]], None]
 
+_OVERTIME, _LEAST_OVERTIME = 1.2, 0.5  # times the time that is left; seconds
+
 log = logging.getLogger("kenner")
 _display: ContextVar[Display | None] = ContextVar("display", default=None)
 
@@ -138,6 +140,10 @@ class Deadline:
     def share(self, fraction: float) -> "Deadline":
         """An earlier deadline, after this fraction of the time that is left."""
         return Deadline.after(self.left * fraction)
+
+    def with_overtime(self) -> "Deadline":
+        """A later deadline, for work that hurries once this one has passed, and must still end."""
+        return Deadline.after(max(_OVERTIME * self.left, _LEAST_OVERTIME))
 
     def limit(self, items: Iterable[Item]) -> Iterator[Item]:
         """The items, until time runs out; always at least the first."""

@@ -15,7 +15,7 @@ from kenner.methods.ensemble.sources.text.texts import TEXTS, Texts
 
 
 class EnsembleMethod(Ensemble):
-    suggest = suggesting.suggest
+    suggest = search = suggesting.suggest
     audit = auditing.audit
 
     @classmethod

@@ -9,7 +9,7 @@ from kenner.graph.index import Index
 from kenner.learn.linear import minimise
 from kenner.learn.losses import RankingExamples
 from kenner.rules.book import Trie
-from kenner.rules.walk import WIDEST, new_paths, next_rule, start_at
+from kenner.rules.walk import WIDEST, Paths, new_paths, next_rule, start_at
 from kenner.support.parallel import kernel
 
 _ITERATIONS = 30
@@ -23,7 +23,6 @@ class Rotations(NamedTuple):
     delta: float
 
 
-@kernel
 def groundings(
     index: Index, trie: Trie, entities: np.ndarray, directed: int, rotations: Rotations
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -32,7 +31,19 @@ def groundings(
     Returns (rows, 2) query and entity, then each entry's row, rule and value. A query's
     first row is empty and has entity -1: it stands for all the entities that are not reached.
     """
-    paths, half = new_paths(), rotations.entity.shape[1] // 2
+    return _groundings(index, trie, new_paths(), entities, directed, rotations)
+
+
+@kernel
+def _groundings(
+    index: Index,
+    trie: Trie,
+    paths: Paths,
+    entities: np.ndarray,
+    directed: int,
+    rotations: Rotations,
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    half = rotations.entity.shape[1] // 2
     row_of = np.full(len(index.relation_bits), -1, np.int64)
     entry_of = np.full(len(index.relation_bits), -1, np.int64)
     pairs, entries = np.empty((4 * WIDEST, 2), np.int32), np.empty((4 * WIDEST, 2), np.int32)

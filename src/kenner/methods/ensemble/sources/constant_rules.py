@@ -13,10 +13,11 @@ import numpy as np
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, answer_range, edge_range, spread
 from kenner.graph.wording import Reason, clause
+from kenner.learn.algebra import dot
 from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.atoms import SMOOTHING, UnaryAtoms, best_rule
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
-from kenner.support.parallel import kernel
+from kenner.support.parallel import in_place
 
 _COLUMNS = ("best", "summed", "vote", "nearest")
 _BEST, _SUMMED, _VOTE, _NEAREST = range(len(_COLUMNS))
@@ -43,7 +44,12 @@ class ConstantRules(Source):
     def score(self, batch: Batch) -> "_ConstantRuleScores":
         reached = sparse.Reached.room_for(batch, len(_COLUMNS))
         most = self.sample_factor * _HOLDERS
-        _from_asked_side(self.index, self.atoms, most, batch.queries, reached)
+        scratch = (
+            *np.zeros((2, self.index.n_entities), np.float32),
+            *(np.empty(size, np.int32) for size in (most * _ANSWERS, most * _ATOMS, _VOTERS)),
+            np.empty(_VOTERS, np.float32),
+        )
+        _from_asked_side(self.index, self.atoms, most, batch.queries, scratch, reached)
         return _ConstantRuleScores(batch, reached, _COMPARED, ((_SUMMED, 15), (_VOTE, 25)), self)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
@@ -67,20 +73,26 @@ class _ConstantRuleScores(sparse.SparseScores):
     def features(self, pairs: Pairs) -> np.ndarray:
         index, atoms = self.source.index, self.source.atoms
         most = self.source.sample_factor**2 * _KNOWN_ANSWERS
-        shared = _from_candidate_side(index, atoms, most, self.batch.queries, pairs)
+        shared = np.full((len(pairs.entity), len(_CANDIDATE_FEATURES)), np.nan, np.float32)
+        tally = np.zeros(len(atoms.first_holder), np.uint16)
+        tallied = np.empty(min(most * 4 * _CANDIDATE_ATOMS, len(atoms.atom)), np.int32)
+        _from_candidate_side(index, atoms, most, self.batch.queries, pairs, tally, tallied, shared)
         return np.hstack([super().features(pairs), shared])
 
 
-@kernel
+@in_place
 def _from_asked_side(
-    index: Index, atoms: UnaryAtoms, most_holders: int, queries: np.ndarray, reached: sparse.Reached
+    index: Index,
+    atoms: UnaryAtoms,
+    most_holders: int,
+    queries: np.ndarray,
+    scratch: tuple[np.ndarray, ...],
+    reached: sparse.Reached,
 ) -> None:
     first, listed, values, slot = reached
     first_atom, atom_of, first_holder, holder = atoms
     target = index.target
-    tally, likeness = np.zeros(len(slot), np.float32), np.zeros(len(slot), np.float32)
-    tallied = np.empty(most_holders * _ANSWERS, np.int32)
-    met = np.empty(_ATOMS * most_holders, np.int32)
+    tally, likeness, tallied, met, voters, weights = scratch
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
         sparse.start_query(first, q)
@@ -116,13 +128,14 @@ def _from_asked_side(
                 values[row, _BEST] = max(values[row, _BEST], confidence)
                 values[row, _SUMMED] += confidence * confidence
 
-        voters, weights = np.full(_VOTERS, -1, np.int32), np.zeros(_VOTERS, np.float32)
+        for v in range(_VOTERS):
+            weights[v] = 0
         for similar in met[:n_met]:
             size = (first_atom[similar + 1] - first_atom[similar]) * np.float32(n_atoms)
             weight, likeness[similar] = likeness[similar] / size**0.25, 0
             if weight > weights[-1]:
                 sparse.offer(voters, weights, similar, weight)
-        total = (weights * weights).sum()
+        total = dot(weights, weights)
         for v in range(min(n_met, _VOTERS)):
             first_edge, last_edge = answer_range(index, voters[v], directed)
             taken = min(last_edge - first_edge, _VOTES)
@@ -133,14 +146,18 @@ def _from_asked_side(
                 values[row, _NEAREST] = max(values[row, _NEAREST], weights[v])
 
 
-@kernel
+@in_place
 def _from_candidate_side(
-    index: Index, atoms: UnaryAtoms, most_known: int, queries: np.ndarray, pairs: Pairs
-) -> np.ndarray:
+    index: Index,
+    atoms: UnaryAtoms,
+    most_known: int,
+    queries: np.ndarray,
+    pairs: Pairs,
+    tally: np.ndarray,  # scratch: how many known answers have each atom
+    tallied: np.ndarray,  # scratch
+    out: np.ndarray,
+) -> None:
     first_atom, atom_of, first_holder, _ = atoms
-    out = np.full((len(pairs.entity), len(_CANDIDATE_FEATURES)), np.nan, np.float32)
-    tally = np.zeros(len(first_holder), np.uint16)  # known answers with each atom
-    tallied = np.empty(min(most_known * 4 * _CANDIDATE_ATOMS, len(atom_of)), np.int32)
     for q in range(len(queries)):
         first_edge, last_edge = answer_range(index, queries[q, 0], queries[q, 1])
         n_known = last_edge - first_edge
@@ -175,4 +192,3 @@ def _from_candidate_side(
             out[pair, 2], out[pair, 3] = summed / max(taken, 1), common / max(taken, 1)
         for atom in tallied[:n_tallied]:
             tally[atom] = 0
-    return out

@@ -7,7 +7,7 @@ import numpy as np
 from kenner.graph.index import Index
 from kenner.methods.ensemble.sources.base import REST, Batch, Pairs, Source
 from kenner.methods.ensemble.sources.sparse import offer
-from kenner.support.parallel import kernel
+from kenner.support.parallel import in_place
 
 SOFTMAX_FEATURES = (
     "log_share",
@@ -34,7 +34,8 @@ class Softmax(ABC):
         self._top, self._top_logits = _best(logits, filtered)
         self.weights = np.empty_like(logits)  # exp(logit - best), and 0 where filtered
         best = self._top_logits[:, 0].copy()
-        self._filtered_weight = _shift(logits, best, filtered, self.weights)
+        self._filtered_weight = np.zeros(len(logits))
+        _shift(logits, best, filtered, self.weights, self._filtered_weight)
         np.exp(self.weights, out=self.weights)
         np.putmask(self.weights, filtered, 0)
         self.total = np.maximum(self.weights.sum(axis=1, dtype=np.float64), 1.0)  # (q,)
@@ -68,7 +69,8 @@ class Softmax(ABC):
         log_share = np.maximum(gap, _LOWEST_LOGIT) + best
         if rest.any():
             log_share[rest] = np.log(self.rest_share(pairs)[query[rest]])
-        rank = _ranks(self._top_logits, query, logit)
+        rank = np.empty(len(logit), np.float32)
+        _rank(self._top_logits, query, logit, rank)
         gap[rest] = rank[rest] = np.nan
         unfiltered_share = self.total / (self.total + self._filtered_weight)
         columns = log_share, gap, rank, best, unfiltered_share[query], rest
@@ -159,25 +161,34 @@ class ShortlistSoftmax(Softmax):
         return table
 
 
-@kernel
 def _best(logits: np.ndarray, excluded: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     top = np.full((len(logits), _RANKED), -1, np.int32)
     top_logits = np.full((len(logits), _RANKED), -1e30, np.float32)
+    _select(logits, excluded, top, top_logits)
+    return top, top_logits
+
+
+@in_place
+def _select(
+    logits: np.ndarray, excluded: np.ndarray, top: np.ndarray, top_logits: np.ndarray
+) -> None:
     for q in range(len(logits)):
         row, skipped, lowest = logits[q], excluded[q], top_logits[q, -1]
         for entity in range(len(row)):
             if row[entity] > lowest and not skipped[entity]:
                 offer(top[q], top_logits[q], entity, row[entity])
                 lowest = top_logits[q, -1]
-    return top, top_logits
 
 
-@kernel
+@in_place
 def _shift(
-    logits: np.ndarray, best: np.ndarray, filtered: np.ndarray, out: np.ndarray
-) -> np.ndarray:
-    """Write the logits less the best unfiltered one. Returns the weight of those filtered."""
-    filtered_weight = np.zeros(len(logits))
+    logits: np.ndarray,
+    best: np.ndarray,
+    filtered: np.ndarray,
+    out: np.ndarray,
+    filtered_weight: np.ndarray,
+) -> None:
+    """Write the logits less the best unfiltered one, and add up the weight of those filtered."""
     for q in range(len(logits)):
         row, skipped, shifted, top = logits[q], filtered[q], out[q], best[q]
         for entity in range(len(row)):
@@ -185,15 +196,12 @@ def _shift(
         for entity in range(len(row)):
             if skipped[entity]:
                 filtered_weight[q] += np.exp(shifted[entity])
-    return filtered_weight
 
 
-@kernel
-def _ranks(top_logits: np.ndarray, query: np.ndarray, logit: np.ndarray) -> np.ndarray:
-    ranks = np.zeros(len(logit), np.float32)
+@in_place
+def _rank(top_logits: np.ndarray, query: np.ndarray, logit: np.ndarray, ranks: np.ndarray) -> None:
     for pair in range(len(logit)):
         higher = 0
         for other in top_logits[query[pair]]:
             higher += other > logit[pair]
         ranks[pair] = higher
-    return ranks

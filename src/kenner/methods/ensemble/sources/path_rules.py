@@ -12,9 +12,9 @@ from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.base import FAINTEST_REASON, Batch, Source
 from kenner.rules.book import RuleBook, Trie
 from kenner.rules.reasons import rule_reason
-from kenner.rules.walk import WIDEST, ground, new_paths, next_rule, start_at
+from kenner.rules.walk import WIDEST, Paths, ground, new_paths, next_rule, start_at
 from kenner.support.caching import cached_property
-from kenner.support.parallel import kernel
+from kenner.support.parallel import in_place
 
 _COLUMNS = (
     "best",  # confidence of the best rule
@@ -55,7 +55,9 @@ class PathRules(Source):
 
     def score(self, batch: Batch) -> sparse.SparseScores:
         reached = sparse.Reached.room_for(batch, len(_COLUMNS))
-        _apply(self.index, self._trie, self.book.confidence, batch.queries, reached)
+        marks, rows = np.full((2, self.index.n_entities), -1, np.int32), np.empty(WIDEST, np.uint32)
+        scratch = new_paths(), marks[0], marks[1], rows
+        _apply(self.index, self._trie, self.book.confidence, batch.queries, scratch, reached)
         return sparse.SparseScores(batch, reached, _COMPARED, _QUOTAS)
 
     def reasons(self, graph: Graph, entity: int, directed: int, answer: int) -> list[Reason]:
@@ -77,15 +79,17 @@ class PathRules(Source):
         return self.book.trie(self.index.n_directed)
 
 
-@kernel
+@in_place
 def _apply(
-    index: Index, trie: Trie, confidence: np.ndarray, queries: np.ndarray, reached: sparse.Reached
+    index: Index,
+    trie: Trie,
+    confidence: np.ndarray,
+    queries: np.ndarray,
+    scratch: tuple[Paths, np.ndarray, np.ndarray, np.ndarray],
+    reached: sparse.Reached,
 ) -> None:
     first, listed, values, slot = reached
-    paths = new_paths()
-    seen_in = np.zeros(len(slot), np.int32)
-    answer_to = np.full(len(slot), -1, np.int32)
-    rows = np.empty(WIDEST, np.int64)
+    paths, seen_in, answer_to, rows = scratch
     visit = 0
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
@@ -94,9 +98,11 @@ def _apply(
         for edge in range(first_edge, last_edge):
             answer_to[index.target[edge]] = q
         start_at(paths, asked)
-        last_node = trie.first_node[directed + 1]
-        node = next_rule(index, trie, paths, trie.first_node[directed], last_node)
-        while node < last_node:
+        node, last_node = trie.first_node[directed], trie.first_node[directed + 1]
+        while True:
+            node = next_rule(index, trie, paths, node, last_node)
+            if node >= last_node:
+                break
             depth, trust = trie.depth[node], confidence[trie.rule[node]]
             visit += 1
             distinct, stored = 0, 0
@@ -110,19 +116,19 @@ def _apply(
                     distinct += 1
                     stored += answer_to[entity] == q
 
-            local = (stored + _LOCAL_SMOOTHING * trust) / (distinct + _LOCAL_SMOOTHING)
-            sharp = (stored + 1) * trust / max(distinct - stored, 1)
+            local = np.float32((stored + _LOCAL_SMOOTHING * trust) / (distinct + _LOCAL_SMOOTHING))
+            sharp = np.float32((stored + 1) * trust / max(distinct - stored, 1))
+            direct, short = trust * np.float32(depth == 1), trust * np.float32(depth == 2)
             for row in rows[:distinct]:
-                values[row, _THIRD] = max(values[row, _THIRD], min(values[row, _SECOND], trust))
-                values[row, _SECOND] = max(values[row, _SECOND], min(values[row, _BEST], trust))
-                values[row, _BEST] = max(values[row, _BEST], trust)
-                values[row, _SUMMED] += trust
-                values[row, _RULES] += 1
-                if depth <= 2:
-                    column = _DIRECT if depth == 1 else _SHORT
-                    values[row, column] = max(values[row, column], trust)
-                values[row, _LOCAL] = max(values[row, _LOCAL], local)
-                values[row, _SUMMED_LOCAL] += local * local
-                values[row, _SHARP] = max(values[row, _SHARP], sharp)
-                values[row, _SUMMED_SHARP] += sharp
-            node = next_rule(index, trie, paths, node + 1, last_node)
+                own = values[row]
+                own[_THIRD] = max(own[_THIRD], min(own[_SECOND], trust))
+                own[_SECOND] = max(own[_SECOND], min(own[_BEST], trust))
+                own[_BEST] = max(own[_BEST], trust)
+                own[_SUMMED] += trust
+                own[_RULES] += np.float32(1)
+                own[_DIRECT], own[_SHORT] = max(own[_DIRECT], direct), max(own[_SHORT], short)
+                own[_LOCAL] = max(own[_LOCAL], local)
+                own[_SUMMED_LOCAL] += local * local
+                own[_SHARP] = max(own[_SHARP], sharp)
+                own[_SUMMED_SHARP] += sharp
+            node += 1

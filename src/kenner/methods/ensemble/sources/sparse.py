@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kenner.methods.ensemble.sources.base import Batch, Pairs
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import in_place, inner
 
 # A query's list is cut off here. Sampling at hubs keeps real lists far shorter.
 MOST_REACHED = 16_384
@@ -43,10 +43,19 @@ class SparseScores:
     quotas: tuple[tuple[int, int], ...]  # (column, how many of its best to propose)
 
     def propose(self, excluded: np.ndarray) -> list[np.ndarray]:
-        return [_best(self.reached, excluded, *quota) for quota in self.quotas]
+        def best(column: int, count: int) -> np.ndarray:
+            entities = np.full((len(excluded), count), -1, np.int32)
+            _best(self.reached, excluded, column, entities, np.zeros(entities.shape, np.float32))
+            return entities
+
+        return [best(*quota) for quota in self.quotas]
 
     def features(self, pairs: Pairs) -> np.ndarray:
-        return _gather(self.reached, self.batch.filtered, pairs, np.array(self.compared, np.int64))
+        compared = np.array(self.compared, np.int64)
+        width = self.reached.values.shape[1] + len(compared) + 3
+        out, best = np.zeros((len(pairs.entity), width), np.float32), np.empty(len(compared), "f4")
+        _gather(self.reached, self.batch.filtered, pairs, compared, best, out)
+        return out
 
 
 def feature_names(columns: tuple[str, ...], compared: tuple[int, ...]) -> tuple[str, ...]:
@@ -59,6 +68,17 @@ def feature_names(columns: tuple[str, ...], compared: tuple[int, ...]) -> tuple[
 @inner
 def start_query(first: np.ndarray, q: int) -> None:
     first[q + 1] = first[q]
+
+
+@inner
+def repeat_query(first: np.ndarray, listed: np.ndarray, values: np.ndarray, q: int) -> None:
+    """Give the query the list of the one before it."""
+    size = first[q] - first[q - 1]
+    first[q + 1] = first[q] + size
+    for row in range(first[q], first[q + 1]):
+        listed[row] = listed[row - size]
+        for column in range(values.shape[1]):
+            values[row, column] = values[row - size, column]
 
 
 @inner
@@ -90,28 +110,31 @@ def offer(entities: np.ndarray, values: np.ndarray, entity: int, value: float) -
     entities[place], values[place] = entity, value
 
 
-@kernel
-def _best(reached: Reached, excluded: np.ndarray, column: int, count: int) -> np.ndarray:
-    entities = np.full((len(excluded), count), -1, np.int32)
-    values = np.zeros((len(excluded), count), np.float32)
+@in_place
+def _best(
+    reached: Reached, excluded: np.ndarray, column: int, entities: np.ndarray, values: np.ndarray
+) -> None:
     for q in range(len(excluded)):
         for row in range(reached.first[q], reached.first[q + 1]):
             value, entity = reached.values[row, column], reached.entity[row]
-            if value > values[q, count - 1] and not excluded[q, entity]:
+            if value > values[q, -1] and not excluded[q, entity]:
                 offer(entities[q], values[q], entity, value)
-    return entities
 
 
-@kernel
+@in_place
 def _gather(
-    reached: Reached, filtered: np.ndarray, pairs: Pairs, compared: np.ndarray
-) -> np.ndarray:
+    reached: Reached,
+    filtered: np.ndarray,
+    pairs: Pairs,
+    compared: np.ndarray,
+    best: np.ndarray,  # scratch
+    out: np.ndarray,
+) -> None:
     first, listed, values, slot = reached
     columns = values.shape[1]
-    out = np.zeros((len(pairs.entity), columns + len(compared) + 3), np.float32)
-    best = np.empty(len(compared), np.float32)
     for q in range(len(filtered)):
-        best[:] = 1e-12
+        for c in range(len(compared)):
+            best[c] = 1e-12
         total = 1e-12
         for row in range(first[q], first[q + 1]):
             slot[listed[row]] = row
@@ -129,4 +152,3 @@ def _gather(
             lead = out[pair, compared[0]]
             out[pair, -3], out[pair, -2] = best[0], lead / total
             out[pair, -1] = np.log1p(200 * lead)
-    return out

@@ -12,7 +12,7 @@ from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.base import REST, Batch, Csr, Pairs, Source
 from kenner.methods.ensemble.sources.similarity import column_of
 from kenner.support.caching import cached_property
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import in_place, inner
 
 _COLUMNS = ("nearness", "direct_links", "two_step_chance", "closeness")
 _NEARNESS, _DIRECT, _TWO_HOPS, _CLOSENESS = range(len(_COLUMNS))
@@ -41,8 +41,7 @@ class Structure(Source):
     prior_weights: ClassVar = {"nearness_log": 0.2, "log_fit": 0.3, "is_asked": -3.0}
 
     def score(self, batch: Batch) -> "_StructureScores":
-        reached = sparse.Reached.room_for(batch, len(_COLUMNS))
-        _walk_randomly(self.index, batch.queries, reached)
+        reached = _walked(self.index, batch)
         return _StructureScores(batch, reached, _COMPARED, ((_NEARNESS, 15),), self)
 
     @cached_property
@@ -57,9 +56,15 @@ class Structure(Source):
 
 def nearness(index: Index, batch: Batch) -> csr_array:
     """(q, entities): how much of a short random walk from each asked entity reaches each other."""
-    reached = sparse.Reached.room_for(batch, len(_COLUMNS))
-    _walk_randomly(index, batch.queries, reached)
-    return column_of(reached, _NEARNESS)
+    return column_of(_walked(index, batch), _NEARNESS)
+
+
+def _walked(index: Index, batch: Batch) -> sparse.Reached:
+    reached, room = sparse.Reached.room_for(batch, len(_COLUMNS)), int(1.01 / _FAINTEST)
+    front, met = np.empty((2, room + _FIRST_EDGES), np.int32)
+    scratch = front, np.empty(len(front), np.float32), met, np.zeros(index.n_entities, np.float32)
+    _walk_randomly(index, batch.queries, scratch, reached)
+    return reached
 
 
 @dataclass(frozen=True)
@@ -69,19 +74,24 @@ class _StructureScores(sparse.SparseScores):
     def features(self, pairs: Pairs) -> np.ndarray:
         given, queries = self.source.cooccurrence.given, self.batch.queries
         shares = given.indptr, given.indices, given.data
-        ends = _describe_ends(self.source.index, shares, queries, pairs)
+        ends = np.full((len(pairs.entity), 2 * len(_END_FEATURES) + 2), np.nan, np.float32)
+        fit = np.zeros((2, self.source.index.n_directed), np.float32)
+        _describe_ends(self.source.index, shares, queries, pairs, fit, ends)
         of_relation = self.source.relation_table[queries[pairs.query, 1]]
         return np.hstack([super().features(pairs), ends, of_relation])
 
 
-@kernel
-def _walk_randomly(index: Index, queries: np.ndarray, reached: sparse.Reached) -> None:
+@in_place
+def _walk_randomly(
+    index: Index, queries: np.ndarray, scratch: tuple[np.ndarray, ...], reached: sparse.Reached
+) -> None:
     """Spread a random walk from the asked entity. Each hop costs at most 1 / _FAINTEST."""
     first, listed, values, slot = reached
-    room = int(1.01 / _FAINTEST) + _FIRST_EDGES
-    front, front_chance = np.empty(room, np.int32), np.empty(room, np.float32)
-    met, arriving = np.empty(room, np.int32), np.zeros(len(slot), np.float32)
+    front, front_chance, met, arriving = scratch
     for q in range(len(queries)):
+        if q and queries[q, 0] == queries[q - 1, 0]:  # the relation plays no part
+            sparse.repeat_query(first, listed, values, q)
+            continue
         sparse.start_query(first, q)
         front[0], front_chance[0], n_front = queries[q, 0], 1.0, 1
         for depth in range(1, _WALK_HOPS + 1):
@@ -111,28 +121,29 @@ def _walk_randomly(index: Index, queries: np.ndarray, reached: sparse.Reached) -
             n_front = n_met
 
 
-@kernel
-def _describe_ends(index: Index, given: Csr, queries: np.ndarray, pairs: Pairs) -> np.ndarray:
+@in_place
+def _describe_ends(
+    index: Index, given: Csr, queries: np.ndarray, pairs: Pairs, fit: np.ndarray, out: np.ndarray
+) -> None:
+    """`fit`, (2, directed relations), is scratch."""
     first_given, given_relation, given_share = given
     width = len(_END_FEATURES)
-    out = np.full((len(pairs.entity), 2 * width + 2), np.nan, np.float32)
-    fit = np.zeros((2, index.n_directed), np.float32)
-    asked_row = np.empty(width, np.float32)
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
-        fit[:] = 0
         for side in range(2):
+            for other in range(fit.shape[1]):
+                fit[side, other] = 0
             for entry in range(first_given[directed ^ side], first_given[(directed ^ side) + 1]):
                 fit[side, given_relation[entry]] = given_share[entry]
-        _describe(index, asked, directed, fit[0], asked_row)
         for pair in range(pairs.first[q], pairs.first[q + 1]):
             row, entity = out[pair], pairs.entity[pair]
+            if pair == pairs.first[q]:
+                _describe(index, asked, directed, fit[0], row)
             for column in range(width):
-                row[column] = asked_row[column]
+                row[column] = out[pairs.first[q], column]
             if entity != REST:
                 _describe(index, entity, directed ^ 1, fit[1], row[width:])
                 row[-2], row[-1] = entity == asked, np.log(row[width + 3] + 0.01)
-    return out
 
 
 @inner

@@ -10,7 +10,7 @@ from kenner.methods.ensemble.sources import sparse
 from kenner.methods.ensemble.sources.base import Batch, Source
 from kenner.methods.ensemble.sources.ease.weights import EaseWeights
 from kenner.support.caching import cached_property
-from kenner.support.parallel import kernel
+from kenner.support.parallel import in_place
 
 _COLUMNS = ("best", "sum", "best_of_known", "sum_of_known")
 _BEST, _SUM, _BEST_OF_KNOWN, _SUM_OF_KNOWN = _COMPARED = tuple(range(len(_COLUMNS)))
@@ -46,7 +46,7 @@ class Ease(Source):
         return row, own.neighbours, own.codes, own.scale, self.sample_factor * _ANSWERS
 
 
-@kernel
+@in_place
 def _sum_up(
     index: Index,
     lookup: _Lookup,

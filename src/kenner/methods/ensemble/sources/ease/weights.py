@@ -6,6 +6,7 @@ in keeping only the largest weights.
 """
 
 from collections.abc import Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,11 +15,12 @@ from scipy import sparse
 from kenner.graph.index import Index
 from kenner.io.schema import Array, As, Record
 from kenner.methods.ensemble.sources.quantised import Quantised
-from kenner.support.parallel import parallel_map, slices
+from kenner.support import machine
+from kenner.support.parallel import blas_threads, parallel_map, slices
 from kenner.support.progress import Deadline, track
 
 _KEPT = 256
-_BLOCK = 5000
+_BLOCK, _SMALLEST_BLOCK, _BLOCK_FOR_THREADS = 5000, 1500, 2000
 _MOST_ENTITIES, _FEWEST_ATOMS = 30_000, 3
 _RIDGE, _DAMPING = 20.0, 0.15
 _AVERAGINGS = 12
@@ -60,7 +62,9 @@ def fit_ease(
     entities, atoms = entities[rich].astype(np.int32), atoms[rich]
     width = min(_KEPT, len(entities))
     neighbours, weight = (np.zeros((len(entities), width), kind) for kind in (np.int32, np.float32))
-    blocks = list(_blocks(atoms, np.arange(len(entities)), np.random.default_rng(seed)))
+    # A block cannot be cut short once it has begun, and takes its size cubed in operations.
+    size = min(max(np.cbrt(deadline.left * machine.product_rate()), _SMALLEST_BLOCK), _BLOCK)
+    blocks = list(_blocks(atoms, np.arange(len(entities)), int(size), np.random.default_rng(seed)))
     for block in deadline.limit(track(blocks, "Fitting EASE", len(blocks))):
         places, own = _solve(atoms[block], ridge)
         neighbours[block, : own.shape[1]] = entities[block][places]
@@ -85,10 +89,10 @@ def _atoms(
 
 
 def _blocks(
-    atoms: sparse.csr_array, rows: np.ndarray, rng: np.random.Generator
+    atoms: sparse.csr_array, rows: np.ndarray, most: int, rng: np.random.Generator
 ) -> Iterator[np.ndarray]:
     """Noise, averaged over shared atoms, evens out among alike entities. Cut at its widest gap."""
-    if len(rows) <= _BLOCK:
+    if len(rows) <= most:
         yield from [rows] if len(rows) > 1 else []
         return
     own, level = atoms[rows], rng.standard_normal(len(rows))
@@ -99,7 +103,7 @@ def _blocks(
     rising = level[order]
     gaps = rising[margin + span : -margin + span] - rising[margin - span : -margin - span]
     for part in np.split(order, [margin + gaps.argmax()]):
-        yield from _blocks(atoms, np.sort(rows[part]), rng)
+        yield from _blocks(atoms, np.sort(rows[part]), most, rng)
 
 
 def _solve(atoms: sparse.csr_array, ridge: float) -> tuple[np.ndarray, np.ndarray]:
@@ -111,7 +115,8 @@ def _solve(atoms: sparse.csr_array, ridge: float) -> tuple[np.ndarray, np.ndarra
     parts, kept = slices(count, 512), min(_KEPT, count)
     list(parallel_map(lambda part: (atoms[part] @ flipped).toarray(out=gram[part]), parts))
     gram[np.diag_indices(count)] += ridge
-    weights = inv(gram.T, overwrite_a=True, check_finite=False, assume_a="pos").T
+    with nullcontext() if count > _BLOCK_FOR_THREADS else blas_threads(1):
+        weights = inv(gram.T, overwrite_a=True, check_finite=False, assume_a="pos").T
     weights /= -weights.diagonal().copy()[:, None]
     np.fill_diagonal(weights, 0)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kenner.graph.index import Index
-from kenner.support.parallel import kernel
+from kenner.support.parallel import in_place, kernel
 
 _MOST_ANSWERS = 4  # a query with more is split into several
 
@@ -98,20 +98,24 @@ def _list_queries(first_edge: np.ndarray, count: int) -> np.ndarray:
     return listed
 
 
-@kernel
 def _fill(
     index: Index, chosen: np.ndarray, salt: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """A group is dealt to its training queries like cards, from a start that moves with `salt`."""
-    groups = chosen >> 32
-    starts = index.first_edge[groups]
-    sizes = index.first_edge[groups + 1] - starts
+    groups, first = chosen >> 32, np.zeros(len(chosen) + 1, np.int64)
     edges = np.empty(_MOST_ANSWERS * len(chosen), np.int32)
-    first = np.zeros(len(chosen) + 1, np.int64)
-    for b in range(len(chosen)):
-        first[b + 1], size = first[b], sizes[b]
-        for place in range(chosen[b] & 0xFFFFFFFF, size, -(-size // _MOST_ANSWERS)):
-            edges[first[b + 1]] = starts[b] + (place + salt * 2654435761) % size
-            first[b + 1] += 1
-    relation_rows = (index.group_relation[groups] + len(index.relation_bits)).astype(np.int32)
+    _deal(index.first_edge, chosen, salt, first, edges)
+    relation_rows = index.group_relation[groups] + index.n_entities
     return index.group_source[groups], relation_rows, index.target[edges[: first[-1]]], first
+
+
+@in_place
+def _deal(
+    first_edge: np.ndarray, chosen: np.ndarray, salt: int, first: np.ndarray, edges: np.ndarray
+) -> None:
+    """A group is dealt to its training queries like cards, from a start that moves with `salt`."""
+    for b in range(len(chosen)):
+        start = first_edge[chosen[b] >> 32]
+        first[b + 1], size = first[b], first_edge[(chosen[b] >> 32) + 1] - start
+        for place in range(chosen[b] & 0xFFFFFFFF, size, -(-size // _MOST_ANSWERS)):
+            edges[first[b + 1]] = start + (place + salt * 2654435761) % size
+            first[b + 1] += 1

@@ -12,7 +12,7 @@ from kenner.graph.index import search
 from kenner.learn.adagrad import Gradient
 from kenner.learn.algebra import add_scaled, dot, times, times_conjugate
 from kenner.methods.ensemble.sources.embedding.batches import TrainingBatch
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import in_place, inner
 
 # exp() of anything lower is a subnormal number, and those slow BLAS down many times.
 _LOWEST_LOGIT = np.float32(-30.0)
@@ -31,13 +31,20 @@ def gradients(
     wanted, by_wanted, negatives = basis[:b], basis[b : 2 * b], basis[2 * b : 2 * b + k]
     _gather(table, batch, wanted, negatives)
     logits = wanted @ negatives.T  # (b, k)
-    by_answer = _softmax_gradients(logits, table, wanted, batch)
+    by_answer = np.empty(len(batch.answer), np.float32)
+    _softmax_gradients(logits, table, wanted, batch, by_answer)
     np.matmul(logits, negatives, out=by_wanted)
     np.matmul(logits.T, wanted, out=negatives)
-    return _back_propagate(table, batch, by_answer, np.float32(n3_weight), basis)
+    room = 2 * b + len(batch.answer) + k
+    row, place = np.empty((2, room), np.int32)
+    row[:k], place[:k] = batch.negative, np.arange(2 * b, 2 * b + k)
+    terms = Gradient(row, place, np.ones(room, np.float32), np.zeros(room, np.float32), basis)
+    scratch = np.empty((2, table.shape[1]), np.float32)
+    count = _back_propagate(table, batch, by_answer, np.float32(n3_weight), scratch, terms)
+    return terms.terms(slice(count))
 
 
-@kernel
+@in_place
 def _gather(
     table: np.ndarray, batch: TrainingBatch, wanted: np.ndarray, negatives: np.ndarray
 ) -> None:
@@ -49,13 +56,16 @@ def _gather(
             negatives[k, i] = table[negative, i]
 
 
-@kernel
+@in_place
 def _softmax_gradients(
-    logits: np.ndarray, table: np.ndarray, wanted: np.ndarray, batch: TrainingBatch
-) -> np.ndarray:
-    """Turn `logits`, in place, into the gradient by each. Returns that by the answers' logits."""
+    logits: np.ndarray,
+    table: np.ndarray,
+    wanted: np.ndarray,
+    batch: TrainingBatch,
+    by_answer: np.ndarray,
+) -> None:
+    """Turn `logits` into the gradient by each, and write that by the answers' logits."""
     first, answer, negative = batch.first, batch.answer, batch.negative
-    by_answer = np.empty(len(answer), np.float32)
     for b in range(len(wanted)):
         for a in range(first[b], first[b + 1]):
             by_answer[a] = dot(wanted[b], table[answer[a]])
@@ -65,7 +75,6 @@ def _softmax_gradients(
             if hit >= 0:
                 logits[b, hit] = -1e9
         _row_gradient(logits[b], batch.log_chance, by_answer[first[b] : first[b + 1]])
-    return by_answer
 
 
 @inner
@@ -100,22 +109,21 @@ def _exp(x: np.float32) -> np.float32:
     return y
 
 
-@kernel
+@in_place
 def _back_propagate(
     table: np.ndarray,
     batch: TrainingBatch,
     by_answer: np.ndarray,
     n3_weight: np.float32,
-    basis: np.ndarray,
-) -> Gradient:
-    """The gradient by each query becomes, in place, that by its asked entity."""
+    scratch: np.ndarray,
+    terms: Gradient,
+) -> int:
+    """Write the terms that follow the negatives', and return how many there are in all.
+
+    The gradient by each query becomes, in place, that by its asked entity.
+    """
     n_queries, n_negatives = len(batch.asked), len(batch.negative)
-    room = 2 * n_queries + len(batch.answer) + n_negatives
-    row, place = np.empty(room, np.int32), np.empty(room, np.int32)
-    factor, penalty = np.ones(room, np.float32), np.zeros(room, np.float32)
-    by_query = np.empty(table.shape[1], np.float32)
-    by_relation = np.empty_like(by_query)
-    row[:n_negatives], place[:n_negatives] = batch.negative, 2 * n_queries + np.arange(n_negatives)
+    (row, place, factor, penalty, basis), by_query, by_relation = terms, scratch[0], scratch[1]
     term, run_term, run_place = n_negatives, 0, 2 * n_queries + n_negatives - 1
     for b in range(n_queries):
         for i in range(len(by_query)):
@@ -131,8 +139,10 @@ def _back_propagate(
         term += 1
         if b == 0 or batch.directed[b] != batch.directed[b - 1]:  # a relation's run shares a term
             run_term, run_place, term = term, run_place + 1, term + 1
-            row[run_term], place[run_term], basis[run_place] = batch.directed[b], run_place, 0
+            row[run_term], place[run_term] = batch.directed[b], run_place
+            for i in range(len(by_query)):
+                basis[run_place, i] = 0
         times_conjugate(by_query, table[batch.asked[b]], by_relation)
         add_scaled(by_relation, np.float32(1), basis[run_place])
         penalty[run_term] += weight
-    return Gradient(row[:term], place[:term], factor[:term], penalty[:term], basis)
+    return term

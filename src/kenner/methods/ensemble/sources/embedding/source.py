@@ -16,7 +16,7 @@ from kenner.methods.ensemble.sources.dense import LISTED
 from kenner.methods.ensemble.sources.embedding.vectors import Embedded, Vectors
 from kenner.methods.ensemble.sources.popularity import commonest_answers
 from kenner.support.caching import cached_property
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import in_place, inner, kernel
 
 _OTHER_END_FEATURES = ("score_from_other_end", "gap_from_other_end", "log_share_from_other_end")
 COSINE_FEATURES = (
@@ -174,7 +174,7 @@ def _pair_dots(codes: np.ndarray, wanted: np.ndarray, pairs: Pairs) -> np.ndarra
     return products
 
 
-@kernel
+@in_place
 def _fill_with_mean(logits: np.ndarray, withheld: np.ndarray) -> None:
     for q in range(len(logits)):
         row, missing = logits[q], withheld[q]
@@ -187,22 +187,38 @@ def _fill_with_mean(logits: np.ndarray, withheld: np.ndarray) -> None:
             row[entity] = mean if missing[entity] else row[entity]
 
 
-@kernel
 def _from_other_end(
     embedding: Embedded, index: Index, usual: np.ndarray, queries: np.ndarray, pairs: Pairs
 ) -> np.ndarray:
     """The asked entity as an answer to the candidate's own query, against its usual answers."""
-    codes, scale, relation = embedding
     out = np.full((len(pairs.entity), len(_OTHER_END_FEATURES)), np.nan, np.float32)
-    back = np.empty((1 + _USUAL, codes.shape[1]), np.float32)
+    scratch = np.empty(_USUAL, np.int32), np.empty((1 + _USUAL, embedding[0].shape[1]), np.float32)
+    _score_backwards(embedding, index, usual, queries, pairs, scratch, out)
+    return out
+
+
+@in_place
+def _score_backwards(
+    embedding: Embedded,
+    index: Index,
+    usual: np.ndarray,
+    queries: np.ndarray,
+    pairs: Pairs,
+    scratch: tuple[np.ndarray, np.ndarray],
+    out: np.ndarray,
+) -> None:
+    (codes, scale, relation), (others, back) = embedding, scratch
     for q in range(len(queries)):
-        asked, directed = queries[q, 0], queries[q, 1] ^ 1
-        others = usual[directed][(usual[directed] >= 0) & (usual[directed] != asked)]
+        asked, directed, n_others = queries[q, 0], queries[q, 1] ^ 1, 0
+        for answer in usual[directed]:
+            if answer >= 0 and answer != asked:
+                others[n_others], n_others = answer, n_others + 1
         # Re <t, r, conj(h)> is a plain dot product of t with h * conj(r).
-        for place in range(1 + len(others)):
+        for place in range(1 + n_others):
             answer = others[place - 1] if place else asked
             times_conjugate(codes[answer], relation[directed], back[place])
-            back[place] *= scale[answer]
+            for i in range(back.shape[1]):
+                back[place, i] *= scale[answer]
         for pair in range(pairs.first[q], pairs.first[q + 1]):
             entity = pairs.entity[pair]
             if entity == REST:
@@ -210,19 +226,30 @@ def _from_other_end(
             own = dot(back[0], codes[entity]) * scale[entity]
             first, last = answer_range(index, entity, directed)
             best, total = np.float32(-60), np.float32(1)
-            for place in range(len(others)):
+            for place in range(n_others):
                 if search(index.target, first, last, others[place]) < 0:
                     lead = dot(back[place + 1], codes[entity]) * scale[entity] - own
                     best, total = max(best, lead), total + np.exp(min(lead, np.float32(60)))
             out[pair, 0], out[pair, 1], out[pair, 2] = own, -best, -np.log(total)
-    return out
 
 
-@kernel
 def compare(
     codes: np.ndarray, inverse_norm: np.ndarray, index: Index, queries: np.ndarray, pairs: Pairs
 ) -> np.ndarray:
     out = np.full((len(pairs.entity), len(COSINE_FEATURES)), np.nan, np.float32)
+    _compare(codes, inverse_norm, index, queries, pairs, out)
+    return out
+
+
+@in_place
+def _compare(
+    codes: np.ndarray,
+    inverse_norm: np.ndarray,
+    index: Index,
+    queries: np.ndarray,
+    pairs: Pairs,
+    out: np.ndarray,
+) -> None:
     for q in range(len(queries)):
         asked, directed = queries[q, 0], queries[q, 1]
         first, last = answer_range(index, asked, directed)
@@ -234,7 +261,6 @@ def compare(
             row[1], row[2] = _likeness(codes, inverse_norm, index.target[first:last], entity)
             start, stop = answer_range(index, entity, directed ^ 1)
             row[3], row[4] = _likeness(codes, inverse_norm, index.target[start:stop], asked)
-    return out
 
 
 @inner

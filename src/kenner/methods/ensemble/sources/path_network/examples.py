@@ -7,7 +7,8 @@ import numpy as np
 from kenner.graph.index import Index, answer_range, edge_range, members, search
 from kenner.learn.algebra import dot, times
 from kenner.methods.ensemble.sources.embedding.vectors import Embedded, Vectors
-from kenner.support.parallel import inner, kernel
+from kenner.methods.ensemble.sources.sparse import offer
+from kenner.support.parallel import in_place, inner
 
 _MOST_HIDDEN, _ANSWERS_A_HIDDEN = 6, 6
 _NEGATIVES, _POOL = 24, 192
@@ -38,11 +39,19 @@ def draw_examples(
     answers = index.target[members(index.first_edge, groups)]
     embedding = vectors.codes, vectors.scale, vectors.relation[index.group_relation[groups[0]]]
     seed = int(rng.integers(2**31))
-    found = _draw(index, embedding, groups[chosen], hidden[chosen], answers, depth, seed)
-    return Examples(index.group_source[groups[chosen]], *found)
+    candidates = np.full((count, _MOST_HIDDEN + _NEGATIVES), -1, np.int32)
+    examples = Examples(index.group_source[groups[chosen]], candidates, np.zeros(count, np.int32))
+    scratch = (
+        np.empty(_POOL, np.int32),
+        np.empty(_NEGATIVES, np.float32),
+        np.empty(vectors.codes.shape[1], np.float32),
+        np.full(len(vectors.scale), -1, np.int32),
+    )
+    _draw(index, embedding, groups[chosen], hidden[chosen], answers, depth, seed, scratch, examples)
+    return examples
 
 
-@kernel
+@in_place
 def _draw(
     index: Index,
     embedding: Embedded,
@@ -51,14 +60,13 @@ def _draw(
     answers: np.ndarray,
     depth: int,
     seed: int,
-) -> tuple[np.ndarray, np.ndarray]:
+    scratch: tuple[np.ndarray, ...],
+    examples: Examples,
+) -> None:
     """Negatives are picked from a pool of nearby and usual entities, by the embedding's score."""
     codes, scale, relation = embedding
     np.random.seed(seed)  # noqa: NPY002 - Numba's own state, one a thread
-    candidates = np.full((len(groups), _MOST_HIDDEN + _NEGATIVES), -1, np.int32)
-    hidden = np.zeros(len(groups), np.int32)
-    pool, logit = np.empty(_POOL, np.int32), np.empty(_POOL, np.float32)
-    wanted, seen = np.empty(len(relation), np.float32), np.full(len(scale), -1, np.int32)
+    (_, candidates, hidden), (pool, best, wanted, seen) = examples, scratch
     for n, group in enumerate(groups):
         asked, directed = index.group_source[group], index.group_relation[group]
         first, last = index.first_edge[group], index.first_edge[group + 1]
@@ -74,13 +82,14 @@ def _draw(
             if seen[negative] != n and search(index.target, first, last, negative) < 0:
                 seen[negative], pool[pooled], pooled = n, negative, pooled + 1
         times(codes[asked], relation, wanted)
-        for i in range(pooled):
-            logit[i] = dot(wanted, codes[pool[i]]) * scale[asked] * scale[pool[i]] * _TEMPERATURE
-        for i in range(pooled):  # Gumbel noise makes the best a sample from the softmax
-            logit[i] -= np.log(-np.log(np.random.random() + 1e-12))  # noqa: NPY002
-        best = np.argsort(-logit[:pooled])[:_NEGATIVES]
-        candidates[n, hidden[n] : hidden[n] + len(best)] = pool[best]
-    return candidates, hidden
+        for i in range(_NEGATIVES):
+            best[i] = -np.inf
+        for negative in pool[:pooled]:
+            logit = dot(wanted, codes[negative]) * scale[asked] * scale[negative] * _TEMPERATURE
+            # Gumbel noise makes the best a sample from the softmax.
+            noisy = logit - np.log(-np.log(np.random.random() + 1e-12))  # noqa: NPY002
+            if noisy > best[_NEGATIVES - 1]:
+                offer(candidates[n][hidden[n] :], best, negative, noisy)
 
 
 @inner

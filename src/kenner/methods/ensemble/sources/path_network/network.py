@@ -13,7 +13,7 @@ from kenner.graph.index import answer_range, degree_of
 from kenner.learn.algebra import dot
 from kenner.methods.ensemble.sources.path_network import trace as tracing
 from kenner.methods.ensemble.sources.path_network.trace import DEEPEST, SIZES, Trace, size_class
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import inner
 
 CHANNELS = 32
 # The rows of a network's gates: by layer and group size, by a walk's last stop's degree, by key.
@@ -42,6 +42,29 @@ class Network(NamedTuple):
         return cls(gates, np.full(n_directed * DEEPEST, -1, np.int32), readout)
 
 
+class Gradients(NamedTuple):
+    """Of a network's loss, and scratch for working them out."""
+
+    by_gate: np.ndarray  # like the gates: by their logarithms
+    by_readout: np.ndarray
+    state: np.ndarray
+    by_state: np.ndarray
+    inputs: np.ndarray
+    weights: np.ndarray  # (CANDIDATES,)
+
+    @classmethod
+    def zero(cls, trace: Trace, network: Network) -> "Gradients":
+        state, inputs = forward_scratch(trace, len(network.readout))
+        own = np.zeros_like(network.gates), np.zeros_like(network.readout)
+        return cls(*own, state, np.empty_like(state), inputs, np.empty(len(inputs)))
+
+
+def forward_scratch(trace: Trace, depth: int) -> tuple[np.ndarray, np.ndarray]:
+    """Room for the `state` and `inputs` of `readout_inputs`."""
+    state = np.empty((len(trace.entity) + 1, CHANNELS), np.float32)
+    return state, np.empty((tracing.CANDIDATES, depth, CHANNELS), np.float32)
+
+
 @inner
 def _forward(trace: Trace, network: Network, state: np.ndarray) -> None:
     """Fill `state`, (nodes + 1, CHANNELS). Its last row is scratch."""
@@ -64,16 +87,26 @@ def _forward(trace: Trace, network: Network, state: np.ndarray) -> None:
             _add_gated(state[carried], gates[row], gates[size], trace.scale[fan], state[node])
 
 
-@kernel
+@inner
 def readout_inputs(
-    trace: Trace, network: Network, state: np.ndarray, directed: int, n_hidden: int
-) -> np.ndarray:
-    """(candidates, depth, CHANNELS), from a forward pass that is left in `state`."""
+    trace: Trace,
+    network: Network,
+    directed: int,
+    n_hidden: int,
+    state: np.ndarray,
+    inputs: np.ndarray,
+) -> int:
+    """Fill `inputs`, (candidates, depth, CHANNELS), by a forward pass that is left in `state`.
+
+    Returns the number of candidates.
+    """
     _forward(trace, network, state)
     candidates = trace.entity[trace.counts[tracing.LAST] : trace.counts[tracing.NODES]]
-    inputs = np.zeros((len(candidates), len(network.readout), CHANNELS), np.float32)
     for c, entity in enumerate(candidates):
         out, hidden = inputs[c], c < n_hidden
+        for layer in range(len(out)):
+            for channel in range(CHANNELS):
+                out[layer, channel] = 0
         first, last = answer_range(trace.graph, entity, directed ^ 1)
         out[0, 0], out[0, 1] = np.log1p(last - first - hidden), 3 * (last - first == hidden)
         out[0, 2] = np.log1p(degree_of(trace.graph, entity) - hidden)
@@ -82,31 +115,32 @@ def readout_inputs(
             if node >= 0:
                 for channel in range(CHANNELS):
                     out[layer, channel] = np.log(np.float32(1) + state[node, channel])
-    return inputs
+    return len(candidates)
 
 
-@kernel
+@inner
 def add_gradients(
-    trace: Trace,
-    network: Network,
-    directed: int,
-    hidden: int,
-    states: np.ndarray,  # scratch: (2, nodes + 1, CHANNELS)
-    by_gate: np.ndarray,
-    by_readout: np.ndarray,
+    trace: Trace, network: Network, directed: int, hidden: int, gradients: Gradients
 ) -> None:
     """Of a softmax loss in which each hidden answer competes with the negatives alone."""
-    state, by_state, readout = states[0], states[1], network.readout
-    inputs = readout_inputs(trace, network, state, directed, hidden)
-    scores = np.empty(len(inputs))
-    for c in range(len(inputs)):
-        scores[c] = dot(inputs[c].ravel(), readout.ravel())
-    weights = np.exp(np.maximum(scores - scores.max(), -40))
-    negatives = weights[hidden:].sum()
-    pull = (1 / (negatives + weights[:hidden])).sum()
+    (by_gate, by_readout, state, by_state, inputs, weights), readout = gradients, network.readout
+    count = readout_inputs(trace, network, directed, hidden, state, inputs)
+    best, negatives, pull = -np.inf, 0.0, 0.0
+    for c in range(count):
+        weights[c] = 0
+        for layer in range(len(readout)):
+            weights[c] += dot(inputs[c, layer], readout[layer])
+        best = max(best, weights[c])
+    for c in range(count):
+        weights[c] = np.exp(max(weights[c] - best, -40.0))
+        negatives += weights[c] * (c >= hidden)
+    for c in range(hidden):
+        pull += 1 / (negatives + weights[c])
 
-    by_state[: trace.counts[tracing.NODES]] = 0
-    for c in range(len(inputs)):
+    for node in range(trace.counts[tracing.NODES]):
+        for channel in range(CHANNELS):
+            by_state[node, channel] = 0
+    for c in range(count):
         slope = -negatives / (negatives + weights[c]) if c < hidden else weights[c] * pull
         gradient = np.float32(slope)
         for layer in range(len(readout)):

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kenner.graph.index import Index
-from kenner.support.parallel import inner, kernel
+from kenner.support.parallel import inner
 
 DEEPEST = 5
 SIZES = 14  # a count is known by its binary logarithm, up to this
@@ -45,7 +45,6 @@ NODES, FANS, PULLS, MIDDLE, LAST = range(5)  # the last two are the first nodes 
 _FREE, _WANTED, _HIDDEN = -1, -2, -3
 
 
-@kernel
 def new_trace(index: Index, sample_factor: int) -> Trace:
     """Memory that is never written is never used."""
     n_entities, n_edges = len(index.relation_bits), len(index.target)

@@ -10,11 +10,16 @@ from kenner.learn.process_group import distributed_map
 from kenner.methods.ensemble.sources.embedding.vectors import Vectors
 from kenner.methods.ensemble.sources.path_network import trace as tracing
 from kenner.methods.ensemble.sources.path_network.examples import Examples, draw_examples
-from kenner.methods.ensemble.sources.path_network.network import KEY_ROWS, Network, add_gradients
+from kenner.methods.ensemble.sources.path_network.network import (
+    KEY_ROWS,
+    Gradients,
+    Network,
+    add_gradients,
+)
 from kenner.methods.ensemble.sources.path_network.networks import Networks
 from kenner.methods.ensemble.sources.path_network.trace import Trace
 from kenner.rules.mining import longest_body
-from kenner.support.parallel import inner, kernel, thread_count
+from kenner.support.parallel import in_place, inner, thread_count
 from kenner.support.progress import Deadline, track
 
 _EXAMPLES_AN_EDGE, _MOST_EXAMPLES = 0.75, 400_000
@@ -33,7 +38,7 @@ def count_examples(n_edges: int) -> int:
 def train_networks(
     index: Index, vectors: Vectors, sample_factor: int, seed: int, deadline: Deadline
 ) -> Networks:
-    """When time is short, every relation gets fewer examples."""
+    """When time is short, every relation gets fewer examples, and at worst some get no network."""
     depth, sizes = int(np.clip(longest_body(index), 3, tracing.DEEPEST)), index.relation_sizes[1]
     largest = np.argsort(-sizes, kind="stable")[:_MOST_NETWORKS]
     # Mixed, so that the pace so far is that of the whole.
@@ -48,7 +53,9 @@ def train_networks(
         own = groups[first[directed] : first[directed + 1]]
         network = Network.untrained(index.n_directed, depth, rng)
         examples = draw_examples(index, vectors, own, count, depth, rng)
-        rows = _train(tracing.new_trace(index, sample_factor), network, directed, examples)
+        trace = tracing.new_trace(index, sample_factor)
+        squares = np.full_like(network.gates, 1e-3), np.ones_like(network.readout)
+        rows = _train(trace, network, directed, Gradients.zero(trace, network), squares, examples)
         paces.append((time.monotonic() - began, count))
         return Networks.of(directed, network._replace(gates=network.gates[:rows]))
 
@@ -62,37 +69,46 @@ def train_networks(
         train_on(1, int(order[0]))
         paces.pop()  # that one loaded the kernels
         train_on(_PROBING_EXAMPLES, int(order[wanted.argmax()]))
-    trained = distributed_map(train, range(len(order)), Networks)
+    trained = distributed_map(train, deadline.with_overtime().limit(range(len(order))), Networks)
     return Networks.joined(list(track(trained, "Training the path networks", len(order))), depth)
 
 
-@kernel
-def _train(trace: Trace, network: Network, directed: int, examples: Examples) -> int:
+@in_place
+def _train(
+    trace: Trace,
+    network: Network,
+    directed: int,
+    gradients: Gradients,
+    squares: tuple[np.ndarray, np.ndarray],
+    examples: Examples,
+) -> int:
     """Adagrad on the gates' logarithms. A key gets a row when first met. Returns the rows used."""
     (gates, row_of, readout), rows = network, KEY_ROWS
-    states = np.empty((2, len(trace.entity) + 1, gates.shape[1]), np.float32)
-    by_gate, by_readout = np.zeros_like(gates), np.zeros_like(readout)
-    gate_squares, readout_squares = np.full_like(gates, 1e-3), np.ones_like(readout)
+    by_gate, by_readout = gradients.by_gate, gradients.by_readout
+    gate_squares, readout_squares = squares
     for n, asked in enumerate(examples.asked):
-        hidden, candidates = examples.hidden[n], examples.candidates[n]
-        candidates = candidates[: (candidates >= 0).sum()]
+        hidden, count = examples.hidden[n], 0
+        for candidate in examples.candidates[n]:
+            count += candidate >= 0
+        candidates = examples.candidates[n][:count]
         if 0 < hidden < len(candidates):
             tracing.follow(trace, asked, candidates, hidden, len(readout))
             for key in trace.key[: trace.counts[tracing.FANS]]:
                 if row_of[key] < 0 and rows < len(gates):
                     row_of[key], rows = rows, rows + 1
-            add_gradients(trace, network, directed, hidden, states, by_gate, by_readout)
+            add_gradients(trace, network, directed, hidden, gradients)
         if n % 2:
             pace = 1 - _COOLING * n / len(examples.asked)
             for row in range(rows):
                 if by_gate[row, 0] != 0:
                     rate = np.float32(pace * (_SIZE_RATE if row < KEY_ROWS else _KEY_RATE))
                     _descend(gates[row], gate_squares[row], by_gate[row], rate)
-            readout_squares += by_readout**2
             for layer in range(len(readout)):
                 rate = np.float32(pace * (_READOUT_RATE if layer else _DEGREE_RATE))
-                readout[layer] -= rate * by_readout[layer] / np.sqrt(readout_squares[layer])
-            by_readout[:] = 0
+                for c in range(readout.shape[1]):
+                    slope, by_readout[layer, c] = by_readout[layer, c], 0
+                    readout_squares[layer, c] += slope * slope
+                    readout[layer, c] -= rate * slope / np.sqrt(readout_squares[layer, c])
     return rows
 
 
