@@ -78,6 +78,7 @@ MORE = (
     queries.query_time,
     forecasting.forecasts,
     forecasting.yearly,
+    forecasting.periods,
     ltl.ltl_solver,
     ltl.ltl_checker,
     ltl.ltl_transformer,

@@ -9,8 +9,8 @@ import pytest
 from kenner.graph.graph import Graph
 from kenner.io.readers import read, read_tables
 from kenner.io.readers.identity import renamed
-from kenner.io.readers.rdf import read_rdf
-from kenner.io.readers.statements import statement_table
+from kenner.io.readers.rdf.facts import read_rdf
+from kenner.io.readers.rdf.statements import statement_table
 from kenner.support.errors import InputError
 
 OBO = "http://purl.obolibrary.org/obo/"

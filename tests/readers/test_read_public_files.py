@@ -9,7 +9,7 @@ import pytest
 from pyoxigraph import CanonicalizationAlgorithm, Dataset
 
 from kenner.io.readers import read
-from kenner.io.readers.rdf import BASE_IRI, read_rdf, statements
+from kenner.io.readers.rdf.facts import BASE_IRI, read_rdf, statements
 
 SHARED = Path(__file__).parents[3] / "shared"
 WILD = SHARED / "data/wild"

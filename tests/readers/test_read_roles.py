@@ -7,7 +7,7 @@ import pytest
 
 from kenner.graph.graph import Graph
 from kenner.io.readers import ReadOptions, read, read_facts, read_tables
-from kenner.io.readers.id_spaces import id_spaces_of
+from kenner.io.readers.tables.id_spaces import id_spaces_of
 from kenner.support.errors import InputError
 
 DRAW = random.Random(0)

@@ -12,7 +12,7 @@ from kenner.graph.facts import distinct
 from kenner.graph.graph import Graph
 from kenner.graph.times import DATE, SECONDS_A_DAY, Precision, WholeDay, during, end_of, facts_of
 from kenner.io import timing
-from kenner.io.readers.times import parse_times
+from kenner.io.readers.tables.times import parse_times
 from kenner.language.protocol import Time
 from kenner.support.errors import InputError, UnsupportedError
 from kenner.support.progress import notify

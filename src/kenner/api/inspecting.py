@@ -10,12 +10,12 @@ import polars as pl
 from kenner.graph.graph import Graph
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.folders import sort_folder
-from kenner.io.readers.grid import PLACE, Grid
-from kenner.io.readers.header import with_fact_header
 from kenner.io.readers.relational import is_database
 from kenner.io.readers.relational.conversion import describes_a_table
 from kenner.io.readers.relational.mapping import to_text
 from kenner.io.readers.sources import open_source
+from kenner.io.readers.tables.grid import PLACE, Grid
+from kenner.io.readers.tables.header import with_fact_header
 from kenner.support.errors import KennerError
 
 _ROWS_SHOWN, _COLUMNS_SHOWN, _CELL_SHOWN = 6, 60, 200

@@ -17,7 +17,7 @@ from kenner.core.rows import best_first, edges_of, open_scores
 from kenner.graph.facts import as_facts, no_facts
 from kenner.graph.graph import Graph
 from kenner.io.readers import Source
-from kenner.io.readers.id_spaces import id_spaces_of
+from kenner.io.readers.tables.id_spaces import id_spaces_of
 from kenner.support.errors import InputError
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import notify

@@ -11,8 +11,8 @@ from kenner.graph.tables import FACT_SCHEMA, Tables
 from kenner.graph.times import events_among, events_without
 from kenner.io import aliases, timing
 from kenner.io.readers import ReadOptions, Source, read_facts
-from kenner.io.readers.id_spaces import id_spaces_of
 from kenner.io.readers.relational.mapping import cell_relations
+from kenner.io.readers.tables.id_spaces import id_spaces_of
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
 

@@ -7,10 +7,10 @@ from typing import Any
 
 from kenner.io.readers.content import plain_text, read_bytes
 from kenner.io.readers.formats import format_of
-from kenner.io.readers.grid import Grid
 from kenner.io.readers.limits import check_json_depth
 from kenner.io.readers.options import DETECT
 from kenner.io.readers.sources import name_of, open_source, single_sources
+from kenner.io.readers.tables.grid import Grid
 from kenner.support.errors import InputError
 
 _HEADER_ROWS = 20  # how far down a table's header may stand

@@ -9,17 +9,17 @@ import polars as pl
 
 from kenner.io.readers.archives import is_zip, read_archive
 from kenner.io.readers.content import plain_bytes, read_bytes
-from kenner.io.readers.entity_table import NoIdColumnError
 from kenner.io.readers.folders import sort_folder
-from kenner.io.readers.grid import Grid
-from kenner.io.readers.id_spaces import following
-from kenner.io.readers.lines import numbered_names
+from kenner.io.readers.graphs.lines import numbered_names
+from kenner.io.readers.graphs.property_graph import FROM
+from kenner.io.readers.graphs.split_headers import with_headers
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part, counted, joined, listed
-from kenner.io.readers.property_graph import FROM
 from kenner.io.readers.relational import with_related
 from kenner.io.readers.sources import is_folder, name_of, open_source
-from kenner.io.readers.split_headers import with_headers
+from kenner.io.readers.tables.entity_table import NoIdColumnError
+from kenner.io.readers.tables.grid import Grid
+from kenner.io.readers.tables.id_spaces import following
 from kenner.io.readers.tabular import read_names_table, read_table
 from kenner.support.errors import InputError
 

@@ -5,19 +5,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from kenner.io.readers.content import plain_bytes, read_bytes, to_utf8
-from kenner.io.readers.delimited import read_delimited
 from kenner.io.readers.formats import format_of
-from kenner.io.readers.frames import parquet_grid
-from kenner.io.readers.grid import PLACE, Grid
-from kenner.io.readers.header import with_fact_header
-from kenner.io.readers.json_tables import json_grids
-from kenner.io.readers.lines import gaf_pieces, is_openke, is_sif_table, openke_grid, sif_pieces
+from kenner.io.readers.graphs.json_tables import json_grids
+from kenner.io.readers.graphs.lines import (
+    gaf_pieces,
+    is_openke,
+    is_sif_table,
+    openke_grid,
+    sif_pieces,
+)
+from kenner.io.readers.graphs.property_graph import GRAPHRAG_MARK, graphrag_piece
+from kenner.io.readers.graphs.split_headers import Headed
+from kenner.io.readers.graphs.xml_graphs import gexf_grids, graphml_grids
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part
-from kenner.io.readers.property_graph import GRAPHRAG_MARK, graphrag_piece
 from kenner.io.readers.sniffing import OPENING_BYTES, format_in, is_csv_of_results
-from kenner.io.readers.split_headers import Headed
-from kenner.io.readers.xml_graphs import gexf_grids, graphml_grids
+from kenner.io.readers.tables.delimited import read_delimited
+from kenner.io.readers.tables.frames import parquet_grid
+from kenner.io.readers.tables.grid import PLACE, Grid
+from kenner.io.readers.tables.header import with_fact_header
 from kenner.support.errors import InputError
 
 _DELIMITED = ("csv", "tsv", "txt")
@@ -100,14 +106,14 @@ def _open_text(text: bytes, name: str, form: str, options: ReadOptions) -> Seque
         case "gaf":
             return gaf_pieces(text, name, skip_bad_rows=options.skip_bad_rows)
         case "obo":
-            from kenner.io.readers.obo import read_obo
+            from kenner.io.readers.rdf.obo import read_obo
 
             return [read_obo(text, name)]
         case "sparql":
-            from kenner.io.readers.sparql_results import sparql_pieces
+            from kenner.io.readers.rdf.sparql_results import sparql_pieces
 
             return sparql_pieces(text, name, options)
         case _:
-            from kenner.io.readers.rdf import read_rdf
+            from kenner.io.readers.rdf.facts import read_rdf
 
             return [read_rdf(text, name, form, skip_bad_rows=options.skip_bad_rows)]

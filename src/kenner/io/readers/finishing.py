@@ -6,11 +6,11 @@ import polars as pl
 
 from kenner.graph.graph import Graph
 from kenner.graph.tables import FACT_SCHEMA, Tables
-from kenner.io.readers.attributes import with_kinds
-from kenner.io.readers.events import settle_times
 from kenner.io.readers.identity import joined_to_ontologies, with_held_blank_nodes
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import ALIAS, DENIED, WEIGHT, Part
+from kenner.io.readers.tables.attributes import with_kinds
+from kenner.io.readers.tables.events import settle_times
 
 
 def finished(part: Part, options: ReadOptions, held: Graph | None) -> Tables:

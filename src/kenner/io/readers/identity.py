@@ -6,8 +6,8 @@ import polars as pl
 
 from kenner.graph.graph import Graph
 from kenner.graph.tables import Tables
-from kenner.io.readers.blank_nodes import described_names, edited_nodes
 from kenner.io.readers.part import ALIAS, Part
+from kenner.io.readers.rdf.blank_nodes import described_names, edited_nodes
 
 _ENTITY_COLUMNS = {
     **dict.fromkeys(["facts", "valid", "false", "weights"], ("head", "tail")),

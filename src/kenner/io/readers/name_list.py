@@ -8,12 +8,12 @@ import polars as pl
 
 from kenner.io.readers.content import plain_text, read_bytes
 from kenner.io.readers.formats import format_of
-from kenner.io.readers.grid import Grid
-from kenner.io.readers.header import with_fact_header
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part
+from kenner.io.readers.tables.grid import Grid
+from kenner.io.readers.tables.header import with_fact_header
+from kenner.io.readers.tables.vocabulary import names_entities, names_facts, names_list
 from kenner.io.readers.tabular import read_names_table, read_table
-from kenner.io.readers.vocabulary import names_entities, names_facts, names_list
 
 _FEWEST_SPACED_FACTS = 10
 

@@ -14,9 +14,6 @@ from kenner.io.readers.archives import is_zip
 from kenner.io.readers.collecting import as_valid, read_entities, read_sources, read_split
 from kenner.io.readers.doubts import spelling_notices
 from kenner.io.readers.finishing import finished
-from kenner.io.readers.frames import texts
-from kenner.io.readers.grid import Grid
-from kenner.io.readers.id_spaces import following
 from kenner.io.readers.identity import joined_by_label
 from kenner.io.readers.name_list import plain_names, read_listing
 from kenner.io.readers.numbering import kept_apart
@@ -24,6 +21,9 @@ from kenner.io.readers.options import DETECT, ReadOptions
 from kenner.io.readers.part import DENIED, Part, joined, listed
 from kenner.io.readers.relational.joining import shared_table_notices
 from kenner.io.readers.sources import Source, is_table, name_of, open_source, single_sources
+from kenner.io.readers.tables.frames import texts
+from kenner.io.readers.tables.grid import Grid
+from kenner.io.readers.tables.id_spaces import following
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 

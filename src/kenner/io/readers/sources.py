@@ -13,15 +13,15 @@ from kenner.io.readers.archives import is_zip, members_of
 from kenner.io.readers.content import read_bytes
 from kenner.io.readers.files import open_content, open_headed
 from kenner.io.readers.folders import is_note, is_partitioned
-from kenner.io.readers.frames import pandas_grid, polars_grid, rows_grid
-from kenner.io.readers.grid import Grid
-from kenner.io.readers.kuzu import is_kuzu_export, kuzu_grids
+from kenner.io.readers.graphs.kuzu import is_kuzu_export, kuzu_grids
+from kenner.io.readers.graphs.partitions import partition_pieces
+from kenner.io.readers.graphs.property_graph import networkx_grids
+from kenner.io.readers.graphs.split_headers import Headed
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part
-from kenner.io.readers.partitions import partition_pieces
-from kenner.io.readers.property_graph import networkx_grids
 from kenner.io.readers.relational import is_database, open_database
-from kenner.io.readers.split_headers import Headed
+from kenner.io.readers.tables.frames import pandas_grid, polars_grid, rows_grid
+from kenner.io.readers.tables.grid import Grid
 from kenner.support.errors import InputError
 from kenner.support.forks import check_not_forked
 

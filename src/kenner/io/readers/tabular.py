@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from kenner.io.readers.entity_table import lists_entities, read_entity_table
-from kenner.io.readers.fact_table import read_fact_table
-from kenner.io.readers.grid import Grid, cell
-from kenner.io.readers.header import HEADER_DOUBT, with_entity_header, with_fact_header
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part, joined
-from kenner.io.readers.readings import NoFactColumnsError
 from kenner.io.readers.relational import read_wide
-from kenner.io.readers.vocabulary import candidates, names_facts
+from kenner.io.readers.tables.entity_table import lists_entities, read_entity_table
+from kenner.io.readers.tables.fact_table import read_fact_table
+from kenner.io.readers.tables.grid import Grid, cell
+from kenner.io.readers.tables.header import HEADER_DOUBT, with_entity_header, with_fact_header
+from kenner.io.readers.tables.readings import NoFactColumnsError
+from kenner.io.readers.tables.vocabulary import candidates, names_facts
 
 
 def read_table(grid: Grid, options: ReadOptions) -> Part:

@@ -8,12 +8,12 @@ import fastexcel
 import polars as pl
 
 from kenner.io.readers.content import damaged
-from kenner.io.readers.grid import PLACE, Grid, numbered_rows
 from kenner.io.readers.limits import check_unpacked_size
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part, listed
 from kenner.io.readers.relational import read_sheets
-from kenner.io.readers.vocabulary import names_entities, names_facts
+from kenner.io.readers.tables.grid import PLACE, Grid, numbered_rows
+from kenner.io.readers.tables.vocabulary import names_entities, names_facts
 from kenner.support.errors import InputError
 
 _ENTITY_SHEETS = ("entities", "nodes", "vertices")

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from kenner.graph.graph import Graph
-from kenner.io.readers.origins import Origin
+from kenner.io.readers.tables.origins import Origin
 
 _DEFAULT_KEY = "id"
 

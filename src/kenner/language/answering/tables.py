@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from kenner.io.readers.attributes import with_kinds
+from kenner.io.readers.tables.attributes import with_kinds
 from kenner.language.indexing.contents import Index
 from kenner.language.mentions import keys_for
 from kenner.support.caching import cached_property

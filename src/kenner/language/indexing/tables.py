@@ -9,9 +9,9 @@ from typing import Any
 import fastexcel
 
 from kenner.io.readers.content import read_bytes
-from kenner.io.readers.grid import Grid, filled
 from kenner.io.readers.options import DETECT, ReadOptions
 from kenner.io.readers.sources import open_source
+from kenner.io.readers.tables.grid import Grid, filled
 from kenner.io.readers.workbook import workbook_pieces
 from kenner.language.indexing.chunks import ROW, Chunk, passages, tidy, titled
 from kenner.language.records import Record, records

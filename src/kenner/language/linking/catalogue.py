@@ -12,12 +12,12 @@ from kenner.graph.names import Names
 from kenner.io import store
 from kenner.io.model_file import read_graph
 from kenner.io.readers import read_tables
-from kenner.io.readers.grid import Grid
-from kenner.io.readers.header import with_entity_header, with_fact_header
 from kenner.io.readers.name_list import plain_names
 from kenner.io.readers.options import DETECT
 from kenner.io.readers.sources import open_source
-from kenner.io.readers.vocabulary import names_entities, names_facts
+from kenner.io.readers.tables.grid import Grid
+from kenner.io.readers.tables.header import with_entity_header, with_fact_header
+from kenner.io.readers.tables.vocabulary import names_entities, names_facts
 from kenner.language.mentions import readable
 from kenner.support.caching import cached_property
 from kenner.support.errors import InputError

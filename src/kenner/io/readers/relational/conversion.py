@@ -5,11 +5,11 @@ from dataclasses import replace
 import polars as pl
 
 from kenner.graph.tables import ATTRIBUTE_SCHEMA, FACT_SCHEMA
-from kenner.io.readers.grid import cell
 from kenner.io.readers.part import WEIGHT, Part, counted, joined, listed
 from kenner.io.readers.relational.ids import entity_id
 from kenner.io.readers.relational.mapping import Mappings, Reference, TableMapping, to_data
 from kenner.io.readers.relational.table import Table
+from kenner.io.readers.tables.grid import cell
 from kenner.support.errors import InputError
 
 _TABLE_OF = "a relational table of"

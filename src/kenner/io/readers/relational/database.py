@@ -11,11 +11,11 @@ import polars as pl
 import sqlalchemy as sa
 
 from kenner.io.readers.addresses import Address
-from kenner.io.readers.grid import Grid, numbered_rows
 from kenner.io.readers.part import listed
 from kenner.io.readers.relational.connections import connected
 from kenner.io.readers.relational.mapping import Reference
 from kenner.io.readers.relational.table import Declared, Table
+from kenner.io.readers.tables.grid import Grid, numbered_rows
 from kenner.support.errors import InputError
 
 _BATCH_ROWS = 50_000

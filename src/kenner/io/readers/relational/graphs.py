@@ -5,9 +5,9 @@ from itertools import combinations
 
 import polars as pl
 
-from kenner.io.readers.profiles import profiles
 from kenner.io.readers.relational.table import Table
-from kenner.io.readers.vocabulary import (
+from kenner.io.readers.tables.profiles import profiles
+from kenner.io.readers.tables.vocabulary import (
     ENTITY_ROLES,
     FACT_ROLES,
     SURE_RELATION_WORDS,

@@ -8,7 +8,7 @@ from kenner.io.readers.relational.mapping import Mappings, Reference, TableMappi
 from kenner.io.readers.relational.profiles import Profile, Profiles
 from kenner.io.readers.relational.table import Table
 from kenner.io.readers.relational.words import ends_in, is_key_name, noun_of, spelling_of, words_of
-from kenner.io.readers.vocabulary import names_password
+from kenner.io.readers.tables.vocabulary import names_password
 
 _SECRET_ENDINGS = "token salt apikey privatekey accesskey sessionkey"
 _CODES = "zip zipcode postcode postalcode class type status category group grade region district"

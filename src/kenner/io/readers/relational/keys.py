@@ -9,7 +9,7 @@ import polars as pl
 from kenner.io.readers.relational.mapping import Reference
 from kenner.io.readers.relational.profiles import Profile, Profiles
 from kenner.io.readers.relational.words import is_key_name, noun_of, spelling_of, stem_of, words_of
-from kenner.io.readers.vocabulary import PART_WORDS, PEOPLE, word_set
+from kenner.io.readers.tables.vocabulary import PART_WORDS, PEOPLE, word_set
 
 # The better a column's name fits, the fewer of its values must be keys of the other table.
 _SOME, _MOST, _NEARLY_ALL = 0.2, 0.6, 0.9

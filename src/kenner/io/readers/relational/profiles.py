@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from kenner.io.readers.profiles import has_shape
 from kenner.io.readers.relational.words import ends_in
+from kenner.io.readers.tables.profiles import has_shape
 from kenner.support.caching import cached_property
 
 _SAMPLE = 200

@@ -6,8 +6,6 @@ from itertools import combinations
 from pathlib import Path
 
 from kenner.io.readers.addresses import Address
-from kenner.io.readers.entity_table import lists_entities
-from kenner.io.readers.grid import Grid
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part, joined, listed
 from kenner.io.readers.relational.conversion import convert
@@ -15,7 +13,9 @@ from kenner.io.readers.relational.graphs import has_two_ends, hold_a_graph, list
 from kenner.io.readers.relational.inference import infer
 from kenner.io.readers.relational.mapping import Mappings, from_data, from_file
 from kenner.io.readers.relational.table import Table, table_of, top_of
-from kenner.io.readers.vocabulary import names_facts
+from kenner.io.readers.tables.entity_table import lists_entities
+from kenner.io.readers.tables.grid import Grid
+from kenner.io.readers.tables.vocabulary import names_facts
 from kenner.support.errors import InputError
 
 _SQLITE_MAGIC = b"SQLite format 3\0"
@@ -37,7 +37,7 @@ def is_database(source: object) -> bool:
 def open_database(source: Path | Address, options: ReadOptions) -> Sequence[Grid | Part]:
     """What a database or an endpoint says, or its tables if they hold facts as a file would."""
     if isinstance(source, Address) and source.is_web:
-        from kenner.io.readers.endpoint import read_endpoint
+        from kenner.io.readers.rdf.endpoint import read_endpoint
 
         return [read_endpoint(source)]
     from kenner.io.readers.relational.database import database_tables

@@ -8,11 +8,11 @@ from pathlib import Path
 import polars as pl
 
 from kenner.io.readers.formats import format_of
-from kenner.io.readers.grid import PLACE, Grid, Row, cell, extent, filled
-from kenner.io.readers.header import first_after_blank, split_header
 from kenner.io.readers.relational.mapping import Reference
-from kenner.io.readers.rows import without_totals
-from kenner.io.readers.vocabulary import tokens
+from kenner.io.readers.tables.grid import PLACE, Grid, Row, cell, extent, filled
+from kenner.io.readers.tables.header import first_after_blank, split_header
+from kenner.io.readers.tables.rows import without_totals
+from kenner.io.readers.tables.vocabulary import tokens
 from kenner.support.caching import cached_property
 
 _SEARCHED_ROWS, _TITLE_ROWS = 30, 5

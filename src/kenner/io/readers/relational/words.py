@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from kenner.io.readers.vocabulary import tokens
+from kenner.io.readers.tables.vocabulary import tokens
 
 _PLURAL = [(r"ies$", "y"), (r"(ss|us|x|ch|sh)es$", r"\1"), (r"(?<![su])s$", ""), (r"ie$", "y")]
 _IRREGULAR = {"people": "person", "children": "child"}

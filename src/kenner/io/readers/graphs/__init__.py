@@ -1,0 +1,1 @@
+"""The exports of graph tools, each as tables of nodes and edges."""

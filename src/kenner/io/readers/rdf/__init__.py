@@ -1,0 +1,1 @@
+"""RDF and ontologies, from files or from an endpoint."""

@@ -1,0 +1,1 @@
+"""Tables of text: their dialects and headers, and the roles of their columns."""
