@@ -16,7 +16,6 @@ from typing import Any, TypeVar, cast
 import numba
 from threadpoolctl import ThreadpoolController
 
-from kenner.support.inlining import inlined
 from kenner.support.kernel_cache import KernelCache
 
 Item = TypeVar("Item")
@@ -45,8 +44,8 @@ def in_place(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """An `in_place` kernel for other kernels to call, with arguments by position."""
-    return cast(Function, inlined(function, in_place(function), _OPTIONS | {"_nrt": False}))
+    """An `in_place` kernel for the inner loops of others."""
+    return _compiled(function, _nrt=False, forceinline=True)
 
 
 def _compiled(function: Function, **options: Any) -> Function:

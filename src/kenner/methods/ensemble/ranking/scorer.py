@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Protocol
 import numpy as np
 
 from kenner.io.schema import Maybe, Record
-from kenner.methods.ensemble.ranking.forest import Forest
 from kenner.methods.ensemble.ranking.perceptron import PERCEPTRONS, Perceptrons
 from kenner.support import openmp
 from kenner.support.caching import cached_property
@@ -38,8 +37,7 @@ class Scorer:
         # Column by column, not by BLAS: a row's score must not depend on its neighbours.
         scores = sum(self._terms(features, names).T, np.zeros(len(features)))
         if self.forests and len(features):
-            totals = self._forest(_columns(features, names, self.tree_features))
-            scores += self._trust * (totals / len(self.forests))
+            scores += self._trust * self._predict(features, names, raw_score=True)
         if self.perceptrons and len(features):
             scores += self._trust * self.perceptrons(_columns(features, names, self.tree_features))
         return scores
@@ -48,7 +46,7 @@ class Scorer:
         """Each row's score split by source, up to a constant. Trees are split by SHAP values."""
         columns = list(zip(self.weights, self._terms(features, names).T, strict=True))
         if self.forests:
-            shap = self._shap_values(features, names)[:, :-1] * self._trust
+            shap = self._predict(features, names, pred_contrib=True)[:, :-1] * self._trust
             columns += zip(self.tree_features, shap.T, strict=True)
         if self.perceptrons:
             own = self.perceptrons.parts(_columns(features, names, self.tree_features))
@@ -62,18 +60,14 @@ class Scorer:
     def _terms(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
         return linear_columns(features, names, self.weights) * np.array([*self.weights.values()])
 
-    def _shap_values(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
+    def _predict(self, features: np.ndarray, names: Sequence[str], **kind: Any) -> np.ndarray:
         chosen = _columns(features, names, self.tree_features)
-        outputs = [own.predict(chosen, num_threads=1, pred_contrib=True) for own in self._boosters]
+        outputs = [booster.predict(chosen, num_threads=1, **kind) for booster in self._boosters]
         return np.asarray(sum(map(np.asarray, outputs))) / len(outputs)
 
     @property
     def _trust(self) -> float:
         return 0.5 if self.forests and self.perceptrons else 1.0
-
-    @cached_property
-    def _forest(self) -> Forest:
-        return Forest.parsed(self.forests, len(self.tree_features))
 
     @cached_property
     def _boosters(self) -> list["lightgbm.Booster"]:
