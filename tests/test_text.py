@@ -140,7 +140,7 @@ def test_what_cannot_be_read_is_refused(kept, how, message):
 
 def test_a_dated_graph_refuses_text():
     with pytest.raises(kenner.KennerError, match="--no-time"):
-        kenner.fit([("a", "r", "b", 2001), ("a", "r", "c", 2002)], text=True)
+        kenner.fit([("a", "r", "b", 2001), ("a", "r", "c", 2002)], text=True, time=4)
 
 
 def test_a_folder_serves_as_encoder_but_never_with_pickled_or_changed_weights(tmp_path):

@@ -228,7 +228,7 @@ def test_mistakes_are_named(cli, model_file, tsv):
         (["who " * 61], "60 words"),
         (["Who likes book1?", "--missing", 0], "--missing"),
         (["--learn", strangers], "-o FILE"),
-        (["--learn", strangers, "-o", model_file], "of this kind"),
+        (["--learn", strangers, "-o", model_file], "overwrite the input"),
         (["--learn", strangers, "-o", strangers.with_name("book")], "no example has a path"),
     ]:
         run = cli("ask", model_file, *arguments)

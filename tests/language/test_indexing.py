@@ -235,7 +235,7 @@ def test_a_mistake_changes_nothing(folder, tmp_path, cli, monkeypatch):
     (tmp_path / "empty").mkdir()
     monkeypatch.setattr(building, "MOST_CHUNKS", 3)
     for source, output, cause in (
-        (folder, folder / "staff.csv", "not a kenner index"),
+        (folder, folder / "staff.csv", "outside that folder"),
         (folder, folder, "cannot write"),
         (tmp_path / "missing", path, "no such file"),
         (tmp_path / "empty", path, "no file could be read"),

@@ -238,7 +238,8 @@ def test_the_output_feeds_update(folder, cli, tmp_path, ending):
 def test_extraction_needs_no_training_and_dates_its_facts_for_a_dated_model():
     events = [(p, "born_in", TOWNS[n % 7], 2000 + n) for n, p in enumerate(PEOPLE)]
     events += [(p, "married_to", PEOPLE[n - 1], 2000 + n) for n, p in enumerate(PEOPLE)]
-    model = kenner.fit(pl.DataFrame(events, ["head", "relation", "tail", "time"], orient="row"))
+    frame = pl.DataFrame(events, ["head", "relation", "tail", "time"], orient="row")
+    model = kenner.fit(frame, time="time")
     facts = extract(model, "Anna Berg was born in Quito.", time=2020, weigh=False)
     assert facts.select("head", "relation", "tail", "time").rows() == [
         ("Anna Berg", "born_in", "Quito", "2020")
@@ -271,7 +272,7 @@ def test_a_few_examples_make_an_extractor_without_training(cli, tmp_path):
         ("classify right.csv", "no relation to choose"),
         ("fit-extractor -o new", "nothing to learn"),
         ("fit-extractor people.kenner news.txt -o new", "nothing to learn"),
-        ("fit-extractor people.kenner news.txt -o people.kenner", "exists"),
+        ("fit-extractor people.kenner news.txt -o people.kenner", "overwrite the input"),
         ("fit-extractor --examples right.csv -o new --set stepz=1", "unknown setting"),
     ],
 )

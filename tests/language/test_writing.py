@@ -300,7 +300,7 @@ def test_the_commands(cli, tmp_path, small_bart):
     [raw] = cli("describe", facts, "--method", "seq2seq", "--encoder", small_bart, "--json").lines
     assert len(raw["facts"]) + raw["left_out"] == 1
     for arguments, message in [
-        ((*fit, "-o", examples), "exists"),
+        ((*fit, "-o", examples), "overwrite the input"),
         ((*fit, "-o", writer, "--set", "width=10"), "multiple of heads"),
         ((*fit, "-o", writer, "--set", "rare=99"), "rare=1"),
         ((*fit, "-o", writer, "--encoder", "x"), "no pretrained model"),

@@ -89,6 +89,6 @@ def test_a_trained_model_proposes_and_the_exact_solver_stands_behind_it(cli, tmp
     assert solved("a & b & c & d & e & f")["solver"] == "exact"
     assert solved("a & !a")["satisfiable"] is False
     assert "not a whole kenner LTL model" in cli("ltl", "solve", "a", "--model", examples).err
-    assert "not a kenner model" in cli("ltl", "train", examples, "-o", examples).err
+    assert "overwrite the input" in cli("ltl", "train", examples, "-o", examples).err
     examples.write_text('{"formula": "&a", "trace": "{}"}')
     assert "line 1 is not an example" in cli("ltl", "train", examples, "-o", model).err

@@ -151,7 +151,7 @@ def test_a_query_sees_an_update(model, lost):
     assert not model.query(text)["known"].any()
     model.update(false=[(lost[0], "works_in", lost[1])])
     assert lost[1] not in model.query(text, top=1000)["entity"]
-    model.update([(lost[0], "works_in", lost[1])])
+    model.update([(lost[0], "works_in", lost[1])], overrule=True)
     assert model.query(text).row(0)[:4:3] == (lost[1], True)
 
 

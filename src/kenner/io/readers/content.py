@@ -75,12 +75,8 @@ def to_utf8(data: bytes, name: str, encoding: str | None = None) -> tuple[bytes,
             max_bytes=len(data) + 1,
             compat_names=False,
         )["encoding"]
+        or "utf-8"  # chardet names none for text with many control characters
     )
-    if not found:
-        raise InputError(
-            f"{name} does not look like text. Name its format with --format or, if it is text, its "
-            "encoding with --encoding."
-        )
     try:
         text = data if found == "ascii" and not encoding else data.decode(found).encode()
     except UnicodeError as error:
