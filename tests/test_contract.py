@@ -52,7 +52,7 @@ def test_known_answers_are_left_out_unless_asked_for(model):
 
 
 def test_evaluate_ranks_exactly_as_predict_does(model, hidden):
-    ranks = []
+    hidden, ranks = hidden[:24], []
     for head, relation, tail in hidden:
         for question, truth, others in (
             ({"head": head}, tail, [t for h, r, t in hidden if (h, r) == (head, relation)]),

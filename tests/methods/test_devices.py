@@ -8,6 +8,7 @@ import torch
 from planted import careers, company
 
 import kenner
+from kenner.evaluation import splits
 from kenner.logic.transformer import data, training
 
 DEVICE = "cpu:0"
@@ -66,7 +67,8 @@ def test_the_watch_sees_float64(mistake, met):
         ("xerte", {"epochs": 1, "width": 16}),
     ],
 )
-def test_no_method_hands_its_device_float64(method, settings, met):
+def test_no_method_hands_its_device_float64(method, settings, met, monkeypatch):
+    monkeypatch.setattr(splits, "_MOST_FOLDS", 1)
     facts = careers(people=15, years=range(2000, 2004)) if method == "xerte" else company()
     kenner.fit(facts, method=method, settings=settings, device=DEVICE)
     assert met & {torch.float32, torch.float64} == {torch.float32}
