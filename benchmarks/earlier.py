@@ -2,7 +2,9 @@
 
 import numpy as np
 from harness import table
+from truth import LISTED, is_among
 
+import kenner
 from kenner.io.readers import read_facts
 
 DRAWS = {"cell-ontology": 5, "schemaorg": 5, "attack": 5, "hpo": 1}
@@ -19,10 +21,13 @@ def earlier(bench):
         flags = "--entities", entities, "--earlier", before
         fitted = bench.fit(f"{name}-earlier{seed}", before, seen, *flags)
         result = bench.evaluate(fitted, test)
-        return result["mrr"], result["hits@10"], fitted.held_out_mrr, fitted.cpu_seconds
+        found = kenner.load(fitted.path).suggest(top=LISTED)
+        listed = found["probability"].sum(), is_among(found, added).sum()
+        return result["mrr"], result["hits@10"], fitted.held_out_mrr, fitted.cpu_seconds, *listed
 
     def row(name):
-        mrr, hits, reported, seconds = np.array([draw(name, seed) for seed in range(DRAWS[name])]).T
+        draws = np.array([draw(name, seed) for seed in range(DRAWS[name])])
+        mrr, hits, reported, seconds, expected, found = draws.T
         return {
             "graph": name,
             "mrr": mrr.mean(),
@@ -30,6 +35,8 @@ def earlier(bench):
             "highest": mrr.max(),
             "hits@10": hits.mean(),
             "mrr that fit reports": reported.mean(),
+            "sum of 100 probabilities": expected.mean(),
+            "in the other half": found.mean(),
             "cpu seconds": seconds.mean(),
         }
 

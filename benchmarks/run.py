@@ -36,6 +36,7 @@ from harness import Bench, command, work_folder
 MAIN = (accuracy.accuracy, speed.pykeen, accuracy.latency)
 MORE = (
     accuracy.train_alone,
+    accuracy.tuned,
     ablation.ablation,
     ablation.direct_links,
     speed.step_rate,
