@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kenner.evaluation.splits import Split, is_reserved
-from kenner.graph.facts import without
+from kenner.graph.facts import pair_keys, without
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 
@@ -87,4 +87,4 @@ class AdditionSplit:
 
 
 def _keys(queries: np.ndarray) -> np.ndarray:
-    return np.asarray(queries[:, 0].astype(np.int64) << 32 | queries[:, 1])
+    return pair_keys(queries[:, 0], queries[:, 1])

@@ -7,7 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from kenner.graph.facts import as_facts, both_ways, distinct, forward_edges, no_facts, places_in
+from kenner.graph.facts import (
+    as_facts,
+    both_ways,
+    distinct,
+    forward_edges,
+    no_facts,
+    pair_keys,
+    places_in,
+)
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import MOSTLY
 from kenner.graph.times import during
@@ -92,7 +100,7 @@ def _sharing_their_ends(facts: np.ndarray) -> np.ndarray:
 
 def _pairs(facts: np.ndarray) -> np.ndarray:
     low, high = np.minimum(facts[:, 0], facts[:, 2]), np.maximum(facts[:, 0], facts[:, 2])
-    return np.asarray(low.astype(np.int64) << 32 | high)
+    return pair_keys(low, high)
 
 
 def lacks_lone_facts(facts: np.ndarray, tuning: np.ndarray) -> bool:

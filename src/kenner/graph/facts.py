@@ -62,6 +62,11 @@ def places_in(table: np.ndarray, facts: np.ndarray) -> np.ndarray:
     return found["place"].cast(pl.Int64).fill_null(-1).to_numpy()
 
 
+def pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """One int64 for each pair of numbers from 0 up. The keys sort as the pairs do."""
+    return np.asarray(first.astype(np.int64) << 32 | second)
+
+
 def reverse(edges: np.ndarray) -> np.ndarray:
     """The same edges walked from their other end."""
     return np.column_stack([edges[:, 2], edges[:, 1] ^ 1, edges[:, 0]])

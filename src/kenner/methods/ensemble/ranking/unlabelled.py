@@ -12,7 +12,7 @@ from functools import partial
 import numpy as np
 
 from kenner.core.query_prior import QueryPrior
-from kenner.graph.facts import as_facts, reverse
+from kenner.graph.facts import as_facts, pair_keys, reverse
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import ALWAYS
 from kenner.learn.losses import BinaryExamples
@@ -146,4 +146,4 @@ def _unlinked_pairs(fold: Fold) -> np.ndarray:
 
 
 def _pair_keys(facts: np.ndarray) -> np.ndarray:
-    return np.asarray(facts[:, 0].astype(np.int64) << 32 | facts[:, 2])
+    return pair_keys(facts[:, 0], facts[:, 2])
