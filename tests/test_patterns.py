@@ -92,7 +92,7 @@ class Listed:
         log_odds = np.array([self.liked.get(own, -20.0) for own in self.graph.name(facts).rows()])
         return Assessment(log_odds, log_odds.copy())
 
-    def suggest(self, count, scope):
+    def suggest(self, count, scope, merit):
         facts = self.graph.number(kenner.read(list(self.liked)).to_frame())
         yield facts, self.assess(facts)
 

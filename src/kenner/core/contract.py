@@ -4,7 +4,7 @@ Methods work on numbers. Names, files and presentation are the `Model`'s busines
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
@@ -31,6 +31,9 @@ class Assessment(NamedTuple):
     score: np.ndarray  # higher is likelier
     # That it is true, if its relation lacks as many facts as it has; if dated, that it happens.
     log_odds: np.ndarray  # NaN if the method is not calibrated
+
+
+Merit = Callable[[np.ndarray, Assessment], np.ndarray]  # what each fact is worth to the asker
 
 
 class Scope(NamedTuple):
@@ -219,8 +222,13 @@ class HasAttention(Protocol):
 class Suggests(Protocol):
     """suggest facts"""
 
-    def suggest(self, count: int, scope: Scope) -> Iterator[tuple[np.ndarray, Assessment]]:
-        """Batches of unknown facts, in any order, that hold the `count` likeliest it can find."""
+    def suggest(
+        self, count: int, scope: Scope, merit: Merit
+    ) -> Iterator[tuple[np.ndarray, Assessment]]:
+        """Batches of unknown facts, in any order, that hold the `count` likeliest it can find.
+
+        A method may use `merit` to give up early where it finds nothing of worth.
+        """
 
 
 @runtime_checkable

@@ -4,30 +4,17 @@ A kind is a directed relation, together with whether the query already has an an
 queries are asked from the most promising down, twice as deep in each round.
 """
 
-from collections.abc import Callable, Iterator
-from typing import Protocol, runtime_checkable
+from collections.abc import Iterator
 
 import numpy as np
 
-from kenner.core.contract import Assessment, Scope
+from kenner.core.contract import Assessment, Merit
 from kenner.core.query_prior import QueryPrior
-
-Merit = Callable[[np.ndarray, Assessment], np.ndarray]  # what each fact is worth to the asker
 
 _FEW = 10_000  # so many queries are all asked
 _FIRST_DEPTH = 32
 _GOOD, _GOOD_A_RESULT = 1000, 2  # how many of the best facts so far count as good
 _PATIENCE = 4  # a kind is given up this many times as deep as its last good fact
-
-
-@runtime_checkable
-class Searches(Protocol):
-    """search for facts"""
-
-    def search(
-        self, count: int, scope: Scope, merit: Merit
-    ) -> Iterator[tuple[np.ndarray, Assessment]]:
-        """As `Suggests.suggest`, but sooner for knowing what is wanted."""
 
 
 class QuerySearch:
@@ -43,10 +30,10 @@ class QuerySearch:
         """Facts that this round found, each with the number of its query."""
         self._noted.append((owners, facts, *assessed))
 
-    def rounds(self, count: int, merit: Merit | None) -> Iterator[np.ndarray]:
+    def rounds(self, count: int, merit: Merit) -> Iterator[np.ndarray]:
         """The numbers of each round's queries, in search of the `count` best facts."""
         kind, place = self._kind, self._place
-        if merit is None or len(kind) <= _FEW:
+        if len(kind) <= _FEW:
             yield np.arange(len(kind))
             return
         depth, asked = np.full(kind.max() + 1, _FIRST_DEPTH), np.zeros(len(kind), bool)

@@ -9,7 +9,6 @@ from scipy.special import logit
 
 from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Assessment, Scope, Suggests, capable
-from kenner.core.query_search import Searches
 from kenner.core.records import fact_table, with_reasons
 from kenner.core.rows import best_first, best_open_edges
 from kenner.graph.facts import as_facts, forward_edges, no_facts, without
@@ -31,10 +30,8 @@ def suggest(
     graph, suggester = beliefs.graph, capable(beliefs.method, Suggests)
     if head is not None:
         found = _of_head(beliefs, head, top, scope)
-    elif isinstance(suggester, Searches):
-        found = suggester.search(top, scope, partial(_rough_merit, beliefs))
     else:
-        found = suggester.suggest(top, scope)
+        found = suggester.suggest(top, scope, partial(_rough_merit, beliefs))
     facts, assessed = _pooled(beliefs, found, max(_POOL, _POOL_A_ROW * top))
     merit = _merit(beliefs.alone(facts, assessed.log_odds), assessed.score)
     order = np.argsort(-merit, kind="stable")

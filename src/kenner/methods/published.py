@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from kenner.core.contract import Assessment, FitRequest, Scope
+from kenner.core.contract import Assessment, FitRequest, Merit, Scope
 from kenner.core.query_prior import QueryPrior, choose_directions
 from kenner.core.rows import assess_edges, best_facts
 from kenner.evaluation.splits import FEWEST_HELD_OUT, notify_too_few, validation_split
@@ -97,7 +97,9 @@ class Published(Storable):
     def assess(self, facts: np.ndarray) -> Assessment:
         return assess_edges(self.scores, self.edges(facts), len(self.graph.entities), self._assess)
 
-    def suggest(self, count: int, scope: Scope) -> Iterator[tuple[np.ndarray, Assessment]]:
+    def suggest(
+        self, count: int, scope: Scope, merit: Merit
+    ) -> Iterator[tuple[np.ndarray, Assessment]]:
         most = int(_SUGGESTION_CELLS / len(self.graph.entities))
         queries, _ = self.query_prior.promising(most, scope)
         queries = queries[self.learns(queries[:, 1] // 2)]

@@ -15,7 +15,7 @@ from kenner.methods.ensemble.sources.text.texts import TEXTS, Texts
 
 
 class EnsembleMethod(Ensemble):
-    suggest = search = suggesting.suggest
+    suggest = suggesting.suggest
     audit = auditing.audit
 
     @classmethod

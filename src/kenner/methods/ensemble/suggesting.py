@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kenner.core.contract import Assessment, Scope
-from kenner.core.query_search import Merit, QuerySearch
+from kenner.core.contract import Assessment, Merit, Scope
+from kenner.core.query_search import QuerySearch
 from kenner.graph.facts import as_facts
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.feature_set import distinct_rows
@@ -20,9 +20,9 @@ _Job = tuple[bool, np.ndarray, np.ndarray | None]  # warm; the queries' places; 
 
 
 def suggest(
-    method: Ensemble, count: int, scope: Scope, merit: Merit | None = None
+    method: Ensemble, count: int, scope: Scope, merit: Merit
 ) -> Iterator[tuple[np.ndarray, Assessment]]:
-    """With `merit`, it gives up on the kinds of query that yield none of the best facts."""
+    """It gives up on the kinds of query that yield none of the best facts."""
     graph, allowed = method.graph, scope.tails
     searched = method.evidence.warm.listed and allowed is None
     budget = int(min(_MOST_QUERIES, _QUERY_CELLS / (1 if searched else len(graph.entities))))

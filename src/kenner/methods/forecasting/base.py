@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import logit
 
-from kenner.core.contract import Assessment, Scope
+from kenner.core.contract import Assessment, Merit, Scope
 from kenner.core.rows import assess_edges, best_facts
 from kenner.graph.facts import forward_edges
 from kenner.graph.graph import Graph
@@ -143,7 +143,9 @@ class Moment:
         scores = partial(self.rank, allowed=None)
         return assess_edges(scores, self.edges(facts), len(self.graph.entities), self._assess)
 
-    def suggest(self, count: int, scope: Scope) -> Iterator[tuple[np.ndarray, Assessment]]:
+    def suggest(
+        self, count: int, scope: Scope, merit: Merit
+    ) -> Iterator[tuple[np.ndarray, Assessment]]:
         """From the queries that have been asked lately and are the likeliest to come again."""
         line = self.past.timeline
         last = int(np.searchsorted(line.time, self.past.end))
