@@ -79,7 +79,9 @@ def _examples(
         fold, queries = job
         rng = np.random.default_rng([seed, *queries[0].tolist()]) if is_thinned else None
         rows = ranking_examples(fold, True, queries, rng)
-        inputs = second_stage_inputs(first, rows.features, fold.evidence.warm.features)
+        inputs = second_stage_inputs(
+            rows.features, first(rows.features, fold.evidence.warm.features)
+        )
         return replace(rows, features=inputs), split.groups(queries)[np.cumsum(rows.opens) - 1]
 
     jobs = (

@@ -22,7 +22,7 @@ class Adaptation:
     scorer: Scorer  # of `second_stage_inputs`
 
     def __call__(self, first: Scorer, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
-        return self.of_inputs(second_stage_inputs(first, features, names), names)
+        return self.of_inputs(second_stage_inputs(features, first(features, names)), names)
 
     def of_inputs(self, inputs: np.ndarray, names: Sequence[str]) -> np.ndarray:
         return self.scorer(inputs, (*names, _FIRST))
@@ -31,7 +31,8 @@ class Adaptation:
         self, first: Scorer, features: np.ndarray, names: Sequence[str]
     ) -> dict[str, np.ndarray]:
         """As `Scorer.parts`. The first stage's parts count by its linear weight."""
-        parts = self.scorer.parts(second_stage_inputs(first, features, names), (*names, _FIRST))
+        inputs = second_stage_inputs(features, first(features, names))
+        parts = self.scorer.parts(inputs, (*names, _FIRST))
         del parts[_FIRST.partition(".")[0]]
         for source, part in first.parts(features, names).items():
             parts[source] = parts[source] + self.scorer.weights[_FIRST] * part
@@ -41,9 +42,9 @@ class Adaptation:
 ADAPTATION = Record(Adaptation, {"scorer": SCORER})
 
 
-def second_stage_inputs(first: Scorer, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
+def second_stage_inputs(features: np.ndarray, first_scores: np.ndarray) -> np.ndarray:
     """The features, with large values damped for linear weights, and then the first's score."""
-    return np.column_stack([np.arcsinh(features), first(features, names).astype(np.float32)])
+    return np.column_stack([np.arcsinh(features), first_scores.astype(np.float32)])
 
 
 def fit_adaptation(

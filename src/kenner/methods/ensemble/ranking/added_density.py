@@ -7,7 +7,6 @@ import numpy as np
 
 from kenner.io.schema import Record, Via
 from kenner.methods.ensemble.ranking.adaptation import ADAPTATION, Adaptation
-from kenner.methods.ensemble.ranking.scorer import Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,14 +20,16 @@ class AddedDensity:
 
     def mixed(
         self,
-        first: Scorer,
         log_densities: np.ndarray,
-        features: np.ndarray,
+        inputs: np.ndarray,
         names: Sequence[str],
         relations: np.ndarray,
     ) -> np.ndarray:
-        """The log density among both kinds, given that among the facts missing at random."""
-        added = np.interp(self.adaptation(first, features, names), *self.calibration)
+        """The log density among both kinds, given that among the facts missing at random.
+
+        `inputs` are those of a second stage.
+        """
+        added = np.interp(self.adaptation.of_inputs(inputs, names), *self.calibration)
         own = np.minimum(relations, len(self.of_random) - 1)
         return np.asarray(
             np.logaddexp(

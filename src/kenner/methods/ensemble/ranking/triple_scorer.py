@@ -14,6 +14,7 @@ from kenner.core.completeness import COMPLETENESS, Completeness
 from kenner.core.query_prior import QueryPrior
 from kenner.io.schema import As, Maybe, Record
 from kenner.methods.ensemble.feature_set import CandidateBatch, FeatureSet
+from kenner.methods.ensemble.ranking.adaptation import second_stage_inputs
 from kenner.methods.ensemble.ranking.added_density import ADDED_DENSITY, AddedDensity
 from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import Pairs
@@ -39,18 +40,20 @@ class TripleScorer:
     added: AddedDensity | None = None  # if an earlier export showed what curators add
 
     def log_densities(self, features: np.ndarray, names: tuple[str, ...]) -> np.ndarray:
-        scores = self.density(features, names)
+        return self._calibrated(self.density(features, names))
+
+    def _calibrated(self, scores: np.ndarray) -> np.ndarray:
         return scores if self.calibration is None else np.interp(scores, *self.calibration)
 
     def assess(
         self, features: np.ndarray, names: tuple[str, ...], relations: np.ndarray
     ) -> np.ndarray:
         """(facts, 2): a score, and the log density. A fact like the false ones has less."""
-        score = densities = at_random = self.log_densities(features, names)
+        raw = self.density(features, names)
+        score = densities = at_random = self._calibrated(raw)
         if self.added is not None:
-            score = densities = self.added.mixed(
-                self.density, at_random, features, names, relations
-            )
+            inputs = second_stage_inputs(features, raw)
+            score = densities = self.added.mixed(at_random, inputs, names, relations)
         if self.classifier is not None:
             score = self.classifier(*with_density(features, names, at_random))
             densities = densities + np.minimum(log_expit(score) + np.log(2), 0)

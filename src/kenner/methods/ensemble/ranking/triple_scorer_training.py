@@ -78,7 +78,7 @@ def with_additions(
     before, n_added = first.completeness, int(rows.true.sum())
     if before is None or not n_added:
         return first
-    inputs = second_stage_inputs(first.density, rows.features, names)
+    inputs = second_stage_inputs(rows.features, first.density(rows.features, names))
     rows = replace(rows, features=inputs, log_missing=np.full(len(rows), np.log(_FEW * n_added)))
     part, scores = query_parts(rows.edges, PARTS), np.empty(len(rows))
     for own in range(PARTS):
