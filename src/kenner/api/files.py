@@ -28,7 +28,7 @@ _PATH_LIKE = re.compile(r"[\w.~/\\:-]*|.*\.[A-Za-z]\w{1,7}|[.~]*[/\\].*", re.ASC
 
 
 def check_output(path: Path, kind: str) -> None:
-    """Fail unless a "plot", a "table", "facts", "suspects" or a saved file of this kind fits."""
+    """Fail unless a "plot", a "table", "facts", "suspects", "matches" or such a saved file fits."""
     if kind == "plot":
         check_plot(path)
     elif kind == "suspects" and writers.is_script(path):
@@ -37,8 +37,8 @@ def check_output(path: Path, kind: str) -> None:
             "on a guess. Write a table such as .csv, or reject the wrong ones in `kenner serve` "
             "and export the decisions as a script."
         )
-    elif kind in ("facts", "suspects", "table"):
-        writers.check_output(path, facts=kind != "table")
+    elif kind in ("facts", "suspects", "table", "matches"):
+        writers.check_output(path, facts=kind in ("facts", "suspects"), matches=kind == "matches")
     else:
         check_writable(path)
         # A slip such as `fit my.csv -o my.csv` must not cost the user their data.

@@ -44,6 +44,13 @@ def verdicts(rows: pl.DataFrame) -> pl.Series:
     ]
 
 
+def least_probability(given: float | None) -> float:
+    least = _LIKELY if given is None else given
+    if not 0 <= least <= 1:
+        raise OutputError(f"--min-probability must be from 0 to 1, not {least}.")
+    return least
+
+
 def are_true(rows: pl.DataFrame, least: float | None = None) -> pl.Series:
     """Accepted, or else not denied and at `least` this likely; without a bound, `known`."""
     if "probability" not in rows.columns:
@@ -68,9 +75,7 @@ class Changes:
 
     @classmethod
     def of(cls, rows: pl.DataFrame, graph: Graph, min_probability: float | None) -> "Changes":
-        least = _LIKELY if min_probability is None else min_probability
-        if not 0 <= least <= 1:
-            raise OutputError(f"--min-probability must be from 0 to 1, not {least}.")
+        least = least_probability(min_probability)
         if len(graph.entities) and not graph.time_kind:
             rows = rows.drop("time", strict=False)  # a user's own column, which `score` kept
         fact = [name for name in (*FACT_COLUMNS, "time") if name in rows.columns]

@@ -27,10 +27,10 @@ def _texts(frame: pl.DataFrame) -> list[pl.Series]:
 
 
 def write_csv(frame: pl.DataFrame, draft: Path) -> None:
-    _without_formulas(frame).write_csv(draft)
+    without_formulas(frame).write_csv(draft)
 
 
-def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+def without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
     """Put an apostrophe before any text that a spreadsheet would run on opening the file."""
     header, *texts = _texts(frame)
     risky = [text.name for text in texts if not _holds_numbers(text)]
@@ -60,7 +60,7 @@ def write_tsv(frame: pl.DataFrame, draft: Path) -> None:
                 f"{broken[0][:60]!r} in {text.name} has a tab or a line break, which TSV cannot "
                 "hold. Use .csv, .xlsx, .parquet or .jsonl."
             )
-    _without_formulas(frame).write_csv(draft, separator="\t", quote_style="never")
+    without_formulas(frame).write_csv(draft, separator="\t", quote_style="never")
 
 
 def write_xlsx(frame: pl.DataFrame, draft: Path) -> None:
