@@ -2,7 +2,6 @@
 
 import datetime
 import unicodedata
-from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,7 +11,7 @@ from hypothesis import strategies as st
 
 import kenner
 from kenner.api.predicting import find_query
-from kenner.api.updating import updated
+from kenner.api.updating import Update, changed
 from kenner.curation import agreement
 from kenner.curation.decisions import Decisions
 from kenner.graph.graph import Graph
@@ -23,16 +22,9 @@ AB, BC, CA = ("a", "r", "b"), ("b", "r", "c"), ("c", "r", "a")
 BA = AB[::-1]
 
 
-class Holder(NamedTuple):
-    graph: Graph
-
-    def updated(self, graph):
-        return Holder(graph)
-
-
 def update(graph, *sources, entities=None, retract=None, false=None, **policy):
     how = kenner.ReadOptions(), changes.Policy(**policy)
-    return updated(Holder(graph), sources, entities, retract, false, *how).graph
+    return changed(graph, Update(sources, entities, retract=retract, false=false), *how)
 
 
 def rows(*facts):

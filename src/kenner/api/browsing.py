@@ -22,6 +22,14 @@ def _folded(text: pl.Expr) -> pl.Expr:
     return text.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
 
 
+def _catalogue(names: Names, facts: np.ndarray) -> pl.DataFrame:
+    """A name that was merged away finds its survivor."""
+    rows = names.table.with_row_index("number").with_columns(label=names.shown, facts=facts)
+    rows = rows[names.survivor(np.arange(len(names)))]
+    rows = rows.with_columns(folded=_folded(pl.lit(names.shown)), given=names.ids)
+    return rows.sort("facts", descending=True, maintain_order=True)
+
+
 class Browser:
     """Over a model's graph as it is now. If it is dated, facts are those from before `time`."""
 
@@ -42,23 +50,21 @@ class Browser:
     def _catalogues(self) -> dict[str, pl.DataFrame]:
         sizes = np.bincount(self.stored[:, 1], minlength=len(self.graph.relations))
         return {
-            names.kind: names.table.with_row_index("number")
-            .with_columns(label=names.shown, facts=facts)
-            .with_columns(folded=_folded(pl.col("label")))
-            .sort("facts", descending=True, maintain_order=True)
+            names.kind: _catalogue(names, facts)
             for names, facts in ((self.graph.entities, self.degrees), (self.graph.relations, sizes))
         }
 
     def search(self, text: str, kind: str, top: int) -> list[Row]:
         """Whole matches, then those at the start, then any; the best connected first."""
         wanted = pl.select(_folded(pl.lit(text.strip()))).item()
-        label, is_id = pl.col("folded"), pl.col("id") == text.strip()
+        label, is_id = pl.col("folded"), pl.col("given") == text.strip()
         has_words = pl.all_horizontal(
             label.str.contains(word, literal=True) for word in wanted.split()[:8] or [""]
         )
         closeness = is_id | (label == wanted), label.str.starts_with(wanted)
         matches = self._catalogues[kind].filter(has_words | is_id)
-        found = matches.sort(closeness, descending=True, maintain_order=True).head(top)
+        found = matches.sort(closeness, descending=True, maintain_order=True)
+        found = found.unique("number", keep="first", maintain_order=True).head(top).drop("given")
         names = self.graph.entities if kind == "entity" else self.graph.relations
         numbers = found["number"].to_numpy()
         return [

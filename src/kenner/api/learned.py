@@ -16,7 +16,9 @@ def rules(method: Method, relation: object, top: int | None) -> pl.DataFrame:
     wanted = None if relation is None else graph.relations.find(relation)
     # Each rule is counted from both ends; the forward count is the one listed.
     forward = book.head % 2 == 0 if wanted is None else book.head == 2 * wanted
-    chosen = np.flatnonzero(forward)
+    gone = graph.relations.gone
+    is_dead = np.isin(book.head // 2, gone) | np.isin(book.body // 2, gone).any(axis=1)
+    chosen = np.flatnonzero(forward & ~is_dead)
     if top is not None:
         check_top(top)
     chosen = chosen[np.argsort(-book.confidence[chosen], kind="stable")][:top]
@@ -43,7 +45,9 @@ def attention(method: Method) -> pl.DataFrame:
 
 def vectors(method: Method) -> pl.DataFrame:
     entities, table = capable(method, HasVectors).entity_vectors()
-    if lacking := len(method.graph.entities) - len(entities):
+    if len(gone := method.graph.entities.gone):
+        entities, table = (own[~np.isin(entities, gone)] for own in (entities, table))
+    if lacking := len(method.graph.entities) - len(gone) - len(entities):
         notify(f"Entities left out because no fit has seen a fact about them: {lacking:,}.")
     return _named(method.graph, entities).with_columns(pl.Series("vector", table))
 
@@ -52,7 +56,7 @@ def similar(method: Method, entity: object, top: int, type: str | None) -> pl.Da
     check_top(top)
     number = method.graph.entities.find(entity)
     likeness = np.nan_to_num(capable(method, HasVectors).likeness(number), nan=-np.inf)
-    likeness[number] = -np.inf
+    likeness[number] = likeness[method.graph.entities.gone] = -np.inf
     if (allowed := allowed_entities(method.graph, None, type)) is not None:
         likeness[~allowed] = -np.inf
     best = best_first(likeness, top)

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from kenner.api import storage
+from kenner.api import merging, storage
 from kenner.api.earlier import added_since
 from kenner.api.methods import FORECASTERS, method_class
 from kenner.api.model import Model
@@ -38,6 +38,9 @@ def fit(
     tune_on: Source | None = None,
     false: Source | None = None,
     entities: Source | None = None,
+    merge: Source | None = None,
+    min_probability: float | None = None,
+    shapes: PathLike | Sequence[PathLike] | None = None,
     start: Model | PathLike | None = None,
     earlier: Source | Graph | Model | None = None,
     text: bool = False,
@@ -69,8 +72,9 @@ def fit(
     `distributed`, the processes that `torchrun` started share the fit, and each gets the model.
     With `earlier`, an older export or model, the ranker adapts to what has been added since.
 
-    `overrule`, `names` and `allow_gap` are those of `Model.update`. Any other keyword is one of
-    `read`'s, such as `head`. `on_read` is given the graph before the learning begins.
+    `merge`, `min_probability`, `shapes`, `overrule`, `names` and `allow_gap` are those of
+    `Model.update`. Any other keyword is one of `read`'s, such as `head`. `on_read` is given the
+    graph before the learning begins.
     """
     check_not_forked()
     began, deadline = time.monotonic(), Deadline.in_minutes(minutes)
@@ -78,14 +82,21 @@ def fit(
     method_class(method)  # a slip in its name should not wait for the files
     begun = start if start is None or isinstance(start, Model) else load(start)
 
-    policy = changes.Policy(overrule, names, allow_gap)
+    policy = changes.Policy(overrule, names, allow_gap, min_probability)
     graph, options = _starting_graph(begun, method, replace(options, **reading))
     graph = _with_sources(graph, sources, valid, entities, options, policy)
+    if shapes is not None:
+        from kenner.api import constraining
+
+        graph = constraining.with_shapes(graph, shapes)
+    graph = merging.with_pairs(graph, merge, None, options, policy)
     method, graph = _matched(method, graph)
     if (text or encoder) and graph.time_kind:
         raise InputError("--text is for undated graphs. Leave it out, or add --no-time.")
     if false is not None:
         graph = changes.deny(graph, changes.read_false_rows(graph, false, options))
+    graph = graph.with_merges(replace(graph.merges, unmerged_arrays=None))
+    merging.notify_conflicts(Graph() if begun is None else begun.graph, graph)
     if on_read is not None:
         on_read(graph)
     if tune_on is not None:
@@ -139,6 +150,10 @@ def update(
     entities: Source | None = None,
     retract: Source | None = None,
     false: Source | None = None,
+    merge: Source | None = None,
+    unmerge: Source | None = None,
+    min_probability: float | None = None,
+    shapes: PathLike | Sequence[PathLike] | None = None,
     output: PathLike | None = None,
     overrule: bool = False,
     names: str | None = None,
@@ -154,6 +169,10 @@ def update(
             entities=entities,
             retract=retract,
             false=false,
+            merge=merge,
+            unmerge=unmerge,
+            min_probability=min_probability,
+            shapes=shapes,
             overrule=overrule,
             names=names,
             allow_gap=allow_gap,
@@ -167,7 +186,7 @@ def _starting_graph(
     earlier: Model | None, method: str, options: ReadOptions
 ) -> tuple[Graph, ReadOptions]:
     """The graph to add to, and how to read: both without times, if the fit cannot use them."""
-    graph = Graph() if earlier is None else earlier.graph
+    graph = Graph() if earlier is None else earlier.graph.as_written()
     uses_times = method in ("default", *FORECASTERS) and options.time is not False
     if not uses_times:
         graph, options = graph.undated(), replace(options, time=False)

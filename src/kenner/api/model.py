@@ -15,14 +15,14 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import polars as pl
 
-from kenner.api import dated, explaining, learned, other_columns, scoring, storage
+from kenner.api import dated, explaining, learned, merging, other_columns, scoring, storage
 from kenner.api.dated import Time
 from kenner.api.files import check_output
 from kenner.api.predicting import Predictor, find_query, stored_answers
 from kenner.api.relations import describe_relations
 from kenner.api.results import Evaluation, Explanation, Prediction
 from kenner.api.unseen import with_unseen_entity
-from kenner.api.updating import updated
+from kenner.api.updating import Update, updated
 from kenner.core.beliefs import Beliefs
 from kenner.core.contract import (
     Audits,
@@ -39,6 +39,7 @@ from kenner.curation.entity_suggestions import missing_facts
 from kenner.curation.gaps import gaps
 from kenner.evaluation import forecasting, link_prediction
 from kenner.evaluation.report import FitReport
+from kenner.graph.conflicts import conflicts
 from kenner.graph.facts import fully_named, no_facts
 from kenner.graph.graph import Graph
 from kenner.io import changes
@@ -371,12 +372,20 @@ class Model:
         entities: Source | None = None,
         retract: Source | None = None,
         false: Source | None = None,
+        merge: Source | None = None,
+        unmerge: Source | None = None,
+        min_probability: float | None = None,
+        shapes: PathLike | Sequence[PathLike] | None = None,
         overrule: bool = False,
         names: str | None = None,
         allow_gap: bool = False,
         options: ReadOptions = DETECT,
     ) -> None:
-        """Add facts and entities, then retract facts and mark others false, without a refit.
+        """Add facts and entities, join entities, then retract facts and mark others false.
+
+        `merge` gives pairs to join, as `duplicates` and `align` list them: the accepted ones, or
+        else those from `min_probability` on. `unmerge` gives pairs to part again, or is "all".
+        `shapes` are SHACL shapes or OWL axioms that no suggestion may break.
 
         `overrule` takes back facts that were retracted or marked false. `names`, "ids" or "labels",
         says what a name is if it is a known entity's label. `allow_gap` accepts times that lie far
@@ -384,10 +393,29 @@ class Model:
 
         Updates from several threads take turns. A call that is under way keeps the old facts.
         """
-        policy = changes.Policy(overrule, names, allow_gap)
+        policy = changes.Policy(overrule, names, allow_gap, min_probability)
+        update = Update(sources, entities, shapes, unmerge, merge, retract, false)
         with _UPDATING.setdefault(self, threading.Lock()):
-            method = updated(self.method, sources, entities, retract, false, options, policy)
-            self._beliefs = Beliefs(method, learning.after_update(self.beliefs, method.graph))
+            self._beliefs = updated(self.beliefs, update, options, policy)
+
+    def merges(self) -> pl.DataFrame:
+        """Each entity or relation that was merged away, as `other`, and the one that was kept."""
+        return merging.merges(self.graph)
+
+    def conflicts(self) -> pl.DataFrame:
+        """Where the members of a merged entity disagree, and what became of it."""
+        return conflicts(self.graph)
+
+    def constraints(
+        self,
+        *,
+        shapes: PathLike | Sequence[PathLike] | None = None,
+        output: PathLike | None = None,
+    ) -> pl.DataFrame:
+        """What nearly always holds, and the exceptions. `output` is a file for SHACL or a table."""
+        from kenner.api import constraining
+
+        return constraining.of_graph(self.graph, shapes, output)
 
     def reviewed(self, accepted: Source = (), rejected: Source = ()) -> "Model":
         """A model that has learned from these decisions, though its graph stays as it is."""
@@ -406,7 +434,7 @@ class Model:
         """How many facts each relation lacks, with a range and a sentence; the most first."""
         if (beliefs := self.beliefs).graph.time_kind:
             raise UnsupportedError("a dated graph is forecast, and taken to lack nothing.")
-        return gaps(beliefs)
+        return gaps(beliefs).filter(~pl.col("relation").is_in(_merged_relations(beliefs.graph)))
 
     def rules(self, relation: object = None, *, top: int | None = None) -> pl.DataFrame:
         """The learned path rules, the most reliable first."""
@@ -419,6 +447,7 @@ class Model:
         model = self.snapshot()
         tested = None if test is None else model.evaluate(test, options=options).by_relation
         table = describe_relations(model.method, model.report.by_relation, tested)
+        table = table.filter(~pl.col("relation").is_in(_merged_relations(model.graph)))
         if model.graph.time_kind:
             return table
         return table.join(model.gaps().drop("label"), "relation", "left", maintain_order="left")
@@ -482,6 +511,10 @@ class Model:
 
 def _number(graph: Graph, relation: object) -> int | None:
     return None if relation is None else graph.relations.find(relation)
+
+
+def _merged_relations(graph: Graph) -> list[str]:
+    return graph.relations.at(graph.relations.gone).to_list()
 
 
 def _named_facts(graph: Graph, facts: Source) -> np.ndarray:

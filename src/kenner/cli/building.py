@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shlex
 import sys
 import time
 from contextlib import nullcontext, redirect_stdout
@@ -13,15 +14,18 @@ from typer import Option
 
 import kenner
 from kenner.cli import show
+from kenner.cli.merging import conflict_lines, merged_text
 from kenner.cli.options import (
     Device,
     Entities,
     FalseFacts,
     Flags,
     Json,
+    MergeFrom,
     ModelPath,
     Seed,
     Settings,
+    Shapes,
     Sources,
     reads_files,
     spreads_flags,
@@ -81,6 +85,9 @@ Names = Annotated[
     str | None,
     Option("--names", metavar="ids|labels", help="What a name is if it is a known entity's label."),
 ]
+Merge = Annotated[
+    Path | None, Option(metavar="PAIRS", help="Entities to join, as `duplicates` lists them.")
+]
 AllowGap = Annotated[bool, Option("--allow-gap", help="Accept times that lie far from all others.")]
 
 
@@ -92,6 +99,9 @@ class FitFlags(Flags):
     ] = None
     false: FalseFacts = None
     entities: Entities = None
+    merge: Merge = None
+    min_probability: MergeFrom = None
+    shapes: Shapes = None
     start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None
     earlier: Annotated[
         str | None,
@@ -162,6 +172,12 @@ def update(
     entities: Entities = None,
     retract: Annotated[Path | None, Option(help="Facts to take out.")] = None,
     false: FalseFacts = None,
+    merge: Merge = None,
+    unmerge: Annotated[
+        Path | None, Option(metavar="PAIRS|all", help="Merged entities to part again.")
+    ] = None,
+    min_probability: MergeFrom = None,
+    shapes: Shapes = None,
     overrule: Overrule = False,
     names: Names = None,
     allow_gap: AllowGap = False,
@@ -170,7 +186,7 @@ def update(
     *,
     options: Any,
 ) -> None:
-    """Add or retract facts and take in new entities, without a refit."""
+    """Add or retract facts, and take in or merge entities, without a refit."""
     show.check_output(output, "model")
     with progress_bars():
         updated = kenner.update(
@@ -179,6 +195,10 @@ def update(
             entities=entities,
             retract=retract,
             false=false,
+            merge=merge,
+            unmerge=unmerge,
+            min_probability=min_probability,
+            shapes=shapes,
             overrule=overrule,
             names=names,
             allow_gap=allow_gap,
@@ -191,7 +211,15 @@ def update(
             f"Of {so_far['decided']:,} decided suggestions, {so_far['precision']:.0%} were right; "
             f"of the last {so_far['recent']}, {so_far['recent_precision']:.0%}."
         )
-    show.outcome(_size(updated) | (so_far or {}), as_json, *lines)
+    record: dict[str, Any] = _size(updated) | (so_far or {})
+    if merge or unmerge or updated.graph.merges.join_any:
+        merges, conflicts = updated.merges(), updated.conflicts()
+        record |= {"merged": merges.height, "conflicts": conflicts.to_dicts()}
+        lines += [merged_text(merges), *conflict_lines(conflicts)] if merge or unmerge else []
+    if merge and record["merged"]:
+        again = ["kenner", "update", str(output or model), "--unmerge", str(merge)]
+        lines.append(f"To undo it: {shlex.join(again)}")
+    show.outcome(record, as_json, *lines)
 
 
 def _show_fit(model: "kenner.Model", output: Path, seconds: float, as_json: bool) -> None:

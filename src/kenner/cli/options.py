@@ -35,6 +35,14 @@ Type = Annotated[str | None, Option("--type", help="Offer only entities of this 
 Relation = Annotated[str | None, Option(help="Only this relation.")]
 Entities = Annotated[Path | None, Option(help="A table of labels, types and attributes by id.")]
 FalseFacts = Annotated[Path | None, Option("--false", help="Facts known to be false.")]
+Shapes = Annotated[
+    list[Path] | None,
+    Option("--shapes", help="SHACL shapes or OWL axioms that no suggestion may break."),
+]
+MergeFrom = Annotated[
+    float | None,
+    Option(metavar="P", help="Merge the pairs without a verdict from this on. Default: 0.5."),
+]
 Missing = Annotated[
     float | None,
     Option(metavar="SHARE", help="What each relation lacks, as a share of its facts. Estimated."),

@@ -4,12 +4,13 @@ It is a logistic regression of each decision on what the model had said, so a li
 the top does not bias it. Each kind of fact gets a shift of its own, which starts at none.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy import sparse
 
 from kenner.graph.facts import forward_edges, no_facts, places_in
+from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 from kenner.graph.paths import path_types
 from kenner.io.schema import Array, Record
@@ -39,6 +40,10 @@ class Decisions:
     def without(self, facts: np.ndarray) -> "Decisions":
         kept = places_in(np.unique(facts, axis=0), self.facts) < 0
         return Decisions(*(column[kept] for column in self._columns))
+
+    def folded(self, graph: Graph) -> "Decisions":
+        """They are kept under the names that they came with, and count for the merged entity."""
+        return replace(self, facts=graph.folded(self.facts))
 
     @property
     def _columns(self) -> tuple[np.ndarray, ...]:

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kenner.graph.constraint import Constraint
 from kenner.graph.facts import no_facts
+from kenner.graph.merges import Merges
 from kenner.graph.names import Names
 from kenner.graph.tables import ATTRIBUTE_SCHEMA
 from kenner.graph.times import (
@@ -54,8 +56,12 @@ class Contents:
     events: np.ndarray = field(default_factory=no_events)
     valid_events: np.ndarray = field(default_factory=no_events)  # history like the others
     retracted_events: np.ndarray = field(default_factory=no_events)
+    merges: Merges = field(default_factory=Merges)
+    written: "Contents | None" = None  # what it is without its merges, once those are applied
     mapping: Mapping[str, Any] = field(default_factory=dict)  # see `Tables`
     origins: tuple[dict[str, Any], ...] = ()
+    constraints: tuple[Constraint, ...] = ()  # the user's shapes and axioms
+    rewritten: tuple[str, ...] = ()
     understood: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
 

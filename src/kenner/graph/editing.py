@@ -51,6 +51,8 @@ class Editable(Contents):
             attributes=named._attributes_with(tables.attributes),
             mapping={**self.mapping, **tables.mapping},
             origins=tuple(own for i, own in enumerate(origins) if own not in origins[:i]),
+            constraints=tuple(dict.fromkeys([*self.constraints, *tables.constraints])),
+            rewritten=tuple(sorted({*self.rewritten, *tables.rewritten})),
             understood=tuple(tables.understood),
             notices=tuple(notices),
         )
@@ -144,6 +146,8 @@ class Editable(Contents):
             time_kind=self.time_kind,
             mapping=dict(self.mapping),
             origins=list(self.origins),
+            constraints=list(self.constraints),
+            rewritten=list(self.rewritten),
             entities=self.entities.table,
             relations=self.relations.table,
             type_names=self.types.table,

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from kenner.graph.editing import Editable
 from kenner.graph.facts import forward_edges
+from kenner.graph.merging import Mergeable
 from kenner.graph.spelling import RDF_TYPE
 from kenner.support.caching import cached_property
 from kenner.support.sizes import is_large
 
 if TYPE_CHECKING:
+    from kenner.graph.checking.checker import Checker
     from kenner.graph.index import Index
     from kenner.graph.patterns import Patterns
 
@@ -27,7 +28,7 @@ class _Built:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Graph(Editable):
+class Graph(Mergeable):
     """An immutable knowledge graph. `Contents` lists what it holds."""
 
     _built: _Built = field(default_factory=_Built)
@@ -81,6 +82,13 @@ class Graph(Editable):
         return Patterns(self.index if is_whole else self.index_of(self.known))
 
     @cached_property
+    def checker(self) -> "Checker":
+        """Of the user's constraints."""
+        from kenner.graph.checking.checker import Checker
+
+        return Checker.of(self, self.constraints)
+
+    @cached_property
     def _true_indexes(self) -> list["Index"]:
         return [self.index, self.index_of(self.valid)] if len(self.valid) else [self.index]
 
@@ -105,8 +113,12 @@ class Graph(Editable):
         return np.concatenate([index.answers(entity, directed) for index in self._true_indexes])
 
     def settled(self, queries: np.ndarray) -> np.ndarray:
-        """(q, entities) bool: the answers to each query that are known to be true or false."""
+        """(q, entities) bool: the answers to each query that are known to be true or false.
+
+        So are the entities that were merged away.
+        """
         marks = np.zeros((len(queries), len(self.entities)), bool)
+        marks[:, self.entities.gone] = True
         for index in self._true_indexes + self._false_indexes:
             index.mark_answers(queries, marks)
         return marks
@@ -117,13 +129,13 @@ class Graph(Editable):
         span = self.time_texts(times[[0, -1]]).to_list() if len(times) else [None, None]
         return {
             "facts": len(self.events if self.time_kind else self.facts),
-            "entities": len(self.entities),
-            "relations": len(self.relations),
+            "entities": len(self.entities) - len(self.entities.gone),
+            "relations": len(self.relations) - len(self.relations.gone),
             "validation_facts": len(self.valid) + len(self.valid_events),
             "times": len(times),
             "first_time": span[0],
             "last_time": span[1],
-            "labels": self.entities.table["label"].count(),
+            "labels": self.entities.table["label"].filter(self.entities.is_kept).count(),
             "types": len(self.types),
             "attribute_values": self.attributes.height,
             "understood": list(self.understood),
@@ -156,7 +168,5 @@ class Graph(Editable):
         return np.union1d(self.typed[self.typed[:, 1] == wanted, 0], stated[classes == wanted, 0])
 
     def __repr__(self) -> str:
-        sizes = (
-            f"{part}={len(getattr(self, part))}" for part in ("facts", "entities", "relations")
-        )
-        return f"Graph({', '.join(sizes)})"
+        entities, relations = (len(own) - len(own.gone) for own in (self.entities, self.relations))
+        return f"Graph(facts={len(self.facts)}, {entities=}, {relations=})"

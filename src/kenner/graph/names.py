@@ -1,7 +1,7 @@
 """Names and labels of entities, relations or types, and their numbering."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unicodedata import normalize
 
 import numpy as np
@@ -28,6 +28,9 @@ class Names:
 
     kind: str  # "entity", "relation" or "type", for messages
     table: pl.DataFrame
+    # After merges, the number that stands for each. Names past its end stand for themselves.
+    survivors: np.ndarray | None = None
+    follows_merges: bool = False  # whether a name that was merged away gives its survivor
 
     AMBIGUOUS = -2  # what `match` gives for a label that several ids share
 
@@ -50,16 +53,35 @@ class Names:
         if len(self) or not spelt.equals(unseen["id"]):
             unseen = unseen.with_columns(name=spelt).join(self._by_id, on="name", how="anti")
             unseen = unseen.sort(pl.col("id") != pl.col("name"), "id").unique("name", keep="first")
-        names = Names(self.kind, pl.concat([self.table, unseen[["id"]].sort("id")], how="diagonal"))
+        table = pl.concat([self.table, unseen[["id"]].sort("id")], how="diagonal")
+        names = replace(self, table=table)
         if descriptions.is_empty():
             return names
         texts = descriptions.with_columns(id=names.at(names.numbers(descriptions["id"])))
         texts = texts.group_by("id").agg(pl.col("label", "description").drop_nulls().first())
-        return Names(self.kind, names.table.update(texts, on="id"))
+        return replace(self, table=table.update(texts, on="id"))
 
     @property
     def ids(self) -> pl.Series:
         return self.table["id"]
+
+    def survivor(self, numbers: np.ndarray) -> np.ndarray:
+        """The number that stands for each after the merges. A negative one stays."""
+        if self.survivors is None:
+            return numbers
+        is_grouped = (numbers >= 0) & (numbers < len(self.survivors))
+        return np.where(is_grouped, self.survivors.take(numbers, mode="clip"), numbers)
+
+    @cached_property
+    def is_kept(self) -> np.ndarray:
+        """(names,) false for those that were merged away."""
+        own = np.arange(len(self))
+        return np.asarray(self._followed(own) == own)
+
+    @cached_property
+    def gone(self) -> np.ndarray:
+        """The numbers that were merged away. They have no facts, and are never an answer."""
+        return np.flatnonzero(~self.is_kept) if self.follows_merges else np.empty(0, np.int64)
 
     @cached_property
     def shown(self) -> pl.Series:
@@ -83,7 +105,7 @@ class Names:
         """The number of one id or label. Raises with the choices or the nearest names."""
         text = str(name).encode(errors="replace").decode()  # a command line may hold any bytes
         if (number := self.ids.index_of(text)) is not None:  # spares listing millions of spellings
-            return number
+            return int(self._followed(np.array(number)))
         if (number := int(self.match(pl.Series([text]))[0])) < 0:
             raise UnknownNameError(self.complaint(text, suggest=True))
         return number
@@ -112,7 +134,10 @@ class Names:
         numbers = _joined(names, self.ids.to_frame("name").with_row_index("number"))
         if len(missed := np.flatnonzero(numbers < 0)):
             numbers[missed] = _joined(canonical(names.gather(missed)), others())
-        return numbers
+        return self._followed(numbers)
+
+    def _followed(self, numbers: np.ndarray) -> np.ndarray:
+        return self.survivor(numbers) if self.follows_merges else numbers
 
     @cached_property
     def _by_id(self) -> pl.DataFrame:
@@ -125,9 +150,13 @@ class Names:
     def _spellings(self) -> pl.DataFrame:
         """(name, number): every id, then labels, then the last parts of IRIs. The first wins."""
         spellings = self._by_id
-        only = pl.when(pl.len() == 1).then(pl.first("number")).otherwise(self.AMBIGUOUS)
+        is_one_group = pl.min("into") == pl.max("into")
+        only = pl.when(pl.len() == 1).then(pl.first("number"))
+        only = only.when(is_one_group).then(pl.first("into")).otherwise(self.AMBIGUOUS)
         for spelling in _ALIASES:
-            more = self._spelt(spelling).group_by("name").agg(number=only)
+            spelt = self._spelt(spelling)
+            spelt = spelt.with_columns(into=self.survivor(spelt["number"].to_numpy()))
+            more = spelt.group_by("name").agg(number=only)
             spellings = pl.concat([spellings, more.join(spellings, on="name", how="anti")])
         return spellings
 
@@ -141,6 +170,7 @@ class Names:
     def _sharing_a_label(self) -> dict[str, list[str]]:
         shared = self._spellings.filter(number=self.AMBIGUOUS)
         spelt = pl.concat(map(self._spelt, _ALIASES)).join(shared, on="name", how="semi")
+        spelt = spelt.with_columns(id=self.at(self.survivor(spelt["number"].to_numpy())))
         return dict(spelt.group_by("name").agg(pl.col("id").unique().sort()).iter_rows())
 
     def _nearest(self, name: str) -> list[str]:

@@ -5,6 +5,8 @@ from typing import Any
 
 import polars as pl
 
+from kenner.graph.constraint import Constraint
+
 FACT_SCHEMA = pl.Schema({"head": pl.String, "relation": pl.String, "tail": pl.String})
 WEIGHT_SCHEMA = pl.Schema({**FACT_SCHEMA, "weight": pl.Float64()})
 NAME_SCHEMA = pl.Schema({"id": pl.String, "label": pl.String, "description": pl.String})
@@ -16,6 +18,16 @@ ATTRIBUTE_SCHEMA = pl.Schema(
         "kind": pl.String,  # "number", "date" or "text"
         "value": pl.String,  # as written
         "number": pl.Float64,  # finite; days since 1970 for a date; null for text
+    }
+)
+ALIAS = "alias"  # the attribute that holds an entity's further labels
+PAIR_SCHEMA = pl.Schema(
+    {
+        "entity": pl.String,  # the one to keep
+        "other": pl.String,
+        "kind": pl.String,  # "entity" or "relation"; null if the source does not say
+        "probability": pl.Float64,
+        "same": pl.Boolean,  # a person's verdict, if there is one
     }
 )
 
@@ -48,6 +60,9 @@ class Tables:
     # JSON: how relational tables were read, by table; and how a graph database finds these nodes.
     mapping: dict[str, Any] = field(default_factory=dict)
     origins: list[dict[str, Any]] = field(default_factory=list)
+    constraints: list[Constraint] = field(default_factory=list)  # the axioms of an ontology
+    # RDF predicates whose statements were not read one for one.
+    rewritten: list[str] = field(default_factory=list)
     # One line a file on how it was read: format, separator, header, columns.
     understood: list[str] = field(default_factory=list)
     # What was set aside or is doubtful, as sentences.

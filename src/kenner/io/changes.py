@@ -1,4 +1,4 @@
-"""Applying a user's additions, retractions and false facts to a graph."""
+"""Applying a user's additions, retractions and false facts to a graph as written."""
 
 from dataclasses import dataclass, replace
 
@@ -9,7 +9,7 @@ from kenner.graph.facts import among, as_frame, as_rows, distinct, fully_named, 
 from kenner.graph.graph import Graph
 from kenner.graph.tables import FACT_SCHEMA, Tables
 from kenner.graph.times import events_among, events_without
-from kenner.io import aliases, timing
+from kenner.io import aliases, merging, timing
 from kenner.io.readers import ReadOptions, Source, read_facts
 from kenner.io.readers.relational.mapping import cell_relations
 from kenner.io.readers.tables.id_spaces import id_spaces_of
@@ -28,6 +28,7 @@ class Policy:
     overrule: bool = False  # facts that were retracted or marked false become true again
     names: str | None = None  # what a name is that is also a known label; None lets the file show
     allow_gap: bool = False  # times may lie far from all others
+    min_probability: float | None = None  # from which a pair without a verdict is merged
 
     def __post_init__(self) -> None:
         if self.names not in (None, aliases.IDS, aliases.LABELS):
@@ -124,12 +125,27 @@ def add(graph: Graph, tables: Tables, policy: Policy = CAUTIOUS) -> Graph:
     for notice in graph.notices:
         notify(notice)
     graph = _without_old_cells(before, _with_denied_events(graph, tables), tables)
-    return _settled(before, graph, policy, graph.number(tables.accepted))
+    accepted = graph.number(tables.accepted)
+    graph = _settled(before, graph, policy, accepted)
+    return graph.overruling(_stated(graph, tables) if policy.overrule else accepted)
 
 
 def merge(graph: Graph, other: Graph, policy: Policy = CAUTIOUS) -> Graph:
     """As `add`, for a graph that is already read."""
-    return _settled(graph, graph.merged(other), policy, no_facts())
+    other = other.as_written()
+    joined = _settled(graph, graph.merged(other), policy, no_facts())
+    if other.merges and joined.merges is not other.merges:
+        return merging.merge(joined, other.pair_decisions().with_columns(probability=1.0))
+    return joined
+
+
+def _stated(graph: Graph, tables: Tables) -> np.ndarray:
+    """The facts or events that `tables` give and the graph has taken."""
+    if not graph.merges:
+        return no_facts()
+    if graph.time_kind:
+        return events_among(graph.history, graph.number_events(graph.in_own_zone(tables.facts)))
+    return among(graph.number(tables.facts), graph.known)
 
 
 def _settled(before: Graph, after: Graph, policy: Policy, accepted: np.ndarray) -> Graph:
@@ -187,16 +203,29 @@ def _named(graph: Graph, rows: pl.DataFrame, what: str) -> pl.DataFrame:
 
 
 def _held(graph: Graph, rows: pl.DataFrame) -> tuple[np.ndarray, int]:
-    """The stored facts or events that numbered rows stand for, and how many stand for none."""
-    stored = as_frame(graph.history if graph.time_kind else graph.known)
-    wanted = rows.with_row_index("row").cast(dict.fromkeys(FACT_SCHEMA, stored["head"].dtype))
+    """The stored facts or events that numbered rows stand for, and how many stand for none.
+
+    A row that is not stored as it is written stands for the same fact under any merged name.
+    """
+    stored = graph.history if graph.time_kind else graph.known
+    found = _matches(as_frame(stored), rows.with_row_index("row"))
+    if graph.merges.join_any:
+        folded = as_frame(graph.folded(rows.select(*FACT_SCHEMA).to_numpy()))
+        others = rows.with_columns(folded).with_row_index("row").join(found, "row", "anti")
+        found = pl.concat([found, _matches(as_frame(graph.folded(stored)), others)])
+    return stored[np.unique(found["place"])], rows.height - found["row"].n_unique()
+
+
+def _matches(stored: pl.DataFrame, rows: pl.DataFrame) -> pl.DataFrame:
+    """(row, place): each row, and the place of each stored fact or event that it covers."""
+    wanted = rows.cast(dict.fromkeys(FACT_SCHEMA, stored["head"].dtype))
+    stored = stored.with_row_index("place")
     if "until" in rows.columns:
         found = stored.join(wanted.rename({"time": "since"}), on=[*FACT_SCHEMA])
         found = found.filter(pl.col("time").is_between("since", "until", closed="left"))
     else:
-        found = stored.join(wanted, on=rows.columns)
-    held = as_rows(found[stored.columns].unique(), np.int64 if graph.time_kind else np.int32)
-    return held, rows.height - found["row"].n_unique()
+        found = stored.join(wanted, on=rows.drop("row").columns)
+    return found.select("row", "place")
 
 
 def _on_calendar(graph: Graph, tables: Tables) -> Tables:

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from kenner.graph.constraint import Constraint
 from kenner.graph.facts import no_facts
 from kenner.graph.graph import Graph
+from kenner.graph.merges import Merges, Pairs
 from kenner.graph.names import Names
 from kenner.graph.times import no_events
 from kenner.io import store
@@ -48,7 +51,7 @@ _GRAPH = {
     "valid_events": _EVENTS,
     "retracted_events": _EVENTS,
 }
-_DESCRIBED_IF_ANY = ("time_kind", "time_zone", "mapping", "origins")
+_DESCRIBED_IF_ANY = ("time_kind", "time_zone", "mapping", "origins", "constraints", "rewritten")
 _STORED_IF_ANY = ("weighted", "weights", "undirected", "retracted_events")
 _INDEX = {
     "first_group": _NUMBERS,
@@ -60,6 +63,9 @@ _INDEX = {
     "target": _NUMBERS,
     "mirror": _NUMBERS,
 }
+_CONSTRAINT = Via({str: object}, Constraint.from_data, Constraint.to_data)
+_PAIRS = Record(Pairs, dict.fromkeys(("same", "different"), Array(np.int32, (None, 2))))
+_MERGES = Record(Merges, {"entities": _PAIRS, "relations": _PAIRS})
 _FILE: Record[dict[str, Any]] = Record(
     dict,
     {
@@ -70,7 +76,12 @@ _FILE: Record[dict[str, Any]] = Record(
         "time_zone": Maybe(int),
         "mapping": Maybe({str: object}),
         "origins": Maybe(Via([{str: object}], tuple)),
+        "constraints": Maybe(Via([_CONSTRAINT], tuple)),
+        "rewritten": Maybe(Via([str], tuple)),
         "graph": Record(dict, _GRAPH),
+        "merges": Maybe(_MERGES),
+        "keeps_unmerged": Maybe(bool),
+        "unmerged": Arrays(),
         "graph.index": As("index", Maybe(Record(dict, _INDEX))),
     },
 )
@@ -84,7 +95,10 @@ def write(path: PathLike, model: ModelFile) -> None:
     # Building a large graph's index would slow down every start.
     index = graph.index if is_large(len(graph.entities)) and not graph.time_kind else None
     described = {part: getattr(graph, part) or None for part in _DESCRIBED_IF_ANY}
-    contents, arrays = _FILE.dump(model._asdict() | described | {"index": index})
+    unmerged, graph = graph.merges.unmerged_arrays, graph.as_written()
+    parts = {"graph": graph, "index": index, "merges": graph.merges or None}
+    parts |= {"keeps_unmerged": unmerged is not None or None, "unmerged": unmerged or {}}
+    contents, arrays = _FILE.dump(model._asdict() | described | parts)
     contents = {part: own for part, own in contents.items() if own is not None}
     if not graph.time_kind:
         del arrays["graph.events"], arrays["graph.valid_events"]
@@ -101,8 +115,12 @@ def opened(path: PathLike) -> Iterator[ModelFile]:
     with store.MODEL.opened(path) as stored:
         parts = _FILE.load(*stored) | _STATE.load(*stored)
         described = {part: own for part in _DESCRIBED_IF_ANY if (own := parts.pop(part))}
-        graph = Graph(**parts.pop("graph"), **described)
+        merges, unmerged = parts.pop("merges") or Merges(), parts.pop("unmerged")
+        if parts.pop("keeps_unmerged"):
+            merges = replace(merges, unmerged_arrays=unmerged)
+        graph = Graph(**parts.pop("graph"), **described, merges=merges)
         _check_numbers(graph)
+        graph = graph.with_merges()
         if index := parts.pop("index"):
             from kenner.graph.index import Index  # a small graph should not wait for Numba
 
@@ -126,6 +144,11 @@ def _check_numbers(graph: Graph) -> None:
         *(pair for own in rows for pair in zip(own.T, graph.roles.values(), strict=False)),
         *zip(graph.typed.T, [graph.entities, graph.types], strict=True),
         (graph.attributes["entity"].to_numpy(), graph.entities),
+        *(
+            (rows, names)
+            for names, own in graph.decided_pairs
+            for rows in (own.same, own.different)
+        ),
     ]
     if any(len(own) and not 0 <= own.min() <= own.max() < len(names) for own, names in numbered):
         raise ValueError("its graph uses numbers that have no name")

@@ -85,7 +85,7 @@ def readings(
     ends = np.array([(m.first, m.second) for m in chosen], int).reshape(-1, 2)
     columns = {}
     for role, side in (("head", turned), ("tail", 1 - turned)):
-        columns[role] = graph.entities.at(ends[np.arange(len(ends)), side])
+        columns[role] = catalogue.graph.entities.at(ends[np.arange(len(ends)), side])
         said = [m.pair.mention(("head", "tail")[s]) for m, s in zip(chosen, side, strict=True)]
         columns[f"{role}_mention"] = pl.Series(said, dtype=pl.String)
     return options.select(

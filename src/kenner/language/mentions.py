@@ -89,7 +89,9 @@ class NameFinder:
     @classmethod
     def of(cls, names: Names) -> "NameFinder":
         """By what people read, with and without a qualifier in brackets."""
-        shown = names.shown.to_frame("name").with_row_index("entity").cast({"entity": pl.Int32})
+        shown = pl.DataFrame(
+            {"entity": names.survivor(np.arange(len(names), dtype=np.int32)), "name": names.shown}
+        )
         shown = shown.with_columns(readable(pl.col("name")))
         return cls(pl.concat([shown, shown.with_columns(unqualified(pl.col("name")))]))
 

@@ -27,6 +27,7 @@ class Atoms:
     relation: np.ndarray  # (directed relations, d)
     middle: np.float32
     spread: np.float32
+    kept: np.ndarray  # the entities that were not merged away
 
     @classmethod
     def of(cls, method: Answerer) -> Self:
@@ -34,7 +35,8 @@ class Atoms:
         facts = method.graph.facts
         head, which, tail = facts[:: len(facts) // _FACTS_MEASURED + 1].T
         scores = (entity[head] * relation[2 * which] * entity[tail].conj()).real.sum(axis=1)
-        return cls(entity, relation, scores.mean(), scores.std() + np.float32(1e-6))
+        kept = np.flatnonzero(method.graph.entities.is_kept).astype(np.int32)
+        return cls(entity, relation, scores.mean(), scores.std() + np.float32(1e-6), kept)
 
     def truth(self, scores: np.ndarray) -> np.ndarray:
         return np.asarray(expit((scores - self.middle) / self.spread))
@@ -47,11 +49,11 @@ class Atoms:
         most = max(_MOST_CELLS // len(self.entity), 1)
         chosen = np.sort(np.argsort(-strength, kind="stable")[:most])
         truths = self.truth(
-            self.against_all(self.entity[entities[chosen]] * self.relation[directed])
+            self.against_all(self.entity[entities[chosen]] * self.relation[directed])[:, self.kept]
         )
         sizes = np.zeros(len(entities) + 1, np.int64)
-        sizes[chosen + 1] = len(self.entity)
-        targets = np.tile(np.arange(len(self.entity), dtype=np.int32), len(chosen))
+        sizes[chosen + 1] = len(self.kept)
+        targets = np.tile(self.kept, len(chosen))
         return Rows(sizes.cumsum(), targets, truths.ravel().clip(1e-30, 1 - 1e-7))
 
 
@@ -113,10 +115,11 @@ def optimise(
         into = [
             vector(near) * atoms.relation[directed] for near, directed, far in edges if far == name
         ]
-        best = atoms.against_all(np.array(into or [vector(name)])).sum(axis=0).argmax()
+        fits = atoms.against_all(np.array(into or [vector(name)])).sum(axis=0)
+        best = atoms.kept[fits[atoms.kept].argmax()]
         bindings[name] = np.full(len(atoms.entity), best, np.int32)
     joint = stacked.min(axis=0) if minimum else stacked.prod(axis=0)
-    return pl.DataFrame(columns | bindings | {TRUTH: joint})
+    return pl.DataFrame(columns | bindings | {TRUTH: joint})[atoms.kept]
 
 
 def _towards(branch: Branch, target: str) -> list[tuple[End, int, End]]:

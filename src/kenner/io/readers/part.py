@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, fields
 
 import polars as pl
 
+from kenner.graph.tables import ALIAS as ALIAS
 from kenner.graph.tables import NAME_SCHEMA, Tables
 
 DENIED, WEIGHT = "denied", "weight"
-ALIAS = "alias"  # the attribute that holds an entity's further labels
 _LISTED = 8
 
 

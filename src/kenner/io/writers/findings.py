@@ -11,7 +11,7 @@ from kenner.support.progress import notify
 
 FACT_COLUMNS = ("head", "relation", "tail")
 
-_LIKELY = 0.5
+LIKELY = 0.5
 
 
 def whole_facts(frame: pl.DataFrame, graph: Graph | None) -> pl.DataFrame:
@@ -45,7 +45,7 @@ def verdicts(rows: pl.DataFrame) -> pl.Series:
 
 
 def least_probability(given: float | None) -> float:
-    least = _LIKELY if given is None else given
+    least = LIKELY if given is None else given
     if not 0 <= least <= 1:
         raise OutputError(f"--min-probability must be from 0 to 1, not {least}.")
     return least

@@ -86,7 +86,7 @@ def _triples(frame: pl.DataFrame, base: str) -> Iterator[Triple]:
 
 
 def terms(row: dict[str, Any], base: str) -> Fact:
-    return _node(row["head"], base), _named(row["relation"], base), _node(row["tail"], base)
+    return node(row["head"], base), named(row["relation"], base), node(row["tail"], base)
 
 
 def reified(statement: Node, fact: Fact, time: str | None) -> list[Triple]:
@@ -99,9 +99,9 @@ def reified(statement: Node, fact: Fact, time: str | None) -> list[Triple]:
     return triples
 
 
-def _node(name: str, base: str) -> Node:
+def node(name: str, base: str) -> Node:
     if not name.startswith("_:"):
-        return _named(name, base)
+        return named(name, base)
     label = name.removeprefix("_:")
     # Such labels are valid in every syntax, and cannot clash with those that have an underscore.
     if re.fullmatch("[A-Za-z][A-Za-z0-9]*", label):
@@ -109,7 +109,7 @@ def _node(name: str, base: str) -> Node:
     return BlankNode(f"hex_{label.encode().hex()}")
 
 
-def _named(name: str, base: str) -> NamedNode:
+def named(name: str, base: str) -> NamedNode:
     return _iri(expanded_name(name)) or NamedNode(base + quote(name, safe=""))
 
 

@@ -31,8 +31,9 @@ class Mention:
 class TopicFinder:
     def __init__(self, entities: Names, degrees: np.ndarray) -> None:
         self._shown, self._degrees = entities.shown, degrees
+        survivors = entities.survivor(np.arange(len(entities), dtype=np.int32))
         # An id such as Q42 or DB00201 can be told from a word or a number, and so counts too.
-        codes = entities.ids.to_frame("name").with_row_index("entity").cast({"entity": pl.Int32})
+        codes = pl.DataFrame({"entity": survivors, "name": entities.ids})
         codes = codes.filter(pl.col("name").str.contains(r"^\pL[\w:.-]*\d$"))
         labels = NameFinder.of(entities).names.select("entity", "name")
         self._finder = NameFinder(pl.concat([labels, codes]))

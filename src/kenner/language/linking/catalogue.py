@@ -45,7 +45,7 @@ class Catalogue:
     def __init__(self, graph: Graph) -> None:
         if not len(graph.entities):
             raise InputError("the catalogue has no entities.")
-        self.graph = graph
+        self.graph = graph.compacted()
 
     @classmethod
     def of(cls, source: Any) -> "Catalogue":

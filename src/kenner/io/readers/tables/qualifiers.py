@@ -22,9 +22,9 @@ from kenner.support.errors import InputError
 _YES = "1 + true t yes y positive pos accepted accept correct wahr vrai verdadero ja oui sí"
 _NO = "0 -1 - false f no n negative neg rejected reject incorrect wrong falsch faux falso nein non"
 _AFFIRMED, _NEGATED = "affirmed asserted present", "negated absent"
-_ANSWERS = dict.fromkeys(f"{_YES} {_AFFIRMED}".split(), True)
-_ANSWERS |= dict.fromkeys(f"{_NO} {_NEGATED}".split(), False)
-_DENIALS = _ANSWERS | dict.fromkeys(f"not x {_NEGATED}".split(), True)
+ANSWERS = dict.fromkeys(f"{_YES} {_AFFIRMED}".split(), True)
+ANSWERS |= dict.fromkeys(f"{_NO} {_NEGATED}".split(), False)
+_DENIALS = ANSWERS | dict.fromkeys(f"not x {_NEGATED}".split(), True)
 _DENIALS |= dict.fromkeys(_AFFIRMED.split(), False)
 _DENIALS |= dict.fromkeys(["na", "n/a", "nan", "null", "none", "\\n"], False)
 _MODIFIER_WORDS = ("qualifier", "qualifiers", "modifier", "predicatemodifier")
@@ -39,8 +39,8 @@ _LARGEST_UNNAMED_WEIGHT = 10_000  # beyond it lie a spreadsheet's times
 
 def holds_labels(column: Profile) -> bool:
     """Whether a column has both a yes and a no, and nothing else."""
-    few = column.distinct <= len(_ANSWERS)
-    return few and {_ANSWERS.get(text) for text in _plain(column.values.unique())} == {True, False}
+    few = column.distinct <= len(ANSWERS)
+    return few and {ANSWERS.get(text) for text in _plain(column.values.unique())} == {True, False}
 
 
 def truth_column(grid: Grid, free: Sequence[Profile], *, lesser: bool = False) -> Profile | None:
@@ -53,7 +53,7 @@ def truth_column(grid: Grid, free: Sequence[Profile], *, lesser: bool = False) -
     words = (LESSER_TRUTH_WORDS if lesser else TRUTH_WORDS).split()
     for column in free:
         is_sparse_caption = column.word == "label" and not (column.is_full or holds_labels(column))
-        if column.word in words and not is_sparse_caption and _is_mostly(column, _ANSWERS):
+        if column.word in words and not is_sparse_caption and _is_mostly(column, ANSWERS):
             return column
         if lesser and holds_labels(column) and "negated" in _plain(column.values.unique()):
             return column
@@ -76,7 +76,7 @@ def direction_column(free: Sequence[Profile]) -> Profile | None:
     """Gephi's `Type`, or a column such as `directed`."""
     for column in free:
         is_flag = column.word in (*_DIRECTED_WORDS, *_UNDIRECTED_WORDS)
-        if _is_mostly(column, _ANSWERS if is_flag else _BOTH_WAYS):
+        if _is_mostly(column, ANSWERS if is_flag else _BOTH_WAYS):
             return column
     return None
 
@@ -89,7 +89,7 @@ def with_denials(grid: Grid, column: Profile, options: ReadOptions) -> tuple[Gri
     if column.word in NEGATION_WORDS.split():
         denied = text.is_not_null() & _looked_up(grid, column, _DENIALS)
     else:
-        denied = ~_looked_up(grid, column, _ANSWERS)
+        denied = ~_looked_up(grid, column, ANSWERS)
     if column.word in VERDICT_WORDS.split() and (blank := grid.rows.filter(text.is_null()).height):
         denied = text.is_not_null() & denied
         if not options.other_columns:  # else each row is wanted, and none is stored
@@ -138,8 +138,8 @@ def weights(grid: Grid, column: int) -> tuple[pl.Series, list[str]]:
 def both_ways(grid: Grid, column: Profile) -> pl.Expr:
     """Whether each row is undirected."""
     if column.word in _DIRECTED_WORDS:
-        return ~_looked_up(grid, column, _ANSWERS).fill_null(True)
-    meanings = _ANSWERS if column.word in _UNDIRECTED_WORDS else _BOTH_WAYS
+        return ~_looked_up(grid, column, ANSWERS).fill_null(True)
+    meanings = ANSWERS if column.word in _UNDIRECTED_WORDS else _BOTH_WAYS
     return _looked_up(grid, column, meanings).fill_null(False)
 
 
