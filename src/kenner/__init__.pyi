@@ -5,6 +5,7 @@ from .api.language import extract as extract
 from .api.lifecycle import fit as fit
 from .api.lifecycle import load as load
 from .api.lifecycle import update as update
+from .api.merging_files import merge as merge
 from .api.model import Model as Model
 from .api.results import Evaluation as Evaluation
 from .api.results import Explanation as Explanation

@@ -2,9 +2,11 @@
 
 import os
 
+import numpy as np
 import polars as pl
 
 from kenner.graph.conflicts import conflicts
+from kenner.graph.facts import places_in
 from kenner.graph.graph import Graph
 from kenner.io import merging
 from kenner.io.changes import Policy
@@ -46,6 +48,21 @@ def merges(graph: Graph) -> pl.DataFrame:
         .sort("entity_label", "entity", "other")
         for names, own in ((graph.entities, written.entities), (graph.relations, written.relations))
     )
+
+
+def facts(graph: Graph) -> pl.DataFrame:
+    rows = graph.history if graph.time_kind else graph.known
+    table = graph.name(rows)
+    if graph.time_kind:
+        table = table.with_columns(graph.time_texts(rows[:, 3]))
+    if len(graph.weighted):
+        places = places_in(graph.weighted, rows[:, :3].astype(np.int32))
+        weights = np.append(graph.weights, np.float32("nan"))[places]
+        table = table.with_columns(pl.Series("weight", weights, nan_to_null=True))
+    if graph.entities.table["label"].count():
+        labels = graph.name(rows, labels=True)
+        table = table.with_columns(head_label=labels["head"], tail_label=labels["tail"])
+    return table
 
 
 def notify_conflicts(before: Graph, after: Graph) -> None:

@@ -398,6 +398,10 @@ class Model:
         with _UPDATING.setdefault(self, threading.Lock()):
             self._beliefs = updated(self.beliefs, update, options, policy)
 
+    def facts(self) -> pl.DataFrame:
+        """All that it knows to be true, with any labels, weights and times."""
+        return merging.facts(self.graph)
+
     def merges(self) -> pl.DataFrame:
         """Each entity or relation that was merged away, as `other`, and the one that was kept."""
         return merging.merges(self.graph)

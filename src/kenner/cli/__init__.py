@@ -13,6 +13,7 @@ from kenner.cli import (
     evaluating,
     inspecting,
     logic,
+    merging,
     querying,
     questions,
     reading,
@@ -33,7 +34,7 @@ _COMMANDS: dict[str, dict[Command, str]] = {
         building.demo: "Try kenner on a small graph of countries.",
         inspecting.inspect: "Show how files are read, and what is set aside.",
         building.fit: "Learn a model from facts.",
-        building.update: "Add or retract facts, without a refit.",
+        building.update: "Add or retract facts, or merge entities, without a refit.",
     },
     "Ask a model": {
         asking.predict: "Rank the likely missing heads or tails.",
@@ -45,6 +46,7 @@ _COMMANDS: dict[str, dict[Command, str]] = {
     "Review a graph": {
         reviewing.suggest: "List the likeliest missing facts.",
         reviewing.audit: "List the stored facts most likely to be wrong.",
+        merging.merge: "Copy your files, with doubled entities joined.",
         serving.serve: "Explore and review in a web page, with an HTTP API.",
     },
     "Measure and study": {
@@ -52,7 +54,7 @@ _COMMANDS: dict[str, dict[Command, str]] = {
         studying.compare: "Compare several methods on one split.",
         studying.relations: "Describe each relation's shape and accuracy.",
         reviewing.rules: "List the learned rules, the most reliable first.",
-        reviewing.export: "Write each entity's vector.",
+        reviewing.export: "Write each entity's vector, or the facts or merges.",
     },
     "Answer questions in words": {
         questions.ask: "Answer from a model or an index, with the evidence.",

@@ -19,6 +19,7 @@ from kenner.cli.options import (
     Why,
 )
 from kenner.support.defaults import MISSING_SHARE
+from kenner.support.errors import InputError
 
 _FINDINGS = {**show.FACT_COLUMNS, "probability": "probability"}
 _RULES_SHOWN = 30
@@ -100,7 +101,17 @@ def rules(
     )
 
 
-def export(model: ModelPath, output: Output = None, as_json: Json = False) -> None:
+def export(
+    model: ModelPath,
+    facts: Annotated[bool, Option("--facts", help="Write the model's facts instead.")] = False,
+    merges: Annotated[bool, Option("--merges", help="Write its merged pairs instead.")] = False,
+    output: Output = None,
+    as_json: Json = False,
+) -> None:
     """Write each entity's vector by name. Without -o, prints JSON lines."""
-    show.check_output(output, "table")
-    show.deliver(kenner.load(model).export(), {}, as_json or output is None, output)
+    if facts and merges:
+        raise InputError("--facts and --merges are two tables. Ask for one at a time.")
+    show.check_output(output, "facts" if facts else "matches" if merges else "table")
+    loaded = kenner.load(model)
+    table = loaded.facts() if facts else loaded.merges() if merges else loaded.export()
+    show.deliver(table, {}, as_json or output is None, output, graph=loaded.graph)

@@ -5,6 +5,7 @@ import polars as pl
 
 from kenner.graph.facts import as_frame, places_in
 from kenner.graph.graph import Graph
+from kenner.graph.spelling import IRI_START
 
 CONFLICT_SCHEMA = pl.Schema(dict.fromkeys(("kind", "entity", "label", "text"), pl.String))
 _NEARLY_ALWAYS, _FEWEST_CASES = 0.9, 5  # from which a relation or attribute has one value
@@ -97,6 +98,7 @@ def _rivals(graph: Graph, rows: pl.DataFrame, kind: str, fewest: int) -> pl.Data
         values=shown.str.join(", "), count=pl.len()
     )
     more = pl.when(pl.col("count") > _VALUES_SHOWN).then(pl.lit(", ...")).otherwise(pl.lit(""))
+    groups = groups.with_columns(_KEY.str.replace(IRI_START + ".*[/#](.)", "$1"))
     label = pl.lit(names.shown.gather(groups["entity"]))
     text = pl.format("{} now has {} values of {}: {}{}.", label, "count", _KEY, "values", more)
     return groups.select("entity", kind=pl.lit(kind), text=text)

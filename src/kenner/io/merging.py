@@ -8,6 +8,7 @@ import polars as pl
 from kenner.graph.graph import Graph
 from kenner.graph.merges import Merges, Pairs, are_among
 from kenner.graph.names import Names
+from kenner.graph.spelling import IRI_START
 from kenner.io.writers.findings import LIKELY
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
@@ -91,8 +92,21 @@ def _numbered(graph: Graph, rows: pl.DataFrame) -> pl.DataFrame:
             f"The first: {first}."
         )
     kinds = pl.Series(np.where(is_relation, "relation", "entity"), dtype=pl.String)
-    rows = rows.with_columns(entity=numbers[:, 0], other=numbers[:, 1], kind=kinds)
-    return rows.filter(named, pl.col("entity") != pl.col("other"))
+    # In RDF a property may also be described as an entity, and it is one thing in both places.
+    is_both = (np.hstack([entities, relations]) >= 0).all(axis=1)
+    is_both &= (
+        graph.relations.at(relations[:, 0]).str.contains(IRI_START).fill_null(False).to_numpy()
+    )
+    parts = [
+        (numbers, kinds, named),
+        (entities, "entity", is_both),
+        (relations, "relation", is_both),
+    ]
+    rows = pl.concat(
+        rows.with_columns(entity=own[:, 0], other=own[:, 1], kind=pl.lit(kind)).filter(wanted)
+        for own, kind, wanted in parts
+    )
+    return rows.filter(pl.col("entity") != pl.col("other")).unique(maintain_order=True)
 
 
 def _matched(names: Names, texts: pl.Series) -> np.ndarray:

@@ -49,6 +49,9 @@ def answer(
     deadline, keys = Deadline.after(seconds), planned.selected
     stored = stored_solutions(engine.stored.index, planned, deadline)
     scored = engine.run(planned, executor, deadline)
+    if keys and len(gone := engine.method.graph.entities.gone):  # a negation may bind any entity
+        is_kept = ~pl.any_horizontal(pl.col(keys).is_in(gone.tolist()))
+        stored, scored = stored.filter(is_kept), scored.filter(is_kept)
     likely = scored.join(stored, keys, "anti", maintain_order="left") if keys else scored
     if keys and any(branch.negations for branch in planned.branches):
         # A stored answer still falls if a fact that its negation relies on is merely missing.

@@ -19,9 +19,9 @@ _ABANDONED_SECONDS = 3600
 _LOCK_ERRORS = OSError, NotImplementedError  # the latter where a file system has no locks
 
 
-def check_writable(path: PathLike) -> None:
+def check_writable(path: PathLike, *, is_folder: bool = False) -> None:
     """Fail now, before long work, if `path` could not be replaced afterwards."""
-    with _scratch_beside(path):
+    with _scratch_beside(path, is_folder=is_folder):
         pass
 
 
@@ -44,6 +44,15 @@ def replacing(path: PathLike) -> Iterator[Path]:
         draft.chmod(mode)  # again: some libraries write a file of their own and rename it
         with draft.open("r+b") as written:
             os.fsync(written.fileno())
+        draft.replace(target)
+
+
+@contextmanager
+def creating_folder(path: PathLike) -> Iterator[Path]:
+    """Yield a scratch folder that becomes `path`, which is new or empty, if the block succeeds."""
+    with _scratch_beside(path, is_folder=True) as (scratch, target):
+        (draft := scratch / "folder").mkdir()
+        yield draft
         draft.replace(target)
 
 
@@ -85,12 +94,13 @@ def stamp(file: PathLike | int) -> tuple[int, int, int] | None:
 
 
 @contextmanager
-def _scratch_beside(path: PathLike) -> Iterator[tuple[Path, Path]]:
+def _scratch_beside(path: PathLike, *, is_folder: bool = False) -> Iterator[tuple[Path, Path]]:
     """An empty folder beside the target, and the target with its links followed."""
     target = Path(path).resolve()
     scratch = target.parent / _SCRATCH.format(secrets.token_hex(6))
     try:
-        if target.exists() and not (target.is_file() and os.access(target, os.W_OK)):
+        is_writable = target.is_dir() == is_folder and os.access(target, os.W_OK)
+        if target.exists() and not (is_writable and (is_folder or target.is_file())):
             raise OutputError(f"cannot write {path}: it is not a writable file. Use another path.")
         scratch.mkdir()
         try:

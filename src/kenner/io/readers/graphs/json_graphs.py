@@ -9,8 +9,8 @@ from kenner.io.readers.tables.vocabulary import ENTITY_ROLES, FACT_ROLES, recogn
 from kenner.support.errors import InputError
 
 _GRAPH_WRAPPERS = ("elements", "graph", "graphs", "data", "message", "knowledge_graph")
-_NODE_LISTS = ("nodes", "vertices", "entities")
-_EDGE_LISTS = ("edges", "links", "relationships", "relations", "rels", "connections")
+NODE_LISTS = ("nodes", "vertices", "entities")
+EDGE_LISTS = ("edges", "links", "relationships", "relations", "rels", "connections")
 _PROPERTY_WRAPPERS = ("data", "properties", "attributes", "metadata")
 # How the graph was drawn, by Cytoscape and D3, and Cytoscape's copies of `id` and `name`.
 _DRAWING = {"position", "selected", "selectable", "grabbable", "pannable", "locked", "removed"}
@@ -23,7 +23,7 @@ _NAMING_KEYS = ("id", "@id", "identity", "name")
 
 def json_graph_grids(values: Sequence[Any], name: str) -> list[Grid] | None:
     """Of a file's top-level values. None if they are plain rows."""
-    if len(values) == 1 and isinstance(values[0], dict) and (graph := _unwrapped(values[0], name)):
+    if len(values) == 1 and isinstance(values[0], dict) and (graph := unwrapped(values[0], name)):
         return _listed_graph(graph, name)
     records = values[0] if len(values) == 1 and isinstance(values[0], list) else values
     if not records or not all(isinstance(record, dict) for record in records):
@@ -34,8 +34,8 @@ def json_graph_grids(values: Sequence[Any], name: str) -> list[Grid] | None:
         for record in memory:
             graph["nodes" if record["type"] == "entity" else "edges"].append(_but(record, "type"))
         return _listed_graph(graph, name, "MCP memory")
-    if all(_unwrapped(record, name) is record for record in records):  # a graph for each document
-        lists = {"nodes": _NODE_LISTS, "edges": _EDGE_LISTS}
+    if all(unwrapped(record, name) is record for record in records):  # a graph for each document
+        lists = {"nodes": NODE_LISTS, "edges": EDGE_LISTS}
         graph = {
             own: [item for record in records for item in _items(record, keys) or []]
             for own, keys in lists.items()
@@ -55,10 +55,10 @@ def name_in(value: Any) -> Any:
     return next((name for name in names if isinstance(name, str)), None)
 
 
-def _unwrapped(document: Record, name: str) -> Record | None:
-    if any(_items(document, keys) is not None for keys in (_NODE_LISTS, _EDGE_LISTS)):
+def unwrapped(document: Record, name: str) -> Record | None:
+    if any(_items(document, keys) is not None for keys in (NODE_LISTS, EDGE_LISTS)):
         # A row may have a list of names under one of these keys.
-        records = [*(_items(document, _NODE_LISTS) or []), *(_items(document, _EDGE_LISTS) or [])]
+        records = [*(_items(document, NODE_LISTS) or []), *(_items(document, EDGE_LISTS) or [])]
         return document if not records or not all(isinstance(r, str) for r in records) else None
     for key in _GRAPH_WRAPPERS:
         inner = document.get(key)
@@ -68,7 +68,7 @@ def _unwrapped(document: Record, name: str) -> Record | None:
             if len(inner) > 1:
                 raise InputError(f"{name} holds {len(inner):,} graphs. Give each in its own file.")
             inner = inner[0]
-        if isinstance(inner, dict) and (graph := _unwrapped(inner, name)):
+        if isinstance(inner, dict) and (graph := unwrapped(inner, name)):
             return _but(document, key) | graph
     return None
 
@@ -95,9 +95,9 @@ def _items(graph: Record, keys: Iterable[str]) -> list[Any] | None:
 def _listed_graph(graph: Record, name: str, how: str = "JSON") -> list[Grid]:
     nodes = [
         _flat(node if isinstance(node, dict) else {"id": node}, _NODE_KEYS)
-        for node in _items(graph, _NODE_LISTS) or []
+        for node in _items(graph, NODE_LISTS) or []
     ]
-    edges = _items(graph, _EDGE_LISTS) or _adjacent(nodes, graph.get("adjacency"))
+    edges = _items(graph, EDGE_LISTS) or _adjacent(nodes, graph.get("adjacency"))
     if odd := next((i for i, edge in enumerate(edges, 1) if not _is_record(edge)), None):
         edges = _from_sequences(edges, f"{name}, edges, row {odd}")
     edges = [_flat(edge, _EDGE_KEYS) for edge in edges]

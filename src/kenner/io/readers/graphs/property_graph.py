@@ -18,7 +18,7 @@ DIRECTED = "directed"
 KEY = "~key"  # of an edge in a multigraph, which may be its relation
 GRAPHRAG_MARK = "human_readable_id"  # a column of all its tables
 
-_LIGHTRAG_MARKS = {"entity_type", "source_id"}
+LIGHTRAG_MARKS = {"entity_type", "source_id"}
 _LIGHTRAG_BOOKKEEPING = {
     "entity_id",
     "source_id",
@@ -119,7 +119,7 @@ def _as_extracted(grids: list[Grid]) -> list[Grid]:
     """Without what LightRAG and GraphRAG add: bookkeeping, and quotes around every text."""
     titles = {parse_column(title).name for grid in grids for title in grid.header or ()}
     texts = pl.exclude(PLACE)
-    if titles >= _LIGHTRAG_MARKS:
+    if titles >= LIGHTRAG_MARKS:
         grids = [_without(grid, _LIGHTRAG_BOOKKEEPING) for grid in grids]
         spaced = texts.str.replace_all('"?<SEP>"?', " ")
         grids = [replace(grid, rows=grid.rows.with_columns(spaced)) for grid in grids]

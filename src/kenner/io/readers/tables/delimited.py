@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from itertools import islice
 from statistics import mode
 
@@ -72,6 +72,7 @@ def read_delimited(data: bytes, name: str, form: str, options: ReadOptions) -> G
         notices=tuple(notices),
         is_undirected=comments.say_undirected,
         opens_with_header=comments.end_in_header,
+        dialect=astuple(dialect),
         may_be_guarded=b"'" in data,
         field_counts=(lambda: {line: len(row) for line, row in _records(data.decode(), dialect)})
         if rows.width > 1 + min(widths.values(), default=1)

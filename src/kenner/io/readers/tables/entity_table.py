@@ -26,8 +26,8 @@ from kenner.io.readers.tables.vocabulary import (
 )
 from kenner.support.errors import InputError
 
-_ARRAY_MARK = ";"  # in Neo4j and Gremlin files
-_TYPE_MARKS = {":label": _ARRAY_MARK, "~label": _ARRAY_MARK, "_labels": ":"}
+ARRAY_MARK = ";"  # in Neo4j and Gremlin files
+TYPE_MARKS = {":label": ARRAY_MARK, "~label": ARRAY_MARK, "_labels": ":"}
 _UNNAMED_COLUMNS = ("id", "label", "description", "types")
 
 
@@ -57,11 +57,10 @@ def read_entity_table(grid: Grid, options: ReadOptions) -> Part:
     grid = without_totals(grid)
     if grid.rows.is_empty():
         return Part(notices=[*grid.notices, f"{grid.name} has no rows."])
-    header = _with_type_labels(grid, grid.header or _assumed_header(grid))
+    header = titles_of(grid)
     columns = [parse_column(title) for title in header]
     roles = recognise(header, ENTITY_ROLES)
-    first_named = next((i for i, title in enumerate(header) if title), 0)
-    id_column = roles.pop("id", first_named)
+    id_column = id_column_of(header)
     roles = {"id": id_column} | {role: i for role, i in roles.items() if i != id_column}
     grid = complete_rows(grid, {"id": id_column}, skip=options.skip_bad_rows)
     ids = entity_ids(grid, id_column)
@@ -83,7 +82,7 @@ def read_entity_table(grid: Grid, options: ReadOptions) -> Part:
     )
     types = TYPE_SCHEMA.to_frame()
     if "types" in roles:
-        mark = _TYPE_MARKS.get(columns[roles["types"]].word, LIST_MARK)
+        mark = TYPE_MARKS.get(columns[roles["types"]].word, LIST_MARK)
         types = _items(grid.rows.select(entity=ids, type=cell(roles["types"])), "type", mark)
         if columns[roles["types"]].word == "type" and (also := candidates(header, "category")):
             roles["categories"] = also[0]  # KGX gives all nodes a category, and some a type too
@@ -111,6 +110,15 @@ def read_entity_table(grid: Grid, options: ReadOptions) -> Part:
     )
 
 
+def titles_of(grid: Grid) -> Sequence[str]:
+    return _with_type_labels(grid, grid.header or _assumed_header(grid))
+
+
+def id_column_of(header: Sequence[str]) -> int:
+    first_named = next((i for i, title in enumerate(header) if title), 0)
+    return recognise(header, ENTITY_ROLES).get("id", first_named)
+
+
 def _assumed_header(grid: Grid) -> list[str]:
     if grid.is_positional:
         return [*_UNNAMED_COLUMNS, *[""] * grid.width][: grid.width]
@@ -134,7 +142,7 @@ def _with_type_labels(grid: Grid, header: Sequence[str]) -> Sequence[str]:
 
 
 def _attribute(values: pl.DataFrame, column: Column) -> pl.DataFrame:
-    values = _items(values, "value", _ARRAY_MARK if column.is_list else LIST_MARK)
+    values = _items(values, "value", ARRAY_MARK if column.is_list else LIST_MARK)
     return values.select(
         "entity",
         attribute=pl.lit(column.name),

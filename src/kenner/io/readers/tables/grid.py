@@ -32,6 +32,7 @@ class Grid:
     may_be_guarded: bool = False  # by the apostrophes of `spreadsheet_text.guarded`
     # As `widths`, but of every row, and slow. None if no row is longer than another.
     field_counts: Callable[[], dict[int, int]] | None = None
+    dialect: tuple[str, bool, bool] | None = None  # of text: its separator; if quoted; if padded
 
     @property
     def width(self) -> int:
