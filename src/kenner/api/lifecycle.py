@@ -121,7 +121,8 @@ def fit(
         model = Model(model.name, Beliefs(blind), model.report)
     if begun is None or graph.time_kind:
         return model
-    decisions = learning.after_update(begun.beliefs, model.graph)
+    # Facts that a new merge has moved are no accepted suggestions.
+    decisions = learning.after_update(begun.beliefs, model.graph.with_merges(begun.graph.merges))
     return Model(model.name, Beliefs(model.method, decisions), model.report)
 
 

@@ -21,6 +21,8 @@ def with_pairs(
     graph: Graph, merge: Source | None, unmerge: Source | None, options: ReadOptions, policy: Policy
 ) -> Graph:
     """Of the graph as written."""
+    if merge is None and policy.min_probability is not None:
+        raise InputError("--min-probability chooses among pairs to merge, and none are given.")
     if unmerge is not None:
         is_all = isinstance(unmerge, str | os.PathLike) and os.fspath(unmerge) == ALL
         graph = merging.unmerge(graph, None if is_all else read_pairs(unmerge, options, graph))

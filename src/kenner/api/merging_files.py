@@ -95,10 +95,10 @@ def _as_decided(graph: Graph, model: Graph) -> Graph:
     written = model.as_written()
     if not (graph.entities.numbers(written.entities.ids) >= 0).any():
         raise InputError("the model knows none of the entities in these files.")
-    pairs = (
+    entities, relations = (
         _pairs(getattr(graph, own), getattr(written, own)) for own in ("entities", "relations")
     )
-    graph = graph.with_merges(Merges(*pairs)).as_written()
+    graph = graph.with_merges(Merges(entities, relations)).as_written()
     held = graph.name(graph.known)
     in_model = model.number(held)
     is_out = fully_named(in_model) & (places_in(_decided_against(model), in_model) >= 0)

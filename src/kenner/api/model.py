@@ -440,6 +440,17 @@ class Model:
             raise UnsupportedError("a dated graph is forecast, and taken to lack nothing.")
         return gaps(beliefs).filter(~pl.col("relation").is_in(_merged_relations(beliefs.graph)))
 
+    def write_report(
+        self, path: PathLike, *, top: int = 20, title: str | None = None
+    ) -> dict[str, int | None]:
+        """Write one page of what is missing, wrong and doubled, with the `top` of each list.
+
+        Gives how many findings of each kind are more likely than not.
+        """
+        from kenner.api.reporting import write_report
+
+        return write_report(self.snapshot(), path, top, title).summary()
+
     def rules(self, relation: object = None, *, top: int | None = None) -> pl.DataFrame:
         """The learned path rules, the most reliable first."""
         return learned.rules(self.method, relation, top)

@@ -46,6 +46,7 @@ _COMMANDS: dict[str, dict[Command, str]] = {
     "Review a graph": {
         reviewing.suggest: "List the likeliest missing facts.",
         reviewing.audit: "List the stored facts most likely to be wrong.",
+        reviewing.report: "Write one page of what is missing, wrong and doubled.",
         merging.merge: "Copy your files, with doubled entities joined.",
         serving.serve: "Explore and review in a web page, with an HTTP API.",
     },

@@ -1,5 +1,6 @@
 """Commands that look at a whole model."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -82,6 +83,18 @@ def audit(
     show.check_output(output, "suspects")
     found = kenner.load(model).audit(relation, top=top, missing=missing, why=why)
     show.deliver(found, _FINDINGS, as_json, output)
+
+
+def report(
+    model: ModelPath,
+    output: Annotated[Path, Option("--output", "-o", help="The page to write: .html.")],
+    top: Annotated[int, Option(min=1, metavar="K", help="How many of each list to show.")] = 20,
+    title: Annotated[str | None, Option(help="The graph's name. Default: the file's.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Write one page of what is missing, wrong and doubled, to send to a colleague."""
+    counts = kenner.load(model).write_report(output, top=top, title=title or model.stem)
+    show.outcome(counts, as_json, f"Wrote {output}. It quotes facts of your graph.")
 
 
 def rules(

@@ -151,8 +151,8 @@ class Names:
         """(name, number): every id, then labels, then the last parts of IRIs. The first wins."""
         spellings = self._by_id
         is_one_group = pl.min("into") == pl.max("into")
-        only = pl.when(pl.len() == 1).then(pl.first("number"))
-        only = only.when(is_one_group).then(pl.first("into")).otherwise(self.AMBIGUOUS)
+        alone = pl.when(pl.len() == 1).then(pl.first("number"))
+        only = alone.when(is_one_group).then(pl.first("into")).otherwise(self.AMBIGUOUS)
         for spelling in _ALIASES:
             spelt = self._spelt(spelling)
             spelt = spelt.with_columns(into=self.survivor(spelt["number"].to_numpy()))

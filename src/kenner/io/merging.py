@@ -75,7 +75,7 @@ def _numbered(graph: Graph, rows: pl.DataFrame) -> pl.DataFrame:
         np.column_stack([_matched(names, rows[end]) for end in ("entity", "other")])
         for names in (graph.entities, graph.relations)
     )
-    is_relation = (relations >= 0).all(axis=1) & ~(entities >= 0).all(axis=1)
+    is_relation = np.asarray((relations >= 0).all(axis=1) & ~(entities >= 0).all(axis=1))
     is_relation = (rows["kind"] == "relation").fill_null(pl.Series(is_relation)).to_numpy()
     numbers = np.where(is_relation[:, None], relations, entities)
     if not (named := (numbers >= 0).all(axis=1)).all():
@@ -103,7 +103,9 @@ def _numbered(graph: Graph, rows: pl.DataFrame) -> pl.DataFrame:
         (relations, "relation", is_both),
     ]
     rows = pl.concat(
-        rows.with_columns(entity=own[:, 0], other=own[:, 1], kind=pl.lit(kind)).filter(wanted)
+        rows.with_columns(entity=own[:, 0], other=own[:, 1], kind=pl.lit(kind)).filter(
+            pl.Series(np.asarray(wanted))
+        )
         for own, kind, wanted in parts
     )
     return rows.filter(pl.col("entity") != pl.col("other")).unique(maintain_order=True)

@@ -96,7 +96,7 @@ def write(path: PathLike, model: ModelFile) -> None:
     index = graph.index if is_large(len(graph.entities)) and not graph.time_kind else None
     described = {part: getattr(graph, part) or None for part in _DESCRIBED_IF_ANY}
     unmerged, graph = graph.merges.unmerged_arrays, graph.as_written()
-    parts = {"graph": graph, "index": index, "merges": graph.merges or None}
+    parts: dict[str, Any] = {"graph": graph, "index": index, "merges": graph.merges or None}
     parts |= {"keeps_unmerged": unmerged is not None or None, "unmerged": unmerged or {}}
     contents, arrays = _FILE.dump(model._asdict() | described | parts)
     contents = {part: own for part, own in contents.items() if own is not None}

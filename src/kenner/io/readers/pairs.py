@@ -61,7 +61,7 @@ def _read(source: Any, options: ReadOptions, graph: Graph | None) -> pl.DataFram
             raise InputError(f"{name} is no table of pairs. Give the columns entity and other.")
         if not pieces or not isinstance(pieces[0], Grid) or pieces[0].rows.is_empty():
             return PAIR_SCHEMA.to_frame()
-        rows = read_pair_table(pieces[0], graph)
+        rows = read_pair_table(pieces[0], graph, skip_bad_rows=options.skip_bad_rows)
         if "predicate" in rows.columns and form in ("tsv", "csv", "txt"):
             opening = to_utf8(read_bytes(source), name, options.encoding)[0][:_METADATA_BYTES]
             rows = _expanded(rows, dict(_PREFIX.findall(opening.decode(errors="ignore"))), graph)

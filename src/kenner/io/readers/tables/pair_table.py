@@ -7,7 +7,7 @@ from kenner.io.readers.tables.attributes import as_numbers
 from kenner.io.readers.tables.grid import PLACE, Grid, Row, cell, filled
 from kenner.io.readers.tables.header import split_header
 from kenner.io.readers.tables.qualifiers import ANSWERS
-from kenner.io.readers.tables.rows import complete_rows
+from kenner.io.readers.tables.rows import complete_rows, without_totals
 from kenner.io.readers.tables.vocabulary import (
     NEGATION_WORDS,
     VERDICT_WORDS,
@@ -45,16 +45,19 @@ _SEARCHED_ROWS = 30
 _SAME_AS = r"(?i)(sameAs|exactMatch|equivalent(Class|Property))$"
 
 
-def read_pair_table(grid: Grid, graph: Graph | None) -> pl.DataFrame:
+def read_pair_table(grid: Grid, graph: Graph | None, *, skip_bad_rows: bool) -> pl.DataFrame:
     """Entity and other, and any of the other roles that the table has, with `same` a verdict."""
     grid = _with_header(grid, graph)
-    roles = recognise(grid.header or (), _ROLES)
+    grid = without_totals(grid) if grid.rows.height else grid
+    roles, n_notices = recognise(grid.header or (), _ROLES), len(grid.notices)
     if grid.rows.is_empty():
         return pl.DataFrame(schema=dict.fromkeys(("entity", "other"), pl.String))
     if not {"entity", "other"} <= set(roles):
         roles = _by_place(grid, {r: i for r, i in roles.items() if r not in ("entity", "other")})
     verdict = _verdict_column(grid, [i for i in grid.filled_columns() if i not in roles.values()])
-    grid = complete_rows(grid, {end: roles[end] for end in ("entity", "other")}, skip=False)
+    grid = complete_rows(grid, {end: roles[end] for end in ("entity", "other")}, skip=skip_bad_rows)
+    for notice in grid.notices[n_notices:]:
+        notify(notice)
     rows = grid.rows.select(**{role: cell(i) for role, i in roles.items()})
     rows = rows.with_columns(same=pl.lit(None, pl.Boolean))
     if "probability" in roles:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from kenner.io.readers.tables.grid import Row
 
@@ -97,6 +98,7 @@ class Column:
     is_list: bool = False
 
 
+@lru_cache(4096)
 def parse_column(title: str | None) -> Column:
     title = (title or "").strip()
     if _CYPHER_TYPE.fullmatch(title):
@@ -159,6 +161,7 @@ def names_id(title: str) -> bool:
     return bool(set(tokens(title)) & set(ID_WORDS))
 
 
+@lru_cache(4096)
 def names_weight(title: str, *, lesser: bool = False) -> bool:
     words = _WEIGHT_WORDS + _LESSER_WEIGHT_WORDS * lesser
     last = tokens(title)[-1:]

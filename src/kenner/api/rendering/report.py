@@ -1,0 +1,116 @@
+"""The report: one page, with no script and nothing to fetch, for someone who never saw kenner."""
+
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import polars as pl
+
+from kenner.evaluation.report import FitReport
+
+_LIKELY, _WORTH_A_LOOK = 0.5, 0.1
+_WORDS = (0.95, "almost certain"), (0.75, "very likely"), (_LIKELY, "likely"), (0, "possible")
+_REASONS_SHOWN, _LONGEST_TEXT = 3, 600
+_NOT_FOR_PEOPLE = ("shares", "stored")  # kinds of reason
+# What would steer the text around it, or is no text.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_CHANCE = pl.col("chance")
+
+
+class Listing(NamedTuple):
+    rows: list[dict[str, Any]]  # each with its `chance`, which may be None
+    likely: int  # how many are more likely than not
+    goes_on: bool  # whether there may be further likely ones, beyond those counted
+    expected: float  # how many of the rows will prove right
+
+
+@dataclass(frozen=True)
+class Findings:
+    size: dict[str, Any]
+    fit: FitReport
+    time: str | None  # that a dated model forecasts
+    top: int
+    gaps: pl.DataFrame
+    missing: pl.DataFrame | None  # None where the method cannot tell
+    wrong: pl.DataFrame | None
+    doubled: pl.DataFrame
+    constraints: pl.DataFrame
+    merged: pl.DataFrame
+    conflicts: pl.DataFrame
+
+    @property
+    def lists(self) -> dict[str, Listing | None]:
+        probability = pl.col("probability")
+        return {
+            "missing": self._listing(self.missing, probability, is_whole=False),
+            "wrong": self._listing(self.wrong, 1 - probability, is_whole=False),
+            "doubled": self._listing(self.doubled, probability, is_whole=True),
+        }
+
+    @property
+    def broken(self) -> pl.DataFrame:
+        return self.constraints.filter(pl.col("exceptions") > 0)
+
+    def summary(self) -> dict[str, int | None]:
+        """How many findings of each kind on the page are more likely than not."""
+        counts = {name: own and own.likely for name, own in self.lists.items()}
+        return counts | {"broken_constraints": self.broken.height}
+
+    def _listing(
+        self, rows: pl.DataFrame | None, chance: pl.Expr, is_whole: bool
+    ) -> Listing | None:
+        if rows is None:
+            return None
+        rows = rows.with_columns(chance=chance).filter((_CHANCE >= _WORTH_A_LOOK).fill_null(True))
+        rows = rows.sort("chance", descending=True, nulls_last=True, maintain_order=True)
+        shown, likely = rows.head(self.top), int((rows["chance"] >= _LIKELY).sum())
+        goes_on = not is_whole and likely > self.top
+        return Listing(shown.to_dicts(), likely - goes_on, goes_on, float(shown["chance"].sum()))
+
+
+def page(found: Findings, title: str | None) -> str:
+    from importlib.metadata import version
+
+    import jinja2
+
+    environment = jinja2.Environment(
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"percent": _percent, "in_words": _in_words, "reasons": _reasons}
+    environment.filters["number"] = lambda value: f"{value:,.0f}"
+    template = environment.from_string(
+        files(__package__).joinpath("report.html").read_text("utf-8")
+    )
+    return template.render(found=found, title=title, version=version("kenner"), **found.lists)
+
+
+def _as_text(value: object) -> object:
+    if type(value) is not str:  # a number, or the markup of a macro
+        return value
+    text = _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), value)
+    return text[:_LONGEST_TEXT] + "…" * (len(text) > _LONGEST_TEXT)
+
+
+def _percent(share: float) -> str:
+    """Never 100% for what is not quite so."""
+    return "over 99%" if 0.99 < share < 1 else f"{share:.0%}"
+
+
+def _in_words(chance: float) -> str:
+    return next(words for least, words in _WORDS if chance >= least)
+
+
+def _reasons(row: dict[str, Any]) -> list[str]:
+    """The first few, and whatever speaks for the other side."""
+    own = [reason for reason in row["reasons"] or () if reason["kind"] not in _NOT_FOR_PEOPLE]
+    kinds = [reason["kind"] for reason in own]
+    return [
+        reason["text"]
+        for place, reason in enumerate(own)
+        if place < _REASONS_SHOWN - 1 or reason["kind"] not in kinds[:place]
+    ][: _REASONS_SHOWN + 1]
