@@ -12,6 +12,7 @@ from kenner.io import merging
 from kenner.io.changes import Policy
 from kenner.io.readers import ReadOptions, Source
 from kenner.io.readers.pairs import read_pairs
+from kenner.support.errors import InputError
 from kenner.support.progress import notify
 
 ALL = "all"
