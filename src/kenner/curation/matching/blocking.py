@@ -32,16 +32,20 @@ def nearest_rows(
     return np.concatenate(found).astype(np.int32)
 
 
-def nearest_names(left: pl.Series, right: pl.Series, top: int, *, budget: int = 1000) -> np.ndarray:
-    """(pairs, 2): each normalised left name's `top` right names, by rare trigrams and words."""
-    names = pl.concat([left, right])
+def spelling_vectors(names: pl.Series) -> sparse.csr_array:
+    """Unit TF-IDF rows of normalised names, over their trigrams, their words and their whole."""
     named = np.flatnonzero(names != "")
     held = [
         vectors.incidence(*trigrams(names), len(names)),
         vectors.word_incidence(names),
         vectors.incidence(named, names.hash().to_numpy()[named], len(names)),
     ]
-    spelling = vectors.unit_rows(vectors.idf_weighted(sparse.hstack(held, format="csr")))
+    return vectors.unit_rows(vectors.idf_weighted(sparse.hstack(held, format="csr")))
+
+
+def nearest_names(left: pl.Series, right: pl.Series, top: int, *, budget: int = 1000) -> np.ndarray:
+    """(pairs, 2): each normalised left name's `top` right names, by rare trigrams and words."""
+    spelling = spelling_vectors(pl.concat([left, right]))
     return nearest_rows(spelling[: len(left)], spelling[len(left) :], top, budget=budget)
 
 
