@@ -1,5 +1,6 @@
 from . import logic as logic
 from .api.comparing import compare as compare
+from .api.constraining import constraints as constraints
 from .api.language import ask as ask
 from .api.language import extract as extract
 from .api.lifecycle import fit as fit

@@ -10,6 +10,7 @@ from typer.core import TyperGroup
 from kenner.cli import (
     asking,
     building,
+    constraining,
     evaluating,
     inspecting,
     logic,
@@ -48,6 +49,7 @@ _COMMANDS: dict[str, dict[Command, str]] = {
         reviewing.audit: "List the stored facts most likely to be wrong.",
         reviewing.report: "Write one page of what is missing, wrong and doubled.",
         merging.merge: "Copy your files, with doubled entities joined.",
+        constraining.constraints: "List what nearly always holds, and the exceptions.",
         serving.serve: "Explore and review in a web page, with an HTTP API.",
     },
     "Measure and study": {

@@ -2,7 +2,7 @@
 
 A method gives the odds that a fact is true if its relation lacks as many facts as it has. They are
 scaled by how much the relation does lack, shifted by the curator's decisions, and held to what the
-relation's shape allows.
+relation's shape allows. A fact that breaks one of the user's constraints has no chance.
 """
 
 from dataclasses import dataclass, field, replace
@@ -127,8 +127,9 @@ class Beliefs:
         self, facts: np.ndarray, log_odds: np.ndarray, *, roughly: bool = False
     ) -> np.ndarray:
         """Each fact's probability if it had no rivals. `roughly` leaves out what takes a walk."""
+        forbidden = self.graph.checker.forbids(facts)
         if self.graph.time_kind:
-            return np.asarray(np.minimum(expit(log_odds), MOST_LIKELY))
+            return np.where(forbidden, 0, np.minimum(expit(log_odds), MOST_LIKELY))
         own = self.undecided_odds(facts, log_odds)
         if self._feedback is not None:
             own += self._feedback.shift(facts, own, paths=not roughly)
@@ -137,7 +138,7 @@ class Beliefs:
         if not roughly:
             against = self.graph.patterns.closes_cycle(facts)
             chances[against | self.graph.status(self._twins(facts))[1]] *= _AGAINST_A_LAW
-        return np.asarray(chances)
+        return np.where(forbidden, 0, chances)
 
     def _least_shares(self, facts: np.ndarray) -> np.ndarray:
         """However complete the relation is, some of its entities plainly are not."""
@@ -160,13 +161,25 @@ class Beliefs:
         score, chances = score[: len(given)], self.alone(facts, log_odds[: len(given)])
         if not self.graph.time_kind and (notable := chances > _FAINT).any():
             edges = self.method.edges(facts[notable])
-            is_one_each = [self.graph.patterns.is_functional(own ^ 1) for own in edges[:, 1]]
+            is_one_each = np.isfinite(self.graph.checker.room(reverse(edges)))
+            is_one_each |= [self.graph.patterns.is_functional(own ^ 1) for own in edges[:, 1]]
             forward = self._among_rivals(edges, chances[notable], _RIVALS, odds)
             forward[is_one_each] = self._among_rivals(
                 reverse(edges[is_one_each]), chances[notable][is_one_each], _RIVALS_BACKWARDS, odds
             ).clip(max=forward[is_one_each])
-            chances[notable] = forward
-        return Belief(score, chances)
+            chances[notable] = np.minimum(forward, self._beside_opposites(facts[notable], odds))
+        return Belief(score, np.where(self.graph.checker.forbids(given), 0, chances))
+
+    def _beside_opposites(self, facts: np.ndarray, odds: _Odds) -> np.ndarray:
+        """The most that each may get, where the user's constraints allow it or another fact."""
+        most = np.ones(len(facts))
+        rows, others = self.graph.checker.rivals(facts)
+        is_open = ~np.logical_or(*self.graph.status(others))
+        if len(rows := rows[is_open]):
+            pairs = facts[rows], self.statements(others[is_open])
+            own, other = (self.alone(side, odds.of(side)) for side in pairs)
+            np.fmin.at(most, rows, own / (own + other + 1e-300))
+        return most
 
     def _among_rivals(
         self, edges: np.ndarray, chances: np.ndarray, count: int, odds: _Odds
@@ -175,7 +188,7 @@ class Beliefs:
         method, chances, room = self.method, chances.copy(), self._room(edges)
         if not (tight := (room > 2 * _FAINT) & (room <= _ROOMY)).any():
             return chances
-        queries, place = np.unique(edges[tight, :2], axis=0, return_inverse=True)
+        queries, first, place = np.unique(edges[tight, :2], True, True, axis=0)
         place, n = place.ravel(), len(queries)
 
         def best(query: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -188,7 +201,7 @@ class Beliefs:
         facts = self.statements(as_facts(rivals))
         log_odds = odds.of(facts)
         total = np.bincount(owner, self.alone(facts, log_odds), n) + 1e-300
-        wanted = np.minimum(total, _FILLED * self._room(queries))
+        wanted = np.minimum(total, _FILLED * self._room(edges[tight][first]))
 
         # A query that surely lacks its one answer shares that out, and the ranker has half the say.
         unmet = self.requirements.are_unmet(queries) & (self.missing is None)
@@ -205,7 +218,8 @@ class Beliefs:
         return chances
 
     def _room(self, edges: np.ndarray) -> np.ndarray:
-        return self.graph.patterns.room(edges, self.graph.answer_counts(edges))
+        usual = self.graph.patterns.room(edges, self.graph.answer_counts(edges))
+        return np.asarray(np.minimum(usual, self.graph.checker.room(edges)))
 
     def _twins(self, facts: np.ndarray) -> np.ndarray:
         # The more facts a relation lacks, the more of the stored ones lack their twin.
@@ -214,7 +228,11 @@ class Beliefs:
 
     @cached_property
     def _feedback(self) -> Feedback | None:
-        return Feedback(self.decisions, self.graph.index) if len(self.decisions.facts) else None
+        return (
+            Feedback(self.decisions.folded(self.graph), self.graph.index)
+            if len(self.decisions.facts)
+            else None
+        )
 
 
 def checked_share(share: float) -> float:

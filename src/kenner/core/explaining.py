@@ -3,8 +3,14 @@
 import numpy as np
 
 from kenner.core.contract import Answerer, Explains, capable
+from kenner.graph.checking.checker import Checker
+from kenner.graph.checking.wording import Wording
+from kenner.graph.constraint import ONTOLOGY, SHAPES
 from kenner.graph.facts import as_facts
+from kenner.graph.graph import Graph
 from kenner.graph.wording import Reason, cite, clause
+
+_BROKEN = {SHAPES: "It breaks one of your shapes", ONTOLOGY: "It breaks an axiom of the ontology"}
 
 
 def explain_edges(
@@ -15,8 +21,8 @@ def explain_edges(
     explainer: Explains = capable(method, Explains)
     true, false = graph.status(as_facts(edges))
     open_shares = iter(explainer.source_shares(edges[~true & ~false]))
-    explained = []
-    for edge, is_true, is_false in zip(edges, true, false, strict=True):
+    explained, breaches = [], breach_reasons(graph, graph.checker, as_facts(edges))
+    for edge, is_true, is_false, broken in zip(edges, true, false, breaches, strict=True):
         statement, shares = clause(graph, *edge), {}
         if is_false:
             reasons = [Reason("false", f'"{statement}" is known to be false.')]
@@ -26,7 +32,7 @@ def explain_edges(
         else:
             shares = dict(sorted(next(open_shares).items(), key=lambda item: -item[1]))
             reasons = explainer.reasons(edge) + [_shares_reason(shares)] * bool(shares)
-        explained.append((reasons, shares))
+        explained.append((reasons + broken if is_true or is_false else broken + reasons, shares))
     return explained
 
 
@@ -34,6 +40,24 @@ def explain_facts(
     method: Answerer, facts: np.ndarray
 ) -> list[tuple[list[Reason], dict[str, float]]]:
     return explain_edges(method, method.edges(facts))
+
+
+def breach_reasons(graph: Graph, checker: Checker, facts: np.ndarray) -> list[list[Reason]]:
+    """For each fact, the constraints that it breaks, or would break."""
+    reasons: list[list[Reason]] = [[] for _ in facts]
+    if not len((breaches := checker.breaches(facts)).row):
+        return reasons
+    wording = Wording(checker.statements)
+    for row, number in zip(*breaches, strict=True):
+        check = checker.checks[number]
+        own, kept = check.constraint, check.cases - len(check.violations)
+        detail, cited = wording.breach(check, facts[row])
+        lead = (
+            _BROKEN.get(own.source) or f"It breaks what holds in {kept:,} of {check.cases:,} cases"
+        )
+        text = f"{lead}: {wording.sentence(own)} {detail}".strip()
+        reasons[row].append(Reason("constraint", text, [*map(list, graph.name(cited).rows())]))
+    return reasons
 
 
 def counted(reasons: list[Reason]) -> list[Reason]:

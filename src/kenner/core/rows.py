@@ -87,8 +87,9 @@ def best_open_edges(
 def best_open_answers(
     graph: Graph, query: np.ndarray, row: np.ndarray, count: int, allowed: np.ndarray | None = None
 ) -> np.ndarray:
-    """The best answers in one query's row of scores that are allowed and not settled."""
+    """The best answers in one query's row of scores that are allowed, open and not forbidden."""
     barred = graph.settled(query[None])[0]
+    graph.checker.bar(query, barred)
     if allowed is not None:
         barred |= ~allowed
     return best_first(np.where(barred, -np.inf, row), count)
@@ -122,7 +123,8 @@ def open_scores(
     scores = method.rank(queries, allowed)
     if np.isnan(scores).any():
         raise KennerError("the model gave NaN as a score, so it cannot rank. Fit it again.")
-    for row, barred in zip(scores, method.graph.settled(queries), strict=True):
+    for query, row, barred in zip(queries, scores, method.graph.settled(queries), strict=True):
+        method.graph.checker.bar(query, barred)
         yield row, np.where(barred if allowed is None else barred | ~allowed, -np.inf, row)
 
 

@@ -28,7 +28,9 @@ def missing_facts(
     facts = without(facts, np.vstack([graph.retracted, excluded[fully_named(excluded)]]))
     facts = facts[np.unique(beliefs.statements(facts), axis=0, return_index=True)[1]]
     scored, known = beliefs.assess(facts)
-    return fact_table(graph, facts, *scored, known)
+    order = np.lexsort((-scored.score, -scored.probability))
+    kept = np.sort(order[graph.checker.keeps(facts[order])])
+    return fact_table(graph, facts[kept], scored.score[kept], scored.probability[kept], known[kept])
 
 
 def _likely_relations(graph: Graph, entity: int) -> np.ndarray:

@@ -43,7 +43,9 @@ def suggest(
     merit = np.where(np.nan_to_num(probability) < least, -np.inf, _merit(probability, score))
     order = best_first(merit, len(facts))
     best = order[_chosen(beliefs, facts[order], merit[order], top)]
-    best = best[graph.patterns.keeps_acyclic(facts[best])][:top]
+    best = best[graph.patterns.keeps_acyclic(facts[best])]
+    likeliest = np.argsort(-merit[best], kind="stable")
+    best = best[np.sort(likeliest[graph.checker.keeps(facts[best[likeliest]])])][:top]
     implied = graph.patterns.is_implied(facts[best])
     order = np.lexsort((-merit[best], implied))
     best = best[order]
@@ -60,7 +62,7 @@ def scope_of(
     names = graph.relations
     wanted = np.arange(len(names)) if relation is None else [names.find(relation)]
     unwanted = [*map(names.find, [excluded] if isinstance(excluded, str) else excluded)]
-    if not len(relations := np.setdiff1d(wanted, unwanted)):
+    if not len(relations := np.setdiff1d(wanted, [*unwanted, *names.gone])):
         raise InputError("--exclude leaves no relation to look at.")
     return Scope(relations, tails)
 
@@ -94,7 +96,8 @@ def _pooled(
 
 
 def _rough_merit(beliefs: Beliefs, facts: np.ndarray, assessed: Assessment) -> np.ndarray:
-    return _merit(beliefs.alone(facts, assessed.log_odds, roughly=True), assessed.score)
+    merit = _merit(beliefs.alone(facts, assessed.log_odds, roughly=True), assessed.score)
+    return np.where(beliefs.graph.checker.forbids(facts), -np.inf, merit)
 
 
 def _merit(probability: np.ndarray, score: np.ndarray) -> np.ndarray:

@@ -66,9 +66,7 @@ class Constraint:
         steps = (*self.path, *self.other, *self.via, *self.having)
         return [*dict.fromkeys(step.predicate for step in steps)]
 
-    def renamed(
-        self, predicate: Callable[[str], str], term: Callable[[str], str]
-    ) -> "Constraint":
+    def renamed(self, predicate: Callable[[str], str], term: Callable[[str], str]) -> "Constraint":
         """With other names for its predicates, and for its classes and entities."""
         changes: dict[str, Any] = {name: tuple(map(term, getattr(self, name))) for name in _TERMS}
         for name in _STEPS:

@@ -95,12 +95,7 @@ class Patterns:
             own = own[kept[own] & (facts[own, 0] != facts[own, 2])]
             if self.hierarchy(relation).upward < 0:
                 continue
-            stored = np.array(self._ends(2 * relation))
-            while (on := _on_cycles(*np.c_[facts[own, ::2].T, stored]))[: len(own)].any():
-                stored, own = stored[:, on[len(own) :]], own[on[: len(own)]]
-                kept[own[-1]], own = False, own[:-1]
-                if not len(own):
-                    break
+            kept[own] = stay_acyclic(facts[own, ::2], np.column_stack(self._ends(2 * relation)))
         return kept
 
     def is_implied(self, facts: np.ndarray) -> np.ndarray:
@@ -141,7 +136,7 @@ class Patterns:
         is_forest = self.is_functional(2 * relation) or self.is_functional(2 * relation + 1)
         if np.count_nonzero(onward) < (_FEWEST_CHAINS if is_forest else _FEWEST):
             return Hierarchy(-1, 0.0)
-        if np.mean(~_on_cycles(heads, tails) | (heads == tails)) < ALWAYS:
+        if np.mean(~on_cycles(heads, tails) | (heads == tails)) < ALWAYS:
             return Hierarchy(-1, 0.0)
         rng = np.random.default_rng(0)
         paths = [
@@ -175,12 +170,22 @@ def by_relation(rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     return zip(numbers.tolist(), np.split(order, starts[1:]), strict=False)
 
 
-def _on_cycles(heads: np.ndarray, tails: np.ndarray) -> np.ndarray:
+def on_cycles(heads: np.ndarray, tails: np.ndarray) -> np.ndarray:
+    """Which of these links lie on a cycle of them."""
     nodes, ends = np.unique([heads, tails], return_inverse=True)
     source, target = ends.reshape(2, -1)
     links = sparse.coo_array((np.ones(len(source), bool), (source, target)), (len(nodes),) * 2)
     part = connected_components(links, connection="strong")[1]
     return np.asarray(part[source] == part[target])
+
+
+def stay_acyclic(links: np.ndarray, stored: np.ndarray) -> np.ndarray:
+    """Which of the (n, 2) links to keep, the first ones rather, so that none lies on a cycle."""
+    kept, own = np.ones(len(links), bool), np.arange(len(links))
+    while len(own) and (on := on_cycles(*np.vstack([links[own], stored]).T))[: len(own)].any():
+        stored, own = stored[on[len(own) :]], own[on[: len(own)]]
+        kept[own[-1]], own = False, own[:-1]
+    return kept
 
 
 def _each(of_relation: Callable[[int], Any], relations: np.ndarray) -> np.ndarray:

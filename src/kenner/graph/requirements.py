@@ -48,6 +48,15 @@ class Requirements:
             unmet[own] = len(kinds) and self._kinds[queries[own, 0]][:, kinds].sum(axis=1) > 0
         return np.asarray(unmet)
 
+    def kinds_of(self, directed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The other kinds of the entities that have it: each, how many it shares, and its size."""
+        kind, both = self._kinds_of(self._patterns.asked(directed)[0])
+        twin = self._patterns.twin(directed // 2)
+        # Twins that are always stored together are also missing together.
+        is_twin = (kind == twin.directed ^ (directed & 1)) & (twin.share >= ALWAYS)
+        other = (kind != directed) & ~is_twin
+        return kind[other], both[other], self._sizes[kind[other]]
+
     @memoised
     def _requiring(self, directed: int) -> np.ndarray:
         """The kinds that nearly all have the relation's one answer."""
@@ -65,11 +74,8 @@ class Requirements:
         entities, counts = self._patterns.asked(directed)
         if len(entities) < _FEWEST:
             return None
-        kind, both = self._kinds_of(entities)
-        twin, sizes = self._patterns.twin(directed // 2), self._sizes[kind]
-        # Twins that are always stored together are also missing together.
-        is_twin = (kind == twin.directed ^ (directed & 1)) & (twin.share >= ALWAYS)
-        if not (usable := (kind != directed) & ~is_twin & (2 * both >= len(entities))).any():
+        kind, both, sizes = self.kinds_of(directed)
+        if not (usable := 2 * both >= len(entities)).any():
             return None
         sureness = both / (sizes + np.sqrt(sizes)) + 1e-12 * kind  # of equals, a type reads best
         best = np.where(usable, sureness, 0).argmax()

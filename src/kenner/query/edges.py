@@ -11,7 +11,7 @@ from scipy.special import expit
 
 from kenner.core.beliefs import Beliefs
 from kenner.core.contract import HasLogits, capable
-from kenner.core.rows import best_first
+from kenner.core.rows import best_first, best_open_answers, edges_of
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import as_facts
 from kenner.graph.index import Index, answer_range, edge_range
@@ -109,8 +109,10 @@ class Likely:
         """Shares assume that a query lacks an answer. Its best few say how likely that is."""
         method = self.method
         table = method.rank(queries, None)
-        unsettled = np.where(method.graph.settled(queries), -np.inf, table)
-        answers = [best_first(row, _KEPT_FULL) for row in unsettled]
+        answers = [
+            best_open_answers(method.graph, *own, _KEPT_FULL)
+            for own in zip(queries, table, strict=True)
+        ]
         firsts = [
             [*q, answer]
             for q, own in zip(queries, answers, strict=True)
@@ -198,7 +200,12 @@ class Likely:
 
     def _row(self, query: np.ndarray, answers: np.ndarray, chances: np.ndarray) -> Row:
         """Predicted answers in rising order, joined by the stored ones."""
-        known = self.stored.index.answers(*query)
+        allowed = ~self.method.graph.checker.forbids(as_facts(edges_of(query, answers)))
+        known, answers, chances = (
+            self.stored.index.answers(*query),
+            answers[allowed],
+            chances[allowed],
+        )
         places = np.searchsorted(answers, known)
         truths = np.insert(np.clip(chances, 1e-12, MOST_LIKELY), places, 1).astype(np.float32)
         return np.insert(answers, places, known).astype(np.int32), truths

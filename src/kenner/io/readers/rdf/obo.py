@@ -27,6 +27,17 @@ _PROPERTY_LINKS = {
     "disjoint_from": OWL + "propertyDisjointWith",
     "equivalent_to": OWL + "equivalentProperty",
 }
+_TRAITS = {
+    f"is_{trait}": trait.title().replace("_", "")
+    for trait in (
+        "functional",
+        "inverse_functional",
+        "transitive",
+        "symmetric",
+        "asymmetric",
+        "reflexive",
+    )
+}
 _TEXTS = {
     "name": RDFS + "label",
     "def": OBO + "IAO_0000115",
@@ -76,6 +87,9 @@ def read_obo(data: bytes, name: str) -> Part:
                 tail=pl.lit(OWL + "AnnotationProperty"),
             ),
             links,
+            said.filter(_TAG.is_in(_TRAITS.keys()), _TEXT.str.starts_with("true")).select(
+                "head", relation=pl.lit(TYPE), tail=OWL + _TAG.replace_strict(_TRAITS) + "Property"
+            ),
             _texts(said),
             notes,
         ],

@@ -1,0 +1,1 @@
+"""Holding a graph, and facts that it might gain, to constraints."""
