@@ -115,9 +115,7 @@ def test_a_column_that_determines_another(tmp_path, cli):
         found["violations"][0][0]["text"]
         == '9 has land0 for "country", but 7 of the 8 rows with "city" city1 have land1.'
     )
-    assert results(tmp_path / "g.ttl", tmp_path / "s.ttl") == {
-        "urn:kenner:orders%3A9": 1
-    } or results(tmp_path / "g.ttl", tmp_path / "s.ttl") == violations(table)
+    assert results(tmp_path / "g.ttl", tmp_path / "s.ttl") == violations(table)
 
 
 def test_events_that_keep_an_order(tmp_path):
@@ -126,7 +124,9 @@ def test_events_that_keep_an_order(tmp_path):
         for i in range(24)
         for step, month in (("paid", 5 if i == 3 else 2), ("sent", 4))
     ]
-    graph = kenner.read(pl.DataFrame(rows, ["head", "relation", "tail", "time"], orient="row"))
+    graph = kenner.read(
+        pl.DataFrame(rows, ["head", "relation", "tail", "time"], orient="row"), time="time"
+    )
     table = kenner.constraints(graph, output=tmp_path / "s.ttl", rdf=tmp_path / "g.ttl")
     assert (
         table["violations"][0][0]["text"]
@@ -141,7 +141,8 @@ def test_shapes_run_on_the_users_own_rdf(tmp_path, caplog):
     lines = ["@prefix : <http://x.org/> . @prefix rdfs: <http://www.w3.org/2000/01/rdf-schema#> ."]
     lines += [":Pupil rdfs:subClassOf :Person . :p1 :home :t2 . :p2 :age 1, 1.0 . [] a :Pupil ."]
     lines += [
-        f':p{i} a :{"Pupil" if i % 2 else "Person"} ; :home :t{i % 4} ; :age {i} ; :name "P{i}" . :t{i % 4} a :Town .'
+        f":p{i} a :{'Pupil' if i % 2 else 'Person'} ; :home :t{i % 4} ; :age {i} ;"
+        f' :name "P{i}" . :t{i % 4} a :Town .'
         for i in range(30)
     ]
     (source := tmp_path / "g.ttl").write_text("\n".join(lines))

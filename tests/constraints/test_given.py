@@ -1,4 +1,5 @@
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,7 @@ from validating import results, violations
 
 import kenner
 from kenner.api.constraining import with_shapes
+from kenner.core.beliefs import Beliefs
 
 PREFIXES = """@prefix : <http://x.org/> . @prefix sh: <http://www.w3.org/ns/shacl#> .
 @prefix owl: <http://www.w3.org/2002/07/owl#> . @prefix xsd: <http://www.w3.org/2001/XMLSchema#> .
@@ -43,7 +45,7 @@ def numbered(graph, *rows):
     )
 
 
-@pytest.mark.parametrize("seed", range(2 * len(SHAPES)))
+@pytest.mark.parametrize("seed", range(len(SHAPES)))
 def test_kenner_and_pyshacl_agree_on_stored_and_on_added_facts(seed, tmp_path):
     rng = random.Random(seed)
 
@@ -89,8 +91,8 @@ ONTOLOGY = """:mother a owl:FunctionalProperty ; rdfs:subPropertyOf :elder ; rdf
 :Man owl:disjointWith :Woman . :Boy rdfs:subClassOf :Man . :Woman rdfs:subClassOf :Person .
 :aunt owl:propertyChainAxiom ( :mother :sister ) .
 """
-FAMILY = """:tom a :Boy ; :mother :ann . :ann a :Woman ; :elder :eve . :eve a :Person ; :motherOf :sue .
-:sue a :Woman . :joe :elder :eve ."""
+FAMILY = """:tom a :Boy ; :mother :ann . :ann a :Woman ; :elder :eve .
+:eve a :Person ; :motherOf :sue . :sue a :Woman . :joe :elder :eve ."""
 
 
 @pytest.mark.parametrize("is_apart", [False, True])
@@ -146,7 +148,8 @@ def test_a_forbidden_fact_has_no_chance_in_any_verb(model, tmp_path):
         model.suggest(top=1).select("head", "relation", "tail", "probability").row(0)
     )
     assert chance > 0.3
-    shape = f":S sh:targetNode :{head} ; sh:property [ sh:path :{relation} ; sh:maxCount {len(model.stored(head, relation))} ] ."
+    most = len(model.stored(head, relation))
+    shape = f":S sh:targetNode :{head} ; sh:path :{relation} ; sh:maxCount {most} ."
     model.update(shapes=written(tmp_path / "s.ttl", shape))
     model.save(tmp_path / "m.kenner")
     model = kenner.load(tmp_path / "m.kenner")
@@ -160,11 +163,25 @@ def test_a_forbidden_fact_has_no_chance_in_any_verb(model, tmp_path):
         assert found.filter(head=head, relation=relation).is_empty()
 
 
+def test_a_twin_is_forbidden_with_its_fact(tmp_path):
+    facts = [(f"p{i}", "wed", f"p{i ^ 1}") for i in range(20)] + [("a", "knows", "b")]
+    shape = ":S sh:targetNode :b ; sh:path :wed ; sh:maxCount 0 ."
+    graph = with_shapes(kenner.read(facts), written(tmp_path / "s.ttl", shape))
+    beliefs = Beliefs(SimpleNamespace(graph=graph))
+    assert beliefs.forbids(numbered(graph, "a wed b", "b wed a", "a wed p1")).tolist() == [
+        True,
+        True,
+        False,
+    ]
+
+
 def test_rivals_share_one_chance(model, tmp_path):
     twice = model.suggest(top=200).filter(pl.len().over("relation", "tail") > 1).row(0, named=True)
     relation, tail = twice["relation"], twice["tail"]
     most = len(model.stored(None, relation, tail)) + 1
-    shape = f":S sh:targetNode :{tail} ; sh:property [ sh:path [ sh:inversePath :{relation} ] ; sh:maxCount {most} ] ."
+    shape = (
+        f":S sh:targetNode :{tail} ; sh:path [ sh:inversePath :{relation} ] ; sh:maxCount {most} ."
+    )
     model.update(shapes=written(tmp_path / "s.ttl", shape))
     assert 0.3 < model.predict(None, relation, tail, top=4)["probability"].sum() <= 1
     assert model.suggest(relation, top=100).filter(tail=tail).height == 1

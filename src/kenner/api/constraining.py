@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol, runtime_checkable
 
 import polars as pl
 
@@ -23,14 +23,20 @@ from kenner.support.errors import InputError, OutputError
 from kenner.support.files import PathLike, check_writable, replacing
 from kenner.support.progress import notify
 
-if TYPE_CHECKING:
-    from kenner.api.model import Model
-
+_NAMED = 20
 Shapes = PathLike | Sequence[PathLike] | None
 
 
+@runtime_checkable
+class HasGraph(Protocol):
+    """Such as a `Model`."""
+
+    @property
+    def graph(self) -> Graph: ...
+
+
 def constraints(
-    *sources: "Source | Graph | Model",
+    *sources: Source | Graph | HasGraph,
     entities: Source | None = None,
     shapes: Shapes = None,
     output: PathLike | None = None,
@@ -111,7 +117,7 @@ def _held(source: Any) -> Graph | None:
         source
         if isinstance(source, Graph)
         else source.graph
-        if hasattr(source, "beliefs")
+        if isinstance(source, HasGraph) and isinstance(source.graph, Graph)
         else None
     )
 
@@ -161,5 +167,5 @@ def _write_shapes(checker: Checker, path: Path) -> None:
     if left_out:
         notify(
             f"Left out of {path}, since SHACL would not read your file as kenner does "
-            f"({len(left_out):,}): {listed(left_out)}"
+            f"({len(left_out):,}): {' '.join(left_out[:_NAMED])}{' ...' * (len(left_out) > _NAMED)}"
         )

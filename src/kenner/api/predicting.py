@@ -13,7 +13,7 @@ from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Forecasts
 from kenner.core.explaining import explain_edges
 from kenner.core.records import allowed_entities, check_top, complaints, nullable, reasons_column
-from kenner.core.rows import best_first, edges_of, open_scores
+from kenner.core.rows import best_permitted, edges_of, open_scores
 from kenner.graph.facts import as_facts, no_facts
 from kenner.graph.graph import Graph
 from kenner.io.readers import Source
@@ -95,7 +95,7 @@ class Predictor:
         for query, (row, offered) in zip(queries, all_scores, strict=True):
             known = self._known_answers(query)
             answers, settled = (
-                best_first(offered, self.top - len(known)),
+                best_permitted(method.graph, query, offered, self.top - len(known)),
                 np.full(len(known), np.nan),
             )
             edges.append(edges_of(query, np.append(known, answers)))

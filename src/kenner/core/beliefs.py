@@ -16,7 +16,7 @@ from kenner.core.completeness import Completeness, estimate
 from kenner.core.contract import Answerer
 from kenner.core.feedback import Decisions, Feedback
 from kenner.core.rows import best_open_answers, edges_of, map_rows
-from kenner.graph.facts import as_facts, both_ways, fully_named, places_in, reverse
+from kenner.graph.facts import as_facts, both_ways, forward_edges, fully_named, places_in, reverse
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import ALWAYS, MOSTLY
 from kenner.graph.requirements import Requirements
@@ -127,7 +127,7 @@ class Beliefs:
         self, facts: np.ndarray, log_odds: np.ndarray, *, roughly: bool = False
     ) -> np.ndarray:
         """Each fact's probability if it had no rivals. `roughly` leaves out what takes a walk."""
-        forbidden = self.graph.checker.forbids(facts)
+        forbidden = self.forbids(facts)
         if self.graph.time_kind:
             return np.where(forbidden, 0, np.minimum(expit(log_odds), MOST_LIKELY))
         own = self.undecided_odds(facts, log_odds)
@@ -139,6 +139,25 @@ class Beliefs:
             against = self.graph.patterns.closes_cycle(facts)
             chances[against | self.graph.status(self._twins(facts))[1]] *= _AGAINST_A_LAW
         return np.where(forbidden, 0, chances)
+
+    def forbids(self, facts: np.ndarray) -> np.ndarray:
+        """Whether each unknown fact, or the twin that comes with it, breaks a user's constraint."""
+        if not self.graph.constraints:
+            return np.zeros(len(facts), bool)
+        return np.asarray(
+            self.graph.checker.forbids(self._paired(facts)).reshape(-1, 2).any(axis=1)
+        )
+
+    def keeps(self, facts: np.ndarray) -> np.ndarray:
+        """Which unknown facts the user's constraints allow together. Earlier ones are preferred."""
+        if not self.graph.constraints:
+            return np.ones(len(facts), bool)
+        return np.asarray(self.graph.checker.keeps(self._paired(facts)).reshape(-1, 2).all(axis=1))
+
+    def _paired(self, facts: np.ndarray) -> np.ndarray:
+        """(2n, 3): each fact, followed by its twin or else by itself."""
+        twins = facts if self.graph.time_kind else self._twins(facts)
+        return np.hstack([facts, twins]).reshape(-1, 3)
 
     def _least_shares(self, facts: np.ndarray) -> np.ndarray:
         """However complete the relation is, some of its entities plainly are not."""
@@ -161,14 +180,14 @@ class Beliefs:
         score, chances = score[: len(given)], self.alone(facts, log_odds[: len(given)])
         if not self.graph.time_kind and (notable := chances > _FAINT).any():
             edges = self.method.edges(facts[notable])
-            is_one_each = np.isfinite(self.graph.checker.room(reverse(edges)))
+            is_one_each = np.isfinite(self._allowed_room(reverse(edges)))
             is_one_each |= [self.graph.patterns.is_functional(own ^ 1) for own in edges[:, 1]]
             forward = self._among_rivals(edges, chances[notable], _RIVALS, odds)
             forward[is_one_each] = self._among_rivals(
                 reverse(edges[is_one_each]), chances[notable][is_one_each], _RIVALS_BACKWARDS, odds
             ).clip(max=forward[is_one_each])
             chances[notable] = np.minimum(forward, self._beside_opposites(facts[notable], odds))
-        return Belief(score, np.where(self.graph.checker.forbids(given), 0, chances))
+        return Belief(score, np.where(self.forbids(given), 0, chances))
 
     def _beside_opposites(self, facts: np.ndarray, odds: _Odds) -> np.ndarray:
         """The most that each may get, where the user's constraints allow it or another fact."""
@@ -219,7 +238,15 @@ class Beliefs:
 
     def _room(self, edges: np.ndarray) -> np.ndarray:
         usual = self.graph.patterns.room(edges, self.graph.answer_counts(edges))
-        return np.asarray(np.minimum(usual, self.graph.checker.room(edges)))
+        return np.asarray(np.minimum(usual, self._allowed_room(edges)))
+
+    def _allowed_room(self, edges: np.ndarray) -> np.ndarray:
+        """How many more answers the user's constraints allow each query, and its twin's."""
+        if not self.graph.constraints:
+            return np.full(len(edges), np.inf)
+        twins = forward_edges(self._twins(as_facts(edges)))
+        twins = np.where(twins[:, :1] == edges[:, :1], twins, reverse(twins))
+        return np.asarray(np.minimum(*map(self.graph.checker.room, (edges, twins))))
 
     def _twins(self, facts: np.ndarray) -> np.ndarray:
         # The more facts a relation lacks, the more of the stored ones lack their twin.

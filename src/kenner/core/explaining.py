@@ -1,5 +1,7 @@
 """Reasons for facts and answers, from any method that gives them."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from kenner.core.contract import Answerer, Explains, capable
@@ -8,6 +10,7 @@ from kenner.graph.checking.wording import Wording
 from kenner.graph.constraint import ONTOLOGY, SHAPES
 from kenner.graph.facts import as_facts
 from kenner.graph.graph import Graph
+from kenner.graph.patterns import MOSTLY
 from kenner.graph.wording import Reason, cite, clause
 
 _BROKEN = {SHAPES: "It breaks one of your shapes", ONTOLOGY: "It breaks an axiom of the ontology"}
@@ -21,7 +24,7 @@ def explain_edges(
     explainer: Explains = capable(method, Explains)
     true, false = graph.status(as_facts(edges))
     open_shares = iter(explainer.source_shares(edges[~true & ~false]))
-    explained, breaches = [], breach_reasons(graph, graph.checker, as_facts(edges))
+    explained, breaches = [], _given_reasons(graph, as_facts(edges))
     for edge, is_true, is_false, broken in zip(edges, true, false, breaches, strict=True):
         statement, shares = clause(graph, *edge), {}
         if is_false:
@@ -40,6 +43,18 @@ def explain_facts(
     method: Answerer, facts: np.ndarray
 ) -> list[tuple[list[Reason], dict[str, float]]]:
     return explain_edges(method, method.edges(facts))
+
+
+def _given_reasons(graph: Graph, facts: np.ndarray) -> list[list[Reason]]:
+    """The user's constraints that each fact breaks, or else that its twin does."""
+    reasons = breach_reasons(graph, graph.checker, facts)
+    if not graph.constraints or graph.time_kind:
+        return reasons
+    of_twins = breach_reasons(graph, graph.checker, graph.patterns.twins(facts, MOSTLY))
+    return [
+        own or [replace(one, text=one.text.replace("It", "Its twin", 1)) for one in other]
+        for own, other in zip(reasons, of_twins, strict=True)
+    ]
 
 
 def breach_reasons(graph: Graph, checker: Checker, facts: np.ndarray) -> list[list[Reason]]:

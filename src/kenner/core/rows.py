@@ -13,7 +13,7 @@ from kenner.support.errors import KennerError
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.sizes import batch_size
 
-_BLOCK = 1024
+_BLOCK, _CHECKED_FIRST = 1024, 256
 
 Result = TypeVar("Result")
 Scores = Callable[[np.ndarray], np.ndarray]  # (q, 2) queries to (q, entities)
@@ -89,10 +89,22 @@ def best_open_answers(
 ) -> np.ndarray:
     """The best answers in one query's row of scores that are allowed, open and not forbidden."""
     barred = graph.settled(query[None])[0]
-    graph.checker.bar(query, barred)
     if allowed is not None:
         barred |= ~allowed
-    return best_first(np.where(barred, -np.inf, row), count)
+    return best_permitted(graph, query, np.where(barred, -np.inf, row), count)
+
+
+def best_permitted(graph: Graph, query: np.ndarray, scores: np.ndarray, count: int) -> np.ndarray:
+    """As `best_first`, without the answers that the user's constraints forbid."""
+    if not graph.constraints:
+        return best_first(scores, count)
+    depth = max(2 * count, _CHECKED_FIRST)
+    while True:
+        answers = best_first(scores, depth)
+        permitted = answers[~graph.checker.forbids(as_facts(edges_of(query, answers)))]
+        if len(permitted) >= count or len(answers) < depth:
+            return np.asarray(permitted[: max(count, 0)])
+        depth *= 16
 
 
 def edges_of(query: np.ndarray, answers: np.ndarray) -> np.ndarray:
@@ -123,8 +135,7 @@ def open_scores(
     scores = method.rank(queries, allowed)
     if np.isnan(scores).any():
         raise KennerError("the model gave NaN as a score, so it cannot rank. Fit it again.")
-    for query, row, barred in zip(queries, scores, method.graph.settled(queries), strict=True):
-        method.graph.checker.bar(query, barred)
+    for row, barred in zip(scores, method.graph.settled(queries), strict=True):
         yield row, np.where(barred if allowed is None else barred | ~allowed, -np.inf, row)
 
 

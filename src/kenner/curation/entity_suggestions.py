@@ -29,7 +29,7 @@ def missing_facts(
     facts = facts[np.unique(beliefs.statements(facts), axis=0, return_index=True)[1]]
     scored, known = beliefs.assess(facts)
     order = np.lexsort((-scored.score, -scored.probability))
-    kept = np.sort(order[graph.checker.keeps(facts[order])])
+    kept = np.sort(order[beliefs.keeps(facts[order])])
     return fact_table(graph, facts[kept], scored.score[kept], scored.probability[kept], known[kept])
 
 

@@ -45,7 +45,7 @@ def suggest(
     best = order[_chosen(beliefs, facts[order], merit[order], top)]
     best = best[graph.patterns.keeps_acyclic(facts[best])]
     likeliest = np.argsort(-merit[best], kind="stable")
-    best = best[np.sort(likeliest[graph.checker.keeps(facts[best[likeliest]])])][:top]
+    best = best[np.sort(likeliest[beliefs.keeps(facts[best[likeliest]])])][:top]
     implied = graph.patterns.is_implied(facts[best])
     order = np.lexsort((-merit[best], implied))
     best = best[order]
@@ -97,7 +97,7 @@ def _pooled(
 
 def _rough_merit(beliefs: Beliefs, facts: np.ndarray, assessed: Assessment) -> np.ndarray:
     merit = _merit(beliefs.alone(facts, assessed.log_odds, roughly=True), assessed.score)
-    return np.where(beliefs.graph.checker.forbids(facts), -np.inf, merit)
+    return np.where(beliefs.forbids(facts), -np.inf, merit)
 
 
 def _merit(probability: np.ndarray, score: np.ndarray) -> np.ndarray:

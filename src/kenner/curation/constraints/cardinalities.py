@@ -17,7 +17,7 @@ from kenner.graph.constraint import MAX_COUNT, REQUIRED, Constraint, Step
 from kenner.graph.patterns import ALWAYS, MOSTLY
 
 _MOSTLY_OF_A_KIND, _SOME, _FEWEST_DATED = 0.9, 0.1, 30
-_FEWEST_UNTYPED = 20  # entities of a kind that only a relation marks out
+_FEWEST_UNTYPED = 30  # entities of a kind that only a relation marks out
 
 
 def single_values(survey: Survey) -> Iterator[Check]:

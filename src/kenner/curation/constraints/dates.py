@@ -39,6 +39,9 @@ def date_orders(survey: Survey) -> Iterator[Check]:
             pairs = survey.statements.pairs((Step(link),))
             if np.count_nonzero(has(holders, pairs.focus) & has(holders, pairs.value)) < FEWEST:
                 continue
+            heads, tails = map(survey.class_counts, (pairs.focus, pairs.value))
+            if heads.any() and 2 * np.minimum(heads, tails).max() < len(pairs):
+                continue  # things of different types may have been entered at different times
             for via in ((Step(link),), (Step(link, True),)):
                 check = survey.check(
                     Constraint(DATE_ORDER, having=via, path=date, other=date, via=via)

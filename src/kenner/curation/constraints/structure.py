@@ -25,7 +25,7 @@ def twins(survey: Survey) -> Iterator[Check]:
         relation = survey.statements.relation(name)
         twin = survey.graph.patterns.twin(relation)
         pair = min(relation, twin.directed // 2), max(relation, twin.directed // 2)
-        if twin.share >= _TWINNED and pair not in seen and not survey.graph.time_kind:
+        if twin.share >= _TWINNED and pair not in seen:
             seen.add(pair)
             if not is_vocabulary(other := survey.all_relations[twin.directed // 2]):
                 yield survey.check(mirrored(name, other))
@@ -33,9 +33,10 @@ def twins(survey: Survey) -> Iterator[Check]:
 
 def hierarchies(survey: Survey) -> Iterator[Check]:
     found: set[int] = set()
+    plain = {*survey.relations}
     for relation, name in enumerate(survey.all_relations):
         is_built_in = expanded_name(name) in _HIERARCHIES
-        if is_vocabulary(name) and not is_built_in:
+        if name not in plain and not is_built_in:
             continue
         twin = survey.graph.patterns.twin(relation)
         if twin.share >= _TWINNED and twin.directed // 2 in found:
@@ -59,11 +60,12 @@ def _is_hierarchy(survey: Survey, check: Check) -> bool:
         return False
     # Where heads and tails are of different kinds, no cycle could arise.
     chained = has(rising(heads), tails).mean(), has(rising(tails), heads).mean()
-    if max(chained) < 0.2 or has(rising(heads), rising(tails)).sum() < 2:
+    if max(chained) < 0.2 or has(rising(heads), rising(tails)).sum() < 1:
         return False
     is_forest = patterns.is_functional(directed) or patterns.is_functional(directed + 1)
     if is_forest and (not survey.graph.time_kind or len(heads) >= _FEWEST_DATED):
-        return max(chained) > 0.5 or survey.table_of(check.constraint.path[0].predicate) is not None
+        is_tree = max(chained) > 0.5 and has(rising(heads), rising(tails)).sum() > 2
+        return is_tree or survey.table_of(check.constraint.path[0].predicate) is not None
     # Nor in a few layers, such as groups that use tools that use techniques.
     is_deep = (has(rising(heads), tails) & has(rising(tails), heads)).any()
     if survey.graph.time_kind or not is_deep or _is_one_half(survey, directed // 2, heads, tails):

@@ -9,7 +9,7 @@ from scipy.special import pdtr
 from kenner.graph.checking.check import Check
 from kenner.graph.checking.checker import check_of
 from kenner.graph.checking.classes import EMPTY_TYPES
-from kenner.graph.checking.statements import rising
+from kenner.graph.checking.statements import incidence, rising
 from kenner.graph.constraint import Constraint, Step
 from kenner.graph.graph import Graph
 from kenner.graph.requirements import Requirements
@@ -29,7 +29,10 @@ class Survey:
         self.requirements = Requirements(graph)
         self.all_relations = graph.relations.ids.to_list()
         # RDF's own terms and further labels say nothing about the user's subject.
-        self.relations = [name for name in self.all_relations if not is_vocabulary(name)]
+        gone = {*graph.relations.at(graph.relations.gone)}
+        self.relations = [
+            name for name in self.all_relations if not is_vocabulary(name) and name not in gone
+        ]
         self.attributes = [
             name
             for name in self.statements.attributes
@@ -83,9 +86,7 @@ class Survey:
     def membership(self) -> sparse.csr_array:
         """(nodes, classes)"""
         members = [self.statements.members((name,)) for name in self.classes]
-        first = np.cumsum([0, *map(len, members)])
-        parts = np.ones(first[-1], np.int32), np.concatenate([np.empty(0, int), *members]), first
-        return sparse.csc_array(parts, (self.statements.first_literal, len(members))).tocsr()
+        return incidence(members, self.statements.first_literal)
 
     @cached_property
     def class_sizes(self) -> np.ndarray:

@@ -32,6 +32,8 @@ class Check:
         self.constraint, self.statements = constraint, statements
         self._individual = constraint.open_world and self.OF_INDIVIDUALS
         self.deep = constraint.open_world and not self.OF_INDIVIDUALS
+        # For each test of `makes_member`, the classes that have a member which meets it.
+        self._holding: dict[tuple[tuple[str, ...], str], np.ndarray] = {}
 
     @cached_property
     def faults(self) -> np.ndarray:
@@ -107,16 +109,19 @@ class Check:
     ) -> np.ndarray:
         """Whether each fact puts into one of the classes a node that meets the test."""
         statements, made = self.statements, np.zeros(len(facts), bool)
-        typing, subclassing = (statements.walk(facts, own) for own in (TYPING, SUBCLASSING))
-        if not classes or not (len(typing.row) or len(subclassing.row)):
+        if not classes:
             return made
-        below = statements.below(statements.nodes(classes))
+        typing, subclassing = (statements.walk(facts, own) for own in (TYPING, SUBCLASSING))
+        if not (len(typing.row) or len(subclassing.row)):
+            return made
+        below = statements.subclasses(classes)
         own = has(below, typing.value)
         made[typing.row[own][test(typing.focus[own])]] = True
         if (own := has(below, subclassing.value)).any():
-            nodes = np.arange(statements.first_literal)
-            holding = statements.classes_of(nodes[test(nodes)], deep=self.deep)
-            made[subclassing.row[own & has(holding, subclassing.focus)]] = True
+            if (key := (classes, test.__name__)) not in self._holding:
+                nodes = np.arange(statements.first_literal)
+                self._holding[key] = statements.classes_of(nodes[test(nodes)], deep=self.deep)
+            made[subclassing.row[own & has(self._holding[key], subclassing.focus)]] = True
         return made
 
     def rivals(self, facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -126,7 +131,7 @@ class Check:
     def keeps(self, facts: np.ndarray) -> np.ndarray:
         """Of facts that each could be added, which can be together. Earlier ones are preferred."""
         kept = np.ones(len(facts), bool)
-        places = {fact: row for row, fact in enumerate(map(tuple, facts.tolist()))}
+        places = {tuple(fact): row for row, fact in reversed([*enumerate(facts.tolist())])}
         rows, rivals = self.rivals(facts)
         for row, rival in sorted(zip(rows.tolist(), map(tuple, rivals.tolist()), strict=True)):
             if (other := places.get(rival, row)) < row and kept[other]:

@@ -10,6 +10,7 @@ from kenner.graph import constraint as kinds
 from kenner.graph.checking import classes, counts, links, values
 from kenner.graph.checking.axioms import fitted
 from kenner.graph.checking.check import Check
+from kenner.graph.checking.disjointness import Disjointness
 from kenner.graph.checking.statements import NO_NODES, Statements
 from kenner.graph.constraint import Constraint
 from kenner.graph.contents import Contents
@@ -87,9 +88,16 @@ class Checker:
 
     def breaches(self, facts: np.ndarray) -> Breaches:
         rows, numbers = [NO_NODES], [NO_NODES]
+        disjoint = False
         for number, own in self._concerned(facts):
-            rows.append(own[self.checks[number].breaks(facts[own])])
-            numbers.append(np.full(len(rows[-1]), number))
+            if isinstance(check := self.checks[number], classes.Disjoint):
+                disjoint = True
+            else:
+                rows.append(own[check.breaks(facts[own])])
+                numbers.append(np.full(len(rows[-1]), number))
+        if disjoint:
+            retyped, broken = self._disjointness.breaches(facts)
+            rows, numbers = [*rows, retyped], [*numbers, broken]
         return Breaches(np.concatenate(rows), np.concatenate(numbers))
 
     def forbids(self, facts: np.ndarray) -> np.ndarray:
@@ -99,14 +107,6 @@ class Checker:
             rows = np.unique(self.breaches(facts).row)
             forbidden[rows] = ~self.statements.are_stored(facts[rows])
         return forbidden
-
-    def bar(self, query: np.ndarray, barred: np.ndarray) -> None:
-        """Set `barred` (entities,) at the answers that are forbidden."""
-        if query[1] // 2 in self._by_relation:
-            answers = np.arange(len(barred))
-            barred |= self.forbids(
-                as_facts(np.column_stack([np.tile(query, (len(barred), 1)), answers]))
-            )
 
     def room(self, edges: np.ndarray) -> np.ndarray:
         """How many more answers each edge's query may have."""
@@ -147,6 +147,12 @@ class Checker:
         return tails
 
     @cached_property
+    def _disjointness(self) -> Disjointness:
+        numbered = enumerate(self.checks)
+        own = {number: check for number, check in numbered if isinstance(check, classes.Disjoint)}
+        return Disjointness(self.statements, own)
+
+    @cached_property
     def _by_relation(self) -> dict[int, list[int]]:
         numbers = defaultdict(list)
         for number, check in enumerate(self.checks):
@@ -160,4 +166,5 @@ class Checker:
         for relation, own in by_relation(facts) if self.checks else ():
             for number in self._by_relation.get(relation, ()):
                 rows[number].append(own)
-        return ((number, np.sort(np.concatenate(rows[number]))) for number in sorted(rows))
+        for number, parts in sorted(rows.items()):
+            yield number, parts[0] if len(parts) == 1 else np.sort(np.concatenate(parts))

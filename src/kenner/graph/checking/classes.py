@@ -1,11 +1,11 @@
 """Constraints on what an entity, or each of its values, is."""
 
-from functools import partial
+from collections.abc import Sequence
 
 import numpy as np
 
 from kenner.graph.checking.check import SUBCLASSING, TYPING, Check, chosen, without_values
-from kenner.graph.checking.statements import NO_NODES, Statements, has, rising
+from kenner.graph.checking.statements import NO_NODES, has, rising
 from kenner.graph.spelling import expanded_name
 from kenner.support.caching import cached_property
 
@@ -120,16 +120,18 @@ class Excluded(_OfValues):
 
 
 class Disjoint(Check):
+    """An ontology has thousands, so `Disjointness` asks them all at once what breaks them."""
+
     OF_INDIVIDUALS = False
 
     @cached_property
-    def _members(self) -> list[np.ndarray]:
+    def members(self) -> list[np.ndarray]:
         return [self.statements.members((name,), deep=self.deep) for name in self.constraint.types]
 
     @cached_property
     def _all(self) -> np.ndarray:
         """Each node once for each of the types that it has."""
-        return np.sort(np.concatenate(self._members))
+        return np.sort(np.concatenate(self.members))
 
     @cached_property
     def faults(self) -> np.ndarray:
@@ -140,19 +142,8 @@ class Disjoint(Check):
         return len(self.target)
 
     def types_of(self, node: int) -> list[str]:
-        pairs = zip(self.constraint.types, self._members, strict=True)
+        pairs = zip(self.constraint.types, self.members, strict=True)
         return [name for name, members in pairs if has(members, np.array([node]))[0]]
-
-    def breaks(self, facts: np.ndarray) -> np.ndarray:
-        def is_of_another(members: np.ndarray, nodes: np.ndarray) -> np.ndarray:
-            counts = self._all.searchsorted(nodes, "right") - self._all.searchsorted(nodes)
-            return np.asarray(counts > has(members, nodes))
-
-        each = zip(self.constraint.types, self._members, strict=True)
-        made = [
-            self.makes_member(facts, (name,), partial(is_of_another, own)) for name, own in each
-        ]
-        return np.asarray(np.any(made, axis=0))
 
     def rivals(self, facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return _rival_types(self, facts, [(name,) for name in self.constraint.types])
@@ -170,30 +161,26 @@ def _everything(nodes: np.ndarray) -> np.ndarray:
     return np.ones(len(nodes), bool)
 
 
-def _sides(check: Check, facts: np.ndarray, sides: list[tuple[str, ...]]) -> np.ndarray:
+def _sides(check: Check, facts: np.ndarray, sides: Sequence[tuple[str, ...]]) -> np.ndarray:
     """(n, 3): the row and head of each fact that gives a type of one of the sides, and which."""
     statements = check.statements
     rows, focus, value = statements.walk(facts, TYPING + SUBCLASSING * check.deep)
     parts = [np.empty((0, 3), int)]
     for number, side in enumerate(sides if len(rows) else []):
-        own = has(_classes(statements, side), value)
+        own = has(statements.subclasses(side), value)
         parts.append(np.column_stack([rows, focus, np.full(len(rows), number)])[own])
     return np.vstack(parts)
 
 
 def _rival_types(
-    check: Check, facts: np.ndarray, sides: list[tuple[str, ...]]
+    check: Check, facts: np.ndarray, sides: Sequence[tuple[str, ...]]
 ) -> tuple[np.ndarray, np.ndarray]:
     """For a fact that gives a type of one side, the same fact with each type of the others."""
     given, n_entities = _sides(check, facts, sides), len(check.statements.graph.entities)
     rows, rivals = [NO_NODES], [np.empty((0, 3), int)]
     for number, side in enumerate(sides if len(given) else []):
-        classes, own = _classes(check.statements, side), given[given[:, 2] != number, 0]
+        classes, own = check.statements.subclasses(side), given[given[:, 2] != number, 0]
         classes = classes[classes < n_entities]
         rows.append(np.repeat(own, len(classes)))
         rivals.append(np.column_stack([facts[rows[-1], :2], np.tile(classes, len(own))]))
     return np.concatenate(rows), np.vstack(rivals)
-
-
-def _classes(statements: Statements, names: tuple[str, ...]) -> np.ndarray:
-    return statements.below(statements.nodes(names))

@@ -56,18 +56,30 @@ class Pairs:
 class Statements:
     def __init__(self, graph: Contents) -> None:
         self.graph = graph
-        # By their canonical names, so that `rdf:type` is found however it is spelt.
-        self._relations = {name: i for i, name in enumerate(canonical(graph.relations.ids))}
-        self._relations |= {name: i for i, name in enumerate(graph.relations.ids)}
-        own = graph.entities.numbers(graph.types.ids)
-        self.type_nodes = np.where(own < 0, len(graph.entities) + np.arange(len(own)), own)
         self.first_literal = len(graph.entities) + len(graph.types)
-        self._nodes: dict[str, int] = dict(
-            zip(canonical(graph.types.ids), self.type_nodes.tolist(), strict=True)
-        )
-        self._nodes |= zip(graph.types.ids, self.type_nodes.tolist(), strict=True)
+        self._below: dict[tuple[str, ...], np.ndarray] = {}
         self._pairs: dict[tuple[Steps, bool], Pairs] = {}
         self._members: dict[tuple[tuple[str, ...], bool], np.ndarray] = {}
+
+    @cached_property
+    def _relations(self) -> dict[str, int]:
+        """Also by canonical name, so that `rdf:type` is found however it is spelt."""
+        ids = self.graph.relations.ids
+        numbers = self.graph.relations.numbers(ids).tolist()  # a merged one has another's
+        return {name: numbers[i] for own in (canonical(ids), ids) for i, name in enumerate(own)}
+
+    @cached_property
+    def type_nodes(self) -> np.ndarray:
+        own = self.graph.entities.numbers(self.graph.types.ids)
+        return np.where(own < 0, len(self.graph.entities) + np.arange(len(own)), own)
+
+    @cached_property
+    def _nodes(self) -> dict[str, int]:
+        """It begins with the types, and gains each entity that is looked up."""
+        ids, nodes = self.graph.types.ids, self.type_nodes.tolist()
+        return {
+            name: nodes[place] for own in (canonical(ids), ids) for place, name in enumerate(own)
+        }
 
     def relation(self, predicate: str) -> int:
         """Its number, or -1."""
@@ -87,7 +99,7 @@ class Statements:
         """One search for many names is as quick as one for each."""
         if new := [name for name in dict.fromkeys(names) if name not in self._nodes]:
             numbers = self.graph.entities.numbers(pl.Series(new))
-            self._nodes |= zip(new, numbers.tolist(), strict=True)
+            self._nodes.update(zip(new, numbers.tolist(), strict=True))
 
     def names(self, nodes: np.ndarray, *, labels: bool = False) -> pl.Series:
         entities, types = self.graph.entities, self.graph.types
@@ -199,6 +211,12 @@ class Statements:
     def below(self, classes: np.ndarray) -> np.ndarray:
         return _reached(self._downward, classes)
 
+    def subclasses(self, classes: tuple[str, ...]) -> np.ndarray:
+        """The named classes, with all below them."""
+        if classes not in self._below:
+            self._below[classes] = self.below(self.nodes(classes))
+        return self._below[classes]
+
     def topmost(self, classes: np.ndarray) -> np.ndarray:
         """Enough of the classes for all the others to lie below them."""
         top = classes[~has(rising(self._downward[classes].indices), classes)]
@@ -207,7 +225,7 @@ class Statements:
     def members(self, classes: tuple[str, ...], *, deep: bool = False) -> np.ndarray:
         """The instances of any of the classes or their subclasses; if `deep`, those classes too."""
         if (classes, deep) not in self._members:
-            below = self.below(self.nodes(classes))
+            below = self.subclasses(classes)
             instances = self._instances[below].indices
             self._members[classes, deep] = rising(np.append(instances, below if deep else NO_NODES))
         return self._members[classes, deep]
@@ -229,6 +247,13 @@ def rising(*parts: np.ndarray) -> np.ndarray:
     """The distinct numbers, none of them negative."""
     numbers = np.sort(np.concatenate([NO_NODES, *parts]))
     return numbers[np.diff(numbers, prepend=-1) != 0]
+
+
+def incidence(sets: Sequence[np.ndarray], n_nodes: int) -> sparse.csr_array:
+    """(nodes, sets): 1 where the node is in the set."""
+    first = np.cumsum([0, *map(len, sets)])
+    parts = np.ones(first[-1], np.int32), np.concatenate([NO_NODES, *sets]), first
+    return sparse.csc_array(parts, (n_nodes, len(sets))).tocsr()
 
 
 def _reached(links: sparse.csr_array, start: np.ndarray) -> np.ndarray:

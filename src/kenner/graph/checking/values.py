@@ -50,8 +50,9 @@ class DateOrder(Check):
 
     def broken_rows(self, facts: np.ndarray) -> np.ndarray:
         rows, focus, holder = self.targeted(facts, self.constraint.via)
-        late = self.compared(focus, holder).filter("is_late")["place"] if len(rows) else []
-        return np.asarray(rows[late])
+        if not len(rows):
+            return rows
+        return np.asarray(rows[self.compared(focus, holder).filter("is_late")["place"]])
 
 
 class EventOrder(Check):

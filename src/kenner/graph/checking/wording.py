@@ -92,7 +92,9 @@ class Wording:
         if together and not own.path:
             own, together = replace(own, having=sum((one.having for one in together), ())), ()
         subject, path, other = self._subject(own), self._path(own.path), self._path(own.other)
-        each = self._names(tuple(one.path[0] for one in together), "and") if together else path
+        each = path
+        if together:
+            each = f"each of {self._names(tuple(one.path[0] for one in together), 'and')}"
         is_backward = len(own.path) == 1 and own.path[0].inverse
         name = self._names(own.path[:1])
         amount = "one" if own.count == 1 else f"{own.count:,}"
@@ -251,8 +253,9 @@ class Wording:
         return f"{lead}, but {same:,} of the {total:,} {rows} have {self.label(usual)}."
 
     def _typed(self, node: int) -> str:
-        if len(wider := self._statements.pairs(SUBCLASSING).of(node)):
-            return f"is a subclass of {listed([*map(self.label, wider.tolist())])}"
+        wider = map(self.label, self._statements.pairs(SUBCLASSING).of(node).tolist())
+        if named := [name for name in wider if not name.startswith("_:")]:
+            return f"is a subclass of {listed(named)}"
         types = [f'"{self.label(own)}"' for own in self._statements.typing.of(node).tolist()]
         return f"is of type {listed(types)}" if types else "has no type"
 

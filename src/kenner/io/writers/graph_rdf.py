@@ -17,14 +17,14 @@ def write_graph_rdf(graph: Graph, draft: Path, extension: str) -> None:
 
 
 def _triples(graph: Graph) -> Iterator[Triple]:
-    node, named = (cache(partial(term, base=OWN_BASE)) for term in (rdf.node, rdf.named))
+    node, named = cache(partial(rdf.node, base=OWN_BASE)), cache(partial(rdf.named, base=OWN_BASE))
     entities = graph.entities.ids
     for head, relation, tail in graph.name(graph.known).iter_rows():
         yield Triple(node(head), named(relation), node(tail))
     events = graph.name(graph.history).with_columns(graph.time_texts(graph.history[:, 3]))
     for number, (head, relation, tail, time) in enumerate(events.iter_rows(), 1):
         fact = node(head), named(relation), node(tail)
-        yield from rdf.reified(BlankNode(f"row_{number}"), fact, time)  # type: ignore[arg-type]
+        yield from rdf.reified(BlankNode(f"row_{number}"), fact, time)
     types = zip(entities.gather(graph.typed[:, 0]), graph.types.at(graph.typed[:, 1]), strict=True)
     for entity, type_ in types:
         yield Triple(node(entity), named(RDF_TYPE), node(type_))

@@ -56,7 +56,8 @@ def _statements(own: Constraint) -> Iterator[str]:
     yield from (f"sh:targetNode <{name}>" for name in own.entities)
     if (query := query_of(own)) is not None:
         record = json.dumps(replace(own, types=(), having=(), entities=()).to_data())
-        yield f"sh:sparql [\n        sh:select {Literal(query)} ;\n        <{RECORD}> {Literal(record)}\n    ]"
+        yield f"sh:sparql [ sh:select {Literal(query)}"
+        yield f"    <{RECORD}> {Literal(record)} ]"
         return
     if own.kind == kinds.ACYCLIC:
         yield f"sh:path [ sh:oneOrMorePath {_path(kinds.reversed_steps(own.path))} ]"

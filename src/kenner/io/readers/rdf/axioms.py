@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from kenner.graph import constraint as kinds
-from kenner.graph.constraint import Constraint, Step
+from kenner.graph.constraint import Constraint, Step, Steps
 from kenner.io.readers.rdf.blank_nodes import is_blank
 from kenner.io.readers.rdf.descriptions import Descriptions
 from kenner.io.readers.rdf.owl import SUBCLASS, TYPE
@@ -71,7 +71,7 @@ def read_axioms(table: pl.DataFrame, source: str) -> list[Constraint]:
 
 def axiom_notices(constraints: Sequence[Constraint], name: str) -> list[str]:
     aside = [f"{own.note} ({own.count:,})" for own in constraints if own.kind == kinds.UNENFORCED]
-    kept = f"{name}: shapes and axioms that no suggestion will break: {len(constraints) - len(aside):,}."
+    kept = f"{name}: axioms that no suggestion will break: {len(constraints) - len(aside):,}."
     return [kept + f" Not enforced: {', '.join(aside)}." * bool(aside)] * bool(constraints)
 
 
@@ -87,7 +87,7 @@ class _Axioms:
                 else:
                     yield own
 
-    def _path(self, node: str) -> tuple[Step]:
+    def _path(self, node: str) -> Steps:
         inverted = self._said.one(node, OWL + "inverseOf") if node.startswith("_:") else None
         return (Step(inverted or node, inverted is not None),)
 

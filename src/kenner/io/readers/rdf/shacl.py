@@ -63,7 +63,8 @@ class _Shapes:
         self._visits = 0
 
     def all(self) -> list[Constraint]:
-        said, found = self._said, []
+        said = self._said
+        found: list[Constraint] = []
         words = [*_TARGETS, "target", "property"]
         typed = [node for node, type_ in said.pairs(TYPE) if type_.startswith(SH)]
         for shape in dict.fromkeys([node for w in words for node, _ in said.pairs(SH + w)] + typed):
