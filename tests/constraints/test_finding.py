@@ -147,6 +147,8 @@ def test_shapes_run_on_the_users_own_rdf(tmp_path, caplog):
     ]
     (source := tmp_path / "g.ttl").write_text("\n".join(lines))
     table = kenner.constraints(source, output=tmp_path / "s.ttl")
+    with pytest.raises(kenner.KennerError, match="overwrite an input"):
+        kenner.constraints(source, output=source)
     written = table.filter(~pl.col("text").str.contains('"age"'))
     assert (
         results(source, tmp_path / "s.ttl") == violations(written) == {"http://x.org/p1": 1, "_": 1}

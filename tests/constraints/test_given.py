@@ -175,6 +175,16 @@ def test_a_twin_is_forbidden_with_its_fact(tmp_path):
     ]
 
 
+def test_a_forecast_keeps_to_shapes(tmp_path):
+    rows = [(f"a{i}", "meets", f"b{i % 3}", time) for time in range(6) for i in range(6)]
+    events = pl.DataFrame(rows, ["head", "relation", "tail", "time"], orient="row")
+    shapes = written(tmp_path / "s.ttl", ":S sh:targetNode :a0 ; sh:path :meets ; sh:maxCount 1 .")
+    model = kenner.fit(events, time="time", method="recurrency", shapes=shapes, progress=False)
+    assert model.predict("a0", "meets")["entity"].to_list() == ["b0"]
+    explained = model.explain("a0", "meets", "b1")
+    assert (explained.probability, explained.reasons[0].kind) == (0, "constraint")
+
+
 def test_rivals_share_one_chance(model, tmp_path):
     twice = model.suggest(top=200).filter(pl.len().over("relation", "tail") > 1).row(0, named=True)
     relation, tail = twice["relation"], twice["tail"]

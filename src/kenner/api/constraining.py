@@ -8,7 +8,7 @@ from typing import Any, Protocol, runtime_checkable
 
 import polars as pl
 
-from kenner.api.files import kind_of
+from kenner.api.graphs import graph_of
 from kenner.curation.constraints import checker_of
 from kenner.curation.constraints.listing import table_of
 from kenner.curation.constraints.shapes import shapes_of
@@ -16,10 +16,10 @@ from kenner.graph import constraint as kinds
 from kenner.graph.checking.checker import Checker
 from kenner.graph.checking.wording import Wording, last_part, listed
 from kenner.graph.graph import Graph
-from kenner.io import model_file, writers
-from kenner.io.readers import ReadOptions, Source, read_tables
+from kenner.io import writers
+from kenner.io.readers import ReadOptions, Source
 from kenner.io.readers.options import DETECT
-from kenner.support.errors import InputError, OutputError
+from kenner.support.errors import OutputError
 from kenner.support.files import PathLike, check_writable, replacing
 from kenner.support.progress import notify
 
@@ -49,14 +49,14 @@ def constraints(
     `shapes` are files of the user's own SHACL or OWL, to check as well. `output` is a file for the
     constraints as SHACL, or for the table, and `rdf` one for the graph that those shapes check.
     """
-    _check_outputs(output, rdf)
-    return of_graph(_graph_of(sources, entities, replace(options, **reading)), shapes, output, rdf)
+    _check_outputs(output, rdf, [*sources, entities])
+    return of_graph(graph_of(sources, entities, replace(options, **reading)), shapes, output, rdf)
 
 
 def of_graph(
     graph: Graph, shapes: Shapes = None, output: PathLike | None = None, rdf: PathLike | None = None
 ) -> pl.DataFrame:
-    _check_outputs(output, rdf)
+    _check_outputs(output, rdf, _paths(shapes))
     graph = with_shapes(graph, shapes, quietly=True)
     checker = checker_of(graph)
     _name_unenforced(checker)
@@ -79,8 +79,7 @@ def with_shapes(graph: Graph, shapes: Shapes, *, quietly: bool = False) -> Graph
         return graph
     from kenner.io.readers.rdf.shacl import read_shapes
 
-    paths = [shapes] if isinstance(shapes, str | os.PathLike) else shapes
-    given = [own for path in paths for own in read_shapes(Path(path).expanduser())]
+    given = [own for path in _paths(shapes) for own in read_shapes(path)]
     kept = [own for own in graph.constraints if own.source != kinds.SHAPES]
     graph = replace(graph, constraints=tuple(dict.fromkeys(kept + given)))
     if not quietly:
@@ -90,36 +89,9 @@ def with_shapes(graph: Graph, shapes: Shapes, *, quietly: bool = False) -> Graph
     return graph
 
 
-def _graph_of(sources: Sequence[Any], entities: Source | None, options: ReadOptions) -> Graph:
-    if not sources:
-        raise InputError("give a model, or a file or folder of facts.")
-    graphs = [*map(_held, sources)]
-    if not any(own is not None for own in graphs):
-        graph = Graph.from_tables(read_tables(*sources, entities=entities, options=options))
-        for notice in graph.notices:
-            if "Not enforced: " not in notice:  # those are named with the user's shapes
-                notify(notice)
-        return graph
-    if len(graphs) > 1 or entities is not None or graphs[0] is None:
-        raise InputError("give a model or a graph alone, or else only files of facts.")
-    return graphs[0]
-
-
-def _held(source: Any) -> Graph | None:
-    if isinstance(source, str | os.PathLike):
-        is_model = (
-            "://" not in str(source)
-            and Path(source).is_file()
-            and (Path(source).suffix == ".kenner" or kind_of(Path(source)) == "model")
-        )
-        return model_file.read_graph(source) if is_model else None
-    return (
-        source
-        if isinstance(source, Graph)
-        else source.graph
-        if isinstance(source, HasGraph) and isinstance(source.graph, Graph)
-        else None
-    )
+def _paths(shapes: Shapes) -> list[Path]:
+    given = [shapes] if isinstance(shapes, str | os.PathLike) else shapes or []
+    return [Path(path).expanduser() for path in given]
 
 
 def _name_unenforced(checker: Checker) -> None:
@@ -150,11 +122,14 @@ def _is_rdf(path: PathLike) -> bool:
     return Path(path).suffix.lower() in writers.RDF_EXTENSIONS
 
 
-def _check_outputs(output: PathLike | None, rdf: PathLike | None) -> None:
+def _check_outputs(output: PathLike | None, rdf: PathLike | None, inputs: Sequence[Any]) -> None:
+    read = {os.path.realpath(own) for own in inputs if isinstance(own, str | os.PathLike)}
     for path, extensions in ((output, writers.TABLE_EXTENSIONS), (rdf, ())):
         if path is not None:
             if Path(path).suffix.lower() not in (choices := writers.RDF_EXTENSIONS + extensions):
                 raise OutputError(f"cannot write {path}. Use one of {', '.join(choices)}.")
+            if os.path.realpath(path) in read:
+                raise OutputError(f"{path} would overwrite an input. Choose another name.")
             check_writable(path)
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from kenner.graph.checking.checker import Checker
 from kenner.graph.facts import both_ways, no_facts
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, group_by
@@ -72,13 +73,26 @@ class Upcoming(Graph):
 
     unborn: np.ndarray = field(default_factory=lambda: np.empty(0, bool))  # (entities,)
     no_edges: Index | None = None  # shared, because a view is made for each time
+    whole_checker: Checker | None = None  # the user's constraints speak of the facts of all times
 
     @classmethod
     def of(cls, graph: Graph) -> Self:
         names = graph.entities, graph.relations, graph.types
         no_edges = graph.index_of(no_facts())
-        kind, zone = graph.time_kind, graph.time_zone
-        return cls(*names, typed=graph.typed, time_kind=kind, time_zone=zone, no_edges=no_edges)
+        return cls(
+            *names,
+            typed=graph.typed,
+            time_kind=graph.time_kind,
+            time_zone=graph.time_zone,
+            constraints=graph.constraints,
+            no_edges=no_edges,
+            whole_checker=graph.checker,
+        )
+
+    @property
+    def checker(self) -> Checker:
+        assert self.whole_checker is not None
+        return self.whole_checker
 
     @property
     def index(self) -> Index:
