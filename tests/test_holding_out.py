@@ -1,6 +1,7 @@
 from collections import Counter
 from dataclasses import replace
 
+import networkx
 import numpy as np
 import pytest
 from hypothesis import given
@@ -65,10 +66,30 @@ def test_folds_share_the_queries_without_waste(sizes, total):
     assert min(total, sum(sizes)) - len(sizes) < taken <= total
 
 
-def test_a_short_budget_plans_fewer_folds():
-    graph = random_graph(0, n_entities=2000, n_facts=33_000)
-    counts = [len(hold_out(graph, np.random.default_rng(0), own)) for own in (1, np.inf)]
-    assert counts == [3, 7]
+def test_larger_graphs_get_fewer_folds():
+    graphs = (random_graph(0, n_entities=300, n_facts=size) for size in (1400, 9000, 33_000))
+    assert [len(hold_out(graph, np.random.default_rng(0))) for graph in graphs] == [8, 4, 3]
+
+
+def n_components(facts):
+    return networkx.number_connected_components(networkx.Graph(facts[:, ::2].tolist()))
+
+
+@pytest.mark.parametrize("pieces", [1, 4])
+def test_a_fold_at_most_doubles_the_components_of_a_graph_that_is_nearly_a_tree(pieces):
+    rng = np.random.default_rng(pieces)
+    tree = [(n, n - pieces * rng.integers(1, n // pieces + 1)) for n in range(pieces, 2000)]
+    more = [(a, a % pieces + pieces * rng.integers(2000 // pieces)) for a in range(300)]
+    graph = kenner.read([(f"e{a}", "r", f"e{b}") for a, b in tree + more])
+    held = hold_out(graph, rng)
+    assert sum(len(split.held_out) for split in held) >= splits.FEWEST_HELD_OUT
+    assert max(n_components(split.graph.facts) for split in held) == 2 * pieces - 1
+
+
+def test_a_tree_still_has_facts_held_out():
+    graph = kenner.read([(f"e{n}", "is_a", f"e{n // 2}") for n in range(1, 1500)])
+    held = hold_out(graph, np.random.default_rng(0))
+    assert sum(len(split.held_out) for split in held) >= splits.FEWEST_HELD_OUT
 
 
 def test_samples_shrink_as_the_graph_grows():

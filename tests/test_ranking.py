@@ -8,8 +8,11 @@ from kenner import read
 from kenner.core.query_prior import QueryPrior, choose_directions
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.learn.losses import BinaryExamples, RankingExamples, logistic_loss
+from kenner.methods.ensemble.pretrained import pretrained
+from kenner.methods.ensemble.ranking.fine_tuning import FineTuning
 from kenner.methods.ensemble.ranking.noise import draw_answers
-from kenner.methods.ensemble.ranking.perceptron import PERCEPTRONS, fit_perceptrons, gradients
+from kenner.methods.ensemble.ranking.perceptron import PERCEPTRONS
+from kenner.methods.ensemble.ranking.perceptron_training import Schedule, gradients
 from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost
 from kenner.methods.ensemble.ranking.unlabelled import Unlabelled
 from kenner.support.progress import Deadline
@@ -114,7 +117,10 @@ def test_perceptrons_learn_each_relations_own_pattern_and_survive_json():
     features = rng.normal(size=(25_000, 3)).astype(np.float32)
     features[:, 2], features[::3, 1] = np.arange(25_000) // 5 % 2, np.nan
     rows = examples_of(features, features[:, 0] * (1 - 2 * features[:, 2]))
-    fitted = fit_perceptrons(rows, names, rows.offset, 0, Deadline())
+    tuning = FineTuning(pretrained("ranker"), names, rows, lambda _: Scorer({}))
+    tuned, known = tuning.tuned(slice(None), Schedule(6, 4e-3, 0, 0, 96), 0, Deadline())
+    np.testing.assert_allclose(tuned(features, names), known, atol=1e-4)
+    fitted = tuned.perceptrons
     saved = PERCEPTRONS.dump(fitted).contents
     scorer = Scorer({}, names, (), PERCEPTRONS.load(json.loads(json.dumps(saved))))
     scores = scorer(features, names)
@@ -125,6 +131,33 @@ def test_perceptrons_learn_each_relations_own_pattern_and_survive_json():
     assert np.ptp(sum(parts.values()) - scores[:100:10]) < 1e-5
     with pytest.raises(ValueError, match="do not fit"):
         PERCEPTRONS.load(saved | {"flagged": []})
+
+
+@pytest.mark.parametrize("kind", ["ranker", "triple_scorer"])
+def test_a_pretrained_perceptron_scores_other_features_as_it_would_its_own(kind):
+    """Those left out count as missing, and new ones count for nothing."""
+    whole, rng = pretrained(kind), np.random.default_rng(0)
+    features = rng.random((50, len(whole.names)), np.float32)
+    features[rng.random(features.shape) < 0.2] = np.nan
+    features[:, (relation := whole.names.index("structure.step"))] = 3
+    kept = rng.permutation(np.union1d(rng.choice(len(whole.names), 60), relation))
+    features[:, np.setdiff1d(np.arange(len(whole.names)), kept)] = np.nan
+    own = np.column_stack([features[:, kept], features[:, kept[0]] * 5])
+    moved = whole.moved_to(own, [*(whole.names[place] for place in kept), "new.x"])
+    np.testing.assert_allclose(moved(own), whole(features), atol=1e-4)
+
+
+def test_shifted_rows_have_the_loss_of_the_summed_scores():
+    rng = np.random.default_rng(0)
+    first, second, offset, missing = rng.normal(size=(4, 30))
+    true, unused = np.arange(30) < 10, np.zeros(30)
+    kinds = (
+        Unlabelled(unused, offset, true, unused, unused + 1, unused, missing),
+        BinaryExamples(unused, offset, true),
+        examples_of(unused, offset),
+    )
+    for rows in kinds:
+        assert rows.shifted(first).loss(second)[0] == pytest.approx(rows.loss(first + second)[0])
 
 
 def test_the_unlabelled_loss_is_the_plain_one_and_spares_sure_unknown_facts():

@@ -1,6 +1,5 @@
 """Holding facts out without cutting anything off, and without leaving their copies behind."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -20,16 +19,15 @@ from kenner.graph.graph import Graph
 from kenner.graph.patterns import MOSTLY
 from kenner.graph.times import during
 from kenner.support.errors import InputError
-from kenner.support.parallel import thread_count
 from kenner.support.progress import notify
+from kenner.support.sizes import is_sparse
 
 FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is claimed
 AMPLE_VALID = 1000  # a validation set this large needs no help from the training facts
 _MOST_VALIDATED, _MOST_TESTED = 5000, 10_000
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 20_000  # of one fold
-_ENOUGH_HELD_OUT, _MOST_FOLDS = 25_000, 10
-# Further folds are added while all of them together train on no more facts than time allows.
-_FOLD_FACTS, _FACTS_A_CORE_SECOND = (100_000, 250_000), 1100
+# The most folds, and the facts that they may train on together. A sparse graph needs fewer.
+_TINY_FOLDS, _SPARSE_FOLDS, _DENSE_FOLDS = (8, 12_000), (4, 40_000), (4, 100_000)
 _SHARE_A_PART, _SMALLEST_PART = 0.025, 500
 _CROWDED = 1.25  # held-out answers a query; with fewer, parts ask nothing new
 _RESERVED, _GOLDEN = 10, 0x9E3779B97F4A7C15  # one query in so many, by Fibonacci hashing
@@ -59,9 +57,7 @@ def folds(
         place[eligible] = rng.permutation(len(eligible))
     masks = []
     for start in range(0, min(size * count, len(facts)), size):
-        held = (start <= place) & (place < start + size)
-        for columns in ([0, 2], [1]):
-            held &= ~np.isin(unit, unit[_last_mentions(facts[:, columns], held)])
+        held = _with_mentions(facts, (start <= place) & (place < start + size), unit)
         if held.any():
             masks.append(held)
     return masks
@@ -112,12 +108,42 @@ def lacks_lone_facts(facts: np.ndarray, tuning: np.ndarray) -> bool:
     return bool(is_rare and (1 - linked) * len(facts) >= AMPLE_VALID)
 
 
+def _with_mentions(facts: np.ndarray, held: np.ndarray, unit: np.ndarray) -> np.ndarray:
+    """The mask less one unit for each entity or relation that it would leave without a fact."""
+    for columns in ([0, 2], [1]):
+        held = held & ~np.isin(unit, unit[_last_mentions(facts[:, columns], held)])
+    return held
+
+
 def _last_mentions(names: np.ndarray, held: np.ndarray) -> np.ndarray:
     """One held fact for each name that only held facts mention."""
     kept = np.bincount(names[~held].ravel(), minlength=names.max() + 1) > 0
     places = np.flatnonzero(held)
     mentioned, first = np.unique(names[places], return_index=True)
     return places[first[~kept[mentioned]] // names.shape[1]]
+
+
+def keeping_connected(graph: Graph, held: np.ndarray) -> np.ndarray:
+    """The mask less the facts without which the graph would fall into too many pieces.
+
+    A missing fact that joins two components has left one more component behind. So few of the
+    facts that a well-connected graph lacks are bridges, however many of its stored ones are.
+    """
+    from scipy.sparse import coo_array, csgraph
+
+    def components(pairs: np.ndarray, size: int) -> tuple[int, np.ndarray]:
+        links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (size, size))
+        return csgraph.connected_components(links, directed=False)  # type: ignore[no-any-return]
+
+    ends, places = graph.facts[:, [0, 2]], np.flatnonzero(held)
+    n_pieces, piece = components(ends[~held], len(graph.entities))
+    joined, first = np.unique(np.sort(piece[ends[places]]), axis=0, return_index=True)
+    links = coo_array((first + 1, tuple(joined.T)), (n_pieces, n_pieces))
+    bridges = places[csgraph.minimum_spanning_tree(links).data.astype(int) - 1]
+    n_components = len(np.unique(piece[ends])) - len(bridges)
+    put_back, still = _pairs(graph.facts[bridges[n_components - 1 :]]), held.copy()
+    still[places] = ~np.isin(_pairs(graph.facts[places]), put_back)
+    return still
 
 
 class Split(NamedTuple):
@@ -149,9 +175,7 @@ def query_parts(queries: np.ndarray, count: int) -> np.ndarray:
     return np.asarray((mixed >> np.uint64(40)) % np.uint64(count), int)
 
 
-def hold_out(
-    graph: Graph, rng: np.random.Generator, seconds: float = math.inf, *, lone: bool = False
-) -> list[Split]:
+def hold_out(graph: Graph, rng: np.random.Generator, *, lone: bool = False) -> list[Split]:
     """The validation facts, if any, then folds of the others. Small graphs get several."""
     # The false facts are set aside too, so that they can be scored as unknown ones are.
     plain = replace(graph, false=no_facts())
@@ -159,13 +183,30 @@ def hold_out(
     # An ample validation set is the user's word on what to be measured by.
     needs_help = len(graph.valid) < AMPLE_VALID
     size = int(np.clip(_HELD_OUT_SHARE * len(graph.facts), 1, _MOST_HELD_OUT))
-    wanted = math.ceil((_ENOUGH_HELD_OUT - len(graph.valid)) / size)
-    facts = int(np.clip(seconds * thread_count() * _FACTS_A_CORE_SECOND, *_FOLD_FACTS))
-    affordable = min(_MOST_FOLDS, facts // len(graph.facts) - len(splits))
-    for held in folds(graph.facts, size, max(min(wanted, affordable), needs_help), rng, lone=lone):
+    limits = (
+        _TINY_FOLDS,
+        _SPARSE_FOLDS if is_sparse(len(graph.facts), len(graph.entities)) else _DENSE_FOLDS,
+    )
+    count = max(min(most, facts // len(graph.facts)) for most, facts in limits) - len(splits)
+    masks = folds(graph.facts, size, max(count, needs_help), rng, lone=lone)
+    for held in _like_missing_facts(graph, masks):
         rest = replace(plain, facts=graph.facts[~held])
         splits.append(Split(rest, graph.facts[held], needs_help))
     return splits or [Split(plain, no_facts())]
+
+
+def _like_missing_facts(graph: Graph, masks: list[np.ndarray]) -> list[np.ndarray]:
+    """Without surplus bridges, unless the graph has too few cycles to learn from."""
+    connected = [keeping_connected(graph, held) for held in masks]
+    if len(masks) > 2 and 2 * connected[0].sum() < masks[0].sum():
+        # Most of each fold would be put back, so half as many folds of twice the size cost less.
+        doubled = (a | b for a, b in zip(masks[::2], masks[1::2], strict=False))
+        unit = statements(graph.facts)
+        connected = [
+            keeping_connected(graph, _with_mentions(graph.facts, own, unit)) for own in doubled
+        ]
+    enough = sum(held.sum() for held in connected) >= 1.5 * FEWEST_HELD_OUT
+    return [held for held in connected if held.any()] if enough else masks
 
 
 def small_parts(split: Split, whole: Graph, seed: int) -> list[Split]:

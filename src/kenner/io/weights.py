@@ -10,8 +10,8 @@ def read_weights(path: Path) -> dict[str, Any]:
     return json.loads(path.read_bytes())["weights"]
 
 
-def write_weights(path: Path, weights: Mapping[str, Any]) -> None:
+def write_weights(path: Path, weights: Mapping[str, Any], indent: int | None = 2) -> None:
     """Weights or groups of them that are not given stay as they are."""
     contents = json.loads(path.read_bytes())
     contents["weights"] |= weights
-    path.write_text(json.dumps(contents, indent=2) + "\n", encoding="utf-8")
+    path.write_text(json.dumps(contents, indent=indent) + "\n", encoding="utf-8")

@@ -1,6 +1,6 @@
 """The two kinds of training rows: rivals under a softmax, and facts that are true or not."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import expit
 
 from kenner.support.parallel import kernel
 
+_RUN = 8
 MOST_LIKELY = 0.999  # a probability of 1 is kept for known facts
 
 
@@ -22,6 +23,10 @@ class _Rows:
 
     def select(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    def shifted(self, scores: np.ndarray) -> Self:
+        """Rows whose loss is that of these, with `scores` added to whatever is given."""
+        return replace(self, offset=self.offset + scores)
 
     def __len__(self) -> int:
         return len(self.offset)
@@ -49,6 +54,11 @@ class RankingExamples(_Rows):
 @dataclass(frozen=True)
 class BinaryExamples(_Rows):
     true: np.ndarray  # (rows,) bool
+
+    @property
+    def first(self) -> np.ndarray:
+        """Runs of rows that go into a batch together, as a query's rivals do."""
+        return np.append(np.arange(0, len(self), _RUN), len(self))
 
     def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         return logistic_loss(scores + self.offset, self.true)

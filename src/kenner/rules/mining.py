@@ -16,6 +16,7 @@ _FACTS_SAMPLED = 60_000
 _ENTITIES_SAMPLED = 40_000
 _MOST_A_HEAD = 3_000
 _PATH_BUDGET = 30_000  # roughly how many paths of the longest length may leave an entity
+_SHORTEST, _SMALL = 3, 100_000  # hops of the longest rules; edges
 
 
 def longest_body(index: Index) -> int:
@@ -23,11 +24,16 @@ def longest_body(index: Index) -> int:
     # The geometric mean over edges: what a walk typically meets, not swayed by one hub.
     degrees = index.degrees
     branching = max(np.exp(np.average(np.log(degrees.clip(min=1)), weights=degrees)), 2.0)
-    return int(np.clip(np.log(_PATH_BUDGET) / np.log(branching), 3, LONGEST))
+    return int(np.clip(np.log(_PATH_BUDGET) / np.log(branching), _SHORTEST, LONGEST))
+
+
+def affordable_effort(index: Index) -> float:
+    """In a small dense graph nearly every body has paths, and further ones add little."""
+    return 0.4 if len(index.target) < _SMALL and longest_body(index) == _SHORTEST else 1.0
 
 
 def mine_rules(
-    index: Index, seed: int, deadline: Deadline, heads: np.ndarray | None = None
+    index: Index, seed: int, deadline: Deadline, heads: np.ndarray | None = None, effort: float = 1
 ) -> RuleBook:
     """Rules for `heads` (default: all). Those left when the deadline passes get small samples.
 
@@ -38,20 +44,22 @@ def mine_rules(
     sizes = np.diff(first_edge)
     share = np.sqrt(sizes) / np.sqrt(sizes).sum()
     longest = longest_body(index)
+    n_facts = _FACTS_SAMPLED if effort == 1 else round(effort**2 * len(edges))
 
     def mine_head(directed: int) -> RuleBook:
         rng = np.random.default_rng([seed, directed])
-        effort = share[directed] * (0.05 if deadline.passed else 1)
+        part = share[directed] * (0.05 if deadline.passed else 1)
 
         def sample(population: np.ndarray, budget: int) -> np.ndarray:
-            count = int(np.clip(budget * effort, 10, _MOST_A_HEAD))
+            count = int(np.clip(budget * part, 10, _MOST_A_HEAD))
             return rng.choice(population, min(count, len(population)), replace=False)
 
-        chosen = sample(edges[first_edge[directed] : first_edge[directed + 1]], _FACTS_SAMPLED)
+        chosen = sample(edges[first_edge[directed] : first_edge[directed + 1]], n_facts)
         columns = index.sources(chosen), index.edge_relation[chosen], index.target[chosen]
         bodies = promising_bodies(*find_bodies(index, np.column_stack(columns), longest))
         asked = sample(groups[first[directed] : first[directed + 1]], _ENTITIES_SAMPLED)
-        return _best_of(index, directed, bodies, index.group_source[asked])
+        tried, kept = bodies[: round(effort * _TRIED)], round(effort * _KEPT)
+        return _best_of(index, directed, tried, index.group_source[asked], kept)
 
     wanted = np.arange(index.n_directed) if heads is None else heads
     largest_first = wanted[np.argsort(-sizes[wanted], kind="stable")].tolist()
@@ -97,8 +105,10 @@ def count_rules(index: Index, book: RuleBook, entities: np.ndarray) -> RuleBook:
     return RuleBook.of(book.head, book.body, *counts)
 
 
-def _best_of(index: Index, directed: int, bodies: np.ndarray, entities: np.ndarray) -> RuleBook:
+def _best_of(
+    index: Index, directed: int, bodies: np.ndarray, entities: np.ndarray, most: int
+) -> RuleBook:
     counted = count_rules(index, RuleBook.uncounted(directed, bodies), entities)
     merit = counted.confidence * np.sqrt(counted.support) / counted.length
-    best = np.argsort(-merit, kind="stable")[:_KEPT]
+    best = np.argsort(-merit, kind="stable")[:most]
     return counted.select(best[counted.support[best] > 0])

@@ -14,6 +14,7 @@ from itertools import chain, islice
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.extending import register_jitable
 from threadpoolctl import ThreadpoolController
 
 from kenner.support.kernel_cache import KernelCache
@@ -44,8 +45,11 @@ def in_place(function: Function) -> Function:
 
 
 def inner(function: Function) -> Function:
-    """An `in_place` kernel for the inner loops of others."""
-    return _compiled(function, _nrt=False, forceinline=True)
+    """For the inner loops of kernels. Called from Python, it runs as Python.
+
+    It needs no wrapper that unpacks Python's objects, which would take most of its compiling.
+    """
+    return cast(Function, register_jitable(**_OPTIONS, _nrt=False, forceinline=True)(function))
 
 
 def _compiled(function: Function, **options: Any) -> Function:

@@ -11,5 +11,9 @@ def is_large(n_entities: int) -> bool:
     return n_entities > _LARGE
 
 
+def is_sparse(n_facts: int, n_entities: int) -> bool:
+    return n_facts < 4 * n_entities
+
+
 def batch_size(n_entities: int) -> int:
     return int(np.clip(_BATCH_CELLS // n_entities, 4, 96))

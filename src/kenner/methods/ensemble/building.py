@@ -11,7 +11,7 @@ from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings,
 from kenner.methods.ensemble.sources.path_network.networks import Networks
 from kenner.methods.ensemble.sources.path_network.training import train_networks
 from kenner.methods.ensemble.sources.weights import fit_weighted_ease
-from kenner.rules.mining import mine_rules
+from kenner.rules.mining import affordable_effort, mine_rules
 from kenner.support.progress import Deadline
 
 CONTINUATION = 0.25  # of the first training's epochs
@@ -43,13 +43,17 @@ class Builder:
         trainer.run(graph.index, settings.epochs, deadline.share(EMBEDDING_SHARE), self.stages)
         return trainer
 
-    def evidence(self, graph: Graph, trainer: Trainer, deadline: Deadline) -> Evidence:
+    def evidence(
+        self, graph: Graph, trainer: Trainer, deadline: Deadline, networks: Networks | None = None
+    ) -> Evidence:
         def build() -> Evidence:
+            if networks is not None:
+                return replace(self._counted(graph, trainer, deadline), networks=networks)
             counted = self._counted(graph, trainer, deadline.share(0.5))
-            networks = train_networks(
+            trained = train_networks(
                 graph.index, counted.vectors, self.sample_factor, self.seed, deadline
             )
-            return replace(counted, networks=networks)
+            return replace(counted, networks=trained)
 
         arrays = self.stages.once("evidence", lambda: build().arrays())
         evidence = Evidence.from_arrays(graph, arrays)
@@ -72,7 +76,7 @@ class Builder:
         weighted = (
             fit_weighted_ease(graph, self.seed, deadline.share(0.5)) if self.with_weights else None
         )
-        book = mine_rules(index, self.seed, deadline)
+        book = mine_rules(index, self.seed, deadline, effort=affordable_effort(index))
         return Evidence(
             graph,
             vectors,

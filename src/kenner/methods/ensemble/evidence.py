@@ -18,6 +18,7 @@ from kenner.methods.ensemble.sources.base import MOST_SAMPLE_FACTOR, Source
 from kenner.methods.ensemble.sources.constant_rules import ConstantRules
 from kenner.methods.ensemble.sources.ease.source import Ease
 from kenner.methods.ensemble.sources.ease.weights import EASE_WEIGHTS, EaseWeights
+from kenner.methods.ensemble.sources.embedding.communities import Communities
 from kenner.methods.ensemble.sources.embedding.source import Embedding
 from kenner.methods.ensemble.sources.embedding.vectors import VECTORS, Vectors
 from kenner.methods.ensemble.sources.names import NameLikeness
@@ -32,7 +33,7 @@ from kenner.methods.ensemble.sources.text.source import Text
 from kenner.methods.ensemble.sources.text.texts import Texts
 from kenner.methods.ensemble.sources.weights import Weights
 from kenner.rules.book import RULES, RuleBook
-from kenner.rules.mining import mine_rules
+from kenner.rules.mining import affordable_effort, mine_rules
 from kenner.support.caching import cached_property
 from kenner.support.progress import Deadline
 from kenner.support.sizes import is_large
@@ -113,7 +114,12 @@ class Evidence:
         book, heads = self.book, np.flatnonzero(np.repeat(stale, 2))
         if len(heads):
             kept = book.select(np.flatnonzero(~stale[book.head // 2]))
-            book = RuleBook.joined([kept, mine_rules(graph.index, 0, Deadline(), heads)])
+            book = RuleBook.joined(
+                [
+                    kept,
+                    mine_rules(graph.index, 0, Deadline(), heads, affordable_effort(graph.index)),
+                ]
+            )
         return replace(
             self,
             graph=graph,
@@ -145,7 +151,7 @@ class Evidence:
         retracted = self.graph.index_of(self.graph.retracted) if len(self.graph.retracted) else None
         text = () if self.texts is None else (Text(self.texts, self.graph),)
         dense = Embedding(self.vectors, self.graph.index, retracted)
-        sparse = self._others
+        sparse = (*self._others, Communities(self.vectors, self.graph.index))
         unseen = self.vectors.scale == 0
         if self.weighted_ease is not None:
             sparse += (Weights(self.graph, self.weighted_ease, unseen, self.sample_factor),)

@@ -30,7 +30,7 @@ from kenner.learn.process_group import process_group
 from kenner.methods.ensemble import adapting, planning
 from kenner.methods.ensemble.building import CONTINUATION, EMBEDDING_SHARE, Builder
 from kenner.methods.ensemble.ensemble import Ensemble
-from kenner.methods.ensemble.learned import Learned
+from kenner.methods.ensemble.learned import Learned, Scorers
 from kenner.methods.ensemble.ranking.examples import Fold
 from kenner.methods.ensemble.scorer_training import ScorerTrainer
 from kenner.methods.ensemble.sources.base import affordable_sample_factor
@@ -39,11 +39,12 @@ from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings,
 from kenner.methods.ensemble.sources.text.texts import Texts
 from kenner.methods.ensemble.sources.vocabulary import has_words
 from kenner.support.progress import Deadline, notify, track
-from kenner.support.sizes import is_large
+from kenner.support.sizes import is_large, is_sparse
 
 _FEWEST_REPORTED = 200  # queries ranked even when time is up: fewer would give a wild figure
 _MOST_REPORTED = 2000  # queries of one fold
 _REPORTED_CELLS = 5 * 10**8  # queries times entities
+_HEDGE = 0.3
 _BUILDING = 0.55  # the evidence's share of the time for learning
 
 
@@ -56,6 +57,7 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
         planning.stages_of(graph, request),
         affordable_sample_factor(2 * len(graph.facts)),
         with_ease=not is_large(len(graph.entities)),
+        with_names=not is_large(len(graph.entities)) and has_words(graph.entities),
         with_weights=Strengths(graph).differ,
     )
     if isinstance(request.start, Ensemble):
@@ -64,17 +66,14 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
         notify(f"Fitting from the start, because {obstacle}.")
         if earlier := request.start.evidence.texts:
             encoder = encoder or earlier.pinned.name
-        builder = replace(builder, with_names=request.start.evidence.reads_names)
     additions = None
-    if request.added is not None:
-        builder = replace(builder, with_names=has_words(graph.entities))
-        if len(request.added):
-            additions = AdditionSplit.of(graph, request.added, seed)
-            deadline = deadline.share(1 - adapting.TIME_SHARE)
+    if request.added is not None and len(request.added):
+        additions = AdditionSplit.of(graph, request.added, seed)
+        deadline = deadline.share(1 - adapting.TIME_SHARE)
 
     taught = replace(graph, valid=no_facts()) if request.valid_only_tunes else graph
     lone = request.valid_only_tunes and lacks_lone_facts(graph.facts, graph.valid)
-    splits = hold_out(taught, np.random.default_rng(seed), 60 * request.minutes, lone=lone)
+    splits = hold_out(taught, np.random.default_rng(seed), lone=lone)
     # Without a validation set the final evidence is built last, so time is kept back for it.
     kept_back = (0.07 if len(taught.valid) else 0.17) + 0.05 * bool(encoder)
     seconds = deadline.left * (1 - kept_back) * _BUILDING * EMBEDDING_SHARE / len(splits)
@@ -90,7 +89,10 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     if len(graph.valid) > len(taught.valid):
         trial = trial._replace(held_out=graph.valid)
     settings = _tuned(trial, settings, request, builder, building.share(0.15))
-    trainer, folds = _build_folds(splits, settings, texts, builder, building)
+    rough = settings if request.settings else training.for_folds(trial.graph.index, settings)
+    whole = len(trial.graph.facts) == len(graph.facts)  # the first fold's evidence is the model's
+    each = [settings if whole else rough, *[rough] * (len(splits) - 1)]
+    trainer, folds = _build_folds(splits, each, texts, builder, building)
     reserved = additions.is_reserved if additions else partial(is_reserved_in, graph)
     folds = [replace(fold, reserved=reserved) for fold in folds]
 
@@ -98,8 +100,10 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     scorers = ScorerTrainer.of(taught, backwards, builder, folds)
     warm = scorers.fit(learning.share(0.6 if texts else 0.8))
     cold, enough = scorers.fit(learning, warm), scorers.has_enough
+    if builder.with_names and not (len(graph.valid) or additions):
+        warm = _hedged(warm, graph)
     sizes = len(folds), len(graph.facts), len(graph.false), graph.is_described
-    learned = Learned(warm, cold, backwards, trainer.settings, *sizes)
+    learned = Learned(warm, cold, backwards, settings, *sizes)
     reported = folds if enough and not additions and process_group().leads else []
     ranks = process_group().broadcast(
         {"ranks": _report_ranks(graph, reported, splits, learned, deadline.share(0.3))}
@@ -110,17 +114,29 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
         notify_too_few(scorers.n_held_out)
 
     final = replace(first.evidence, vectors=moved_to(first.evidence.vectors, "cpu"))
-    whole, networks = len(final.graph.facts) == len(graph.facts), final.networks
+    networks = final.networks
     if texts := final.texts:
         texts = texts.trained(graph, seed, deadline.share(0.8 if whole else 0.3), CONTINUATION)
     if not whole:
         del first, folds, scorers, reported, splits, final  # their indexes
         last = replace(builder, stages=builder.stages.within("all"))
-        final = last.taking_in(graph, trainer, networks, deadline)
+        if rough == settings:
+            final = last.taking_in(graph, trainer, networks, deadline)
+        else:
+            final = last.evidence(
+                graph, last.trainer(graph, settings, deadline), deadline, networks
+            )
     fitted = Ensemble(replace(final, graph=graph, texts=texts), learned)
     if additions and enough:
         return adapting.adapted(fitted, additions, builder, request.deadline)
     return fitted, ranks["ranks"]
+
+
+def _hedged(scorers: Scorers, graph: Graph) -> Scorers:
+    """What curators add to a sparse graph, such as an ontology, often breaks its own patterns."""
+    if not is_sparse(len(graph.facts), len(graph.entities)):
+        return scorers
+    return replace(scorers, ranker=replace(scorers.ranker, hedge=_HEDGE))
 
 
 def _tuned(
@@ -145,12 +161,15 @@ def _tuned(
 
 def _build_folds(
     splits: list[Split],
-    settings: EmbeddingSettings,
+    settings: list[EmbeddingSettings],
     texts: Texts | None,
     builder: Builder,
     deadline: Deadline,
 ) -> tuple[Trainer, list[Fold]]:
-    """As many as there is time for, and the first one's trainer."""
+    """As many as there is time for, and the first one's trainer.
+
+    They share the first one's path networks, which know nothing of any one entity.
+    """
     folds: list[Fold] = []
     planned = track(splits, "Folds of held-out facts", len(splits)) if splits[1:] else splits
     for number, (rest, held_out, _) in enumerate(deadline.limit(planned)):
@@ -159,8 +178,8 @@ def _build_folds(
         if texts:
             known = without_entities(rest, choose_unseen(rest, seed))
             taught = texts.trained(known, seed, time.share(0.4))
-        trainer = own.trainer(rest, settings, time)
-        evidence = own.evidence(rest, trainer, time)
+        trainer = own.trainer(rest, settings[number], time)
+        evidence = own.evidence(rest, trainer, time, folds[0].evidence.networks if folds else None)
         folds.append(Fold(replace(evidence, texts=taught) if texts else evidence, held_out, seed))
         if number == 0:
             first = trainer

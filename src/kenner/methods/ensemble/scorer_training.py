@@ -12,6 +12,7 @@ from kenner.learn.process_group import process_group
 from kenner.methods.ensemble import unseen
 from kenner.methods.ensemble.building import Builder
 from kenner.methods.ensemble.learned import SCORERS, Scorers
+from kenner.methods.ensemble.pretrained import pretrained
 from kenner.methods.ensemble.ranking.examples import Fold, LikelyMissing
 from kenner.methods.ensemble.ranking.ranker_training import fit_ranker
 from kenner.methods.ensemble.ranking.triple_classifier import add_classifier
@@ -20,7 +21,8 @@ from kenner.methods.ensemble.ranking.unlabelled import gather_unlabelled
 from kenner.support.progress import Deadline
 
 _QUERY_CELLS = 4e9  # queries times entities that the ranker's evidence may cost
-_WARM_QUERIES, _COLD_QUERIES = 40_000, 7_000
+_WARM_QUERIES, _TEXT_QUERIES = 40_000, 21_000
+_COLD_QUERIES = 1500, 5000  # between these, a quarter as many as facts are held out
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,9 @@ class ScorerTrainer:
         rows = gather_unlabelled(
             self.folds, graph, self.backwards, warm, most * 3 // 8, seed, time.share(0.6)
         )
-        triple_scorer, likely = fit_triple_scorer(rows, sources, graph, known, seed, time)
+        triple_scorer, likely = fit_triple_scorer(
+            rows, sources, pretrained("triple_scorer"), graph, known, seed, time
+        )
         del rows
         likely = LikelyMissing(**process_group().broadcast(vars(likely)))
         asked = [
@@ -74,7 +78,7 @@ class ScorerTrainer:
             for own in (self.folds if warm else self.folds + self.about_unseen)
         ]
         rate = self._rate(triple_scorer.completeness)
-        ranker = fit_ranker(asked, warm, most, rate, seed, common, warm)
+        ranker = fit_ranker(asked, warm, most, rate, seed, common, pretrained("ranker"))
         if not self.has_enough:
             return Scorers(
                 replace(ranker, calibration=None), replace(triple_scorer, calibration=None)
@@ -94,7 +98,8 @@ class ScorerTrainer:
         return float(held_out * missing / (held_out + missing))
 
     def _most_queries(self, warm: bool) -> int:
-        most = _WARM_QUERIES if warm else _COLD_QUERIES * (3 if self.about_unseen else 1)
+        cold = _TEXT_QUERIES if self.about_unseen else np.clip(self.n_held_out / 4, *_COLD_QUERIES)
+        most = _WARM_QUERIES if warm else cold
         least = 0.4 if self.folds[0].evidence.feature_set(warm).listed else 0.15
         affordable = _QUERY_CELLS / len(self.graph.entities) / _WARM_QUERIES
         return int(most * np.clip(affordable, least, 1))

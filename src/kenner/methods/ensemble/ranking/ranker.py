@@ -13,6 +13,9 @@ from kenner.methods.ensemble.ranking.examples import RankerExamples
 from kenner.methods.ensemble.ranking.scorer import SCORER, Scorer
 from kenner.methods.ensemble.sources.base import REST, Pairs
 
+# The answers of entities that are near the asked one and named like it.
+_VOTE, _NO_VOTE, _REST_SIZE = "names.near_vote_over_best", 0.02, 20
+
 
 @dataclass(frozen=True, eq=False)
 class Ranker:
@@ -22,6 +25,8 @@ class Ranker:
     # For each known answer, how many more a query is expected to lack besides its one.
     rate: float = 0.0
     adaptation: Adaptation | None = None
+    # The chance that a missing answer is unlike the held-out ones, so that only names point to it.
+    hedge: float = 0.0
 
     def scores(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
         if self.adaptation is None:
@@ -31,8 +36,12 @@ class Ranker:
     def log_shares(self, found: CandidateBatch) -> np.ndarray:
         """(q, entities): the log of a softmax over the entities; -inf for the filtered ones."""
         pairs, softmax = found.candidates(), found.softmax
-        scores = _log_softmax(self.scores(found.features(pairs), found.names), pairs.first)
-        query, rest = pairs.query, pairs.entity == REST
+        features, query, rest = found.features(pairs), pairs.query, pairs.entity == REST
+        scores = _log_softmax(self.scores(features, found.names), pairs.first)
+        if self.hedge:
+            votes = (features[:, found.names.index(_VOTE)] + _NO_VOTE) ** 2
+            by_names = _log_softmax(np.log(votes * np.where(rest, _REST_SIZE, 1)), pairs.first)
+            scores = np.logaddexp(scores + np.log1p(-self.hedge), by_names + np.log(self.hedge))
         # Entities that are not candidates divide REST's share by their dense shares.
         log_rest = np.zeros(len(softmax.total))
         log_rest[query[rest]] = scores[rest]
@@ -69,6 +78,7 @@ RANKER = Record(
         "calibration": Maybe([float]),
         "rate": float,
         "adaptation": Maybe(ADAPTATION, omitted=True),
+        "hedge": Maybe(float, 0.0, omitted=True),
     },
 )
 

@@ -1,6 +1,6 @@
 """Fitting a ranker and its calibration on folds of held-out facts."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -13,14 +13,18 @@ from kenner.methods.ensemble.ranking.examples import (
     RankerExamples,
     ranking_examples,
 )
-from kenner.methods.ensemble.ranking.perceptron import fit_perceptrons
+from kenner.methods.ensemble.ranking.fine_tuning import FineTuning, untuned
+from kenner.methods.ensemble.ranking.perceptron import Perceptrons
+from kenner.methods.ensemble.ranking.perceptron_training import Schedule
 from kenner.methods.ensemble.ranking.ranker import Ranker, calibrate
 from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, linear_columns
 from kenner.support.parallel import slices
-from kenner.support.progress import Deadline, track
+from kenner.support.progress import Deadline, task, track
 
-_QUERIES_FOR_TREES, _QUERIES_FOR_PERCEPTRONS = 500, 2000
-_ROWS_FOR_WEIGHTS = 150_000
+_ENOUGH_QUERIES, _MANY_QUERIES = 500, 12_000  # to fit more than linear terms; for more trees
+_SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
+_DESCRIPTION = "Fitting the ranker"
+_ROWS_FOR_WEIGHTS = 60_000
 _PRIOR_STIFFNESS = 5.0
 
 
@@ -31,26 +35,30 @@ def fit_ranker(
     rate: float,
     seed: int,
     deadline: Deadline,
-    neural: bool = False,
+    pretrained: Perceptrons | None = None,
 ) -> Ranker:
     """In a process group, only the leader's result counts."""
     feature_set = folds[0].evidence.feature_set(warm)
-    names, prior_weights = feature_set.features, feature_set.prior_weights
+    names, prior = feature_set.features, feature_set.prior_weights
     rows = gather(folds, warm, most_queries, seed, deadline.share(0.6))
     if LEARN not in rows:
-        return Ranker(Scorer(prior_weights))
-    scorer = fit_linear(prior_weights, names, rows[LEARN])
+        return Ranker(untuned(prior, pretrained, names) if pretrained else Scorer(prior))
     n_queries = int(rows[LEARN].opens.sum())
-    if n_queries >= _QUERIES_FOR_TREES and STOP in rows:
-        leaves = 63 if n_queries > 12_000 else 31
-        settings = TreeSettings(most=320 if warm else 160, leaves=leaves, rate=0.1, seed=seed)
-        learning, perceptrons = rows.pop(LEARN), None
-        if neural and n_queries >= _QUERIES_FOR_PERCEPTRONS:
-            start = scorer(learning.features, names)
-            perceptrons = fit_perceptrons(learning, names, start, seed, deadline.share(0.5))
-        trees = boost(scorer, names, learning, rows[STOP], settings, deadline, "Fitting the ranker")
-        scorer = replace(trees, tree_features=names, perceptrons=perceptrons)
-    # A few linear weights cannot overfit, so without trees every query serves.
+    has_enough, has_many = n_queries >= _ENOUGH_QUERIES and STOP in rows, n_queries > _MANY_QUERIES
+    most_trees, tree_rate = 320, 0.1
+    if pretrained is None:
+        scorer = fit_linear(prior, names, rows[LEARN])
+    else:
+        tuning = FineTuning(pretrained, names, rows[LEARN], partial(fit_linear, prior, names))
+        scorer, most_trees, tree_rate = tuning.start, 120 if has_many else 30, 0.15
+        if has_enough:
+            with task(_DESCRIPTION, 1):
+                scorer = tuning.tuned(slice(None), _SCHEDULE, seed, deadline.share(0.5))[0]
+        del tuning
+    if has_enough:
+        settings = TreeSettings(most_trees, 63 if has_many else 31, tree_rate, seed)
+        scorer = boost(scorer, names, rows.pop(LEARN), rows[STOP], settings, deadline, _DESCRIPTION)
+    # A few linear weights cannot overfit, so where nothing else is fitted every query serves.
     return Ranker(scorer, calibrate(scorer, names, RankerExamples.joined([*rows.values()])), rate)
 
 
@@ -69,7 +77,7 @@ def gather(
             jobs += [(n / len(batches), use, asked, own[part]) for n, part in enumerate(batches)]
     jobs.sort(key=lambda job: job[0])  # interleaved, so that a deadline cuts every use alike
 
-    thin = sum(len(job[3]) for job in jobs if job[1] == LEARN) >= _QUERIES_FOR_TREES
+    thin = sum(len(job[3]) for job in jobs if job[1] == LEARN) >= _ENOUGH_QUERIES
 
     def work(number: int) -> RankerExamples:
         _, use, fold, queries = jobs[number]

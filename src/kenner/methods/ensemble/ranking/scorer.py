@@ -1,7 +1,7 @@
-"""A score from named features: a few linear terms, then boosted trees that correct them."""
+"""A score from named features: a few linear terms, corrected by perceptrons and boosted trees."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _CATEGORIES = ("structure.step", "activity.step")
 _ROWS_A_THREAD = 40_000  # with fewer, threads mostly wait for one another
-_PATIENCE = 30  # trees without a gain on the stopping examples
+# Trees that may bring no gain on the stopping examples: a share of the most, and a number.
+_PATIENCE, _MOST_PATIENCE = 0.2, 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +29,8 @@ class Scorer:
     weights: Mapping[str, float]
     tree_features: Sequence[str] = ()
     forests: Sequence[str] = ()  # in LightGBM's text format; their outputs are averaged
-    perceptrons: Perceptrons | None = None  # over the trees' features, and averaged with them
+    perceptrons: Perceptrons | None = None
+    stacked: bool = False  # the trees correct the perceptrons; else the two are averaged
 
     def __call__(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
         if len(features) > _ROWS_A_THREAD:
@@ -39,7 +41,8 @@ class Scorer:
         if self.forests and len(features):
             scores += self._trust * self._predict(features, names, raw_score=True)
         if self.perceptrons and len(features):
-            scores += self._trust * self.perceptrons(_columns(features, names, self.tree_features))
+            own = _columns(features, names, self.perceptrons.names)
+            scores += self._trust * self.perceptrons(own)
         return scores
 
     def parts(self, features: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
@@ -49,7 +52,7 @@ class Scorer:
             shap = self._predict(features, names, pred_contrib=True)[:, :-1] * self._trust
             columns += zip(self.tree_features, shap.T, strict=True)
         if self.perceptrons:
-            own = self.perceptrons.parts(_columns(features, names, self.tree_features))
+            own = self.perceptrons.parts(_columns(features, names, self.perceptrons.names))
             columns += [(source, self._trust * part) for source, part in own.items()]
         parts: dict[str, np.ndarray] = {}
         for name, column in columns:
@@ -67,7 +70,7 @@ class Scorer:
 
     @property
     def _trust(self) -> float:
-        return 0.5 if self.forests and self.perceptrons else 1.0
+        return 0.5 if self.forests and self.perceptrons and not self.stacked else 1.0
 
     @cached_property
     def _boosters(self) -> list["lightgbm.Booster"]:
@@ -84,6 +87,7 @@ SCORER = Record(
         "tree_features": [str],
         "forests": [str],
         "perceptrons": Maybe(PERCEPTRONS),
+        "stacked": Maybe(bool, False, omitted=True),
     },
 )
 
@@ -116,6 +120,7 @@ class TreeSettings:
     leaves: int
     rate: float
     seed: int
+    forests: int = 1  # that are fitted at once, and share the cores
 
 
 def boost(
@@ -132,6 +137,7 @@ def boost(
     openmp.prepare("lightgbm")
     import lightgbm
 
+    threads = min(len(learning.features) // _ROWS_A_THREAD, thread_count() // settings.forests)
     parameters = {
         "objective": "none",
         "metric": "none",
@@ -145,12 +151,12 @@ def boost(
         "feature_fraction": 0.25,
         "cat_smooth": 50.0,
         "cat_l2": 200.0,
-        "bin_construct_sample_cnt": 50_000,
+        "bin_construct_sample_cnt": 20_000,
         "feature_pre_filter": False,
         "force_col_wise": True,
         "deterministic": True,
         "seed": settings.seed,
-        "num_threads": int(np.clip(len(learning.features) // _ROWS_A_THREAD, 1, thread_count())),
+        "num_threads": max(threads, 1),
         "verbosity": -1,
     }
     categories = [place for place, name in enumerate(names) if name in _CATEGORIES]
@@ -178,10 +184,11 @@ def boost(
             booster.update(fobj=lambda scores, _: learning.loss(scores)[1:])
             if (loss := stopping_loss()) < best_loss:
                 best_round, best_count, best_loss = count, booster.current_iteration(), loss
-            if count - best_round >= _PATIENCE:
+            if count - best_round >= min(_PATIENCE * settings.most, _MOST_PATIENCE):
                 break
             advance(1)
     log.debug("%s: %d trees on %d rows", description, best_count, len(learning.features))
     if best_count == 0:
         return start
-    return Scorer(start.weights, tuple(names), [booster.model_to_string(num_iteration=best_count)])
+    forest = booster.model_to_string(num_iteration=best_count)
+    return replace(start, tree_features=tuple(names), forests=[forest])

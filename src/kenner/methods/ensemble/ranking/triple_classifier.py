@@ -7,6 +7,14 @@ import numpy as np
 
 from kenner.evaluation.splits import query_parts
 from kenner.learn.losses import BinaryExamples
+from kenner.methods.ensemble.ranking.cross_fitting import (
+    PARTS,
+    Fitted,
+    boosted,
+    can_cross_fit,
+    cross_fitted,
+    fit_linear,
+)
 from kenner.methods.ensemble.ranking.examples import Fold
 from kenner.methods.ensemble.ranking.scorer import TreeSettings
 from kenner.methods.ensemble.ranking.triple_scorer import (
@@ -18,7 +26,6 @@ from kenner.methods.ensemble.ranking.triple_scorer import (
     map_edges,
     with_density,
 )
-from kenner.methods.ensemble.ranking.triple_scorer_training import PARTS, cross_fitted
 from kenner.support.progress import Deadline, notify
 
 _FEWEST_FALSE, _MOST_FALSE = 20, 40_000
@@ -70,8 +77,12 @@ def add_classifier(
         return triple_scorer
     rows.offset[:] = np.log(rows.true.sum() / (~rows.true).sum())
     prior = {DENSITY: 0.5, BIAS: -0.5 * float(np.median(rows.features[:, -1]))}
-    settings = TreeSettings(most=400, leaves=15, rate=0.04, seed=seed)
-    description = "Learning from false facts"
+    settings = TreeSettings(most=400, leaves=15, rate=0.04, seed=seed, forests=PARTS)
     names, part = (*names, DENSITY), query_parts(np.vstack(asked), PARTS)
-    scorer, _ = cross_fitted(prior, names, rows, part, settings, deadline, description)
+    linear = fit_linear(prior, names, rows)
+
+    def fit(used: np.ndarray, time: Deadline) -> Fitted:
+        return boosted(linear, names, rows, used, settings, time, "Learning from false facts")
+
+    scorer = cross_fitted(fit, part, deadline)[0] if can_cross_fit(rows, part) else linear
     return replace(triple_scorer, classifier=scorer)

@@ -1,6 +1,7 @@
 """Fitting the triple scorer, in two passes: the first finds how much each relation lacks."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -14,8 +15,18 @@ from kenner.learn.losses import BinaryExamples
 from kenner.methods.ensemble.feature_set import FeatureSet
 from kenner.methods.ensemble.ranking.adaptation import fit_adaptation, second_stage_inputs
 from kenner.methods.ensemble.ranking.added_density import AddedDensity
+from kenner.methods.ensemble.ranking.cross_fitting import (
+    PARTS,
+    boosted,
+    can_cross_fit,
+    cross_fitted,
+    fit_linear,
+)
 from kenner.methods.ensemble.ranking.examples import LikelyMissing
-from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, linear_columns
+from kenner.methods.ensemble.ranking.fine_tuning import FineTuning, untuned
+from kenner.methods.ensemble.ranking.perceptron import Perceptrons
+from kenner.methods.ensemble.ranking.perceptron_training import Schedule
+from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings
 from kenner.methods.ensemble.ranking.triple_scorer import (
     ANSWERED,
     BIAS,
@@ -24,10 +35,10 @@ from kenner.methods.ensemble.ranking.triple_scorer import (
     feature_names,
 )
 from kenner.methods.ensemble.ranking.unlabelled import Unlabelled
-from kenner.support.progress import Deadline
+from kenner.support.progress import Deadline, task
 
-PARTS = 3  # of the queries
-_FACTS_FOR_TREES = 400
+_SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=3, relation_decay=3, batch=256)
+_FIRST_SCHEDULE = replace(_SCHEDULE, epochs=2)
 _FIRST_SHARE = 0.002  # taken to be missing in the first pass
 _FEW = 0.1  # facts yet to be added, for each that was, while their density is fitted
 _CORNER_QUANTILES = (0.03, 0.1, 0.3, 0.6, 0.9)  # of the held-out facts' scores
@@ -35,30 +46,48 @@ _FAR, _NEVER = 50.0, 1e-30
 _DESCRIPTION = "Fitting the triple scorer"
 
 
+def prior_weights(feature_set: FeatureSet) -> dict[str, float]:
+    return {**feature_set.prior_weights, QUERY_CHANCE: 1.0, ANSWERED: -2.0, BIAS: -3.0}
+
+
 def fit_triple_scorer(
     rows: Unlabelled | None,
     feature_set: FeatureSet,
+    pretrained: Perceptrons,
     graph: Graph,
     completeness: Completeness | None,
     seed: int,
     deadline: Deadline,
 ) -> tuple[TripleScorer, LikelyMissing]:
     """Also the drawn facts that are probably true. `completeness` spares the first pass."""
-    names = feature_names(feature_set)
-    prior = {**feature_set.prior_weights, QUERY_CHANCE: 1.0, ANSWERED: -2.0, BIAS: -3.0}
+    names, prior = feature_names(feature_set), prior_weights(feature_set)
     if rows is None:
-        return TripleScorer(Scorer(prior)), LikelyMissing()
+        return TripleScorer(untuned(prior, pretrained, names)), LikelyMissing()
     part, relations = query_parts(rows.edges, PARTS), rows.edges[:, 1] // 2
+
+    def fitted(rows: Unlabelled, is_final: bool, time: Deadline) -> tuple[Scorer, np.ndarray]:
+        tuning = FineTuning(pretrained, names, rows, partial(fit_linear, prior, names))
+        if not can_cross_fit(rows, part):
+            return tuning.start, tuning.start_scores
+
+        def fit(used: np.ndarray, own_time: Deadline) -> tuple[Scorer, np.ndarray]:
+            schedule = _SCHEDULE if is_final else _FIRST_SCHEDULE
+            scorer, scores = tuning.tuned(used, schedule, seed, own_time.share(0.5))
+            if not is_final:
+                return scorer, scores[~used]
+            trees = TreeSettings(most=25, leaves=31, rate=0.2, seed=seed, forests=PARTS)
+            return boosted(scorer, names, rows, used, trees, own_time, _DESCRIPTION)
+
+        with task(_DESCRIPTION, 1):
+            return cross_fitted(fit, part, time)
+
     if completeness is None:
         rows.log_missing[:] = np.log(_FIRST_SHARE * len(graph.facts))
-        quick = TreeSettings(most=40, leaves=31, rate=0.25, seed=seed)
-        scores = cross_fitted(prior, names, rows, part, quick, deadline.share(0.3), _DESCRIPTION)[1]
+        scores = fitted(rows, False, deadline.share(0.3))[1]
         completeness = estimate(graph, _trial(rows, scores, graph))
     rows.log_missing[:] = np.log(completeness.of(relations).share * len(graph.facts))
-    settings = TreeSettings(most=200, leaves=31, rate=0.1, seed=seed)
     # Rivals of a vacated place show best which answers are wrong, so here they count in full.
-    even = replace(rows, weight=np.ones(len(rows)))
-    scorer, scores = cross_fitted(prior, names, even, part, settings, deadline, _DESCRIPTION)
+    scorer, scores = fitted(replace(rows, weight=np.ones(len(rows))), True, deadline)
     calibration = _calibrate(scores, rows)
     chances = expit(np.interp(scores, *calibration) + rows.log_missing)
     drawn = ~rows.true & (rows.weight == 1)
@@ -96,35 +125,6 @@ def with_additions(
         np.where(parts > 0, expected / len(graph.facts) / after.share, _NEVER),
     )
     return replace(first, completeness=after, added=added)
-
-
-def cross_fitted(
-    prior: dict[str, float],
-    names: tuple[str, ...],
-    rows: BinaryExamples,
-    part: np.ndarray,
-    settings: TreeSettings,
-    deadline: Deadline,
-    description: str,
-) -> tuple[Scorer, np.ndarray]:
-    """The mean of cross-fitted forests, and each row's score by the one that did not learn it."""
-    columns = linear_columns(rows.features, names, prior)
-    stiffness = np.array([0.01 if name == BIAS else 3.0 for name in prior])
-    # Few odd queries are drawn, so it is laid down that the odder one is, the less it lacks.
-    lowest = [1.0 if name == QUERY_CHANCE else None for name in prior]
-    weights = fit_weights(columns, rows.loss, np.array([*prior.values()]), stiffness, lowest)
-    start = Scorer(dict(zip(prior, weights.tolist(), strict=True)))
-    scores = start(rows.features, names)
-    if min(rows.true.sum(), (~rows.true).sum()) < _FACTS_FOR_TREES or len({*part}) < PARTS:
-        return start, scores
-    forests: list[str] = []
-    for own in range(PARTS):
-        learning, unseen = rows.select(part != own), rows.select(part == own)
-        time = deadline.share(1 / (PARTS - own))
-        scorer = boost(start, names, learning, unseen, settings, time, description)
-        scores[part == own] = scorer(unseen.features, names)
-        forests += scorer.forests
-    return Scorer(start.weights, names, forests), scores
 
 
 def _trial(rows: Unlabelled, scores: np.ndarray, graph: Graph) -> Trial:

@@ -6,8 +6,9 @@ so they are unlabelled, and not false.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 
@@ -40,9 +41,14 @@ class Unlabelled(BinaryExamples):
     has_twin: np.ndarray  # bool: given away by a twin, in a relation that always has them
     log_missing: np.ndarray  # of how many facts the graph would lack, were all like this relation
 
+    def shifted(self, scores: np.ndarray) -> Self:
+        return replace(super().shifted(scores), log_missing=self.log_missing + scores)
+
     def loss(self, scores: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         """However sure a fact is, it may be a missing one rather than a held-out one."""
-        return _loss(scores, self.offset, self.log_missing, self.true, self.weight)
+        return _loss(
+            scores.astype(float, copy=False), self.offset, self.log_missing, self.true, self.weight
+        )
 
 
 @kernel

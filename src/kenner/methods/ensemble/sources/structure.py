@@ -18,7 +18,7 @@ _COLUMNS = ("nearness", "direct_links", "two_step_chance", "closeness")
 _NEARNESS, _DIRECT, _TWO_HOPS, _CLOSENESS = range(len(_COLUMNS))
 _COMPARED = (_NEARNESS, _TWO_HOPS)
 _END_FEATURES = ("degree", "answers", "best_fit", "mean_fit", "worst_fit")
-_RELATION_FEATURES = ("step", "step_fan_out", "step_fan_in")
+_RELATION_FEATURES = ("step", "step_fan_out", "step_fan_in", "step_novelty")
 
 _WALK_HOPS = 6
 _FAINTEST = 1e-4  # a walk stops where it would pass less than this along each edge
@@ -37,6 +37,7 @@ class Structure(Source):
         "is_asked",
         "log_fit",
         *_RELATION_FEATURES,
+        "log_prior",
     )
     prior_weights: ClassVar = {"nearness_log": 0.2, "log_fit": 0.3, "is_asked": -3.0}
 
@@ -46,12 +47,26 @@ class Structure(Source):
 
     @cached_property
     def relation_table(self) -> np.ndarray:
-        """(directed relations, 3): its number, as a category, and its answers a query each way."""
+        """(directed relations, 4): its number, its answers a query each way, and its novelty."""
         directed, (groups, edges) = np.arange(self.index.n_directed), self.index.relation_sizes
         fan_out = edges / np.maximum(groups, 1)
         # Coarse, or trees would recognise a relation by a figure that every update moves.
         fan_out = np.rint(np.log2(fan_out + 0.1))
-        return np.stack([directed, fan_out, fan_out[directed ^ 1]], axis=1, dtype=np.float32)
+        columns = directed, fan_out, fan_out[directed ^ 1], np.rint(np.log2(self._novelty))
+        return np.stack(columns, axis=1, dtype=np.float32)
+
+    def log_prior(self, directed: np.ndarray, uses: np.ndarray, degree: np.ndarray) -> np.ndarray:
+        """Of a candidate being the answer, given how often it is one and how many facts it has."""
+        novelty, n_edges = self._novelty[directed], self.index.relation_sizes[1, directed]
+        new = novelty * (degree + 1) / (len(self.index.target) + self.index.n_entities)
+        return np.log(new + (1 - novelty) * uses / np.maximum(n_edges, 1), dtype=np.float32)
+
+    @cached_property
+    def _novelty(self) -> np.ndarray:
+        """(directed relations,) the Good-Turing chance that the next answer has never been one."""
+        index = self.index
+        once = np.bincount(index.group_relation[index.group_sizes == 1] ^ 1, None, index.n_directed)
+        return np.asarray((once + 0.5) / (index.relation_sizes[1] + 1))
 
 
 def nearness(index: Index, batch: Batch) -> csr_array:
@@ -77,8 +92,10 @@ class _StructureScores(sparse.SparseScores):
         ends = np.full((len(pairs.entity), 2 * len(_END_FEATURES) + 2), np.nan, np.float32)
         fit = np.zeros((2, self.source.index.n_directed), np.float32)
         _describe_ends(self.source.index, shares, queries, pairs, fit, ends)
-        of_relation = self.source.relation_table[queries[pairs.query, 1]]
-        return np.hstack([super().features(pairs), ends, of_relation])
+        directed, (degree, uses) = queries[pairs.query, 1], ends[:, len(_END_FEATURES) :].T[:2]
+        of_relation = self.source.relation_table[directed]
+        prior = self.source.log_prior(directed, uses, degree)
+        return np.column_stack([super().features(pairs), ends, of_relation, prior])
 
 
 @in_place

@@ -14,20 +14,21 @@ from kenner.methods.ensemble.sources.embedding.batches import count_training_que
 from kenner.methods.ensemble.sources.embedding.trainer import EmbeddingSettings, Trainer
 from kenner.methods.ensemble.sources.embedding.vectors import Vectors
 from kenner.support.progress import Deadline
-from kenner.support.sizes import is_large
+from kenner.support.sizes import is_large, is_sparse
 
 _MOST_NUMBERS = 2**27  # in the entity table: 512 MB
 FEWEST_DIMENSIONS = 32
 # Work is counted as queries * negatives * dimensions: 12 floating-point operations each.
-_WORK, _TRIAL_WORK = 6e11, 4.5e10
-_FEWEST_EPOCHS, _MOST_EPOCHS = 4, 20
+_WORK = 6e11
+_FEWEST_EPOCHS, _FEW_EPOCHS, _MOST_EPOCHS = 4, 10, 20
+_SMALL, _FEW_NEGATIVES = 100_000, 384  # edges; entities
 # From so many queries on: the batch and its negatives. Where the work allows too few epochs anyway,
 # larger batches learn as much from it, and spend less of it on moving rows.
 _BATCH_SIZES = (120_000, (2000, 1536)), (50_000, (1000, 1024)), (0, (500, 1024))
 _FEWEST_STEPS = 200  # Adagrad needs about this many to leave its random start
 _N3_WEIGHTS = (0.003, 0.01, 0.04, 0.1, 0.2)
-_FEWEST_TO_TUNE, _FEWEST_TRIAL_EPOCHS, _CLEAR_GAIN = 100, 5, 0.003
-_TRIAL_DIMENSIONS, _TRIAL_BATCH, _TRIAL_NEGATIVES = (64, 128), 1000, 512
+_FEWEST_TO_TUNE, _FEW_ENTITIES, _CLEAR_GAIN = 100, 500, 0.003
+_TRIAL_DIMENSIONS = 64
 _PROBE_EDGES = 3000
 
 
@@ -37,21 +38,40 @@ def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
     n_queries = count_training_queries(index)
     large, most_work = is_large(n_entities), min(most_work, _WORK)
     batch, negatives = next(sizes for fewest, sizes in _BATCH_SIZES if n_queries >= fewest)
+    sparse = is_sparse(n_edges // 2, n_entities)
     settings = EmbeddingSettings(
-        dimensions=256 if n_edges > 40_000 and n_entities > 1000 else 128,
+        dimensions=256 if n_entities > 1000 else 128,
         batch=int(np.clip(n_queries // 20, 16, 4000 if large else batch)),
         negatives=512 if large else negatives,
-        n3_weight=0.1 if n_edges < 8 * n_entities else 0.04,
+        n3_weight=0.1 if sparse else 0.04,
         epochs=_MOST_EPOCHS,
     )
+    if sparse:
+        fewer = min(max(n_entities // 10, _FEW_NEGATIVES), settings.negatives)
+        settings = replace(settings, negatives=fewer)
     while settings.dimensions > FEWEST_DIMENSIONS and (
         2 * settings.dimensions * n_entities > _MOST_NUMBERS
         or epoch_work(index, settings) * _FEWEST_EPOCHS > most_work
     ):
         settings = replace(settings, dimensions=settings.dimensions // 2)
     epochs = round(np.clip(most_work / epoch_work(index, settings), _FEWEST_EPOCHS, _MOST_EPOCHS))
-    fewest = math.ceil(_FEWEST_STEPS * settings.batch / n_queries)
-    return replace(settings, epochs=max(epochs, fewest))
+    return replace(settings, epochs=max(epochs, _fewest_epochs(index, settings)))
+
+
+def for_folds(index: Index, settings: EmbeddingSettings) -> EmbeddingSettings:
+    """On a small graph, a rough embedding shows the ranker how far to trust a fine one."""
+    if index.n_entities <= _FEW_ENTITIES or len(index.target) > _SMALL:
+        return settings
+    return replace(
+        settings,
+        dimensions=min(settings.dimensions, 128),
+        negatives=min(settings.negatives, _FEW_NEGATIVES),
+        epochs=max(min(settings.epochs, _FEW_EPOCHS), _fewest_epochs(index, settings)),
+    )
+
+
+def _fewest_epochs(index: Index, settings: EmbeddingSettings) -> int:
+    return math.ceil(_FEWEST_STEPS * settings.batch / count_training_queries(index))
 
 
 def epoch_work(index: Index, settings: EmbeddingSettings) -> int:
@@ -73,18 +93,10 @@ def resumed(
 
 
 def trial_settings(index: Index, settings: EmbeddingSettings) -> EmbeddingSettings | None:
-    """For a narrower training, cut short if need be; None where even that is dear.
-
-    The shorter and narrower it is, the less the weights differ, and the more luck decides.
-    """
-    width = int(np.clip(settings.dimensions // 2, *_TRIAL_DIMENSIONS))
-    batch = min(settings.batch, _TRIAL_BATCH)
-    trial = replace(settings, dimensions=width, batch=batch, negatives=_TRIAL_NEGATIVES)
-    if epoch_work(index, trial) * trial.epochs > _TRIAL_WORK:
-        trial = replace(trial, dimensions=_TRIAL_DIMENSIONS[0])
-    epochs = min(int(_TRIAL_WORK / epoch_work(index, trial)), settings.epochs)
-    affordable = epochs >= _FEWEST_TRIAL_EPOCHS and not is_large(index.n_entities)
-    return replace(trial, epochs=epochs) if affordable else None
+    """For a narrower training. Only few entities with many facts each want another weight."""
+    if index.n_entities > _FEW_ENTITIES or len(index.target) > _SMALL:
+        return None
+    return replace(settings, dimensions=min(settings.dimensions, _TRIAL_DIMENSIONS))
 
 
 def best_n3_weight(

@@ -12,10 +12,12 @@ from kenner.methods.ensemble.sources.embedding.cells import Cells
 from kenner.methods.ensemble.sources.quantised import QUANTISED, Quantised
 from kenner.support import openmp
 from kenner.support.caching import cached_property
-from kenner.support.parallel import kernel
+from kenner.support.parallel import kernel, slices
 
 if TYPE_CHECKING:
     import faiss
+
+_LEADING, _SAMPLED = 32, 8192  # principal components; entities that they are found from
 
 Embedded = tuple[np.ndarray, np.ndarray, np.ndarray]  # for kernels: codes, scale and relation
 
@@ -56,6 +58,22 @@ class Vectors(Quantised):
         """(entities,) what scales a row of codes to unit length; 0 for an empty row."""
         norm = np.sqrt(_squared_norms(self.codes))
         return np.divide(1, norm, out=np.zeros_like(norm), where=norm > 0)
+
+    @cached_property
+    def leading(self) -> "Vectors":
+        """The entities in their leading principal components, each scaled to the same spread."""
+        present = np.flatnonzero(self.scale)
+        sample = self._directions(present[:: 1 + len(present) // _SAMPLED])
+        mean = sample.sum(axis=0) / max(len(sample), 1)
+        variances, axes = np.linalg.eigh((sample - mean).T @ (sample - mean))
+        basis = axes[:, -_LEADING:] / np.sqrt(variances[-_LEADING:].clip(min=1e-6))
+        parts = slices(len(self.scale), _SAMPLED)
+        table = Quantised.of(np.vstack([(self._directions(own) - mean) @ basis for own in parts]))
+        kept = self.scale > 0
+        return Vectors(table.codes * kept[:, None], table.scale * kept, self.relation[:, :0])
+
+    def _directions(self, entities: np.ndarray | slice) -> np.ndarray:
+        return self.codes[entities] * self.inverse_norm[entities, None]
 
     @cached_property
     def _trained_relations(self) -> np.ndarray:
