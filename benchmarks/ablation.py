@@ -5,6 +5,7 @@ again, without one source's features; the candidates stay those of all sources.
 """
 
 from dataclasses import replace
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -15,9 +16,10 @@ from kenner.evaluation.metrics import mean_reciprocal_rank
 from kenner.evaluation.ranks import fair_ranks
 from kenner.graph.facts import fully_named, no_facts
 from kenner.learn.losses import RankingExamples
+from kenner.methods.ensemble.pretrained import pretrained
 from kenner.methods.ensemble.ranking.examples import LEARN, Fold, ranking_examples
-from kenner.methods.ensemble.ranking.perceptron import fit_perceptrons
-from kenner.methods.ensemble.ranking.ranker_training import fit_linear, gather
+from kenner.methods.ensemble.ranking.fine_tuning import FineTuning
+from kenner.methods.ensemble.ranking.ranker_training import SCHEDULE, fit_linear, gather
 from kenner.methods.ensemble.sources import structure
 from kenner.support.parallel import parallel_map, slices
 from kenner.support.progress import Deadline
@@ -50,9 +52,9 @@ class Trial:
         prior_weights = {
             name: weight for name, weight in self.feature_set.prior_weights.items() if name in kept
         }
-        linear = fit_linear(prior_weights, kept, learning)
-        neural = fit_perceptrons(learning, kept, linear(learning.features, kept), 0, Deadline())
-        scores = linear(testing.features, kept) + neural(testing.features)
+        linear = partial(fit_linear, prior_weights, kept)
+        tuning = FineTuning(pretrained("ranker"), kept, learning, linear)
+        scores = tuning.tuned(slice(None), SCHEDULE, 0, Deadline())[0](testing.features, kept)
         ranks, first = [], testing.first
         for own in map(slice, first[:-1], first[1:]):
             real, true = ~testing.is_rest[own], testing.wanted[own] > 0

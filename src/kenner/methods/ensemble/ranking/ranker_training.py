@@ -22,7 +22,7 @@ from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, task, track
 
 _ENOUGH_QUERIES, _MANY_QUERIES = 500, 12_000  # to fit more than linear terms; for more trees
-_SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
+SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
 _DESCRIPTION = "Fitting the ranker"
 _ROWS_FOR_WEIGHTS = 60_000
 _PRIOR_STIFFNESS = 5.0
@@ -53,7 +53,7 @@ def fit_ranker(
         scorer, most_trees, tree_rate = tuning.start, 120 if has_many else 30, 0.15
         if has_enough:
             with task(_DESCRIPTION, 1):
-                scorer = tuning.tuned(slice(None), _SCHEDULE, seed, deadline.share(0.5))[0]
+                scorer = tuning.tuned(slice(None), SCHEDULE, seed, deadline.share(0.5))[0]
         del tuning
     if has_enough:
         settings = TreeSettings(most_trees, 63 if has_many else 31, tree_rate, seed)
