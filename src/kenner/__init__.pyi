@@ -1,6 +1,8 @@
 from . import logic as logic
+from .api.aligning import align as align
 from .api.comparing import compare as compare
 from .api.constraining import constraints as constraints
+from .api.duplicates import duplicates as duplicates
 from .api.language import ask as ask
 from .api.language import extract as extract
 from .api.lifecycle import fit as fit

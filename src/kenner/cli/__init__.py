@@ -8,9 +8,11 @@ import typer
 from typer.core import TyperGroup
 
 from kenner.cli import (
+    aligning,
     asking,
     building,
     constraining,
+    duplicates,
     evaluating,
     inspecting,
     logic,
@@ -47,7 +49,9 @@ _COMMANDS: dict[str, dict[Command, str]] = {
     "Review a graph": {
         reviewing.suggest: "List the likeliest missing facts.",
         reviewing.audit: "List the stored facts most likely to be wrong.",
+        duplicates.duplicates: "List the entities that are probably one thing.",
         reviewing.report: "Write one page of what is missing, wrong and doubled.",
+        aligning.align: "Match the entities of two graphs.",
         merging.merge: "Copy your files, with doubled entities joined.",
         constraining.constraints: "List what nearly always holds, and the exceptions.",
         serving.serve: "Explore and review in a web page, with an HTTP API.",

@@ -1,0 +1,1 @@
+"""Matching the entities of two graphs, by their names, values and matched neighbours."""
