@@ -410,6 +410,12 @@ class Model:
         """Where the members of a merged entity disagree, and what became of it."""
         return conflicts(self.graph)
 
+    def duplicates(self, **options: Any) -> pl.DataFrame:
+        """The pairs of entities that are probably one thing. See `kenner.duplicates`."""
+        from kenner.api.duplicates import duplicates
+
+        return duplicates(self.graph, **options)
+
     def constraints(
         self,
         *,

@@ -20,10 +20,11 @@ def normalised(names: pl.Series) -> pl.Series:
     """
     return (
         names.fill_null("")
+        .str.replace_all("(\\d|\\b[A-Z])['\u2019\u2032]($|[ ,)-])", "$1 prime ")
         .str.normalize("NFKD")
         .str.replace_all("[\u0300-\u036f'\u2019]", "")
         .str.normalize("NFC")
-        .str.replace_all(r"([a-z]{2})([A-Z][a-z])", "$1 $2")
+        .str.replace_all(r"([a-z]{2})([A-Z][a-z])|(\b[A-Z]{2,})([A-Z][a-z]{2})", "$1$3 $2$4")
         .str.to_lowercase()
         .str.replace_all(r"#(\d)", " $1")
         .str.replace_all(r"(\w)-($|[ ,)])|(?:^| )-(\d)", "$1 minus $3")

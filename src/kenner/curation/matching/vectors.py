@@ -4,8 +4,6 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kenner.support.parallel import slices
-
 _MULTIPLIED = 2**23  # entries at a time
 
 
@@ -82,6 +80,6 @@ def dots(left: sparse.csr_array, right: sparse.csr_array, pairs: np.ndarray) -> 
 def batches(entries: np.ndarray) -> list[slice]:
     """Runs of rows that, with so many `entries` each, can be multiplied at a time."""
     totals = np.cumsum(entries + 1, dtype=np.int64)
-    limits = [part.stop for part in slices(int(totals.max(initial=0)), _MULTIPLIED)]
+    limits = np.arange(1, totals.max(initial=0) // _MULTIPLIED + 2) * _MULTIPLIED
     stops = np.unique([0, *np.searchsorted(totals, limits, side="right")]).tolist()
     return list(map(slice, stops, stops[1:]))
