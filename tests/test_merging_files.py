@@ -207,6 +207,18 @@ def test_a_model_gives_its_merges_and_rejections(model, cli, tsv, tmp_path):
     assert {row["other"] for row in cli("export", path, "--merges").lines} == {"p9", "p10"}
 
 
+def test_without_pairs_the_surest_duplicates_are_merged(tsv, tmp_path):
+    places = ["Oslo", "Lima", "Quito", "Hanoi", "Accra", "Berne", "Dakar", "Kyoto"]
+    names = ["The Morning Herald", "morning herald", "Evening Post", "Daily Planet"]
+    facts = [
+        (name, "sold_in", places[2 * (n // 2 * n // 2) + i])
+        for n, name in enumerate(names)
+        for i in (0, 1)
+    ]
+    merged = kenner.merge(tsv("facts.tsv", facts), output=tmp_path / "out.tsv")
+    assert [set(row) for row in merged.merges["entity", "other"].rows()] == [set(names[:2])]
+
+
 def test_no_input_is_overwritten_and_a_refusal_writes_nothing(tsv, tmp_path):
     source = tsv("facts.tsv", [("ann", "knows", "bo"), ("anne", "knows", "cy")])
     pairs, (gexf, link) = tsv("pairs.tsv", PAIR), (tmp_path / "g.gexf", tmp_path / "link.tsv")

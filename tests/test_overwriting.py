@@ -13,7 +13,8 @@ FACTS = "p1\tborn_in\tcity1\n"
 # The files that commands read. A new parameter has to be listed here or among the outputs.
 INPUTS = """model sources entities valid false start earlier retract read_mapping questions among
     facts sparql test ignore phrasebook tuning learn catalogue texts linker pairs relations examples
-    extractor graph source writer unlike encoder image_model tune_on"""
+    extractor graph source writer unlike encoder image_model tune_on
+    decided left left_entities merge right right_entities shapes unmerge"""
 
 
 def _commands(group, path=()):

@@ -86,9 +86,9 @@ def fit(
     graph, options = _starting_graph(begun, method, replace(options, **reading))
     graph = _with_sources(graph, sources, valid, entities, options, policy)
     if shapes is not None:
-        from kenner.api import constraining
+        from kenner.api.constraining import with_shapes
 
-        graph = constraining.with_shapes(graph, shapes)
+        graph = with_shapes(graph, shapes)
     graph = merging.with_pairs(graph, merge, None, options, policy)
     method, graph = _matched(method, graph)
     if (text or encoder) and graph.time_kind:

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-import kenner
 from kenner.api import merging
 from kenner.api.model import Model
 from kenner.graph.facts import as_rows, distinct, fully_named, places_in, without
@@ -23,6 +22,7 @@ from kenner.io.readers.addresses import address_of
 from kenner.io.readers.options import DETECT
 from kenner.io.rewriting import Files
 from kenner.io.rewriting.opening import REMEDY
+from kenner.io.writers.findings import LIKELY
 from kenner.support.errors import InputError, OutputError, UnsupportedError
 from kenner.support.files import PathLike
 from kenner.support.progress import notify
@@ -77,13 +77,17 @@ def merge(
 
 
 def _surest(graph: Graph, least: float | None) -> pl.DataFrame:
-    if least is not None:
-        return kenner.duplicates(graph, min_probability=least)
-    found = kenner.duplicates(graph)
-    sure = found.filter(pl.col("probability") >= _UNREVIEWED)
+    from kenner.api.duplicates import duplicates
+    from kenner.curation.matching.listing import DOUBTFUL
+
+    least = _UNREVIEWED if least is None else least
+    if not LIKELY <= least <= 1:  # below it, the pairs no longer form consistent groups
+        raise InputError(f"without --pairs, --min-probability must be from 0.5 to 1, not {least}.")
+    found = duplicates(graph, min_probability=DOUBTFUL).filter(pl.col("probability") >= LIKELY)
+    sure = found.filter(pl.col("probability") >= least)
     if unsure := found.height - sure.height:
         notify(
-            f"Likely pairs that are not merged, since their probability is under {_UNREVIEWED}: "
+            f"Likely pairs that are not merged, since their probability is under {least:g}: "
             f"{unsure:,}. Review them with `kenner duplicates` and give them as --pairs, or lower "
             "--min-probability."
         )

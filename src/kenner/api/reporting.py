@@ -7,8 +7,10 @@ import polars as pl
 
 from kenner.api.rendering.report import Findings, page
 from kenner.core.records import check_top
+from kenner.curation.matching.listing import DOUBTFUL
 from kenner.evaluation.report import FitReport
 from kenner.graph.graph import Graph
+from kenner.io.writers.findings import LIKELY
 from kenner.support.errors import OutputError
 from kenner.support.files import PathLike, check_writable, replacing
 
@@ -23,7 +25,7 @@ class Model(Protocol):
     def gaps(self) -> pl.DataFrame: ...
     def suggest(self, *, top: int, why: bool) -> pl.DataFrame: ...
     def audit(self, *, top: int, why: bool) -> pl.DataFrame: ...
-    def duplicates(self, *, why: bool, relations: bool) -> pl.DataFrame: ...
+    def duplicates(self, *, min_probability: float, why: bool, relations: bool) -> pl.DataFrame: ...
     def constraints(self) -> pl.DataFrame: ...
     def merges(self) -> pl.DataFrame: ...
     def conflicts(self) -> pl.DataFrame: ...
@@ -45,6 +47,7 @@ def findings(model: Model, top: int) -> Findings:
     """One row more than is shown tells whether a list goes on."""
     can, graph = model.capabilities(), model.graph
     audits = "audit" in can and len(graph.facts) > 1
+    pairs = model.duplicates(min_probability=DOUBTFUL, why=True, relations=True)
     return Findings(
         size=graph.summary(),
         fit=model.report,
@@ -53,7 +56,7 @@ def findings(model: Model, top: int) -> Findings:
         gaps=pl.DataFrame() if graph.time_kind else model.gaps(),
         missing=model.suggest(top=top + 1, why=True) if "suggest" in can else None,
         wrong=model.audit(top=top + 1, why=True) if audits else None,
-        doubled=model.duplicates(why=True, relations=True),
+        doubled=pairs.filter(pl.col("probability") >= LIKELY),
         constraints=model.constraints(),
         merged=model.merges(),
         conflicts=model.conflicts(),

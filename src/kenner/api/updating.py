@@ -67,9 +67,9 @@ def changed(before: Graph, update: Update, options: ReadOptions, policy: changes
         )
         graph = changes.add(graph, tables, policy)
     if update.shapes is not None:
-        from kenner.api import constraining
+        from kenner.api.constraining import with_shapes
 
-        graph = constraining.with_shapes(graph, update.shapes)
+        graph = with_shapes(graph, update.shapes)
     graph = merging.with_pairs(graph, update.merge, update.unmerge, options, policy)
     if update.retract is not None:
         graph = changes.retract(graph, changes.read_false_rows(old, update.retract, options))

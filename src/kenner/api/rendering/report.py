@@ -10,9 +10,11 @@ import polars as pl
 from kenner.evaluation.report import FitReport
 
 _LIKELY, _WORTH_A_LOOK = 0.5, 0.1
-_WORDS = (0.95, "almost certain"), (0.75, "very likely"), (_LIKELY, "likely"), (0, "possible")
-_REASONS_SHOWN, _LONGEST_TEXT = 3, 600
+_WORDS = (0.95, "almost certain"), (0.75, "likely"), (_LIKELY, "better than even"), (0, "possible")
+_REASONS_SHOWN, _LONGEST_TEXT = 2, 600
 _NOT_FOR_PEOPLE = ("shares", "stored")  # kinds of reason
+# Beside the one percentage, a second figure only confuses.
+_FIGURE = re.compile(r" \((confidence|cosine) -?\d[\d., and-]*\)(?=[.;,]|$)")
 # What would steer the text around it, or is no text.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CHANCE = pl.col("chance")
@@ -20,7 +22,7 @@ _CHANCE = pl.col("chance")
 
 class Listing(NamedTuple):
     rows: list[dict[str, Any]]  # each with its `chance`, which may be None
-    likely: int  # how many are more likely than not
+    likely: int | None  # how many are more likely than not; None without probabilities
     goes_on: bool  # whether there may be further likely ones, beyond those counted
     expected: float  # how many of the rows will prove right
 
@@ -41,10 +43,12 @@ class Findings:
 
     @property
     def lists(self) -> dict[str, Listing | None]:
-        probability = pl.col("probability")
+        probability, wrong = pl.col("probability"), self.wrong
+        if wrong is not None and wrong["probability"].has_nulls():
+            wrong = None  # no fact is called wrong on a mere ranking
         return {
             "missing": self._listing(self.missing, probability, is_whole=False),
-            "wrong": self._listing(self.wrong, 1 - probability, is_whole=False),
+            "wrong": self._listing(wrong, 1 - probability, is_whole=False),
             "doubled": self._listing(self.doubled, probability, is_whole=True),
         }
 
@@ -62,10 +66,14 @@ class Findings:
     ) -> Listing | None:
         if rows is None:
             return None
-        rows = rows.with_columns(chance=chance).filter((_CHANCE >= _WORTH_A_LOOK).fill_null(True))
+        rows = rows.with_columns(chance=chance.cast(float)).filter(
+            (_CHANCE >= _WORTH_A_LOOK).fill_null(True)
+        )
         rows = rows.sort("chance", descending=True, nulls_last=True, maintain_order=True)
         shown, likely = rows.head(self.top), int((rows["chance"] >= _LIKELY).sum())
         goes_on = not is_whole and likely > self.top
+        if rows["chance"].has_nulls():
+            return Listing(shown.to_dicts(), None, False, 0)
         return Listing(shown.to_dicts(), likely - goes_on, goes_on, float(shown["chance"].sum()))
 
 
@@ -78,7 +86,6 @@ def page(found: Findings, title: str | None) -> str:
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         finalize=_as_text,
-        trim_blocks=True,
         lstrip_blocks=True,
     )
     environment.filters |= {"percent": _percent, "in_words": _in_words, "reasons": _reasons}
@@ -105,12 +112,12 @@ def _in_words(chance: float) -> str:
     return next(words for least, words in _WORDS if chance >= least)
 
 
-def _reasons(row: dict[str, Any]) -> list[str]:
-    """The first few, and whatever speaks for the other side."""
+def _reasons(row: dict[str, Any], has_sides: bool) -> list[str]:
+    """The first few. Where there are two sides, also the first reason of each further kind."""
     own = [reason for reason in row["reasons"] or () if reason["kind"] not in _NOT_FOR_PEOPLE]
     kinds = [reason["kind"] for reason in own]
     return [
-        reason["text"]
+        _FIGURE.sub("", reason["text"]).replace("The embedding finds", "The model finds")
         for place, reason in enumerate(own)
-        if place < _REASONS_SHOWN - 1 or reason["kind"] not in kinds[:place]
-    ][: _REASONS_SHOWN + 1]
+        if place < _REASONS_SHOWN or (has_sides and reason["kind"] not in kinds[:place])
+    ]

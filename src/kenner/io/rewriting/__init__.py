@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import shutil
+import stat
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -123,8 +124,11 @@ class Files:
 
 
 def _copy(path: Path, copy: Path, documents: Documents) -> None:
+    """What is private stays so."""
+    mode = path.stat().st_mode & 0o777 | stat.S_IWUSR
+    (copy.mkdir if path.is_dir() else copy.touch)(mode, exist_ok=True)
+    copy.chmod(mode & copy.stat().st_mode)
     if path.is_dir():
-        copy.mkdir(exist_ok=True)
         for inner in path.iterdir():
             if inner.is_symlink() and not inner.is_file():
                 (copy / inner.name).symlink_to(inner.resolve())
