@@ -28,7 +28,7 @@ from kenner.graph.names import Names
 WAYS = (*planted.PLAIN_SLIPS, planted.otherwise_varied, planted.otherwise_varied)
 RISING = (
     "description names_the_other shared_rarity types peers peer_lift bridged peer_lead agreement "
-    "fields_same fields_near roles likeness oddity"
+    "rare_values fields_same fields_near roles likeness oddity"
 )
 FALLING = (
     "conflicts linked fewest_closer most_closer fields_differing share_differing longer_rivals "
@@ -157,7 +157,7 @@ def mentions(paths, seed):
     rng = random.Random(seed)
     titles, sentences, facts = defaultdict(Counter), defaultdict(list), set()
     for path in paths:
-        for document in map(json.loads, gzip.open(path, "rt")):
+        for document in map(json.loads, gzip.decompress(path.read_bytes()).splitlines()):
             text, marked = document["text"], [m for m in document["mentions"] if m["title"]]
             for mention in marked:
                 name = " ".join(mention["mention"].split())
@@ -244,7 +244,9 @@ def records(seed, size=2500):
     table = table.with_columns(
         id=pl.format("row:{}", "row"), label=pl.col("label") if seed % 3 else None
     )
-    stamps = {f"stamp_{i}": [f"{rng.getrandbits(48):x}z" for _ in rows] for i in range(seed // 2)}
+    stamps = {
+        f"stamp_{i}": [f"{rng.getrandbits(48):x}z" for _ in rows] for i in range(seed // 2 % 3)
+    }
     table = table.with_columns(**{name: pl.Series(own) for name, own in stamps.items()})
     graph = kenner.read([("a", "r", "b")], entities=table.drop("row"))
     return graph, graph.entities.numbers(table["id"])[np.array(pairs)]

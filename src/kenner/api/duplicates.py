@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from kenner.api.graphs import graph_of
-from kenner.core.records import check_top
 from kenner.curation.matching.listing import list_duplicates
 from kenner.graph.graph import Graph
 from kenner.graph.tables import PAIR_SCHEMA
@@ -39,6 +38,8 @@ def duplicates(
     `encoder` names a sentence encoder, to compare meanings too.
     """
     if top is not None:
+        from kenner.core.records import check_top  # which brings in Numba
+
         check_top(top)
     if not 0 <= min_probability <= 1:
         raise InputError(f"--min-probability must be from 0 to 1, not {min_probability}.")

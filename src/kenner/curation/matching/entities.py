@@ -12,10 +12,12 @@ from kenner.curation.matching.names import normalised
 from kenner.curation.matching.profiles import Profiles
 from kenner.curation.matching.variations import Variation, compared, name_forms
 from kenner.curation.matching.vectors import dots
+from kenner.graph.facts import pair_keys
 
 _ENDS = ["short", "long"]
 _SUREST, _NEGLIGIBLE, _UNSCORED = 0.999, 1e-3, 0.2
 _AGAINST = -3.0  # a match weight under which two names that could be one are two things
+_GENERIC, _CALLED = -2.5, 3.0  # match weights set by judgement: see `_read_as_text`
 _MERGED = 3.0  # the match weight that a pair is taken to have had before it was merged
 _KEPT = [*scoring.READ, "longer_rivals", "most_closer"]  # the last two for the reasons
 
@@ -37,6 +39,7 @@ def doubled_entities(
         pairs = pairs.with_columns(
             pl.col("weight") + meanings.match_weights(pairs[_ENDS].to_numpy())
         )
+    pairs = _read_as_text(profiles, pairs)
     taught = pl.concat([pairs, _variations_of(merged)], how="diagonal_relaxed")
     odds = scoring.log_odds(taught, profiles.is_extracted)[: pairs.height]
     pairs = pairs.with_columns(probability=pl.coalesce("verdict", pl.Series(expit(odds))))
@@ -56,6 +59,25 @@ def doubled_entities(
     pairs = groups.grouped(pairs, profiles.size).filter(is_possible)
     is_nearest = pl.Series(meanings.are_nearest(pairs[_ENDS].to_numpy())) if meanings else False
     return pairs.with_columns(pl.col(_KEPT).fill_nan(None), is_nearest=is_nearest)
+
+
+def _read_as_text(profiles: Profiles, pairs: pl.DataFrame) -> pl.DataFrame:
+    """With what an extractor's descriptions say of the names.
+
+    "The shop" may be any shop, where "Marley" is the one Marley. And a description whose subject is
+    the other's full name `is_called` by it.
+    """
+    if not profiles.is_extracted:
+        return pairs.with_columns(is_called=False)
+    ends, called = pairs[_ENDS].to_numpy(), profiles.called
+    is_called = np.isin(pair_keys(*ends.T), pair_keys(*called.T))
+    is_called &= (pairs["variation"] < Variation.RESEMBLING).to_numpy()
+    is_generic = (pairs["variation"] > Variation.CODE).to_numpy() & profiles.is_common_noun[
+        ends[:, 0]
+    ]
+    weights = pairs["weight"].to_numpy()
+    weights = np.where(is_called, weights.clip(0) + _CALLED, weights + _GENERIC * is_generic)
+    return pairs.with_columns(weight=weights, is_called=is_called)
 
 
 def _variations_of(merged: pl.DataFrame) -> pl.DataFrame:

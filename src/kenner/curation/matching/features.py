@@ -181,12 +181,14 @@ def compared_fields(profiles: Profiles, pairs: np.ndarray) -> pl.DataFrame:
     near[unsure] = pairwise(OSA.normalized_similarity, *texts) >= _NEARLY
     rows = rows.with_columns(same=same, near=near)
     return rows.group_by("pair", "field").agg(
-        pl.col("same", "near", "is_measure").any(), (pl.col("weight") * pl.col("same")).max()
+        pl.col("same", "near", "is_measure").any(),
+        (pl.col("is_rare") & pl.col("same")).any(),
+        (pl.col("weight") * pl.col("same")).max(),
     )
 
 
 def _of_fields(profiles: Profiles, pairs: np.ndarray) -> Features:
-    found = np.full((len(pairs), 6), np.nan, np.float32)
+    found = np.full((len(pairs), 7), np.nan, np.float32)
     differs = ~pl.col("same") & ~pl.col("near")
     for part in vectors.batches(4 * vectors.sizes(profiles.values)[pairs].sum(axis=1)):
         sums = (
@@ -199,6 +201,7 @@ def _of_fields(profiles: Profiles, pairs: np.ndarray) -> Features:
                 differing=differs.sum(),
                 share=differs.mean(),
                 measures=(pl.col("is_measure") & ~pl.col("same")).sum(),
+                rare=pl.sum("is_rare"),
             )
         )
         found[part][sums["pair"]] = sums.drop("pair").to_numpy()
@@ -209,6 +212,7 @@ def _of_fields(profiles: Profiles, pairs: np.ndarray) -> Features:
         "fields_differing",
         "share_differing",
         "measures_differing",
+        "rare_values",
     )
     return dict(zip(names, found.T, strict=True))
 

@@ -33,7 +33,7 @@ def consistent(pairs: pl.DataFrame, corners: pl.DataFrame) -> pl.DataFrame:
     """With new probabilities. The third side of every triangle must be among the `pairs`.
 
     Partners of one entity that are not each other's are rivals, and share its probability. Two
-    abridgements of one name are no rivals, unless they are `apart`: they are one thing `through` it.
+    abridgements of one name are one thing `through` it, unless they are `apart`.
     """
     sides = pairs.with_row_index("side")
     sides = pl.concat(

@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from kenner.core.records import reasons_column
 from kenner.curation.matching.entities import doubled_entities
 from kenner.curation.matching.groups import LIKELY
 from kenner.curation.matching.meaning import Meanings
@@ -14,10 +13,11 @@ from kenner.graph.facts import pair_keys
 from kenner.graph.graph import Graph
 from kenner.graph.names import Names
 from kenner.graph.spelling import expanded_name
+from kenner.graph.wording import Reason
 from kenner.support.progress import notify, task
 
 _STATED = {"owl:sameAs": 1.0, "skos:exactMatch": 1.0, "owl:differentFrom": 0.0}
-_DOUBTFUL = 0.2
+DOUBTFUL = 0.2
 
 
 def list_duplicates(
@@ -30,7 +30,7 @@ def list_duplicates(
     encoder: str | None,
     why: bool,
 ) -> pl.DataFrame:
-    """`decisions` has the columns entity, other, kind and same. The model's own come before them."""
+    """`decisions` has the columns entity, other, kind and same. They overrule the model's own."""
     decisions = pl.concat([graph.pair_decisions(), decisions], how="diagonal_relaxed")
     is_relation = pl.col("kind").ne_missing("entity") & pl.col("kind").is_not_null()
     merged = _merged_names(graph)
@@ -42,10 +42,10 @@ def list_duplicates(
         meanings = Meanings(graph, encoder) if encoder and profiles.size else None
         pairs = doubled_entities(profiles, pl.concat([stated, decided]), merged, meanings)
     pairs = _undecided(pairs, decided, "short", "long")
-    if doubtful := pairs["probability"].is_between(_DOUBTFUL, min_probability, "left").sum():
+    if doubtful := pairs["probability"].is_between(DOUBTFUL, min_probability, "left").sum():
         notify(
             f"Pairs that are possible but less likely: {doubtful:,}. "
-            f"--min-probability {_DOUBTFUL} lists them too."
+            f"--min-probability {DOUBTFUL} lists them too."
         )
     pairs = pairs.filter(pl.col("probability") >= min_probability)[:top]
     short, long = pairs["short", "long"].to_numpy().T
@@ -55,7 +55,7 @@ def list_duplicates(
     )
     table = _named(graph.entities, pairs)
     if why:
-        table = table.with_columns(reasons_column(entity_reasons(profiles, pairs)))
+        table = table.with_columns(_column(entity_reasons(profiles, pairs)))
     if relations:
         doubled = _relations(graph, decisions.filter(is_relation), min_probability, why)
         table = pl.concat([table, doubled]).sort(-pl.col("probability"), maintain_order=True)[:top]
@@ -76,7 +76,13 @@ def _relations(graph: Graph, decisions: pl.DataFrame, least: float, why: bool) -
     pairs = doubled_relations(graph).filter(pl.col("probability") >= least)
     pairs = _undecided(pairs, _numbered(graph.relations, decisions), "entity", "other")
     table = _named(graph.relations, pairs)
-    return table.with_columns(reasons_column(relation_reasons(pairs))) if why else table
+    return table.with_columns(_column(relation_reasons(pairs))) if why else table
+
+
+def _column(reasons: list[list[Reason]]) -> pl.Series:
+    from kenner.core.records import reasons_column  # which brings in Numba
+
+    return reasons_column(reasons)
 
 
 def _merged_names(graph: Graph) -> pl.DataFrame:

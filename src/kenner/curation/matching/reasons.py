@@ -61,6 +61,8 @@ def _of_names(profiles: Profiles, pair: dict[str, Any]) -> Iterator[Reason]:
     names = {end: f'"{label(profiles.graph, pair[end])}"' for end in ("short", "long")}
     if text := _NAMES.get(pair["variation"]):
         yield Reason("name", text.format(**names))
+    if pair["is_called"]:
+        yield Reason("description", "The description of {short} calls it {long}.".format(**names))
     if pair["through"] is not None:
         middle = label(profiles.graph, pair["through"])
         yield Reason("group", f'Each of the two is probably the same as "{middle}".')

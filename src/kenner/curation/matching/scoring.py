@@ -36,14 +36,19 @@ _SHARING = np.array([5.5, 1.5, 3.0])  # of ten duplicates in training: no neighb
 _PRESUMED, _MOST_LEARNED = 10, 2.0  # duplicates that are taken to be as usual; a match weight
 _CAUTION = 1.0
 _IDENTIFYING, _FEW_DIFFERING = 1.5, 0.26  # as `agreement` and `share_differing` are counted
-# Duplicates in a doubtful variation: for each telling one past the first few, and without any.
-_DOUBTFUL, _DOUBTFUL_IN_TEXT, _CHANCE, _ANYWAY = 0.5, 5.0, 2.0, 0.3
+# The most duplicates in a doubtful variation: for each telling one past the first few, times so
+# much in a graph extracted from text, and without any.
+_DOUBTFUL, _IN_TEXT, _CHANCE, _ANYWAY = np.full(len(Variation), 0.4), 12, 2.0, 0.3
+_DOUBTFUL[[Variation.CONTRACTED, Variation.PART, Variation.UNRELATED]] = 0.08
+_DOUBTFUL[Variation.UNNUMBERED] = 0.01
+_DOUBT = 0.07  # however well a doubtful pair agrees, so many such pairs are two things
 _TRAITS = ["shared_of_fewer", "types", "description", "conflicts"]  # that decisions reweigh
 READ = [
     *_TRAITS,
     "agreement",
     "share_differing",
     "measures_differing",
+    "rare_values",
     "both_attested",
     "other_ending",
     "descriptions",
@@ -90,13 +95,16 @@ def log_odds(pairs: pl.DataFrame, is_extracted: bool) -> np.ndarray:
     weights = weights - _CAUTION * pairs.select(is_bare.fill_null(False)).to_series().to_numpy()
 
     telling = _Telling(pairs, is_extracted)
+    # Such a pair has the prior of names that differ only in form, however they are spelt.
+    variations = np.where(pairs["is_called"].fill_null(False), Variation.TITLE, variations)
     odds = weights + priors(variations, np.nan_to_num(verdicts))[variations]  # as if none were
     for _ in range(_ROUNDS):
         chances = np.where(is_open, expit(odds), verdicts)
         odds = weights + priors(variations, chances)[variations] + telling.shifts(chances)
         if np.abs(expit(odds) - chances).max(initial=0, where=is_open) < _SETTLED:
             break
-    return _corrected(pairs, odds)
+    doubted = np.log1p(-_DOUBT) - np.logaddexp(np.log(_DOUBT), -odds)
+    return _corrected(pairs, np.where(telling.is_telling, odds, doubted))
 
 
 class _Telling:
@@ -109,15 +117,24 @@ class _Telling:
 
     def __init__(self, pairs: pl.DataFrame, is_extracted: bool) -> None:
         variation = pl.col("variation")
+        # Common values go together, as a town and its country do, so only rare ones identify.
+        needs_no_name = (pl.col("rare_values") > 1) & (pl.col("measures_differing") == 0)
         is_one_record = (
             (pl.col("agreement").fill_nan(0) >= _IDENTIFYING)
-            & (pl.col("share_differing") <= _FEW_DIFFERING)
-            & ((variation < Variation.UNRELATED) | (pl.col("measures_differing") == 0))
+            & ((pl.col("share_differing") <= _FEW_DIFFERING) | (pl.col("rare_values") > 2))
+            & (pl.col("rare_values") > 0)
+            & ((variation < Variation.UNRELATED) | needs_no_name)
         )
         is_slip = (variation == Variation.MISSPELT) & (
             pl.col("both_attested") + pl.col("other_ending") == 0
         )
-        is_telling = variation.is_in(_TELLING) | is_slip | is_one_record | (pl.col("verdict") == 1)
+        is_telling = (
+            variation.is_in(_TELLING)
+            | is_slip
+            | is_one_record
+            | pl.col("is_called")
+            | (pl.col("verdict") == 1)
+        )
         self.is_telling = pairs.select(is_telling.fill_null(False)).to_series().to_numpy()
         shared = pairs["shared_of_fewer"]  # null where the two are merged already
         levels = (shared.fill_nan(0) > 0).cast(int) + (shared.fill_nan(0) >= 0.5).cast(int)
@@ -133,8 +150,8 @@ class _Telling:
         """What to add to each pair's log odds, now that they have these chances."""
         sure = chances * (chances > 0.5) * self.is_telling
         told = np.bincount(self.levels, sure, 3)
-        ratio = _DOUBTFUL_IN_TEXT if self.is_extracted else _DOUBTFUL
-        allowed = np.tile(ratio * (told - _CHANCE).clip(0) + _ANYWAY, len(Variation))
+        ratios = _DOUBTFUL * (_IN_TEXT if self.is_extracted else 1)
+        allowed = np.outer(ratios, (told - _CHANCE).clip(0)).ravel() + _ANYWAY
         held = np.bincount(self.cells, chances * ~self.is_telling, len(allowed))
         self.lowered = np.minimum(self.lowered + np.log(allowed / (held + 1e-9)), 0)
         shifts = self.lowered[self.cells] * ~self.is_telling

@@ -28,7 +28,7 @@ class Variation(IntEnum):
     RESEMBLING = 15  # two slips apart, as words of one root often are
     UNRELATED = 16
     NAMELESS = 17
-    CONTRAST = 18  # by a number, a letter or a negation: the names say that these are two things
+    CONTRAST = 18  # a number, a letter, a negation or the grammar says that these are two things
 
 
 def _any_of(words: str) -> str:
@@ -45,6 +45,14 @@ _OPPOSING = _any_of(
 )
 _OPPOSING_PREFIXES = "a an ab un non in im ir il dis de anti sub pre post re ex".split()  # noqa: SIM905
 _OPPOSITES = r"hyper|hypo|micro|macro|inter|intra|endo|ecto|exo|^a[bdf]|^ef|^in|^ex|^im|^[dl] "
+_POSSESSIVE = r"^(.+?)['\u2019]s? \w"
+_PREPOSITIONS = "(?:of|in|to|at|for|from|on|with|by|and)"
+_PREPOSITIONAL = rf"\S {_PREPOSITIONS} (.+)$"
+_CLASSIFIED = (
+    _any_of("city town state republic kingdom commonwealth county province isle island book")
+    + " of "
+)
+_SYMBOL = r"\b\p{Lu}\p{Ll}?\p{Lu}+\b"  # a word such as IgA, among ordinary ones
 _SHORT_WORD, _TWO_SLIPS = 4, 7  # letters
 
 
@@ -78,6 +86,9 @@ def name_forms(labels: pl.Series, names: pl.Series) -> pl.DataFrame:
     return forms.with_columns(
         main=pl.when(main == "").then(name).otherwise(main),
         letters=squashed(name),
+        symbols=pl.when(label.str.contains(r"\p{Ll}{3}"))
+        .then(label.str.extract_all(_SYMBOL).list.join(" ").str.to_lowercase())
+        .otherwise(pl.lit("")),
         is_symbol=is_capitals & (has_lower_case | label.str.contains(r"\d")),
     )
 
@@ -123,6 +134,26 @@ def _own_words(short: pl.Series, long: pl.Series) -> pl.DataFrame:
     return rows.drop("index")
 
 
+def _is_about() -> pl.Expr:
+    """Whether the long name only mentions the short one, as "Bob's wife" and "cortex of kidney" do.
+
+    The city of London is London, though.
+    """
+    short, long = pl.col("name_short").str.strip_prefix("the "), pl.col("name_long")
+    label_short, label_long = pl.col("label_short"), pl.col("label_long")
+    owner = label_long.str.to_lowercase().str.extract(_POSSESSIVE).str.replace_all(r"\W+", " ")
+    is_owner = owner.str.ends_with(short) & ~long.str.ends_with(short)
+    governed = " " + long.str.extract(_PREPOSITIONAL) + " "
+    is_object = governed.str.contains(" " + short + " ", literal=True) & ~long.str.contains(
+        _CLASSIFIED
+    )
+    is_one_of = long.str.starts_with(short + " and ") & (pl.col("only_long") != "company")
+    is_page = label_long.str.starts_with(label_short + "/") & label_short.str.contains(
+        r"^\S+\.\S+$"
+    )
+    return pl.any_horizontal(is_owner, is_object, is_one_of, is_page).fill_null(False)
+
+
 def _variation() -> pl.Expr:
     def both(name: str) -> tuple[pl.Expr, pl.Expr]:
         return pl.col(f"{name}_short"), pl.col(f"{name}_long")
@@ -140,7 +171,11 @@ def _variation() -> pl.Expr:
     is_stray = pl.Expr.ne(*(label.str.contains(r"\p{Ll}") for label in both("label"))) & (
         slips == 1
     )
-    is_symbol = pl.Expr.or_(*both("is_symbol")) | own_long.str.contains(r"\d")
+    is_symbol = (
+        pl.Expr.or_(*both("is_symbol"))
+        | own_long.str.contains(r"\d")
+        | pl.col("symbols_long").str.contains(only_long, literal=True)
+    )
     is_short = (n_short < _SHORT_WORD - 1) | (long.str.len_chars() < _SHORT_WORD)
     is_code = (is_symbol | is_short | pl.Expr.ne(*numbers)) & ~is_stray
     is_numbered_apart = pl.Expr.ne(*numbers) & (numbers[0] != "") & (numbers[1] != "")
@@ -149,6 +184,7 @@ def _variation() -> pl.Expr:
         only_short.str.contains(_OPPOSING) & ~is_slip,
         (is_code | (n_long == 1)) & (n_short == n_long) & (pl.col("own_replaced") == 1),
         only_long == "mrs",
+        pl.Expr.and_(*(only.str.contains("^[ivx]+$") for only in both("only"))),
         ~is_contained & own_long.str.strip_suffix(own_short).is_in(_OPPOSING_PREFIXES),
         (slips > 0) & pl.Expr.eq(*(own.str.replace(_OPPOSITES, "~") for own in both("own"))),
     )
@@ -161,7 +197,7 @@ def _variation() -> pl.Expr:
         Variation.IDENTICAL: pl.Expr.eq(*both("label")),
         Variation.FORMAT: is_respaced & ~is_numbered_apart,
         Variation.REORDERED: is_reordered & (short.str.len_chars() == long.str.len_chars()),
-        Variation.CONTRAST: is_numbered_apart | is_opposed,
+        Variation.CONTRAST: is_numbered_apart | is_opposed | _is_about(),
         Variation.PLURAL: ~is_code & (only_long == plural + "s"),
         Variation.TITLE: _without(long, _TITLES) == _without(short, _TITLES),
         Variation.UNNUMBERED: is_contained & pl.Expr.ne(*numbers),
@@ -178,7 +214,9 @@ def _variation() -> pl.Expr:
         Variation.TRUNCATED: own_long.str.starts_with(own_short),
         Variation.CONTRACTED: is_abridged
         & ~is_slip
-        & initials(only_long).str.starts_with(initials(only_short)),
+        & (initials(only_long) == initials(only_short))
+        & (pl.col("label_short").str.contains(r"\w\.") | ~own_short.str.contains(".[aeiou]"))
+        & ~only_short.str.contains(_TITLES),
     }
     found = (pl.when(holds).then(int(variation)) for variation, holds in cases.items())
     otherwise = pl.when(is_slip).then(int(Variation.RESEMBLING)).otherwise(int(Variation.UNRELATED))
