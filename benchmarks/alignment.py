@@ -48,9 +48,26 @@ TRAINING = (
     ("graphs/fb15k-237", Telling(valued=False, size=2000, facts=0.35, renamed=0.8)),
     ("graphs/dbpedia50", Telling(entities=0.95, facts=0.8, renamed=0.6, size=4000)),
     ("people", Telling(entities=0.6, facts=0.95)),
+    (
+        "graphs/wn18rr",
+        Telling(entities=0.65, facts=1, reworded=0, renamed=0, namesakes=0, size=1000),
+    ),
+    (
+        "releases/cell-ontology",
+        Telling(entities=0.7, facts=1, reworded=0, renamed=0, namesakes=0, size=500),
+    ),
+    ("releases/cell-ontology", Telling(entities=0.5, by_region=True, namesakes=0.003)),
+    ("graphs/wn18rr", Telling(entities=0.5, by_region=True, namesakes=0)),
     ("people", Telling(entities=0.3, facts=0.5)),
     ("people", Telling(entities=0.7, facts=0.9, named=False, size=500)),
     *[("people", Telling(entities=0.75, facts=1.0, namesakes=0.08, renamed=0.02, size=20))] * 12,
+    *[
+        (
+            "graphs/dbpedia50",
+            Telling(entities=0.7, facts=0.9, reworded=0.2, renamed=0.01, namesakes=0, size=12),
+        )
+    ]
+    * 12,
 )
 # These graphs play no part in the weights.
 TESTS = {
@@ -176,7 +193,10 @@ def alignment_scale(bench):
 
 
 def rebuild_weights(data: Path, passes: int):
-    """Each pass fits the weights to the true links, in the rounds that the last weights lead to."""
+    """Each pass fits the weights to the true links, in the rounds that the last weights lead to.
+
+    No pair here has an encoder. Its four weights are round figures, set on 30% of DBP15K's links.
+    """
     tasks = [_task(data, *one, seed) for seed, one in enumerate(TRAINING)]
     weights = read_weights(aligner.WEIGHTS_FILE)
     for _ in range(passes):
@@ -193,7 +213,7 @@ def rebuild_weights(data: Path, passes: int):
                     np.column_stack([state.features[name][rows[asked]] for name in weights])
                 )
                 truth.append(true[rows[asked]])
-                counts.append(share * stands_for[asked] * 1000 / (len(links) + 300))
+                counts.append(share * stands_for[asked] * 1000 / (len(links) + 100))
             print(*_figures(states[-1], examples, links).values(), len(states), sep=" | ")
         fitted = refitting.fitted(*map(np.concatenate, (columns, truth, counts)), weights, 0.5)
         weights = {name: round(weight, 2) for name, weight in fitted.items()}

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import ablation
 import accuracy
+import alignment
 import answering_weights
 import answers
 import change
 import databases
+import duplicates
 import earlier
 import embeddings
 import forecasting
@@ -54,6 +56,8 @@ MORE = (
     change.costs,
     change.audit_cost,
     earlier.earlier,
+    *duplicates.PARTS,
+    *alignment.PARTS,
     ratings.ratings,
     formats.formats,
     reading.reading,

@@ -120,6 +120,12 @@ def _numbered(graphs: tuple[Graph, Graph], rows: pl.DataFrame) -> np.ndarray:
 
     def numbers(graph: Graph, names: pl.Series) -> np.ndarray:
         ids = graph.entities.at(graph.entities.match(names))  # a merged id still resolves
+        # The row of a table that has the key 7 may have been given the id "orders:7".
+        keyed = graph.entities.table.select("id", key=pl.col("id").str.extract(r"^[^:]+:(.+)"))
+        keyed = keyed.drop_nulls().unique("key", keep="none")
+        ids = ids.fill_null(
+            names.replace_strict(keyed["key"], keyed["id"], default=None, return_dtype=pl.String)
+        )
         return graph.compacted().entities.numbers(ids)
 
     readings = [

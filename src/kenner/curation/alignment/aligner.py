@@ -20,14 +20,16 @@ from kenner.curation.alignment.pairs import (
 )
 from kenner.curation.alignment.sides import Side
 from kenner.curation.alignment.slots import Agreement
-from kenner.curation.alignment.texts import Texts
+from kenner.curation.alignment.texts import Texts, level_weights, name_levels
 from kenner.io.weights import read_weights
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-MOST_ROUNDS, _FEWEST_ROUNDS = 40, 4
-_SETTLED = 0.004  # the share of the matches that a round may change and still be the last
+MOST_ROUNDS, _FEWEST_ROUNDS, _UNDAMPED = 40, 4, 12
+_SETTLED = 0.005  # the share of the matches that a round may change and still be the last
+_LEAST_CHANGE = 0.05
 _KEPT, _MOST_RIVALS = 4, 60  # pairs of an entity: kept for the next round; ever weighed
 _MOST_OVERLAP = 0.9
+_FEW = 20  # an assumed share counts for as much as this many cases
 _CERTAIN = 100.0
 
 
@@ -64,6 +66,7 @@ def rounds(
     matches, sure = distinct_pairs(examples.same), np.ones(len(examples.same))
     anchors = values.with_matches(matches, sure, (np.empty(0, int), no_pairs(), np.empty(0)))
     kept, overlap, known = texts.candidates(), np.full(2, 0.5), _TextFeatures(texts)
+    by_level = level_weights(np.empty(0, int), np.empty(0))
     for number in range(MOST_ROUNDS):
         neighbours = Neighbours(sides, anchors, agreement)
         pairs = distinct_pairs(kept, given, neighbours.proposals())
@@ -71,10 +74,12 @@ def rounds(
         support, without = neighbours.features(pairs, shared)
         conflicts = profiles.conflicts(sides, agreement, matches, sure, pairs, shared)
         features = known.of(pairs) | support
+        levels = name_levels(features)
         conflict = np.bincount(conflicts[0], conflicts[2], len(pairs))
         unsupported = np.exp(-support["best_neighbour"] / 2)
         features |= {
             "bias": np.ones(len(pairs)),
+            "name_level": by_level[levels],
             "conflict": conflict**0.8,
             "only_conflict": np.tanh(conflict) ** 2 * unsupported,
             "other_size": profiles.size_gap(sides, matches, sure, pairs),
@@ -95,12 +100,17 @@ def rounds(
         lift = refitting.scores(support, weights)[shared.pair] - refitting.scores(without, weights)
         apart = expit(odds[shared.pair] - lift.clip(0) * (verdicts[shared.pair] == 0))
         agreement = neighbours.counted(pairs, chance, shared, apart)
-        yield Round(pairs, odds, chance, features, weights, anchors, shared, conflicts, agreement)
+        # A few matches cannot show whether the weights suit these graphs.
+        said = expit(np.minimum(odds, odds / np.sqrt(1 + _FEW / (chance.sum() + 1))))
+        yield Round(pairs, odds, said, features, weights, anchors, shared, conflicts, agreement)
 
         before = np.append(sure, 0)[places(keys_of(matches), keys_of(pairs))]
+        if number >= _UNDAMPED:  # or rivals may take turns for ever
+            chance = (chance + before) / 2
+        by_level = level_weights(levels, odds - features["name_level"])
         likely = chance >= LEAST_CHANCE
         changed = np.abs(chance - before)[likely | (before > 0)].sum()
-        if number + 1 >= _FEWEST_ROUNDS and changed <= _SETTLED * (chance.sum() + 1):
+        if number + 1 >= _FEWEST_ROUNDS and changed <= _SETTLED * chance.sum() + _LEAST_CHANGE:
             return
         matches, sure, overlap = pairs[likely], chance[likely], _overlap(pairs, chance)
         supporters = anchors.nodes[shared.anchor]
@@ -142,4 +152,4 @@ def _verdicts(pairs: Pairs, examples: Examples) -> np.ndarray:
 def _overlap(pairs: Pairs, chance: np.ndarray) -> np.ndarray:
     """By side: of the entities that have a candidate, the share that have a partner."""
     considered = np.array([np.count_nonzero(np.bincount(end)) for end in pairs.T])
-    return np.asarray(((chance.sum() + 1) / (considered + 2)).clip(0, _MOST_OVERLAP))
+    return np.asarray(((chance.sum() + _FEW * 0.3) / (considered + _FEW)).clip(0, _MOST_OVERLAP))

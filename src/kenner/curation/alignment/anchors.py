@@ -61,7 +61,7 @@ class Anchors:
         )
 
     def apart_from(self, anchors: np.ndarray, pairs: Pairs) -> np.ndarray:
-        """Each anchor's chance without what it owes to the pair, so that no two prove each other."""
+        """Each anchor's chance less what it owes to the pair, so that no two prove each other."""
         supporter = places(keys_of(self.nodes[: self.n_matches]), keys_of(pairs))
         rows, chance = np.flatnonzero(supporter >= 0), self.chance[anchors]
         keys = pair_keys(anchors[rows], supporter[rows])

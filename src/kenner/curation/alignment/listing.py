@@ -66,7 +66,8 @@ def relations(
         return table
     texts = (
         f"Of the facts that both graphs hold, about {together[row]:,.0f} have these two relations. "
-        f"About {repeated[0][row]:,.0f} have the left one, and {repeated[1][row]:,.0f} the right one."
+        f"About {repeated[0][row]:,.0f} have the left one, "
+        f"and {repeated[1][row]:,.0f} the right one."
         for row in rows
     )
     return table.with_columns(reasons_column([Reason("neighbours", text)] for text in texts))

@@ -77,7 +77,7 @@ class Neighbours:
         rows, edges = crossed((left.link_starts, right.link_starts), links)
         slots = pair_keys(left.edges[edges[:, 0], 2], right.edges[edges[:, 1], 2])
         sizes = [
-            side.groups.sizes[side.groups.of_edge[own]]
+            side.groups.crowds[side.groups.of_edge[own]]
             for side, own in zip(self.sides, edges.T, strict=True)
         ]
         telling = self._rates[places(self._slot_keys, slots)] / np.sqrt(sizes[0] * sizes[1])
@@ -172,7 +172,7 @@ class Neighbours:
         return rows[:, 0], rows[:, 1], rows[:, 2:]
 
     def _missed(self, pairs: Pairs, shared: Shared) -> np.ndarray:
-        """(pairs, 2) by side: how surprising the matched neighbours are that the other end lacks."""
+        """(pairs, 2) by side: the surprise at the matched neighbours that the other end lacks."""
         missed = np.empty((len(pairs), 2))
         for end, side in enumerate(self.sides):
             entity, node, slot = side.edges.T

@@ -38,7 +38,7 @@ def looked_up(
 
 
 def ranks(owners: np.ndarray, merit: np.ndarray) -> np.ndarray:
-    """Each row's place, from 0, among its owner's rows by falling `merit`, which is not negative."""
+    """Each row's place, from 0, among its owner's rows by falling `merit`, which is 0 or more."""
     # Such floats sort as their bits do.
     order = np.argsort(pair_keys(owners, ~np.abs(merit).astype(np.float32).view(np.uint32)))
     counts, found = np.bincount(owners), np.empty(len(owners), np.int64)

@@ -56,7 +56,7 @@ def conflicts(
     pairs: Pairs,
     shared: Shared,
 ) -> tuple[np.ndarray, Pairs, np.ndarray]:
-    """Where both ends have an attribute and no value in common: the pair, the slots, the surprise."""
+    """Where both ends have an attribute but no value in common: the pair, slots and surprise."""
     left, right = sides
     rows = agreement.counterparts()
     rows = rows[(agreement.slots[rows] >= [side.first_attribute for side in sides]).any(axis=1)]

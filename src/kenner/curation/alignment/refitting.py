@@ -9,21 +9,22 @@ from kenner.learn.linear import fit_weights
 from kenner.learn.losses import logistic_loss
 
 _STIFFNESS, _MOST_TEACHING, _SAMPLE = 3.0, 2000, 10_000
+_FIXED = 1e6  # the stiffness of a weight that is a likelihood ratio as it stands
 _AGAINST = {
     "usual_name",
     "usual_description",
     "usual_meaning",
     "other_numbers",
-    "other_name",
     "namesakes",
     "repeated_names",
     "conflict",
+    "other_name",
     "only_conflict",
     "both_miss",
     "one_misses",
     "other_size",
 }
-_EITHER_WAY = {"bias", "overlap", "named", "described", "encoded", "one_number"}
+_EITHER_WAY = {"bias", "named", "described", "encoded", "one_number"}
 
 
 def scores(features: Mapping[str, np.ndarray], weights: Mapping[str, float]) -> np.ndarray:
@@ -45,7 +46,7 @@ def refitted(
     chance: np.ndarray,
     prior: Mapping[str, float],
 ) -> dict[str, float]:
-    """A step of expectation maximisation. The rivals of sure matches show what a wrong pair is like."""
+    """A step of expectation maximisation: the rivals of sure matches show what is no match."""
     rows, stands_for = sample(logits, chance, _SAMPLE)
     if not len(rows):
         return dict(prior)
@@ -67,7 +68,7 @@ def fitted(
         columns * signs,
         lambda logits: logistic_loss(logits, true, stands_for),
         np.array(list(prior.values())) * signs,
-        stiffness,
+        np.array([_FIXED if name == "name_level" else stiffness for name in prior]),
         [None if name in _EITHER_WAY else 0.0 for name in prior],
     )
     return dict(zip(prior, (found * signs).tolist(), strict=True))

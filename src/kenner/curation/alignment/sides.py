@@ -14,6 +14,7 @@ from kenner.support.caching import cached_property
 
 _SERIAL = r"^(.*?) ?(\d{1,15})$"
 _FEWEST_SERIAL, _SURELY_SERIAL, _SERIAL_SHARE, _SERIAL_DENSITY = 3, 100, 0.1, 0.05
+_UNSEEN_MEMBERS = 8
 _FEWEST_AGREEING, _AGREEING = 5, 0.25
 
 
@@ -72,7 +73,10 @@ class Side:
         )
         starts = np.searchsorted(keys >> 32, np.arange(self.n_nodes + 1))
         members = vectors.incidence(self.edges[:, 0], of_edge, len(self))
-        return Groups(keys.astype(np.int32), sizes, starts, members, of_edge)
+        slots = keys.astype(np.int32)
+        # That each of two employers has one employee does not show that employers have one.
+        crowds = sizes + _UNSEEN_MEMBERS / np.bincount(slots)[slots]
+        return Groups(slots, sizes, crowds, starts, members, of_edge)
 
     @cached_property
     def filled(self) -> sparse.csr_array:
@@ -87,6 +91,7 @@ class Groups:
 
     slots: np.ndarray  # (groups,)
     sizes: np.ndarray  # (groups,)
+    crowds: np.ndarray  # (groups,) the sizes, raised where a slot has few groups to judge by
     starts: np.ndarray  # (nodes + 1,) where each node's groups begin
     members: sparse.csr_array  # (entities, groups)
     of_edge: np.ndarray  # (edges,)

@@ -27,7 +27,7 @@ class Agreement:
         return cls(no_pairs(), np.empty(0), none, none)
 
     def rates(self, slots: Pairs, prior: np.ndarray | float) -> np.ndarray:
-        """The chance that a partner has, in the one slot, the counterpart of an edge in the other."""
+        """The chance that an edge in the one slot has its counterpart in the other."""
         together = looked_up(keys_of(self.slots), self.together, keys_of(slots), 0)
         cases = np.sqrt(self.cases[0][slots[:, 0]] * self.cases[1][slots[:, 1]])
         return np.asarray(((together + _PRIOR_CASES * prior) / (cases + _PRIOR_CASES)).clip(0, 1))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from scipy import sparse
+from scipy.special import expit
 
 from kenner.curation.alignment.pairs import Pairs, best_of_each, distinct_pairs
 from kenner.curation.alignment.sides import Side
@@ -15,10 +16,14 @@ from kenner.curation.matching.nearest import nearest_vectors
 from kenner.support.parallel import slices
 
 _NEAREST, _BUDGET = 6, 600  # candidates of each entity by each measure; holders looked at
-_CLOSE = 0.7  # of `likeness`, below which a spelling is not near at all
+_CLOSE, _ALIKE = 0.7, 0.2  # the `likeness` and the cosine below which names are not alike
 _SCRIPTS = ("Latin", "Cyrillic", "Greek", "Arabic", "Hebrew", "Han", "Hangul", "Devanagari", "Thai")
 _CODE = r"^(\S{1,5} )?\S*\d\S*$"  # such as Q42, HP:0000118 or /m/027rn
 _FEW_REPEATED = 0.01
+_LONG_WORD = 12  # characters; shorter names, such as Niger and Nigeria, are often alike by chance
+_PRIOR_LEVELS, _RAREST_LEVEL = np.array([4, 0.5, 0.02]), 0.0002
+_LOOK_ALIKES = np.array([0, 0.5, 0.5])
+_DOUBT = np.array([0, 0, 9, 10])  # by level
 _BATCH = 2**13
 
 
@@ -35,7 +40,7 @@ class _Space:
     def of(cls, rows: sparse.csr_array | np.ndarray, n_left: int) -> "_Space":
         left, right = rows[:n_left], rows[n_left:]
         pairs = distinct_pairs(_nearest(left, right), _nearest(right, left)[:, ::-1])
-        both = pairs + [0, n_left]
+        both = pairs + np.array([0, n_left])
         cosines, density = _cosines(rows, both), np.zeros(rows.shape[0])
         for end in both.T:
             kept = best_of_each(end, cosines, _NEAREST) & ~best_of_each(end, cosines, 1)
@@ -88,7 +93,7 @@ class Texts:
         return distinct_pairs(*(space.nearest for space in spaces))
 
     def features(self, pairs: Pairs) -> dict[str, np.ndarray]:
-        both = pairs + [0, self._n_left]
+        both = pairs + np.array([0, self._n_left])
         described = self._is_described[both].all(axis=1)
         description, usual = self._description.compare(both)
         meaning = crowd = np.zeros(len(pairs))
@@ -116,22 +121,44 @@ class Texts:
         letters[near] = likeness(self._names.gather(first[near]), self._names.gather(second[near]))
         shorter = self._rare_words.sum(axis=1)[both].min(axis=1).clip(1e-6)
         contained = vectors.dots(self._rare_words, self._words, both) / shorter * spelt
-        numbers = self._numbers[both]
+        numbers, length = self._numbers[both], self._length[both].min(axis=1)
+        other_numbers = (numbers[:, 0] != numbers[:, 1]) & (numbers > 0).all(axis=1)
         return {
             "named": named,
             "spelling": cosine,
             "letters": letters,
-            "close_letters": (letters - _CLOSE).clip(0) / (1 - _CLOSE),
+            "close_letters": (letters - _CLOSE).clip(0)
+            / (1 - _CLOSE)
+            * ~other_numbers
+            * (length / _LONG_WORD).clip(0, 1),
             "contained": contained**3,
             "same_name": same,
-            "long_name": cosine**2 * np.log(self._length[both].min(axis=1).clip(1, 30) / 10),
-            "other_name": named * np.exp(-10 * cosine),
+            "long_name": cosine**2 * np.log(length.clip(1, 30) / 10),
+            "other_name": named & (cosine < _ALIKE) & (letters < _CLOSE),
             "namesakes": cosine * np.log1p(self._namesakes[both].sum(axis=1)),
             "repeated_names": cosine * np.log1p(self._repeated / _FEW_REPEATED),
             "usual_name": cosine * crowd,
-            "other_numbers": (numbers[:, 0] != numbers[:, 1]) & (numbers > 0).all(axis=1),
+            "other_numbers": other_numbers,
             "one_number": (numbers > 0).sum(axis=1) == 1,
         }
+
+
+def name_levels(features: dict[str, np.ndarray]) -> np.ndarray:
+    """0 where the names cannot be compared, 1 where they are the same, 2 alike and 3 unlike."""
+    levels = features["named"] * (2 - features["same_name"] + features["other_name"])
+    return levels.astype(np.intp)
+
+
+def level_weights(levels: np.ndarray, odds: np.ndarray) -> np.ndarray:
+    """(4,) the logarithm of each level's share of the matches.
+
+    Where nearly all matches have the same name, any other name then counts against a pair. `odds`
+    are logarithms without these weights. A pair with another name is counted only as far as it
+    would match if that were rare, or a few look-alikes would vouch for each other.
+    """
+    chance = expit(odds - _DOUBT[levels])
+    counts = (np.bincount(levels, chance, 4)[1:] - _LOOK_ALIKES).clip(0) + _PRIOR_LEVELS
+    return np.append(0, np.log((counts / counts.sum()).clip(_RAREST_LEVEL)))
 
 
 def _numbered(texts: pl.Series) -> np.ndarray:
