@@ -10,7 +10,7 @@ import numpy as np
 import planted_duplicates as planted
 import polars as pl
 from harness import HERE, command, table
-from match_weights import match_weights, reverb
+from match_weights import reverb
 
 import kenner
 from kenner.curation.matching.groups import components
@@ -146,4 +146,4 @@ def splink(bench):
     table("Beside Splink", (row(*case) for case in cases()))
 
 
-PARTS = splits, namesakes, reverb45k, many_entities, splink, match_weights
+PARTS = splits, namesakes, reverb45k, many_entities, splink

@@ -1,5 +1,6 @@
 """Fit the trees that `kenner duplicates` ships with, on graphs in which duplicates are planted.
 
+Run `python benchmarks/match_weights.py DATA` after a change to the features.
 CoDEx, Hetionet, GraphRAG's and LightRAG's files play no part, and only a third of ReVerb45K does.
 """
 
@@ -8,8 +9,10 @@ import json
 import random
 import re
 import string
+import sys
 from collections import Counter, defaultdict
 from dataclasses import replace
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -37,10 +40,6 @@ FALLING = (
 )
 NEGATIVES_KEPT = 2500  # of each variation in each graph; the others are made up for by weights
 TRUE_PAIRS = 2500  # a graph with more counts for no more than one with so many
-
-
-def match_weights(bench):
-    write_trees([examples(*case) for _, case in training_graphs(bench.graphs.parent)])
 
 
 def training_graphs(data):
@@ -304,3 +303,7 @@ def write_trees(parts):
     text = re.sub(unneeded, "", text.partition("\nfeature_importances")[0], flags=re.MULTILINE)
     text = re.sub(r"\d\.\d{9,}(?![\de])", lambda number: f"{float(number[0]):.6g}", text)
     scoring.TREES.write_text(text, encoding="utf-8")
+
+
+if __name__ == "__main__":
+    write_trees([examples(*case) for _, case in training_graphs(Path(sys.argv[1]))])

@@ -1,7 +1,7 @@
 """The entities and relations that are in a graph twice."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import polars as pl
 
@@ -15,12 +15,9 @@ from kenner.io.readers.pairs import read_pairs
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
 
-if TYPE_CHECKING:
-    from kenner.api.model import Model
-
 
 def duplicates(
-    *sources: "Source | Graph | Model",
+    *sources: Any,
     entities: Source | None = None,
     top: int | None = None,
     min_probability: float = 0.5,

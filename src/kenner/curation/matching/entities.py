@@ -17,7 +17,8 @@ from kenner.graph.facts import pair_keys
 _ENDS = ["short", "long"]
 _SUREST, _NEGLIGIBLE, _UNSCORED = 0.999, 1e-3, 0.2
 _AGAINST = -3.0  # a match weight under which two names that could be one are two things
-_GENERIC, _CALLED = -2.5, 3.0  # match weights set by judgement: see `_read_as_text`
+_GENERIC, _CALLED, _DESCRIBED_ALIKE = -2.0, 3.0, 1.5  # match weights set by judgement
+_ALIKE_TEXTS = 0.2  # cosine
 _MERGED = 3.0  # the match weight that a pair is taken to have had before it was merged
 _KEPT = [*scoring.READ, "longer_rivals", "most_closer"]  # the last two for the reasons
 
@@ -62,22 +63,37 @@ def doubled_entities(
 
 
 def _read_as_text(profiles: Profiles, pairs: pl.DataFrame) -> pl.DataFrame:
-    """With what an extractor's descriptions say of the names.
+    """With what the names of an extracted graph mean, and the variation whose `prior` each takes.
 
-    "The shop" may be any shop, where "Marley" is the one Marley. And a description whose subject is
-    the other's full name `is_called` by it.
+    The extractor itself goes by names, so "Mr. Marley" and "Marley" need no more evidence. But "the
+    shop" may be any shop, as a namesake may be anyone. A description whose subject is the other's
+    full name `is_called` by it.
     """
     if not profiles.is_extracted:
-        return pairs.with_columns(is_called=False)
-    ends, called = pairs[_ENDS].to_numpy(), profiles.called
-    is_called = np.isin(pair_keys(*ends.T), pair_keys(*called.T))
-    is_called &= (pairs["variation"] < Variation.RESEMBLING).to_numpy()
-    is_generic = (pairs["variation"] > Variation.CODE).to_numpy() & profiles.is_common_noun[
-        ends[:, 0]
-    ]
-    weights = pairs["weight"].to_numpy()
-    weights = np.where(is_called, weights.clip(0) + _CALLED, weights + _GENERIC * is_generic)
-    return pairs.with_columns(weight=weights, is_called=is_called)
+        return pairs.with_columns(is_called=False, prior="variation")
+    ends, variation, weight = pairs[_ENDS].to_numpy(), pl.col("variation"), pl.col("weight")
+    is_called = pl.lit(pl.Series(np.isin(pair_keys(*ends.T), pair_keys(*profiles.called.T))))
+    is_called &= variation < Variation.RESEMBLING
+    is_generic = pl.lit(pl.Series(profiles.is_common_noun[ends[:, 0]]))
+    is_plain = variation.is_in([Variation.FORMAT, Variation.TITLE])
+    is_described_alike = pl.col("description").fill_nan(0) >= _ALIKE_TEXTS
+    return pairs.with_columns(
+        is_called=is_called,
+        weight=pl.when(is_called)
+        .then(weight.clip(0) + _CALLED)
+        .when(is_generic & is_plain)
+        .then(weight + _DESCRIBED_ALIKE * is_described_alike)
+        .when(is_generic)
+        .then(weight + _GENERIC)
+        .when(is_plain)
+        .then(pl.max_horizontal(weight, weight / 3))
+        .otherwise(weight),
+        prior=pl.when(is_called)
+        .then(int(Variation.TITLE))
+        .when(is_generic & is_plain)
+        .then(int(Variation.IDENTICAL))
+        .otherwise(variation),
+    )
 
 
 def _variations_of(merged: pl.DataFrame) -> pl.DataFrame:
@@ -85,7 +101,7 @@ def _variations_of(merged: pl.DataFrame) -> pl.DataFrame:
     forms = name_forms(labels, normalised(labels))
     pairs = ordered(forms, np.arange(len(labels)).reshape(2, -1).T)
     found = compared(forms, pairs).select("variation", "only_short", "only_long")
-    return found.with_columns(verdict=1.0, weight=_MERGED)
+    return found.with_columns(verdict=1.0, weight=_MERGED, prior="variation")
 
 
 def _with_verdicts(found: pl.DataFrame, decided: pl.DataFrame) -> pl.DataFrame:

@@ -21,7 +21,7 @@ from kenner.support import openmp
 if TYPE_CHECKING:
     import lightgbm
 
-TREES = Path(__file__).with_name("match_weights.txt")  # by the benchmark part `match_weights`
+TREES = Path(__file__).with_name("match_weights.txt")  # see benchmarks/match_weights.py
 # The prior counts as so many pairs that are one thing, and so many that are two. The former grow,
 # up to 1, with the duplicates that the graph has in other variations.
 _SAME, _DIFFERENT = np.full(len(Variation), 0.05), np.full(len(Variation), 3.0)
@@ -81,13 +81,13 @@ def priors(variations: np.ndarray, chances: np.ndarray) -> np.ndarray:
 
 
 def log_odds(pairs: pl.DataFrame, is_extracted: bool) -> np.ndarray:
-    """Of pairs with a `variation`, a `weight`, the features in `READ` and perhaps a `verdict`."""
-    variations, weights = pairs["variation"].to_numpy(), pairs["weight"].to_numpy()
+    """Of pairs with a `weight`, the features in `READ`, and perhaps a `verdict`.
+
+    `prior` is the variation whose prior a pair takes, which is usually its own.
+    """
+    variations, weights = pairs["prior"].to_numpy(), pairs["weight"].to_numpy()
     verdicts = pairs["verdict"].to_numpy()
     is_open = np.isnan(verdicts)
-    if is_extracted:  # the extractor itself goes by names, so one in another form needs no more
-        is_plain = np.isin(variations, [Variation.FORMAT, Variation.TITLE])
-        weights = np.where(is_plain, np.maximum(weights, weights / 3), weights)
     # Namesakes in a close-knit graph look more alike than those that the trees saw.
     is_bare = (pl.col("variation") == Variation.IDENTICAL) & pl.all_horizontal(
         pl.col("description", "agreement").is_nan()
@@ -95,8 +95,6 @@ def log_odds(pairs: pl.DataFrame, is_extracted: bool) -> np.ndarray:
     weights = weights - _CAUTION * pairs.select(is_bare.fill_null(False)).to_series().to_numpy()
 
     telling = _Telling(pairs, is_extracted)
-    # Such a pair has the prior of names that differ only in form, however they are spelt.
-    variations = np.where(pairs["is_called"].fill_null(False), Variation.TITLE, variations)
     odds = weights + priors(variations, np.nan_to_num(verdicts))[variations]  # as if none were
     for _ in range(_ROUNDS):
         chances = np.where(is_open, expit(odds), verdicts)
@@ -126,7 +124,7 @@ class _Telling:
             & ((variation < Variation.UNRELATED) | needs_no_name)
         )
         is_slip = (variation == Variation.MISSPELT) & (
-            pl.col("both_attested") + pl.col("other_ending") == 0
+            (pl.col("both_attested") + pl.col("other_ending") == 0) & (pl.col("types") != 0)
         )
         is_telling = (
             variation.is_in(_TELLING)
