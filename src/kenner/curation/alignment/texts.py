@@ -70,10 +70,8 @@ class Texts:
         self._repeated = np.count_nonzero(self._namesakes) / (np.count_nonzero(self._name) + 10)
         self._is_code = names.str.contains(_CODE).to_numpy()
         self._length = names.str.len_bytes().to_numpy()
-        self._scripts = sum(
-            names.str.contains(rf"\p{{{script}}}").to_numpy().astype(np.int32) << place
-            for place, script in enumerate(_SCRIPTS)
-        )
+        uses = [names.str.contains(rf"\p{{{script}}}").to_numpy() for script in _SCRIPTS]
+        self._scripts = 2 ** np.arange(len(uses)) @ np.array(uses)
         described = vectors.idf_weighted(vectors.word_incidence(descriptions))
         self._spelling = _Space.of(spelling_vectors(names), len(left))
         self._description = _Space.of(vectors.unit_rows(described), len(left))
@@ -179,7 +177,8 @@ def _centred(encoded: np.ndarray, is_worded: np.ndarray, n_left: int) -> np.ndar
 def _nearest(queries: sparse.csr_array | np.ndarray, keys: sparse.csr_array | np.ndarray) -> Pairs:
     if isinstance(queries, np.ndarray):
         pairs = nearest_vectors(queries, keys, 2 * _NEAREST)
-        return np.asarray(pairs[queries.any(axis=1)[pairs[:, 0]] & keys.any(axis=1)[pairs[:, 1]]])
+        first, second = (np.vecdot(rows, rows) > 0 for rows in (queries, keys))
+        return np.asarray(pairs[first[pairs[:, 0]] & second[pairs[:, 1]]])
     return nearest_rows(queries, keys, _NEAREST, budget=_BUDGET)
 
 

@@ -16,11 +16,12 @@ def nearest_vectors(queries: np.ndarray, keys: np.ndarray, top: int) -> np.ndarr
     import faiss
 
     width = keys.shape[1]
-    index = centres = faiss.IndexFlatIP(width)
+    centres = faiss.IndexFlatIP(width)
+    index: faiss.Index = centres
     cells = min(4 * math.isqrt(len(keys)), len(keys) // _TRAINED)
     if len(queries) * len(keys) > _MOST_EXACT and cells > _PROBED:
-        index = faiss.IndexIVFFlat(centres, width, cells, faiss.METRIC_INNER_PRODUCT)
-        index.cp.max_points_per_centroid, index.nprobe = _TRAINED, _PROBED
+        index = inverted = faiss.IndexIVFFlat(centres, width, cells, faiss.METRIC_INNER_PRODUCT)
+        inverted.cp.max_points_per_centroid, inverted.nprobe = _TRAINED, _PROBED
         index.train(keys)
     index.add(keys)
     found = index.search(queries, top)[1]  # (queries, top); -1 where there are fewer

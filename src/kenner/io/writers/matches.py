@@ -57,4 +57,6 @@ def same_as_facts(rows: pl.DataFrame, base: str, min_probability: float | None) 
 
 def _encoded(names: pl.Series) -> pl.Series:
     unsafe = names.filter(names.str.contains(r"[^A-Za-z0-9_.~-]")).unique()
-    return names.replace(unsafe, pl.Series([quote(name, safe="") for name in unsafe], dtype=str))
+    return names.replace(
+        unsafe, pl.Series([quote(name, safe="") for name in unsafe], dtype=pl.String)
+    )
