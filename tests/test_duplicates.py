@@ -186,6 +186,13 @@ def test_tiny_graphs(facts):
     assert kenner.duplicates(facts, relations=True, why=True).is_empty()
 
 
+def test_a_table_of_entities_needs_no_facts():
+    table = pl.DataFrame({"id": ["a", "b", "c"], "label": ["Acme Tools", "ACME TOOLS", "Globex"]})
+    assert kenner.duplicates(table, relations=True, why=True)["entity", "other"].rows() == [
+        ("b", "a")
+    ]
+
+
 def test_the_command_and_a_model(doubled, model, tmp_path, cli):
     path = tmp_path / "facts.csv"
     pl.DataFrame(doubled, ["head", "relation", "tail"], orient="row").write_csv(path)

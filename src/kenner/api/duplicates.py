@@ -1,5 +1,6 @@
 """The entities and relations that are in a graph twice."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -41,7 +42,7 @@ def duplicates(
     if not 0 <= min_probability <= 1:
         raise InputError(f"--min-probability must be from 0 to 1, not {min_probability}.")
     options = replace(options, **reading)
-    graph = graph_of(sources, entities, options)
+    graph = _graph(sources, entities, options)
     return list_duplicates(
         graph,
         PAIR_SCHEMA.to_frame() if decisions is None else _decided(decisions, graph, options),
@@ -51,6 +52,16 @@ def duplicates(
         encoder=encoder,
         why=why,
     )
+
+
+def _graph(sources: Sequence[Any], entities: Source | None, options: ReadOptions) -> Graph:
+    """A table that gives no facts may still list entities."""
+    try:
+        return graph_of(sources, entities, options)
+    except InputError:
+        if not len((graph := graph_of(sources, entities, options, need_facts=False)).entities):
+            raise
+        return graph
 
 
 def _decided(source: Source, graph: Graph, options: ReadOptions) -> pl.DataFrame:

@@ -85,7 +85,8 @@ def _by_name(profiles: Profiles) -> Iterator[np.ndarray]:
         shortened.append(
             _keyed(long_enough, letters.str.head(place) + letters.str.slice(place + 1))
         )
-    yield from sharing_a_key(*map(np.concatenate, zip(*shortened, strict=True)), window)
+    rows, hashes = map(np.concatenate, zip(*shortened, strict=True))
+    yield from sharing_a_key(rows, hashes, window)
 
     words = vectors.idf_weighted(profiles.words)
     top, budget = _allowance(profiles, 4, _CONTAINING), _allowance(profiles, 20, 400)

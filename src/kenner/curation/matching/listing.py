@@ -49,9 +49,10 @@ def list_duplicates(
         )
     pairs = pairs.filter(pl.col("probability") >= min_probability)[:top]
     short, long = pairs["short", "long"].to_numpy().T
-    keeps_short = profiles.degrees[short] > profiles.degrees[long]
+    keeps_short = pl.Series(profiles.degrees[short] > profiles.degrees[long])
     pairs = pairs.with_columns(
-        entity=np.where(keeps_short, short, long), other=np.where(keeps_short, long, short)
+        entity=pl.when(keeps_short).then("short").otherwise("long"),
+        other=pl.when(keeps_short).then("long").otherwise("short"),
     )
     table = _named(graph.entities, pairs)
     if why:

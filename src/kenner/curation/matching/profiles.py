@@ -36,7 +36,7 @@ class Profiles:
         labels = self.graph.entities.shown
         is_bare = self.graph.entities.table["label"].is_null()
         is_serial = is_bare & labels.str.contains(r"^\S*\d\S*$")
-        is_serial &= is_serial.sum() >= _CODED * is_bare.sum()
+        is_serial &= is_serial.sum() >= _CODED * int(is_bare.sum())
         is_blank = is_bare & labels.str.starts_with("_:")
         nameless = is_serial | is_blank | ~labels.str.contains(r"\p{L}")
         return name_forms(labels, normalised(labels.set(nameless, "")))

@@ -55,7 +55,7 @@ READ = [
     "fewest_facts",
     "most_facts",
 ]
-_STIFFNESS, _SURE = 1.0, 6.0
+_STIFFNESS, _SURE = 2.5, 6.0
 
 
 def match_weights(features: pl.DataFrame) -> np.ndarray:
@@ -93,6 +93,14 @@ def log_odds(pairs: pl.DataFrame, is_extracted: bool) -> np.ndarray:
         pl.col("description", "agreement").is_nan()
     )
     weights = weights - _CAUTION * pairs.select(is_bare.fill_null(False)).to_series().to_numpy()
+
+    # So do two of which nothing is known but the names: the trees saw few such.
+    is_unknown = (pl.col("most_facts") == 0) & pl.all_horizontal(
+        pl.col("description", "agreement").is_nan()
+    )
+    is_unknown &= pl.col("variation") > Variation.REORDERED
+    weights = weights - _CAUTION * pairs.select(is_unknown.fill_null(False)).to_series().to_numpy()
+    weights = np.where(variations == Variation.TITLE, np.maximum(weights, weights / 3), weights)
 
     telling = _Telling(pairs, is_extracted)
     odds = weights + priors(variations, np.nan_to_num(verdicts))[variations]  # as if none were
@@ -140,7 +148,9 @@ class _Telling:
         self.cells = pairs["variation"].to_numpy().astype(int) * 3 + self.levels
         facts = (pairs["fewest_facts"] + pairs["most_facts"]).fill_null(0).to_numpy()
         self.sizes = np.log2(facts.clip(1, 16)).astype(int)
-        self.described = pairs["descriptions"].fill_null(3).cast(int).to_numpy()
+        # A duplicate is often a stub, without the description or the type that the others have.
+        stubs = 2 * pairs["descriptions"] + pairs["types"].is_nan().cast(int)
+        self.described = stubs.fill_null(6).cast(int).to_numpy()
         self.is_extracted = is_extracted
         self.lowered = np.zeros(3 * len(Variation))
 
@@ -180,8 +190,8 @@ def _corrected(pairs: pl.DataFrame, odds: np.ndarray) -> np.ndarray:
     from kenner.learn.linear import minimise
 
     traits = pairs.select(
-        pl.struct("variation").hash(0),
-        words=pl.struct("variation", "only_short", "only_long").hash(1),
+        pl.struct("prior").hash(0),
+        words=pl.struct("prior", "only_short", "only_long").hash(1),
         **{
             name: (pl.col(name).fill_nan(-1).sign() + 2).cast(int).hash(i)
             for i, name in enumerate(_TRAITS, 2)

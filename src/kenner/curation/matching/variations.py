@@ -208,7 +208,8 @@ def _variation() -> pl.Expr:
         Variation.INITIALS: is_abridged
         & (initials(only_short) == own_short)
         & initials(only_long).str.starts_with(own_short)
-        & (only_short != short),
+        & (only_short != short)
+        & (short.str.head(1) == long.str.head(1)),
         Variation.CODE: is_code & (is_slip | own_long.str.starts_with(own_short)),
         Variation.MISSPELT: is_slip & (slips == 1),
         Variation.TRUNCATED: own_long.str.starts_with(own_short),
