@@ -43,14 +43,6 @@ def train_alone(bench):
     table("With the ranker fitted on facts held out of train", map(row, GRAPHS))
 
 
-def tuned(bench):
-    """As `train_alone`, with `valid` choosing settings."""
-    train, valid, test = (bench.file(LARGEST, part) for part in ("train", "valid", "test"))
-    result = bench.evaluate(bench.fit("tuned", train, "--tune-on", valid), test, "--ignore", valid)
-    names = ("mrr", "hits@10", "calibration_error")
-    table("With --tune-on", [{"graph": LARGEST, **{name: result[name] for name in names}}])
-
-
 def latency(bench):
     path, questions = bench.standard(LARGEST).path, bench.facts(LARGEST, "test").head(200).rows()
     model, waits = kenner.load(path), []

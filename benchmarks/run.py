@@ -7,6 +7,7 @@ from pathlib import Path
 
 import ablation
 import accuracy
+import against_release
 import alignment
 import answering_weights
 import answers
@@ -25,6 +26,7 @@ import paths
 import queries
 import ratings
 import reading
+import records
 import retrieval
 import scale
 import server
@@ -38,7 +40,9 @@ from harness import Bench, command, work_folder
 MAIN = (accuracy.accuracy, speed.pykeen, accuracy.latency)
 MORE = (
     accuracy.train_alone,
-    accuracy.tuned,
+    records.papers_terms,
+    records.real_additions,
+    *against_release.PARTS,
     ablation.ablation,
     ablation.direct_links,
     speed.step_rate,

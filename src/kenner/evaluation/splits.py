@@ -1,5 +1,6 @@
 """Holding facts out without cutting anything off, and without leaving their copies behind."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -26,8 +27,9 @@ FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is 
 AMPLE_VALID = 1000  # a validation set this large needs no help from the training facts
 _MOST_VALIDATED, _MOST_TESTED = 5000, 10_000
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 20_000  # of one fold
-# The most folds, and the facts that they may train on together. A sparse graph needs fewer.
-_TINY_FOLDS, _SPARSE_FOLDS, _DENSE_FOLDS = (8, 12_000), (4, 40_000), (4, 100_000)
+# A graph may have so many folds, if together they train on no more than so many facts.
+_DENSE_FOLDS = (8, 12_000), (4, 100_000)
+_SPARSE_FOLDS = (8, 12_000), (4, 30_000), (2, 200_000)
 _SHARE_A_PART, _SMALLEST_PART = 0.025, 500
 _CROWDED = 1.25  # held-out answers a query; with fewer, parts ask nothing new
 _RESERVED, _GOLDEN = 10, 0x9E3779B97F4A7C15  # one query in so many, by Fibonacci hashing
@@ -38,17 +40,23 @@ _PARTED = 0.1
 
 
 def folds(
-    facts: np.ndarray, size: int, count: int, rng: np.random.Generator, *, lone: bool = False
+    facts: np.ndarray,
+    size: int,
+    count: int,
+    rng: np.random.Generator,
+    *,
+    lone: bool = False,
+    undirected: Sequence[int] | np.ndarray = (),
 ) -> list[np.ndarray]:
     """Up to `count` disjoint masks of about `size` facts each. Empty ones are left out.
 
     What a mask leaves still names every entity and every relation. With `lone`, it takes only
-    facts whose two entities no other fact joins.
+    facts whose two entities no other fact joins. The `undirected` relations' twins never part.
     """
     if count < 1:
         return []
     unit = statements(facts)
-    parted = (rng.random(len(facts)) < _PARTED)[unit]
+    parted = (rng.random(len(facts)) < _PARTED)[unit] & ~np.isin(facts[:, 1], undirected)
     unit = np.where(parted, np.arange(len(facts)), unit)
     place = rng.permutation(len(facts))[unit]
     if lone:
@@ -183,12 +191,10 @@ def hold_out(graph: Graph, rng: np.random.Generator, *, lone: bool = False) -> l
     # An ample validation set is the user's word on what to be measured by.
     needs_help = len(graph.valid) < AMPLE_VALID
     size = int(np.clip(_HELD_OUT_SHARE * len(graph.facts), 1, _MOST_HELD_OUT))
-    limits = (
-        _TINY_FOLDS,
-        _SPARSE_FOLDS if is_sparse(len(graph.facts), len(graph.entities)) else _DENSE_FOLDS,
-    )
+    limits = _SPARSE_FOLDS if is_sparse(len(graph.facts), len(graph.entities)) else _DENSE_FOLDS
     count = max(min(most, facts // len(graph.facts)) for most, facts in limits) - len(splits)
-    masks = folds(graph.facts, size, max(count, needs_help), rng, lone=lone)
+    count = max(count, needs_help)
+    masks = folds(graph.facts, size, count, rng, lone=lone, undirected=graph.undirected)
     for held in _like_missing_facts(graph, masks):
         rest = replace(plain, facts=graph.facts[~held])
         splits.append(Split(rest, graph.facts[held], needs_help))

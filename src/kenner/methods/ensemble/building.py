@@ -27,6 +27,8 @@ class Builder:
     with_ease: bool = True
     with_names: bool = False
     with_weights: bool = False
+    with_communities: bool = True
+    with_networks: bool = True
 
     def like(self, evidence: Evidence) -> "Builder":
         """For evidence with the features that were learned on this one."""
@@ -35,6 +37,8 @@ class Builder:
             sample_factor=evidence.sample_factor,
             with_ease=evidence.ease is not None,
             with_names=evidence.reads_names,
+            with_communities=evidence.reads_communities,
+            with_networks=evidence.networks is not None,
             with_weights=evidence.weighted_ease is not None,
         )
 
@@ -47,7 +51,7 @@ class Builder:
         self, graph: Graph, trainer: Trainer, deadline: Deadline, networks: Networks | None = None
     ) -> Evidence:
         def build() -> Evidence:
-            if networks is not None:
+            if networks is not None or not self.with_networks:
                 return replace(self._counted(graph, trainer, deadline), networks=networks)
             counted = self._counted(graph, trainer, deadline.share(0.5))
             trained = train_networks(
@@ -85,4 +89,5 @@ class Builder:
             weighted_ease=weighted,
             sample_factor=self.sample_factor,
             reads_names=self.with_names,
+            reads_communities=self.with_communities,
         )

@@ -55,6 +55,7 @@ _EVIDENCE: Record[dict[str, Any]] = Record(
         "weighted": As("weighted_ease", Maybe(EASE_WEIGHTS)),
         "detail": As("sample_factor", Maybe(_SAMPLE_FACTOR, 1)),
         "names": As("reads_names", Maybe(_FLAG, False, omitted=True)),
+        "communities": As("reads_communities", Maybe(_FLAG, False, omitted=True)),
         "added": Maybe(Array(np.int32, (None, 3))),
     },
 )
@@ -83,6 +84,7 @@ class Evidence:
     weighted_ease: EaseWeights | None = None
     sample_factor: int = 1  # of the samples at hubs. It stays as the ranker learned it.
     reads_names: bool = False
+    reads_communities: bool = False
     added: np.ndarray | None = None  # (n, 3) the facts that an earlier export lacked
 
     @classmethod
@@ -151,7 +153,7 @@ class Evidence:
         retracted = self.graph.index_of(self.graph.retracted) if len(self.graph.retracted) else None
         text = () if self.texts is None else (Text(self.texts, self.graph),)
         dense = Embedding(self.vectors, self.graph.index, retracted)
-        sparse = (*self._others, Communities(self.vectors, self.graph.index))
+        sparse = (*self._others, Communities(dense)) if self.reads_communities else self._others
         unseen = self.vectors.scale == 0
         if self.weighted_ease is not None:
             sparse += (Weights(self.graph, self.weighted_ease, unseen, self.sample_factor),)

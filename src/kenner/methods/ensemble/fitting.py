@@ -44,7 +44,8 @@ from kenner.support.sizes import is_large, is_sparse
 _FEWEST_REPORTED = 200  # queries ranked even when time is up: fewer would give a wild figure
 _MOST_REPORTED = 2000  # queries of one fold
 _REPORTED_CELLS = 5 * 10**8  # queries times entities
-_HEDGE = 0.3
+_FACTS_FOR_NETWORKS = 2000  # with fewer they add nothing, and their kernels are slow to compile
+_HEDGE = 0.3  # the share of an ontology's missing answers that is taken to break its patterns
 _BUILDING = 0.55  # the evidence's share of the time for learning
 
 
@@ -58,6 +59,7 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
         affordable_sample_factor(2 * len(graph.facts)),
         with_ease=not is_large(len(graph.entities)),
         with_names=not is_large(len(graph.entities)) and has_words(graph.entities),
+        with_networks=len(graph.facts) >= _FACTS_FOR_NETWORKS,
         with_weights=Strengths(graph).differ,
     )
     if isinstance(request.start, Ensemble):
@@ -133,7 +135,7 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
 
 
 def _hedged(scorers: Scorers, graph: Graph) -> Scorers:
-    """What curators add to a sparse graph, such as an ontology, often breaks its own patterns."""
+    """Curators of a sparse graph add links that held-out ones rule out, as to a grandparent."""
     if not is_sparse(len(graph.facts), len(graph.entities)):
         return scorers
     return replace(scorers, ranker=replace(scorers.ranker, hedge=_HEDGE))

@@ -13,6 +13,7 @@ from kenner.graph.graph import Graph
 from kenner.graph.index import Index
 from kenner.learn.process_group import process_group
 from kenner.learn.stages import Stages
+from kenner.methods.ensemble.building import CONTINUATION
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.sources.embedding import training
 from kenner.methods.ensemble.sources.embedding.batches import count_training_queries
@@ -29,7 +30,7 @@ from kenner.support.sizes import is_large
 _WORTH_TELLING, _WORTH_A_CHECKPOINT = 60, 900  # seconds
 _EFFICIENCY = 0.6  # of the embedding's steps, against bare matrix products
 # Seconds on one core of the machine in docs/benchmarks.md.
-_AN_EDGE, _A_TRAINING_QUERY, _AN_EXAMPLE, _A_HELD_OUT_FACT = 4e-6, 3e-6, 2.5e-4, 1e-2
+_AN_EDGE, _A_TRAINING_QUERY, _AN_EXAMPLE, _A_HELD_OUT_FACT = 4e-6, 3e-6, 2.5e-4, 5e-3
 # Bytes.
 _FIXED, _FOR_AN_EDGE, _FOR_A_HELD_OUT_FACT = 0.3e9, 20, 70_000
 
@@ -82,13 +83,18 @@ def chosen_settings(index: Index, request: FitRequest, seconds: float) -> Embedd
 def estimate(splits: list[Split], settings: EmbeddingSettings, continued: bool) -> Estimate:
     """On the CPU, and without text."""
     index, processes = splits[0].graph.index, process_group().size
-    n_edges, held_out = len(index.target), min(sum(len(s.held_out) for s in splits), 25_000)
-    epochs = settings.epochs * (len(splits) + 0.25 * continued)
-    products = 12 * training.epoch_work(index, settings) / (_EFFICIENCY * machine.product_rate())
+    n_edges, held_out = len(index.target), min(sum(len(s.held_out) for s in splits), 15_000)
+    rough = training.for_folds(index, settings)
+    if rough == settings:
+        runs = [(settings, len(splits) + CONTINUATION * continued)]
+    else:
+        runs = [(settings, 1), (rough, len(splits) - (not continued))]
+    epochs = sum(own.epochs * count for own, count in runs)
+    work = sum(training.epoch_work(index, own) * own.epochs * count for own, count in runs)
     on_a_core = (
         _AN_EDGE * n_edges
         + _A_TRAINING_QUERY * count_training_queries(index) * epochs
-        + _AN_EXAMPLE * count_examples(n_edges) * len(splits)
+        + _AN_EXAMPLE * count_examples(index)
         + _A_HELD_OUT_FACT * held_out
     )
     numbers, width = index.n_entities * 2 * settings.dimensions, 2 * settings.dimensions
@@ -97,7 +103,7 @@ def estimate(splits: list[Split], settings: EmbeddingSettings, continued: bool) 
     negatives = min(settings.negatives, index.n_entities)
     directed = 4 * (min(settings.batch, n_edges) * (negatives + 12 * width) + 3 * negatives * width)
     return Estimate(
-        epochs * products + on_a_core / thread_count(),
+        12 * work / (_EFFICIENCY * machine.product_rate()) + on_a_core / thread_count(),
         _FIXED
         + _FOR_AN_EDGE * n_edges * len(splits)
         + _FOR_A_HELD_OUT_FACT * held_out

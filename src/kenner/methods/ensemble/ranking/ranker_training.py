@@ -21,7 +21,7 @@ from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, 
 from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, task, track
 
-_ENOUGH_QUERIES, _MANY_QUERIES = 500, 12_000  # to fit more than linear terms; for more trees
+_ENOUGH_QUERIES, _MANY_QUERIES = 500, 16_000  # to fit more than linear terms; for more trees
 SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
 _DESCRIPTION = "Fitting the ranker"
 _ROWS_FOR_WEIGHTS = 60_000
@@ -50,7 +50,7 @@ def fit_ranker(
         scorer = fit_linear(prior, names, rows[LEARN])
     else:
         tuning = FineTuning(pretrained, names, rows[LEARN], partial(fit_linear, prior, names))
-        scorer, most_trees, tree_rate = tuning.start, 120 if has_many else 30, 0.15
+        scorer, most_trees, tree_rate = tuning.start, 90 if has_many else 30, 0.15
         if has_enough:
             with task(_DESCRIPTION, 1):
                 scorer = tuning.tuned(slice(None), SCHEDULE, seed, deadline.share(0.5))[0]

@@ -59,8 +59,10 @@ def plan(index: Index, most_work: float = math.inf) -> EmbeddingSettings:
 
 
 def for_folds(index: Index, settings: EmbeddingSettings) -> EmbeddingSettings:
-    """On a small graph, a rough embedding shows the ranker how far to trust a fine one."""
-    if index.n_entities <= _FEW_ENTITIES or len(index.target) > _SMALL:
+    """Where there are several folds, a rough embedding shows how far to trust a fine one."""
+    n_edges, n_entities = len(index.target), index.n_entities
+    is_small = n_edges <= _SMALL * (2 if is_sparse(n_edges // 2, n_entities) else 1)
+    if n_entities <= _FEW_ENTITIES or not is_small:
         return settings
     return replace(
         settings,

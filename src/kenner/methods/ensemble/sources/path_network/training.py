@@ -21,8 +21,9 @@ from kenner.methods.ensemble.sources.path_network.trace import Trace
 from kenner.rules.mining import longest_body
 from kenner.support.parallel import in_place, inner, thread_count
 from kenner.support.progress import Deadline, track
+from kenner.support.sizes import is_sparse
 
-_EXAMPLES_AN_EDGE, _MOST_EXAMPLES = 0.75, 400_000
+_EXAMPLES_AN_EDGE, _MOST_EXAMPLES, _MANY_EDGES = 0.75, 360_000, 100_000
 _PROBING_EXAMPLES = 100
 _FAVOUR = 0.7  # examples are shared out among the relations by this power of their size
 _FEWEST_EDGES, _FEWEST_EXAMPLES, _MOST_NETWORKS = 10, 20, 2000
@@ -31,8 +32,11 @@ _COOLING = 0.8  # the share of the rates that is gone by the end
 _WEAKEST, _STRONGEST = np.float32(1e-4), np.float32(300)
 
 
-def count_examples(n_edges: int) -> int:
-    return int(min(_EXAMPLES_AN_EDGE * n_edges, _MOST_EXAMPLES))
+def count_examples(index: Index) -> int:
+    """A sparse graph's examples are cheap, and in a large one there is more to learn from them."""
+    n_edges = len(index.target)
+    more = 4 if n_edges > _MANY_EDGES and is_sparse(n_edges // 2, index.n_entities) else 1
+    return int(min(more * _EXAMPLES_AN_EDGE * n_edges, _MOST_EXAMPLES))
 
 
 def train_networks(
@@ -44,7 +48,7 @@ def train_networks(
     # Mixed, so that the pace so far is that of the whole.
     order = np.random.default_rng(seed).permutation(largest[sizes[largest] >= _FEWEST_EDGES])
     shares = sizes[order] ** _FAVOUR
-    wanted = count_examples(len(index.target)) * shares / shares.sum()
+    wanted = count_examples(index) * shares / shares.sum()
     first, groups = group_by(index.group_relation, index.n_directed)
     paces = [(0.0, 1)]  # a thread's seconds, and the examples that they were for
 

@@ -1,0 +1,83 @@
+"""How many times as fast this checkout is as release 0.4.0. Each time is of a whole command."""
+
+import os
+import subprocess
+import tempfile
+from contextlib import contextmanager
+from unittest import mock
+
+import polars as pl
+from harness import HERE, command, table
+
+RELEASE = "febd38f"
+SMALL, LARGE, SCORED = ("wk-25", "umls", "kinship", "wd-singer", "codex-s"), "fb15k-237", 100_000
+
+
+@contextmanager
+def _released(bench):
+    """Commands run the release's code, with its kernels compiled."""
+    source = bench.work / "released"
+    is_new = not source.exists()
+    if is_new:
+        source.mkdir()
+        archive = subprocess.check_output(["git", "archive", RELEASE, "src"], cwd=HERE.parent)
+        subprocess.run(["tar", "-x", "-C", source], input=archive, check=True)
+    with mock.patch.dict(os.environ, PYTHONPATH=str(source / "src")):
+        if is_new:
+            command("demo")
+        yield
+
+
+def _row(bench, task, run):
+    """`run` gets the name of the side, for its files."""
+    with _released(bench):
+        old = run("released")
+    new = run("now")
+    return {
+        "task": task,
+        "0.4.0, s": old.seconds,
+        "now, s": new.seconds,
+        "times as fast": old.seconds / new.seconds,
+        "by the CPU clock": old.cpu_seconds / new.cpu_seconds,
+    }
+
+
+def _fit(bench, graph):
+    def run(side):
+        return command("fit", bench.file(graph, "train"), "-o", _model(bench, graph, side))
+
+    return _row(bench, f"fit {graph}", run)
+
+
+def _model(bench, graph, side):
+    return bench.work / f"{graph}-{side}.kenner"
+
+
+def small_fits(bench, graphs=SMALL):
+    table("Fits from train alone", (_fit(bench, graph) for graph in graphs))
+
+
+def first_demo(bench):
+    def run(_):
+        with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=new):
+            return command("demo")
+
+    table("With compiling", [_row(bench, "demo", run)])
+
+
+def large_graph(bench):
+    """The scored rows are stored facts whose tails are shuffled within each relation."""
+    rows = bench.facts(LARGE, "train").sample(SCORED, seed=0)
+    scored = bench.write("scored", rows.with_columns(pl.col("tail").shuffle(0).over("relation")))
+
+    def rows_of_table():
+        yield _fit(bench, LARGE)
+        yield _row(bench, "suggest", lambda side: command("suggest", _model(bench, LARGE, side)))
+        yield _row(
+            bench, "score", lambda side: command("score", _model(bench, LARGE, side), scored)
+        )
+
+    table(LARGE, rows_of_table())
+
+
+PARTS = small_fits, first_demo, large_graph

@@ -1,0 +1,60 @@
+"""Accuracy from the training file alone, on the papers' terms, and on what curators really add."""
+
+import statistics
+
+import polars as pl
+from harness import table
+
+DEVELOPED_ON = ("wk-25", "cora", "wd-singer", "codex-s", "fb15k-237", "wn18rr", "codex-m")
+NEVER_TUNED_TO = ("ddb14", "products-uk", "conceptnet-100k")
+UNDIRECTED = ("cora",)
+RELEASES = ("cell-ontology", "schemaorg", "attack", "hpo")
+SEEDS = (0, 1, 2)
+
+
+def _scrambled(bench, graph):
+    """Each split as a file, with ids that say nothing: WordNet's offsets carry hints."""
+    parts = [part for part in ("train", "valid", "test") if bench.file(graph, part).exists()]
+    splits = {part: bench.facts(graph, part).select("head", "relation", "tail") for part in parts}
+    ids = pl.concat(own[end] for own in splits.values() for end in ("head", "tail"))
+    ids = ids.unique().sort().shuffle(seed=0)
+    renamed = pl.col("head", "tail").replace_strict(ids, [f"e{n}" for n in range(len(ids))])
+    return {
+        part: bench.write(f"{graph}-scrambled-{part}", own.with_columns(renamed))
+        for part, own in splits.items()
+    }
+
+
+def papers_terms(bench, graphs=DEVELOPED_ON + NEVER_TUNED_TO, seeds=SEEDS):
+    """No types and no text. `valid` only chooses settings, and is filtered out of the ranks."""
+
+    def row(graph):
+        files = _scrambled(bench, graph)
+        given = ["--undirected"] * (graph in UNDIRECTED)
+        tuning, ignored = (
+            [flag, files["valid"]] if "valid" in files else [] for flag in ("--tune-on", "--ignore")
+        )
+        fits = [bench.fit(graph, files["train"], *given, *tuning, "--seed", own) for own in seeds]
+        results = [bench.evaluate(fitted, files["test"], *ignored) for fitted in fits]
+        names = ("mrr", "hits@1", "hits@10", "calibration_error")
+        return {
+            "graph": graph,
+            **{name: statistics.mean(result[name] for result in results) for name in names},
+            "mrr by seed": " ".join(f"{result['mrr']:.4f}" for result in results),
+            "CPU s": statistics.mean(fitted.cpu_seconds for fitted in fits),
+            "GB": max(fitted.gigabytes for fitted in fits),
+        }
+
+    table("From train alone", map(row, graphs))
+
+
+def real_additions(bench, releases=RELEASES):
+    """With names and descriptions, but no example of what was added."""
+
+    def row(name):
+        folder = bench.graphs.parent / "releases" / name
+        fitted = bench.fit(name, folder / "before.tsv.gz", "--entities", folder / "entities.tsv.gz")
+        result = bench.evaluate(fitted, folder / "added.tsv.gz")
+        return {"release": name, "mrr": result["mrr"], "hits@10": result["hits@10"]}
+
+    table("Real additions, without --earlier", map(row, releases))
