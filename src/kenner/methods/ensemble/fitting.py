@@ -44,7 +44,7 @@ from kenner.support.sizes import is_large, is_sparse
 _FEWEST_REPORTED = 200  # queries ranked even when time is up: fewer would give a wild figure
 _MOST_REPORTED = 2000  # queries of one fold
 _REPORTED_CELLS = 5 * 10**8  # queries times entities
-_FACTS_FOR_NETWORKS = 2000  # with fewer they add nothing, and their kernels are slow to compile
+_FACTS_FOR_NETWORKS = 2000  # with fewer they add little, and they are slow to compile
 _HEDGE = 0.3  # the share of an ontology's missing answers that is taken to break its patterns
 _BUILDING = 0.55  # the evidence's share of the time for learning
 
