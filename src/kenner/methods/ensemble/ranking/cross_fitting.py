@@ -15,7 +15,7 @@ from kenner.support.progress import Deadline
 PARTS = 3  # of the queries
 _FEWEST_FACTS = 400  # of either kind
 
-Fitted = tuple[Scorer, np.ndarray]  # and its scores for the rows that it did not learn from
+Fitted = tuple[Scorer, np.ndarray]  # and its scores for some rows
 
 
 def fit_linear(prior: dict[str, float], names: tuple[str, ...], rows: BinaryExamples) -> Scorer:
@@ -36,7 +36,10 @@ def can_cross_fit(rows: BinaryExamples, part: np.ndarray) -> bool:
 def cross_fitted(
     fit: Callable[[np.ndarray, Deadline], Fitted], part: np.ndarray, deadline: Deadline
 ) -> Fitted:
-    """The mean of the scorers that `fit` makes of masks of the rows, each without one part."""
+    """The mean of scorers that each lack one part, and each row's score by the one that lacks it.
+
+    `fit` takes a mask of the rows to learn from, and scores the others.
+    """
 
     def without(own: int) -> Fitted:
         return fit(part != own, deadline.share(min(thread_count() / (PARTS - own), 1)))
@@ -53,7 +56,7 @@ def cross_fitted(
 
 
 def boosted(
-    start: Scorer,
+    start: Fitted,
     names: tuple[str, ...],
     rows: BinaryExamples,
     used: np.ndarray,
@@ -61,6 +64,9 @@ def boosted(
     deadline: Deadline,
     description: str,
 ) -> Fitted:
-    unseen = rows.select(~used)
-    scorer = boost(start, names, rows.select(used), unseen, settings, deadline, description)
-    return scorer, scorer(unseen.features, names)
+    """`start` has no trees yet, and comes with its scores for all the rows."""
+    (scorer, scores), shifted = start, rows.shifted(start[1])
+    unseen = shifted.select(~used)
+    trees = boost(Scorer({}), names, shifted.select(used), unseen, settings, deadline, description)
+    both = replace(scorer, tree_features=trees.tree_features, forests=trees.forests)
+    return both, scores[~used] + trees(unseen.features, names)

@@ -46,14 +46,23 @@ class Inputs:
         inputs = np.empty((len(features), len(self.unit) + len(self.flagged)), np.float32)
 
         def fill(part: slice) -> None:
-            own = (np.arcsinh(features[part] / self.unit) - self.mean) / self.spread
-            missing = np.isnan(own)
-            own[missing] = 0
-            inputs[part] = np.hstack([own.clip(-_FARTHEST, _FARTHEST), missing[:, self.flagged]])
+            missing = np.isnan(features[part])
+            own = _arcsinh(np.where(missing, 0, features[part]) / self.unit)
+            own -= self.mean
+            own /= self.spread
+            own *= ~missing
+            own.clip(-_FARTHEST, _FARTHEST, out=inputs[part, : len(self.unit)])
+            inputs[part, len(self.unit) :] = missing[:, self.flagged]
 
         each = parallel_map if len(features) > _ROWS_FOR_THREADS else map
-        list(each(fill, slices(len(features), 2048)))
+        list(each(fill, slices(len(features), 512)))
         return inputs, features[:, self.names.index(_RELATION)].astype(np.int32)
+
+
+def _arcsinh(x: np.ndarray) -> np.ndarray:
+    """By its logarithm, which NumPy vectorises on more processors than `np.arcsinh`."""
+    size = np.minimum(np.abs(x), 1e15)
+    return np.asarray(np.copysign(np.log(size + np.sqrt(size * size + 1)), x))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,14 +83,14 @@ class Perceptrons(Inputs):
 
     def moved_to(self, features: np.ndarray, names: Sequence[str]) -> "Perceptrons":
         """The same scores from other features: those left out are missing, and new ones idle."""
-        fresh = Inputs.fitted(features, names)
         place = np.array([self.names.index(name) if name in self.names else -1 for name in names])
-        scales = (
-            np.where(place >= 0, getattr(self, key)[place], getattr(fresh, key))
-            for key in ("unit", "mean", "spread")
-        )
+        scales = [own[place] for own in (self.unit, self.mean, self.spread)]
         is_flagged = np.isin(place, self.flagged)
-        flagged = np.union1d(np.flatnonzero(is_flagged), fresh.flagged[place[fresh.flagged] < 0])
+        flagged = np.flatnonzero(is_flagged)
+        if len(new := np.flatnonzero(place < 0)):
+            fresh = Inputs.fitted(features[:, new], [names[column] for column in new])
+            scales[0][new], scales[1][new], scales[2][new] = fresh.unit, fresh.mean, fresh.spread
+            flagged = np.union1d(flagged, new[fresh.flagged])
         flag_rows = len(self.unit) + np.searchsorted(self.flagged, place[flagged])
         rows = np.append(place, np.where(is_flagged[flagged], flag_rows, -1))
         left_out = len(self.unit) + np.flatnonzero(~np.isin(self.flagged, place))
@@ -89,7 +98,7 @@ class Perceptrons(Inputs):
             [first[rows] * (rows >= 0)[:, None], bias + first[left_out].sum(axis=0), *others]
             for first, bias, *others in self.members
         ]
-        return Perceptrons(tuple(names), *scales, flagged, members)  # type: ignore[call-arg]
+        return Perceptrons(tuple(names), scales[0], scales[1], scales[2], flagged, members)
 
     def parts(self, features: np.ndarray) -> dict[str, np.ndarray]:
         """What each source adds as they are switched on in turn, from either end."""

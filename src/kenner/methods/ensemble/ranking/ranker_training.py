@@ -21,7 +21,8 @@ from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, 
 from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, task, track
 
-_ENOUGH_QUERIES, _MANY_QUERIES = 500, 16_000  # to fit more than linear terms; for more trees
+# To fit more than linear terms; to add trees to a perceptron; for more and larger trees.
+_ENOUGH_QUERIES, _QUERIES_FOR_STACKING, _MANY_QUERIES = 500, 2000, 16_000
 SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
 _DESCRIPTION = "Fitting the ranker"
 _ROWS_FOR_WEIGHTS = 60_000
@@ -43,23 +44,35 @@ def fit_ranker(
     rows = gather(folds, warm, most_queries, seed, deadline.share(0.6))
     if LEARN not in rows:
         return Ranker(untuned(prior, pretrained, names) if pretrained else Scorer(prior))
-    n_queries = int(rows[LEARN].opens.sum())
-    has_enough, has_many = n_queries >= _ENOUGH_QUERIES and STOP in rows, n_queries > _MANY_QUERIES
-    most_trees, tree_rate = 320, 0.1
-    if pretrained is None:
-        scorer = fit_linear(prior, names, rows[LEARN])
-    else:
-        tuning = FineTuning(pretrained, names, rows[LEARN], partial(fit_linear, prior, names))
-        scorer, most_trees, tree_rate = tuning.start, 90 if has_many else 30, 0.15
-        if has_enough:
-            with task(_DESCRIPTION, 1):
-                scorer = tuning.tuned(slice(None), SCHEDULE, seed, deadline.share(0.5))[0]
-        del tuning
-    if has_enough:
-        settings = TreeSettings(most_trees, 63 if has_many else 31, tree_rate, seed)
-        scorer = boost(scorer, names, rows.pop(LEARN), rows[STOP], settings, deadline, _DESCRIPTION)
+    n_queries = int(rows[LEARN].opens.sum()) if STOP in rows else 0
     # A few linear weights cannot overfit, so where nothing else is fitted every query serves.
+    learning = rows.pop(LEARN) if n_queries >= _ENOUGH_QUERIES else rows[LEARN]
+    if pretrained is None:
+        scorer, scores, most_trees = fit_linear(prior, names, learning), None, 320
+    else:
+        scorer, scores = _fine_tuned(pretrained, prior, names, learning, n_queries, seed, deadline)
+        most_trees = 90 if n_queries > _MANY_QUERIES else 30
+    if n_queries >= (_QUERIES_FOR_STACKING if pretrained else _ENOUGH_QUERIES):
+        leaves = 63 if n_queries > _MANY_QUERIES else 31
+        trees = TreeSettings(most_trees, leaves, 0.15 if pretrained else 0.1, seed)
+        scorer = boost(scorer, names, learning, rows[STOP], trees, deadline, _DESCRIPTION, scores)
     return Ranker(scorer, calibrate(scorer, names, RankerExamples.joined([*rows.values()])), rate)
+
+
+def _fine_tuned(
+    pretrained: Perceptrons,
+    prior: dict[str, float],
+    names: tuple[str, ...],
+    rows: RankerExamples,
+    n_queries: int,
+    seed: int,
+    deadline: Deadline,
+) -> tuple[Scorer, np.ndarray]:
+    tuning = FineTuning(pretrained, names, rows, partial(fit_linear, prior, names))
+    if n_queries < _ENOUGH_QUERIES:
+        return tuning.start, tuning.start_scores
+    with task(_DESCRIPTION, 1):
+        return tuning.tuned(slice(None), SCHEDULE, seed, deadline.share(0.5))
 
 
 def gather(

@@ -80,9 +80,12 @@ def add_classifier(
     settings = TreeSettings(most=400, leaves=15, rate=0.04, seed=seed, forests=PARTS)
     names, part = (*names, DENSITY), query_parts(np.vstack(asked), PARTS)
     linear = fit_linear(prior, names, rows)
+    scores = linear(rows.features, names)
 
     def fit(used: np.ndarray, time: Deadline) -> Fitted:
-        return boosted(linear, names, rows, used, settings, time, "Learning from false facts")
+        return boosted(
+            (linear, scores), names, rows, used, settings, time, "Learning from false facts"
+        )
 
     scorer = cross_fitted(fit, part, deadline)[0] if can_cross_fit(rows, part) else linear
     return replace(triple_scorer, classifier=scorer)

@@ -39,6 +39,7 @@ from kenner.support.progress import Deadline, task
 
 _SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=3, relation_decay=3, batch=256)
 _FIRST_SCHEDULE = replace(_SCHEDULE, epochs=2)
+_FACTS_FOR_TREES = 800
 _FIRST_SHARE = 0.002  # taken to be missing in the first pass
 _FEW = 0.1  # facts yet to be added, for each that was, while their density is fitted
 _CORNER_QUANTILES = (0.03, 0.1, 0.3, 0.6, 0.9)  # of the held-out facts' scores
@@ -73,10 +74,10 @@ def fit_triple_scorer(
         def fit(used: np.ndarray, own_time: Deadline) -> tuple[Scorer, np.ndarray]:
             schedule = _SCHEDULE if is_final else _FIRST_SCHEDULE
             scorer, scores = tuning.tuned(used, schedule, seed, own_time.share(0.5))
-            if not is_final:
+            if not is_final or rows.true.sum() < _FACTS_FOR_TREES:
                 return scorer, scores[~used]
             trees = TreeSettings(most=25, leaves=31, rate=0.2, seed=seed, forests=PARTS)
-            return boosted(scorer, names, rows, used, trees, own_time, _DESCRIPTION)
+            return boosted((scorer, scores), names, rows, used, trees, own_time, _DESCRIPTION)
 
         with task(_DESCRIPTION, 1):
             return cross_fitted(fit, part, time)
