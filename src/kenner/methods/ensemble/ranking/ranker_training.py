@@ -21,8 +21,9 @@ from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, 
 from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, task, track
 
-# To fit more than linear terms; to add trees to a perceptron; for more and larger trees.
+# To fit more than linear terms; to add trees to a perceptron; for larger trees.
 _ENOUGH_QUERIES, _QUERIES_FOR_STACKING, _MANY_QUERIES = 500, 2000, 16_000
+_QUERIES_A_TREE, _STACKED_TREES = 200, (20, 90)
 SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
 _DESCRIPTION = "Fitting the ranker"
 _ROWS_FOR_WEIGHTS = 60_000
@@ -51,7 +52,7 @@ def fit_ranker(
         scorer, scores, most_trees = fit_linear(prior, names, learning), None, 320
     else:
         scorer, scores = _fine_tuned(pretrained, prior, names, learning, n_queries, seed, deadline)
-        most_trees = 90 if n_queries > _MANY_QUERIES else 30
+        most_trees = int(np.clip(n_queries / _QUERIES_A_TREE, *_STACKED_TREES))
     if n_queries >= (_QUERIES_FOR_STACKING if pretrained else _ENOUGH_QUERIES):
         leaves = 63 if n_queries > _MANY_QUERIES else 31
         trees = TreeSettings(most_trees, leaves, 0.15 if pretrained else 0.1, seed)
