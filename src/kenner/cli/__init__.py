@@ -29,6 +29,7 @@ from kenner.cli.options import Command
 from kenner.cli.overwriting import KeepsInputs
 from kenner.cli.show import NoticeHandler, printable
 from kenner.support.errors import KennerError
+from kenner.support.garbage import collect_rarely
 from kenner.support.passwords import without_passwords
 
 # By job, each with the line that `kenner --help` shows for it.
@@ -151,6 +152,8 @@ def _options(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # the process is this command, and not a program that calls it
+        collect_rarely()
     log, handler = logging.getLogger("kenner"), NoticeHandler()
     log.addHandler(handler)
     try:
