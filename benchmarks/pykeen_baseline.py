@@ -1,13 +1,17 @@
-"""Train PyKEEN's ComplEx on the CPU and print its test accuracy over time as JSON lines."""
+"""Train ComplEx-N3 with PyKEEN, and print its accuracy by CPU time as JSON lines.
+
+The settings are those that Lacroix et al. (2018) give for FB15k-237. docs/benchmarks.md lists
+the departures.
+"""
 
 # mypy: disable-error-code="import-not-found"
 
 import argparse
 import gzip
 import json
-import os
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +23,11 @@ from pykeen.triples import TriplesFactory
 from pykeen.utils import set_random_seed
 
 SPLITS = ("train", "valid", "test")
-DIMENSIONS = 256
-BATCH_SIZE = 256
-LEARNING_RATE = 0.01  # Adam's default of 0.001 learns next to nothing on UMLS in three epochs
+DIMENSIONS = 100  # complex ones
+BATCH_SIZE = 100
+LEARNING_RATE = 0.1
+N3_WEIGHT = 0.05
+START_SCALE = 1e-3
 SEED = 0
 CHECKS = (0.05, 0.125, 0.25, 0.5, 0.75, 1)  # shares of the time
 
@@ -48,17 +54,42 @@ def read_splits(folder: Path) -> list[TriplesFactory]:
 
 
 def untrained_model(train: TriplesFactory) -> ComplEx:
+    small_normal = partial(torch.nn.init.normal_, std=START_SCALE)
     return ComplEx(
         triples_factory=train,
         embedding_dim=DIMENSIONS,
         loss="crossentropy",
-        # The default standard normal start saturates the softmax, which a short run cannot undo.
-        entity_initializer="xavier_normal",
-        relation_initializer="xavier_normal",
-        # A few epochs hardly overfit, and a penalty would add work to every step.
-        regularizer=None,
+        entity_initializer=small_normal,
+        relation_initializer=small_normal,
+        regularizer=None,  # N3Loop adds the penalty
         random_seed=SEED,
     )
+
+
+class N3Loop(LCWATrainingLoop):
+    """Penalises the cubed moduli of the batch's heads, relations and true tails, as the paper does.
+
+    A model's own regulariser sees whatever is looked up, which here is every entity as a tail. It
+    would penalise all entities alike, and not each as often as it occurs.
+    """
+
+    def _process_batch(self, batch, start, stop, *others, **named):
+        entities = self.model.entity_representations[0]
+        relations = self.model.relation_representations[0]
+        asked = batch["pairs"][start:stop]  # (queries, 2)
+        rows, tails = batch["target"][start:stop].nonzero(as_tuple=True)  # (answers,) each
+        shares = 1 / rows.bincount()[rows]  # the loss too is a mean over a query's answers
+        penalty = (
+            cubed_moduli(entities(asked[:, 0])).sum()
+            + cubed_moduli(relations(asked[:, 1])).sum()
+            + cubed_moduli(entities(tails)) @ shares
+        )
+        loss = super()._process_batch(batch, start, stop, *others, **named)
+        return loss + N3_WEIGHT * penalty / len(asked)
+
+
+def cubed_moduli(vectors: torch.Tensor) -> torch.Tensor:
+    return vectors.abs().pow(3).sum(-1)
 
 
 class TimeIsUpError(Exception):
@@ -71,16 +102,16 @@ class Checks(TrainingCallback):
     def __init__(self, mrr, seconds: float, batches_an_epoch: int) -> None:
         super().__init__()
         self.mrr, self.seconds, self.batches_an_epoch = mrr, seconds, batches_an_epoch
-        self.batches, self.checks, self.began = 0, 0, time.perf_counter()
+        self.batches, self.checks, self.began = 0, 0, time.process_time()
 
     def post_batch(self, epoch: int, batch, **_) -> None:
         self.batches += 1
-        spent = time.perf_counter() - self.began
+        spent = time.process_time() - self.began
         if spent >= CHECKS[self.checks] * self.seconds:
-            point = {"seconds": spent, "epochs": self.batches / self.batches_an_epoch}
+            point = {"cpu_seconds": spent, "epochs": self.batches / self.batches_an_epoch}
             print(json.dumps(point | {"mrr": self.mrr()}), flush=True)
             self.model.train()
-            self.checks, self.began = self.checks + 1, time.perf_counter() - spent
+            self.checks, self.began = self.checks + 1, time.process_time() - spent
         if self.checks == len(CHECKS):
             raise TimeIsUpError
 
@@ -90,10 +121,10 @@ def run(folder: Path, sample: Path, minutes: float) -> None:
     rows = np.array([line.split("\t") for line in sample.read_text().splitlines()])
     set_random_seed(SEED)
     model = untrained_model(train)
-    loop = LCWATrainingLoop(
+    loop = N3Loop(
         model=model,
         triples_factory=train,
-        optimizer=torch.optim.Adam(model.get_grad_params(), lr=LEARNING_RATE),
+        optimizer=torch.optim.Adagrad(model.get_grad_params(), lr=LEARNING_RATE),
         automatic_memory_optimization=False,  # its trial batches would count as training time
     )
 
@@ -113,18 +144,13 @@ def run(folder: Path, sample: Path, minutes: float) -> None:
         loop.train(train, 10**6, BATCH_SIZE, use_tqdm=False, pin_memory=False, callbacks=checks)
 
 
-def usable_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds train, valid and test .tsv.gz, no headers")
     parser.add_argument("sample", type=Path, help="the test facts to rank")
-    parser.add_argument("minutes", type=float)
-    torch.set_num_threads(usable_cores())
+    parser.add_argument("minutes", type=float, help="of CPU time")
+    torch.set_num_threads(1)
+    torch.set_flush_denormal(True)  # a softmax makes many, and they are slow to multiply
     run(**vars(parser.parse_args()))
 
 

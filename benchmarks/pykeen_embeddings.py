@@ -8,17 +8,26 @@ from pathlib import Path
 import torch
 from pykeen.evaluation import RankBasedEvaluator
 from pykeen.losses import NSSALoss
-from pykeen.models import RotatE, TransE
+from pykeen.models import ComplEx, RotatE, TransE
 from pykeen.training import LCWATrainingLoop, SLCWATrainingLoop
 from pykeen.utils import set_random_seed
-from pykeen_baseline import SEED, read_splits, untrained_model
+from pykeen_baseline import SEED, read_splits
 
 EPOCHS_A_CHECK, MOST_CHECKS, LEAST_GAIN = 4, 15, 0.005
 
 
 def training_loop(method, train):
-    if method == "complex":  # 1-N cross-entropy, as in the other baseline
-        model = untrained_model(train)
+    if method == "complex":
+        model = ComplEx(
+            triples_factory=train,
+            embedding_dim=256,
+            loss="crossentropy",
+            # The default standard normal start saturates the softmax.
+            entity_initializer="xavier_normal",
+            relation_initializer="xavier_normal",
+            regularizer=None,
+            random_seed=SEED,
+        )
         optimizer = torch.optim.Adam(model.get_grad_params(), lr=0.003)
         return LCWATrainingLoop(model=model, triples_factory=train, optimizer=optimizer)
     kind, more = (TransE, {"scoring_fct_norm": 1}) if method == "transe" else (RotatE, {})

@@ -3,6 +3,7 @@
 import os
 import time
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 from harness import HERE, command, python, table
 
@@ -14,41 +15,48 @@ from kenner.support import machine
 from kenner.support.parallel import thread_count
 from kenner.support.progress import Deadline, watching
 
-GRAPH, PYKEEN_MINUTES, SAMPLE = "fb15k-237", 20, 1500
+GRAPH, PYKEEN_MINUTES, SAMPLE = "fb15k-237", 10, 1500
 BUDGETS = (0.5, 1)  # minutes
+ONE_THREAD = dict.fromkeys(
+    ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "POLARS_MAX_THREADS"), "1"
+)
+# Otherwise glibc hands PyTorch's large buffers back, and each step faults them in again.
+KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": "4000000000"}
 
 
 def pykeen(bench):
-    """Both are scored on one sample of the test facts, with all the others filtered out."""
-    from kenner.api.rendering.plots import drawing
-
+    """Both run on one thread, and are scored on one sample of the test facts."""
     folder, test = bench.graphs / GRAPH, bench.file(GRAPH, "test")
     sample = bench.work / "race.tsv"
     rows = bench.facts(GRAPH, "test").sample(SAMPLE, seed=0)
     rows.write_csv(sample, separator="\t", include_header=False, quote_style="never")
-    fits = [bench.fit(f"{GRAPH}-{m}min", folder, "--minutes", m) for m in BUDGETS]
+    with mock.patch.dict(os.environ, ONE_THREAD):
+        limits = [*(("--minutes", minutes) for minutes in BUDGETS), ()]
+        fits = [bench.fit(f"{GRAPH}-one-thread", folder, *limit) for limit in limits]
+    with mock.patch.dict(os.environ, ONE_THREAD | KEEP_FREED_MEMORY):
+        theirs = python(HERE / "pykeen_baseline.py", folder, sample, PYKEEN_MINUTES).lines
     ours = [
-        {"seconds": own.seconds, "mrr": kenner.load(own.path).evaluate(rows, ignore=test).mrr}
-        for own in (*fits, bench.standard(GRAPH))
+        {
+            "cpu_seconds": own.cpu_seconds,
+            "mrr": kenner.load(own.path).evaluate(rows, ignore=test).mrr,
+        }
+        for own in fits
     ]
     table(f"kenner on {GRAPH}: --minutes {BUDGETS}, and the default", ours)
-    table("--minutes 1 on the whole test file", [{"mrr": bench.evaluate(fits[-1], test)["mrr"]}])
-    theirs = python(HERE / "pykeen_baseline.py", folder, sample, PYKEEN_MINUTES).lines
     table("PyKEEN", theirs)
-    epoch = theirs[-1]["seconds"] / theirs[-1]["epochs"]
-    table(
-        "The default fit", [{"cores": thread_count(), "PyKEEN epochs": ours[-1]["seconds"] / epoch}]
-    )
+    plot_accuracy_by_time(ours, theirs, bench.work / "accuracy-by-time.svg")
 
-    with drawing(bench.work / "accuracy-by-time.svg", 6, 3.4) as figure:
+
+def plot_accuracy_by_time(ours, theirs, path):
+    from kenner.api.rendering.plots import drawing
+
+    with drawing(path, 6, 3.4) as figure:
         axes = figure.subplots()
-        for label, points in (("kenner: one fit a point", ours), ("PyKEEN ComplEx", theirs)):
-            minutes = [point["seconds"] / 60 for point in points]
+        for label, points in (("kenner: one fit a point", ours), ("PyKEEN ComplEx-N3", theirs)):
+            minutes = [point["cpu_seconds"] / 60 for point in points]
             axes.plot(minutes, [point["mrr"] for point in points], "o-", label=label)
-        axes.set(
-            xlabel=f"Minutes on {thread_count()} core(s)", ylabel="Test MRR", title="FB15k-237"
-        )
-        axes.set(xlim=0, ylim=0)
+        axes.set(xlabel="CPU minutes on one thread", ylabel="Test MRR", title="FB15k-237")
+        axes.set(xlim=0, ylim=(0, 0.5))
         axes.legend(loc="lower right")
 
 
