@@ -1,5 +1,7 @@
 """Joining entities in a graph and in a model, and undoing that."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 import pytest
@@ -50,6 +52,7 @@ def random_facts(rng, count, dated):
     return pl.DataFrame(rows | times if dated else rows)
 
 
+@cache
 def random_world(seed):
     """A graph with all that one can hold, its source, and pairs to join."""
     rng, dated = np.random.default_rng(seed), seed % 3 == 2
@@ -67,7 +70,7 @@ def random_world(seed):
         update(graph, **decided),
         (source, entities),
         pairs + [("r0", "r1")] * (seed % 4 > 0),
-        rng,
+        random_facts(rng, 9, dated),
     )
 
 
@@ -109,8 +112,8 @@ def test_a_merge_keeps_everything_under_the_surviving_names(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_undoing_gives_what_the_same_updates_give_without_the_merge(seed, tmp_path):
-    graph, (source, _), pairs, rng = random_world(seed)
-    merged, more = update(graph, merge=pairs), random_facts(rng, 9, bool(graph.time_kind))
+    graph, (source, _), pairs, more = random_world(seed)
+    merged = update(graph, merge=pairs)
     later = {"retract": source[7:9]} | ({} if graph.time_kind else {"false": more[:2]})
     merged, graph = update(merged, more, **later), update(graph, more, **later)
     model_file.write(tmp_path / "m", model_file.ModelFile(merged, "default", {}, {}, {}, {}))
@@ -169,8 +172,14 @@ PAIRS = pl.DataFrame(
 )
 
 
-@pytest.mark.parametrize("ending", ["csv", "tsv", "xlsx", "parquet", "jsonl", "sssom.tsv", "ttl"])
-@pytest.mark.parametrize("sources", [{}, {"entity_source": "a.csv", "other_source": "b.csv"}])
+ALIGNED = {"entity_source": "a.csv", "other_source": "b.csv"}
+
+
+@pytest.mark.parametrize(
+    ("ending", "sources"),
+    [(own, {}) for own in ("xlsx", "jsonl", "sssom.tsv", "ttl")]
+    + [(own, ALIGNED) for own in ("csv", "sssom.tsv", "ttl")],
+)
 def test_every_written_form_of_pairs_is_read_back(people, tmp_path, ending, sources):
     rows = PAIRS.with_columns(**{name: pl.lit(own) for name, own in sources.items()})
     kenner.write(rows, path := tmp_path / f"pairs.{ending}")

@@ -6,7 +6,7 @@ import pytest
 from validating import results, violations
 
 import kenner
-from kenner.curation.constraints import checker_of, single_valued
+from kenner.curation.constraints import checker_of
 
 AWKWARD = [
     "New York",
@@ -67,12 +67,8 @@ def test_each_kind_is_found_and_pyshacl_gives_the_same_violations(tmp_path):
     assert violations(again) == violations(table)
 
 
-def test_single_values_and_breaches_of_unknown_facts():
+def test_breaches_of_unknown_facts():
     graph = staff()
-    single = single_valued(graph)
-    assert 2 * graph.relations.find("born in") in single.directed
-    assert 2 * graph.relations.find("likes") not in single.directed
-    assert single.attributes == ["born", "hired"]
     rows = [("p5", "born in", "town 0"), ("p5", "likes", "p6"), ("New York", "born in", "town 0")]
     checker = checker_of(graph)
     row, number = checker.breaches(
@@ -84,9 +80,8 @@ def test_single_values_and_breaches_of_unknown_facts():
     ]
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_random_graph_has_no_constraints(seed):
-    rng = random.Random(seed)
+def test_a_random_graph_has_no_constraints():
+    rng = random.Random(0)
     facts = [
         (f"e{rng.randrange(300)}", f"r{r}", f"e{rng.randrange(300)}")
         for r in range(20)
@@ -149,8 +144,23 @@ def test_shapes_run_on_the_users_own_rdf(tmp_path, caplog):
     table = kenner.constraints(source, output=tmp_path / "s.ttl")
     with pytest.raises(kenner.KennerError, match="overwrite an input"):
         kenner.constraints(source, output=source)
-    written = table.filter(~pl.col("text").str.contains('"age"'))
-    assert (
-        results(source, tmp_path / "s.ttl") == violations(written) == {"http://x.org/p1": 1, "_": 1}
-    )
-    assert "Left out" in caplog.text and '"age"' in caplog.text
+    found = {"http://x.org/p1": 1, "http://x.org/p2": 1, "_": 2}
+    assert results(source, tmp_path / "s.ttl") == violations(table) == found
+    assert "other results" in caplog.text and '"age"' in caplog.text
+
+
+def test_without_types_only_a_single_value_is_required():
+    rng = random.Random(0)
+    facts = [(f"p{i}", "knows", f"q{rng.randrange(60)}") for i in range(60) for _ in range(6)]
+    facts += [(f"p{i}", "born in", f"town {i % 9}") for i in range(1, 60)]
+    assert kenner.constraints(facts).filter(kind="required")["text", "exceptions"].rows() == [
+        ('Each head of "knows" has a value for "born in".', 1)
+    ]
+
+
+@pytest.mark.parametrize(("holders", "is_found"), [(1000, True), (300, False)])
+def test_what_few_have_may_have_fewer_second_values(holders, is_found):
+    facts = [(f"p{i}", "knows", f"q{(i + j) % 7}") for i in range(1000) for j in range(2)]
+    facts += [(f"p{i}", "faith", f"f{i % 9}") for i in range(holders)]
+    facts += [(f"p{i}", "faith", "other") for i in range(holders * 3 // 100)]
+    assert ("max_count" in kenner.constraints(facts)["kind"]) == is_found

@@ -119,6 +119,28 @@ def test_axioms_count_together_and_what_is_not_enforced_is_named(is_apart, tmp_p
     assert "not enforced: owl:propertyChainAxiom (1)" in caplog.text
 
 
+def test_pyshacl_finds_the_classes_that_break_an_axiom(tmp_path):
+    some = "[ a owl:Restriction ; owl:onProperty :top ; owl:someValuesFrom :{} ]".format
+    only = "[ a owl:Restriction ; owl:onProperty :top ; owl:allValuesFrom :Fruit ]"
+    data = written(
+        tmp_path / "g.ttl",
+        f""":top rdfs:domain :Pizza ; rdfs:range :Topping . :Ice owl:disjointWith :Pizza, :Topping .
+        :Fruit owl:disjointWith :Meat ; rdfs:subClassOf :Topping . :Meat rdfs:subClassOf :Topping .
+        :Ham rdfs:subClassOf :Meat . :Odd rdfs:subClassOf :Fruit, :Ham .
+        :Sorbet rdfs:subClassOf :Ice, {some("Fruit")} . :Plain rdfs:subClassOf :Ice, {only} .
+        :Sweet rdfs:subClassOf :Pizza, {only} . :Hawaii rdfs:subClassOf :Sweet, {some("Ham")} .
+        :Cold owl:equivalentClass [ owl:intersectionOf ( :Pizza {some("Sorbet")} ) ] .""",
+    )
+    table = kenner.constraints(data, output=(shapes := tmp_path / "s.ttl"), rdf=tmp_path / "g.nt")
+    assert sorted(own["text"] for row in table["violations"] for own in row) == [
+        'Hawaii has Ham, which is a subclass of "Meat", a class disjoint from "Fruit".',
+        'Odd is of the types "Fruit" and "Meat".',
+        'Sorbet is a subclass of "Ice", a class disjoint from "Pizza".',
+        'Sorbet is a subclass of "Ice", a class disjoint from "Topping".',
+    ]
+    assert results(data, shapes) == results(tmp_path / "g.nt", shapes) == violations(table)
+
+
 def test_parts_of_shacl_that_are_not_enforced_are_named(tmp_path, caplog):
     shape = """:S sh:targetClass :Boy ; sh:property [ sh:path :mother ; sh:pattern "a" ],
     [ sh:path ( :mother :elder ) ; sh:maxCount 1 ], [ sh:path rdfs:label ; sh:minCount 1 ],
@@ -195,3 +217,8 @@ def test_rivals_share_one_chance(model, tmp_path):
     model.update(shapes=written(tmp_path / "s.ttl", shape))
     assert 0.3 < model.predict(None, relation, tail, top=4)["probability"].sum() <= 1
     assert model.suggest(relation, top=100).filter(tail=tail).height == 1
+    one, other = model.predict(None, relation, tail, top=2)["entity"]
+    both = f"SELECT ?x {{ <{one}> <{relation}> ?x . <{other}> <{relation}> ?x }}"
+    assert tail not in model.query(both)["entity"]
+    model.update(shapes="none")
+    assert tail in model.query(both)["entity"]

@@ -11,7 +11,7 @@ import polars as pl
 from kenner.api.graphs import graph_of
 from kenner.curation.constraints import checker_of
 from kenner.curation.constraints.listing import table_of
-from kenner.curation.constraints.shapes import shapes_of
+from kenner.curation.constraints.shapes import shapes_of, without_artefacts
 from kenner.graph import constraint as kinds
 from kenner.graph.checking.checker import Checker
 from kenner.graph.checking.wording import Wording, last_part, listed
@@ -23,7 +23,7 @@ from kenner.support.errors import OutputError
 from kenner.support.files import PathLike, check_writable, replacing
 from kenner.support.progress import notify
 
-_NAMED = 20
+_NAMED, _NONE = 5, "none"
 Shapes = PathLike | Sequence[PathLike] | None
 
 
@@ -58,7 +58,7 @@ def of_graph(
 ) -> pl.DataFrame:
     _check_outputs(output, rdf, _paths(shapes))
     graph = with_shapes(graph, shapes, quietly=True)
-    checker = checker_of(graph)
+    checker = without_artefacts(checker_of(graph))
     _name_unenforced(checker)
     table = table_of(checker)
     if output is not None and _is_rdf(output):
@@ -75,7 +75,7 @@ def of_graph(
 
 def with_shapes(graph: Graph, shapes: Shapes, *, quietly: bool = False) -> Graph:
     """With these in place of any shapes that were given before. An ontology's axioms stay."""
-    if not shapes:
+    if shapes is None:
         return graph
     from kenner.io.readers.rdf.shacl import read_shapes
 
@@ -91,7 +91,7 @@ def with_shapes(graph: Graph, shapes: Shapes, *, quietly: bool = False) -> Graph
 
 def _paths(shapes: Shapes) -> list[Path]:
     given = [shapes] if isinstance(shapes, str | os.PathLike) else shapes or []
-    return [Path(path).expanduser() for path in given]
+    return [Path(path).expanduser() for path in given if os.fspath(path) != _NONE]
 
 
 def _name_unenforced(checker: Checker) -> None:
@@ -136,11 +136,12 @@ def _check_outputs(output: PathLike | None, rdf: PathLike | None, inputs: Sequen
 def _write_shapes(checker: Checker, path: Path) -> None:
     from kenner.io.writers.shacl import write_shacl
 
-    shapes, left_out = shapes_of(checker)
+    shapes, doubtful = shapes_of(checker)
     with replacing(path) as draft:
         write_shacl(shapes, draft, path.suffix.lower())
-    if left_out:
+    if doubtful:
+        named = " ".join(doubtful[:_NAMED]) + " ..." * (len(doubtful) > _NAMED)
         notify(
-            f"Left out of {path}, since SHACL would not read your file as kenner does "
-            f"({len(left_out):,}): {' '.join(left_out[:_NAMED])}{' ...' * (len(left_out) > _NAMED)}"
+            "Shapes that may give other results on your own file than on the graph that --rdf "
+            f"writes, since not every statement was kept as it is ({len(doubtful):,}): {named}"
         )

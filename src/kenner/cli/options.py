@@ -37,7 +37,7 @@ Entities = Annotated[Path | None, Option(help="A table of labels, types and attr
 FalseFacts = Annotated[Path | None, Option("--false", help="Facts known to be false.")]
 Shapes = Annotated[
     list[Path] | None,
-    Option("--shapes", help="SHACL shapes or OWL axioms that no suggestion may break."),
+    Option("--shapes", help="SHACL shapes or OWL axioms that no suggestion may break, or `none`."),
 ]
 MergeFrom = Annotated[
     float | None,

@@ -1,11 +1,24 @@
 """The SPARQL of the constraints that SHACL Core cannot state. Their names must be IRIs."""
 
+import re
+
 from kenner.graph import constraint as kinds
-from kenner.graph.constraint import Constraint, Steps
+from kenner.graph.constraint import Constraint, Step, Steps
 from kenner.graph.spelling import OWN_RESULT, expanded_name
 
 # Beside a query, the constraint that it was made from, so that kenner can read it back.
 RECORD = OWN_RESULT + "constraint"
+
+
+def _in_full(text: str) -> str:
+    return re.sub(r"\w+:\w+", lambda name: f"<{expanded_name(name[0])}>", text)
+
+
+# The paths by which the readers make facts of OWL's class expressions.
+_OPERAND = "owl:intersectionOf/rdf:rest*/rdf:first"
+_WITHIN = _in_full(f"(rdfs:subClassOf|owl:equivalentClass?/{_OPERAND})*")
+_DEFINED_BY = _in_full(f"(rdfs:subClassOf|owl:equivalentClass|{_OPERAND})/({_OPERAND})*")
+_ON, _FILLER = map(_in_full, ("owl:onProperty", "owl:someValuesFrom|owl:hasValue|owl:onClass"))
 
 
 def query_of(own: Constraint) -> str | None:
@@ -40,6 +53,31 @@ def query_of(own: Constraint) -> str | None:
             is_odd = "2 * SUM(IF(sameTerm(?usual, ?value), 1, 0)) <= COUNT(?usual)"
             return f"{_select(rows)} GROUP BY $this ?key ?value HAVING ({is_odd})"
     return None
+
+
+def query_of_classes(own: Constraint) -> str:
+    """For an axiom that a class breaks. A restriction that says some link exists counts as one."""
+
+    def within(node: str, classes: tuple[str, ...], name: str) -> str:
+        listed = ", ".join(f"<{one}>" for one in classes)
+        return f"{node} {_WITHIN} ?{name} . FILTER (?{name} IN ({listed}))"
+
+    links = " UNION ".join(map(_link, own.having or own.path))
+    barred = own.classes if own.kind == kinds.EXCLUDED else own.apart
+    if own.kind == kinds.DISJOINT:
+        parts = [within("$this", own.types, name) for name in "ab"] + ["FILTER (?a != ?b)"]
+    else:
+        parts = [within("$this", own.types, "a") if own.types else "", links]
+        parts.append(within("?value" if own.path else "$this", barred, "b"))
+    shown = "$this ?value" if own.path else "$this"
+    return f"SELECT DISTINCT {shown} WHERE {{ {' '.join(parts)} FILTER (isIRI($this)) }}"
+
+
+def _link(step: Step) -> str:
+    to_head, to_tail = f"^({_DEFINED_BY})", f"({_FILLER})"
+    near, far = (to_tail, to_head) if step.inverse else (to_head, to_tail)
+    restricted = f"$this ^({near}) ?limit . ?limit {_ON} <{step.predicate}> ; {far} ?value"
+    return f"{{ $this {_path((step,))} ?value }} UNION {{ {restricted} }}"
 
 
 def _select(pattern: str) -> str:

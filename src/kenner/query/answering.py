@@ -1,11 +1,13 @@
 """A query's answers in the user's names: the stored ones first, then the likely ones."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from kenner.core.records import check_top
+from kenner.graph.facts import no_facts
 from kenner.query.executors import BRANCH, Engine, Executor, stored_solutions
 from kenner.query.plan import Plan, plan
 from kenner.query.search import TRUTH, edge_column
@@ -59,11 +61,13 @@ def answer(
             scored[[*keys, TRUTH]], keys, "left", maintain_order="left"
         )
         stored = stored.sort(TRUTH, descending=True, nulls_last=True, maintain_order=True)
+    count = min((limit for limit in (top, query.limit) if limit is not None), default=_TOP)
+    if engine.method.graph.constraints:
+        likely = _permitted(engine, planned, likely, min(query.offset + count, likely.height))
     parts = [
         stored.with_columns(known=True).head(stored.height * known),
         likely.with_columns(known=False),
     ]
-    count = min((limit for limit in (top, query.limit) if limit is not None), default=_TOP)
     rows = pl.concat(parts, how="diagonal").slice(min(query.offset, 2**31), min(count, 2**31))
     if known and 0 < count <= stored.height - query.offset:
         notify(
@@ -73,16 +77,30 @@ def answer(
     return _named(engine, planned, rows, executor.method == "default")
 
 
+def _facts(planned: Plan, row: dict[str, Any]) -> np.ndarray:
+    """(atoms, 3): those that one solution uses."""
+    atoms = planned.branches[row[BRANCH]].atoms
+    used = [(row.get(head, head), relation, row.get(tail, tail)) for head, relation, tail in atoms]
+    return np.array(used, np.int32).reshape(-1, 3)
+
+
+def _permitted(engine: Engine, planned: Plan, rows: pl.DataFrame, count: int) -> pl.DataFrame:
+    """The first solutions whose predicted facts break no constraint of the user's together."""
+
+    def holds(row: dict[str, Any]) -> bool:
+        facts = _facts(planned, row)
+        facts = facts[~engine.method.graph.status(facts)[0]]
+        return len(facts) < 2 or bool(engine.beliefs.keeps(facts).all())
+
+    places = (place for place, row in enumerate(rows.iter_rows(named=True)) if holds(row))
+    return rows[np.fromiter(islice(places, count), int)]
+
+
 def _named(engine: Engine, planned: Plan, rows: pl.DataFrame, calibrated: bool) -> pl.DataFrame:
     """The search's truths are rough, so the edges shown get the probabilities of `score`."""
     graph, solutions = engine.method.graph, rows.to_dicts()
     branches = [planned.branches[number] for number in rows[BRANCH]]
-    used = [
-        (row.get(head, head), relation, row.get(tail, tail))
-        for row, branch in zip(solutions, branches, strict=True)
-        for head, relation, tail in branch.atoms
-    ]
-    facts = np.array(used, np.int32).reshape(-1, 3)
+    facts = np.vstack([no_facts(), *(_facts(planned, row) for row in solutions)])
     is_stored = graph.status(facts)[0]
     calibrated, chances = (
         calibrated and engine.is_calibrated,

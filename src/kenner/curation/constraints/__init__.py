@@ -1,5 +1,5 @@
 """What nearly always holds in a graph, and the exceptions."""
 
-from kenner.curation.constraints.discovery import SingleValued, checker_of, single_valued
+from kenner.curation.constraints.discovery import checker_of
 
-__all__ = ["SingleValued", "checker_of", "single_valued"]
+__all__ = ["checker_of"]

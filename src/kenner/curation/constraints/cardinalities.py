@@ -1,6 +1,5 @@
 """Finding what has one value, and what all of a kind have."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
 import numpy as np
@@ -41,9 +40,10 @@ def single_values(survey: Survey) -> Iterator[Check]:
             # Where nearly all have the same value, there is hardly a second one to have.
             commonest = np.unique(check.pairs(own.path).value, return_counts=True)[1].max() / facts
             expected = pool * (1 - np.exp(-rate) * (1 + rate)) * min(4 * (1 - commonest), 1)
-            if commonest < _MOSTLY_OF_A_KIND and is_no_accident(
-                len(check.violations), expected, len(steps) + 1
-            ):
+            # What few entities have is seldom doubled anyway, so it may have fewer exceptions.
+            least = min(1 - (1 - NEARLY_ALWAYS) * check.cases / pool, ALWAYS)
+            is_telling = commonest < _MOSTLY_OF_A_KIND and check.holds >= least
+            if is_telling and is_no_accident(len(check.violations), expected, len(steps) + 1):
                 yield check
 
 
@@ -75,21 +75,14 @@ def _pool(survey: Survey, directed: int) -> int:
 
 
 def required(survey: Survey) -> Iterator[Check]:
-    """Said of types where one fits. Else it is said of the heads and tails of other relations."""
+    """Said of types. In a graph without any, it is said of the heads or tails of a relation."""
     # Busy entities take part in every kind of event, so there a relation marks out no kind.
     by_relations = not survey.classes and not survey.graph.time_kind
-    anchored = _anchored(survey) if by_relations else {}
-    for name in [*survey.relations, *survey.attributes]:
-        step = Step(name)
+    for step in map(Step, [*survey.relations, *survey.attributes]):
         if types := _requiring_types(survey, step):
             yield survey.check(Constraint(REQUIRED, types=types, path=(step,)))
-        elif by_relations and (having := anchored.get(step) or _requiring_kind(survey, step)):
-            if _has_twin(survey, survey.directed(step)):  # which says the same, fact by fact
-                twin = survey.step(survey.graph.patterns.twin(survey.directed(step) // 2).directed)
-                having = [own for own in having if own != twin]
-            check = survey.check(Constraint(REQUIRED, having=tuple(having), path=(step,)))
-            if nearly_always(check):
-                yield check
+        elif by_relations and (having := _requiring_relation(survey, step)):
+            yield survey.check(Constraint(REQUIRED, having=(having,), path=(step,)))
 
 
 def _requiring_types(survey: Survey, step: Step) -> tuple[str, ...]:
@@ -107,32 +100,24 @@ def _requiring_types(survey: Survey, step: Step) -> tuple[str, ...]:
     return chosen if 2 * len(survey.statements.members(chosen)) >= len(survey.heads(step)) else ()
 
 
-def _requiring_kind(survey: Survey, step: Step) -> list[Step]:
-    if (directed := survey.directed(step)) < 0:
-        return []
-    own = survey.requirements.of(directed)
-    if own is None or own.kind >= 2 * len(survey.all_relations) or own.size < _FEWEST_UNTYPED:
-        return []
-    return [survey.step(own.kind)] * (survey.step(own.kind).predicate in survey.relations)
+def _requiring_relation(survey: Survey, step: Step) -> Step | None:
+    """The commonest one whose heads, or tails, are much the same entities as have `step`.
 
-
-def _anchored(survey: Survey) -> dict[Step, list[Step]]:
-    """The commonest relation that all of a relation's heads have stands for their type."""
-    anchored, plain = defaultdict(list), {*survey.relations}
-    for directed in range(2 * len(survey.all_relations)):
-        step = survey.step(directed)
-        if step.predicate not in plain or (size := len(survey.heads(step))) < _FEWEST_UNTYPED:
-            continue
-        kind, both, sizes = survey.requirements.kinds_of(directed)
-        fits = (
-            (both >= NEARLY_ALWAYS * size)
-            & (kind % 2 == 0)
-            & (kind < 2 * len(survey.all_relations))
-        )
-        for own in np.flatnonzero(fits)[np.argsort(-sizes[fits], kind="stable")].tolist():
-            expected = size * (1 - sizes[own] / len(survey.graph.entities))
-            anchor = survey.step(int(kind[own]))
-            if anchor.predicate in plain and is_no_accident(size - both[own], expected):
-                anchored[anchor].append(step)
-                break
-    return anchored
+    Only a single value can be required so. Of a relation with many, hardly anyone lacks all.
+    """
+    directed = survey.directed(step)
+    if directed < 0 or not survey.graph.patterns.is_functional(directed):
+        return None
+    kinds, both, sizes = survey.requirements.kinds_of(directed)
+    n_heads, n_entities = len(survey.heads(step)), len(survey.graph.entities)
+    fits = (both >= NEARLY_ALWAYS * sizes) & (both >= max(n_heads / 2, _FEWEST_UNTYPED))
+    fits &= kinds < 2 * len(survey.all_relations)
+    if _has_twin(survey, directed):  # which says the same, fact by fact
+        fits &= kinds != survey.graph.patterns.twin(directed // 2).directed
+    for own in np.flatnonzero(fits)[np.argsort(-sizes[fits], kind="stable")].tolist():
+        marker, expected = survey.step(int(kinds[own])), sizes[own] * (1 - n_heads / n_entities)
+        if marker.predicate in survey.relations and is_no_accident(
+            sizes[own] - both[own], expected, len(survey.relations)
+        ):
+            return marker
+    return None

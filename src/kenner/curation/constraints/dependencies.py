@@ -15,7 +15,7 @@ _MOST_COLUMNS, _SAMPLED = 60, 5000
 _FEWEST_KEYS = 3  # that several rows share
 
 
-def dependencies(survey: Survey, *, redundant: bool) -> Iterator[Check]:
+def dependencies(survey: Survey) -> Iterator[Check]:
     for table in survey.graph.mapping:
         references = survey.references(table)
         columns = [
@@ -28,7 +28,7 @@ def dependencies(survey: Survey, *, redundant: bool) -> Iterator[Check]:
             own = Constraint(DETERMINES, types=(table,), path=(Step(key),), other=(Step(value),))
             if _is_kept(check := survey.check(own)):
                 found[key, value] = check
-        yield from found.values() if redundant else _minimal(found, columns)
+        yield from _minimal(found, columns)
 
 
 def _candidates(survey: Survey, columns: list[str]) -> Iterator[tuple[str, str]]:

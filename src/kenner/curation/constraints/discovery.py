@@ -1,8 +1,6 @@
 """All of a graph's constraints: the user's own, and those that are found beside them."""
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from kenner.curation.constraints import cardinalities, dates, dependencies, structure, types
 from kenner.curation.constraints.survey import Survey
@@ -12,13 +10,7 @@ from kenner.graph.constraint import Constraint
 from kenner.graph.graph import Graph
 
 
-class SingleValued(NamedTuple):
-    directed: np.ndarray  # the directed relations that give an entity one answer
-    attributes: list[str]
-
-
-def checker_of(graph: Graph, *, redundant: bool = False) -> Checker:
-    """`redundant` keeps the dependencies between columns that follow from others."""
+def checker_of(graph: Graph) -> Checker:
     survey, given = Survey(graph), graph.checker
     found = [
         *cardinalities.single_values(survey),
@@ -29,25 +21,11 @@ def checker_of(graph: Graph, *, redundant: bool = False) -> Checker:
         *structure.hierarchies(survey),
         *dates.date_orders(survey),
         *dates.event_orders(survey),
-        *dependencies.dependencies(survey, redundant=redundant),
+        *dependencies.dependencies(survey),
     ]
     stated = {*map(_topic, given.constraints)}
     new = [check for check in found if _topic(check.constraint) not in stated]
     return Checker(survey.statements, given.checks + new, given.unchecked)
-
-
-def single_valued(graph: Graph) -> SingleValued:
-    survey = Survey(graph)
-    found = [check.constraint for check in cardinalities.single_values(survey)]
-    steps = {
-        step
-        for own in found + graph.checker.constraints
-        if own.kind == kinds.MAX_COUNT and own.count == 1
-        for step in own.path
-    }
-    directed = np.array(sorted(map(survey.directed, steps)), int)
-    attributes = {step.predicate for step in steps if not step.inverse} & {*survey.attributes}
-    return SingleValued(directed[directed >= 0], sorted(attributes))
 
 
 def _topic(own: Constraint) -> tuple[Any, ...]:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from kenner.curation.constraints.survey import Survey, is_no_accident, is_vocabulary
+from kenner.curation.constraints.survey import FEWEST, Survey, is_no_accident, is_vocabulary
 from kenner.graph.checking.check import Check
 from kenner.graph.checking.statements import SUBCLASS, has, rising
 from kenner.graph.constraint import ACYCLIC, Constraint, Step, mirrored
-from kenner.graph.patterns import on_cycles
+from kenner.graph.patterns import ALWAYS, on_cycles
 from kenner.graph.spelling import expanded_name
 
 _TWINNED = 0.85  # a graph that lacks a tenth of its facts lacks a tenth of their twins
@@ -69,6 +69,8 @@ def _is_hierarchy(survey: Survey, check: Check) -> bool:
     # Nor in a few layers, such as groups that use tools that use techniques.
     is_deep = (has(rising(heads), tails) & has(rising(tails), heads)).any()
     if survey.graph.time_kind or not is_deep or _is_one_half(survey, directed // 2, heads, tails):
+        return False
+    if check.holds < ALWAYS or len(rising(tails)) < FEWEST:
         return False
     turned = np.random.default_rng(0).random(len(heads)) < 0.5
     by_chance = on_cycles(np.where(turned, tails, heads), np.where(turned, heads, tails))

@@ -135,17 +135,6 @@ class Checker:
             kept[own] = self.checks[number].keeps(facts[own])
         return kept
 
-    def usual(self, facts: np.ndarray) -> np.ndarray:
-        """The tail that a dependency between columns expects in each fact's place, or -1."""
-        tails, support = np.full(len(facts), -1), np.zeros(len(facts))
-        for number, own in self._concerned(facts):
-            if isinstance(check := self.checks[number], values.Determines):
-                rows = check.beside(facts[own]).filter(is_key=False).join(check.usual, "key")
-                places, usual, same = own[rows["row"]], *rows["usual", "same"].to_numpy().T
-                better = (same > support[places]) & (usual < len(self.statements.graph.entities))
-                tails[places[better]], support[places[better]] = usual[better], same[better]
-        return tails
-
     @cached_property
     def _disjointness(self) -> Disjointness:
         numbered = enumerate(self.checks)

@@ -114,17 +114,13 @@ class Determines(Check):
         )
 
     @cached_property
-    def usual(self) -> pl.DataFrame:
-        """(key, usual, same, total) of the keys that have a usual value."""
-        most = self.rows.filter(2 * pl.col("same") > pl.col("total"))
-        return most.select("key", "same", "total", usual="value").unique("key")
-
-    @cached_property
     def usual_by_key(self) -> dict[int, list[int]]:
-        return {key: rest for key, *rest in self.usual.iter_rows()}
+        """For each key that has a usual value: `same`, `total` and that value."""
+        most = self.rows.filter(2 * pl.col("same") > pl.col("total")).unique("key")
+        return {key: rest for key, *rest in most["key", "same", "total", "value"].iter_rows()}
 
-    def beside(self, facts: np.ndarray) -> pl.DataFrame:
-        """(row, focus, key, value, is_new, is_key) for the facts that give a key or a value."""
+    def _beside(self, facts: np.ndarray) -> pl.DataFrame:
+        """(row, focus, key, value, is_new) for the facts that give a key or a value."""
         own, parts = self.constraint, []
         for steps, given, rest, known in (
             (own.path, "key", own.other, "value"),
@@ -133,12 +129,11 @@ class Determines(Check):
             row, focus, node = self.targeted(facts, steps)
             is_new = ~self.pairs(steps).holds(focus, node)
             rows = pl.DataFrame({"row": row, "focus": focus, given: node, "is_new": is_new})
-            rows = rows.join(self.pairs(rest).frame(value=known), "focus")
-            parts.append(rows.with_columns(is_key=given == "key"))
+            parts.append(rows.join(self.pairs(rest).frame(value=known), "focus"))
         return pl.concat(parts, how="diagonal")
 
     def broken_rows(self, facts: np.ndarray) -> np.ndarray:
-        rows = self.beside(facts).join(self.rows["key", "total"].unique(), "key")
+        rows = self._beside(facts).join(self.rows["key", "total"].unique(), "key")
         rows = rows.join(self.rows["key", "value", "same"].unique(), ["key", "value"], "left")
         same, total = (pl.col(name).fill_null(0) + pl.col("is_new") for name in ("same", "total"))
         return rows.filter(2 * same <= total)["row"].to_numpy()

@@ -136,7 +136,7 @@ class Wording:
                 return f"{name} never holds both ways."
             case kinds.EXCLUSIVE:
                 subject = "Each entity" if own.having == own.path else subject
-                return f"{subject} has no value for {path} that it also has for {other}."
+                return f"{subject} has different values for {path} and for {other}."
             case kinds.IRREFLEXIVE:
                 return f"{name} links nothing to itself."
             case kinds.ACYCLIC:
@@ -188,7 +188,7 @@ class Wording:
                 lead = name if value == NO_VALUE else f"{name} has {self.label(value)}, which"
                 if own.kind == kinds.AMONG:
                     return f"{lead} is not among them.", facts
-                return f"{lead} {self._typed(focus if value == NO_VALUE else value)}.", facts
+                return f"{lead} {self._typed(focus if value == NO_VALUE else value, own)}.", facts
             case kinds.DISJOINT if isinstance(check, Disjoint):
                 return f"{name} is of the types {self.terms(check.types_of(focus), 'and')}.", []
             case kinds.SYMMETRIC | kinds.INVERSE | kinds.EQUAL:
@@ -220,7 +220,7 @@ class Wording:
             elif own.kind in (kinds.DOMAIN, kinds.RANGE):
                 node = value if own.path else focus
                 if check.fails(np.array([focus]))[0] or own.path:
-                    said = f"{self.label(node)} {self._typed(node)}.", []
+                    said = f"{self.label(node)} {self._typed(node, own)}.", []
             elif isinstance(check, Determines):
                 if fact[1] != self._statements.relation(own.other[0].predicate):
                     value = int(check.pairs(own.other).of(focus)[0])
@@ -228,7 +228,7 @@ class Wording:
                 else:
                     said = self._odd_value(check, focus, value), []
         if own.kind == kinds.DISJOINT and len(self._statements.typing.of(fact[0])):
-            said = f"{self.label(int(fact[0]))} {self._typed(fact[0])}.", []
+            said = f"{self.label(int(fact[0]))} {self._typed(fact[0], own)}.", []
         return said[0], np.array(said[1], np.int32).reshape(-1, 3)
 
     def _values(self, check: Check, focus: int) -> tuple[str, list[list[int]]]:
@@ -252,7 +252,11 @@ class Wording:
         same, total, usual = check.usual_by_key[key]
         return f"{lead}, but {same:,} of the {total:,} {rows} have {self.label(usual)}."
 
-    def _typed(self, node: int) -> str:
+    def _typed(self, node: int, own: Constraint) -> str:
+        wider_or_same = self._statements.above(np.array([node]))
+        for apart in np.intersect1d(wider_or_same, self._statements.nodes(own.apart))[:1].tolist():
+            kind = "is" if apart == node else f'is a subclass of "{self.label(apart)}",'
+            return f"{kind} a class disjoint from {self.terms(own.classes, 'and')}"
         wider = map(self.label, self._statements.pairs(SUBCLASSING).of(node).tolist())
         if named := [name for name in wider if not name.startswith("_:")]:
             return f"is a subclass of {listed(named)}"

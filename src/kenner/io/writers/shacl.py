@@ -4,13 +4,14 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from pyoxigraph import Literal, RdfFormat, parse, serialize
 
 from kenner.graph import constraint as kinds
 from kenner.graph.constraint import Constraint, Steps
 from kenner.graph.spelling import OWN_BASE, OWN_RESULT, expanded_name
-from kenner.io.shacl_queries import RECORD, query_of
+from kenner.io.shacl_queries import RECORD, query_of, query_of_classes
 from kenner.io.writers.rdf import named
 
 _PREFIXES = {
@@ -20,17 +21,23 @@ _PREFIXES = {
 _EMPTY_TYPES = "owl:Thing owl:NamedIndividual owl:Class rdfs:Class rdfs:Resource"
 
 
-def write_shacl(shapes: Sequence[tuple[Constraint, str]], draft: Path, extension: str) -> None:
-    """Each constraint comes with its sentence. Turtle is written by hand, to be read and edited."""
+class Shape(NamedTuple):
+    constraint: Constraint
+    text: str
+    of_classes: bool = False  # it tests an ontology's classes, and not their members
+
+
+def write_shacl(shapes: Sequence[Shape], draft: Path, extension: str) -> None:
+    """Turtle is written by hand, to be read and edited."""
     parts = ["".join(f"@prefix {prefix}: <{iri}> .\n" for prefix, iri in _PREFIXES.items())]
-    for number, (constraint, text) in enumerate(shapes, 1):
+    for number, (constraint, text, of_classes) in enumerate(shapes, 1):
+        own = constraint.renamed(_iri, _iri)
         lines = [
-            f"<{OWN_RESULT}shape:{number}> a sh:{_kind(constraint)}Shape",
+            f"<{OWN_RESULT}shape:{number}> a sh:{'Node' if of_classes else _kind(own)}Shape",
             f"sh:message {Literal(text)}",
+            *(_of_classes(own) if of_classes else _statements(own)),
         ]
-        parts.append(
-            " ;\n    ".join([*lines, *_statements(constraint.renamed(_iri, _iri))]) + " .\n"
-        )
+        parts.append(" ;\n    ".join(lines) + " .\n")
     turtle = "\n".join(parts).encode()
     if extension == ".ttl":
         draft.write_bytes(turtle)
@@ -46,6 +53,12 @@ def _iri(name: str) -> str:
 def _kind(own: Constraint) -> str:
     has_path = own.path or own.kind == kinds.CLOSED
     return "Property" if has_path and query_of(own) is None else "Node"
+
+
+def _of_classes(own: Constraint) -> Iterator[str]:
+    yield "sh:targetSubjectsOf rdfs:subClassOf, owl:equivalentClass, owl:intersectionOf"
+    yield from (f"sh:targetNode <{name}>" for name in own.types + own.apart)
+    yield f"sh:sparql [ sh:select {Literal(query_of_classes(own))} ]"
 
 
 def _statements(own: Constraint) -> Iterator[str]:
