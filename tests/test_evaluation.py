@@ -133,3 +133,17 @@ def test_the_interval_covers_the_mean_as_often_as_it_says_when_answers_share_que
         covered += low < 0.5 < high
     assert 0.92 < covered / 400 < 0.98
     assert mean_interval(np.ones(30), np.arange(30)) == (0.9, 1)
+
+
+def test_the_mirror_of_an_undirected_test_fact_is_no_wrong_answer():
+    graph = kenner.read([("q", "r", "a"), ("b", "r", "c")], undirected=True)
+    row = np.array([{"b": 3, "c": 2}.get(name, 0) for name in graph.entities.ids])
+    model = kenner.Model("fixed", Beliefs(Fixed(graph, row), missing=1), FitReport(0, 0))
+    # Of q, c would rank behind b. Of b, q is behind b itself and ties with a.
+    assert model.evaluate([("q", "r", "c"), ("b", "r", "q")], tails_only=True).mr == (1 + 2.5) / 2
+
+
+def test_ignoring_the_test_facts_themselves_changes_nothing():
+    model, test = fixed([("q", "r", "a"), ("b", "r", "c")], {"c": 1}), [("q", "r", "c")]
+    plain, ignoring = model.evaluate(test), model.evaluate(test, ignore=test)
+    assert (ignoring.mr, ignoring.calibration_error) == (plain.mr, plain.calibration_error)

@@ -88,7 +88,9 @@ def evaluate(
     named, unseen = _number(graph, rows)
     facts = without(named, graph.known)
     truth = graph.index_of(facts)
-    filtered = None if ignored is None else graph.index_of(_number(graph, ignored)[0])
+    # In an undirected relation, the mirror of a true fact is no wrong answer.
+    also_true = facts if ignored is None else distinct(facts, _number(graph, ignored)[0])
+    filtered = graph.index_of(without(distinct(graph.with_mirrors(also_true)), facts))
     queries = truth.queries[by_relation(truth.queries)]
     ranker = TargetFiltered(method) if protocol.target_filtering else method
     if protocol.in_batch is None:
