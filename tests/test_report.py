@@ -18,6 +18,9 @@ SHOWN = NAME.replace("\u202e", "\\u202e")
 def facts(*probabilities, **more):
     named = dict.fromkeys(("head_label", "relation_label", "tail_label"), NAME)
     reasons = [{"kind": "rule", "text": NAME}, {"kind": "shares", "text": "For experts."}]
+    if "instead" in more:
+        said = {"against": NAME, "slip": "A slip.", "alternative": f'Perhaps "x" instead: {NAME}'}
+        reasons += [{"kind": kind, "text": text} for kind, text in said.items()]
     return pl.DataFrame(
         [named | {"probability": p, "reasons": reasons} | more for p in probabilities]
     )
@@ -53,8 +56,9 @@ def test_names_stay_text_and_nothing_is_fetched():
     found = findings()
     assert not texts(found, "img, script, link, [src], [onerror]")
     assert texts(found, "h1") == [f"What to check in {SHOWN}"]
-    assert set(texts(found, ".why li")) == {SHOWN}
-    assert texts(found, ".instead") == [f"Perhaps instead: {SHOWN} {SHOWN} {SHOWN}"]
+    assert set(texts(found, "section:not(#wrong) .why li")) == {SHOWN}
+    assert texts(found, "#wrong .why li") == [f"Against: {SHOWN}", f"In favour: {SHOWN}", SHOWN]
+    assert texts(found, ".instead p") == [f"Perhaps instead: {SHOWN} {SHOWN} {SHOWN}"]
     assert texts(found, "#doubled h3")[0] == f"Ann (1) and Ann ({SHOWN})"
     assert all(own.startswith("#") for own in re.findall(r'href="([^"]*)"', page(found, None)))
 
@@ -70,8 +74,7 @@ def test_each_figure_says_only_what_is_known():
     assert unsure.summary()["missing"] is None
 
 
-def test_the_command_writes_a_page_and_nothing_else(cli, model_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(kenner.Model, "audit", lambda *_, **__: facts(0.3))  # as long as a fit
+def test_the_command_writes_a_page_and_nothing_else(cli, model_file, tmp_path):
     (counts,) = cli("report", model_file, "--top", 3, "-o", tmp_path / "r.html", "--json").lines
     written = LexborHTMLParser((tmp_path / "r.html").read_text())
     assert counts["missing"] == len(written.css("#missing h3")) == 3

@@ -9,12 +9,16 @@ import polars as pl
 
 from kenner.evaluation.report import FitReport
 
-_LIKELY, _WORTH_A_LOOK = 0.5, 0.1
+_LIKELY, _WORTH_A_LOOK, _WORTH_A_DOUBT = 0.5, 0.1, 0.25
 _WORDS = (0.95, "almost certain"), (0.75, "likely"), (_LIKELY, "better than even"), (0, "possible")
 _REASONS_SHOWN, _LONGEST_TEXT = 2, 600
-_NOT_FOR_PEOPLE = ("shares", "stored")  # kinds of reason
+_WEAK = 0.1  # the confidence of a rule that is not worth reading
+# Kinds of reason.
+_NOT_FOR_PEOPLE, _AGAINST = ("shares", "stored"), ("constraint", "against")
+_NOT_IN_FAVOUR = (*_AGAINST, "slip", "alternative", "unsupported")
 # Beside the one percentage, a second figure only confuses.
 _FIGURE = re.compile(r" \((confidence|cosine) -?\d[\d., and-]*\)(?=[.;,]|$)")
+_LEAD = re.compile(r'(?s)^Perhaps ".*?" instead: ')
 # What would steer the text around it, or is no text.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _CHANCE = pl.col("chance")
@@ -47,8 +51,8 @@ class Findings:
         if wrong is not None and wrong["probability"].has_nulls():
             wrong = None  # no fact is called wrong on a mere ranking
         return {
-            "missing": self._listing(self.missing, probability, is_whole=False),
-            "wrong": self._listing(wrong, 1 - probability, is_whole=False),
+            "missing": self._listing(self.missing, probability),
+            "wrong": self._listing(wrong, 1 - probability, least=_WORTH_A_DOUBT),
             "doubled": self._listing(self.doubled, probability, is_whole=True),
         }
 
@@ -62,12 +66,17 @@ class Findings:
         return counts | {"broken_constraints": self.broken.height}
 
     def _listing(
-        self, rows: pl.DataFrame | None, chance: pl.Expr, is_whole: bool
+        self,
+        rows: pl.DataFrame | None,
+        chance: pl.Expr,
+        *,
+        least: float = _WORTH_A_LOOK,
+        is_whole: bool = False,
     ) -> Listing | None:
         if rows is None:
             return None
         rows = rows.with_columns(chance=chance.cast(float)).filter(
-            (_CHANCE >= _WORTH_A_LOOK).fill_null(True)
+            _CHANCE.ge(least).fill_null(True)
         )
         rows = rows.sort("chance", descending=True, nulls_last=True, maintain_order=True)
         shown, likely = rows.head(self.top), int((rows["chance"] >= _LIKELY).sum())
@@ -88,7 +97,8 @@ def page(found: Findings, title: str | None) -> str:
         finalize=_as_text,
         lstrip_blocks=True,
     )
-    environment.filters |= {"percent": _percent, "in_words": _in_words, "reasons": _reasons}
+    environment.filters |= {"percent": _percent, "in_words": _in_words}
+    environment.filters |= {"reasons": _reasons, "doubts": _doubts, "why_instead": _why_instead}
     environment.filters["number"] = lambda value: f"{value:,.0f}"
     template = environment.from_string(
         files(__package__).joinpath("report.html").read_text("utf-8")
@@ -112,12 +122,36 @@ def _in_words(chance: float) -> str:
     return next(words for least, words in _WORDS if chance >= least)
 
 
-def _reasons(row: dict[str, Any], has_sides: bool) -> list[str]:
+def _reasons(row: dict[str, Any], has_sides: bool = False) -> list[str]:
     """The first few. Where there are two sides, also the first reason of each further kind."""
-    own = [reason for reason in row["reasons"] or () if reason["kind"] not in _NOT_FOR_PEOPLE]
+    own = _readable(row)
     kinds = [reason["kind"] for reason in own]
     return [
-        _FIGURE.sub("", reason["text"]).replace("The embedding finds", "The model finds")
+        reason["text"]
         for place, reason in enumerate(own)
         if place < _REASONS_SHOWN or (has_sides and reason["kind"] not in kinds[:place])
+    ]
+
+
+def _doubts(row: dict[str, Any]) -> list[str]:
+    """What speaks against a stored fact, or else its likeliest slip; and the best for it."""
+    own = _readable(row)
+    against = [f"Against: {one['text']}" for one in own if one["kind"] in _AGAINST]
+    slips = [one["text"] for one in own if one["kind"] == "slip"]
+    favouring = [f"In favour: {one['text']}" for one in own if one["kind"] not in _NOT_IN_FAVOUR]
+    return (against[:_REASONS_SHOWN] or slips) + favouring[:1]
+
+
+def _why_instead(row: dict[str, Any]) -> list[str]:
+    """Without the words that name the likelier fact, which stands above."""
+    own = (one["text"] for one in _readable(row) if one["kind"] == "alternative")
+    return [_LEAD.sub("", one) for one in own]
+
+
+def _readable(row: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
+        own | {"text": _FIGURE.sub("", own["text"]).replace("The embedding ", "The model ")}
+        for place, own in enumerate(row["reasons"] or ())
+        if own["kind"] not in _NOT_FOR_PEOPLE
+        and (not place or own["kind"] in _NOT_IN_FAVOUR or (own.get("confidence") or 1) >= _WEAK)
     ]
