@@ -208,6 +208,12 @@ def test_pairs_as_people_write_them(people, tmp_path, text):
     assert joined(update(people, merge=path)) == {("p0", "p1")}
 
 
+def test_a_first_row_that_is_taken_for_a_header_is_named(people, tmp_path, caplog):
+    (path := tmp_path / "pairs.csv").write_text("p6x,p7x\np0,p1\n")
+    assert joined(update(people, merge=path)) == {("p0", "p1")}
+    assert "'p6x, p7x' is read as a header" in caplog.text
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

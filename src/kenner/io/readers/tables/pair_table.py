@@ -83,14 +83,17 @@ def _with_header(grid: Grid, graph: Graph | None) -> Grid:
             return split_header(grid, start, has_header=True)
     start = next((i for i, row in enumerate(rows) if filled(row) > 1), 0)
     is_header = graph is not None and len(rows) > start + 1 and not _names_known(rows[start], graph)
-    return split_header(grid, start, has_header=is_header and not grid.is_positional)
+    if has_header := is_header and not grid.is_positional:  # it may be a pair that is misspelt
+        titles = ", ".join(filter(None, rows[start]))
+        notify(f"{grid.name}: {titles!r:.80} is read as a header, since the graph lacks the names.")
+    return split_header(grid, start, has_header=has_header)
 
 
 def _names_known(row: Row, graph: Graph | None) -> bool:
     """Whether the row has two of the graph's names, or one and no other title."""
     if graph is None:
         return False
-    cells = pl.Series([text for text in row if text], dtype=pl.String)
+    cells = pl.Series([text.strip() for text in row if text], dtype=pl.String)
     known = (graph.entities.match(cells) != -1) | (graph.relations.match(cells) != -1)
     return bool(known.sum() > bool(recognise(row, _ROLES)))
 
