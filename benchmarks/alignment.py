@@ -3,7 +3,6 @@
 import functools
 import sys
 import time
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -13,9 +12,9 @@ from harness import command, table
 
 import kenner
 from kenner.curation.alignment import aligner, refitting
-from kenner.curation.alignment.pairs import keys_of, no_pairs
 from kenner.curation.alignment.sides import sides_of
 from kenner.curation.alignment.texts import Texts
+from kenner.curation.matching.pairs import among, no_pairs
 from kenner.io.weights import read_weights, write_weights
 
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
@@ -106,8 +105,8 @@ def _task(data, graph, telling, seed):
 
 
 def _figures(last, examples, links):
-    asked = ~np.isin(keys_of(last.pairs), keys_of(examples.same))
-    chance, true = last.chance[asked], np.isin(keys_of(last.pairs[asked]), keys_of(links))
+    asked = ~among(last.pairs, examples.same)
+    chance, true = last.chance[asked], among(last.pairs[asked], links)
     wanted = len(links) - len(examples.same)
     row = {"links": wanted, "found": float(true[chance >= 0.5].sum() / max(wanted, 1))}
     for low, high in ((0.9, 1.1), (0.5, 0.9)):
@@ -120,7 +119,7 @@ def _figures(last, examples, links):
 def made_pairs(bench):
     def row(name):
         sides, texts, examples, links = _task(bench.graphs.parent, *TESTS[name], seed=1)
-        *_, last = aligner.rounds(sides, texts, examples)
+        last = aligner.last_round(sides, texts, examples)
         return {"pair": name} | _figures(last, examples, links)
 
     table("Aligning pairs made from one graph", map(row, TESTS))
@@ -181,7 +180,7 @@ def alignment_scale(bench):
         pairs = np.column_stack(
             [left.entities.numbers(found["entity"]), right.entities.numbers(found["other"])]
         )
-        true = np.isin(keys_of(pairs), keys_of(links))
+        true = among(pairs, links)
         return {
             "entities": count,
             "CPU s": seconds,
@@ -202,9 +201,11 @@ def rebuild_weights(data: Path, passes: int):
     for _ in range(passes):
         columns, truth, counts = [], [], []
         for sides, texts, examples, links in tasks:
-            states = list(islice(aligner.rounds(sides, texts, examples, weights), 8))
+            matching, states = aligner.Aligner(sides, texts, examples, weights), []
+            while len(states) < 8 and not (states and states[-1].is_last):
+                states.append(matching.next_round())
             for state, share in ((states[0], 0.15), (states[1], 0.15), (states[-1], 0.7)):
-                true = np.isin(keys_of(state.pairs), keys_of(links))
+                true = among(state.pairs, links)
                 rows, stands_for = refitting.sample(
                     refitting.scores(state.features, weights), true, 3000
                 )

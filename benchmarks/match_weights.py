@@ -31,12 +31,12 @@ from kenner.graph.names import Names
 WAYS = (*planted.PLAIN_SLIPS, planted.otherwise_varied, planted.otherwise_varied)
 RISING = (
     "description names_the_other shared_rarity types peers peer_lift bridged peer_lead agreement "
-    "rare_values fields_same fields_near roles likeness oddity"
+    "foreign_echoes rare_values fields_same fields_near roles likeness oddity"
 )
 FALLING = (
     "conflicts linked fewest_closer most_closer fields_differing share_differing longer_rivals "
     "shorter_rivals other_rivals same_contrast own_uses_fewest name_uses slips "
-    "both_attested measures_differing"
+    "both_attested measures_differing own_echoes"
 )
 NEGATIVES_KEPT = 2500  # of each variation in each graph; the others are made up for by weights
 TRUE_PAIRS = 2500  # a graph with more counts for no more than one with so many
@@ -56,7 +56,9 @@ def training_graphs(data):
             doubled, _ = planted.with_namesakes(doubled, len(pairs) // 2, own, spared=pairs.ravel())
             yield f"{name}-{turn}", (doubled, pairs)
     for seed in range(6):
-        yield f"records-{seed}", records(seed)
+        yield f"records-{seed}", records(seed, 2500)
+    for seed in range(6, 18):
+        yield f"records-{seed}", records(seed, 100)
     for files in (["msnbc", "aquaint"], ["wned_wiki"], ["news100_de"]):
         paths = [data / f"text/entity_linking/{name}.jsonl.gz" for name in files]
         for seed in range(3):
@@ -109,6 +111,8 @@ def clean_graphs(data):
     yield "umls", spoken(read("umls"))
     yield "countries", spoken(read("countries-s1"))
     yield "people", planted.people(6000, 1000)
+    # A term and a narrower one are two things even where no fact says so.
+    yield "hpo-thinned", undescribed(thinned(release("hpo"), 0.5))
 
 
 def spoken(graph):
@@ -179,10 +183,11 @@ def mentions(paths, seed):
     return graph, pairs_within(pl.DataFrame({"entity": numbers, "title": meant}), "title")
 
 
-def records(seed, size=2500):
+def records(seed, size):
     """A table of customers, some entered twice, and one of their orders, a few booked twice.
 
-    Relatives share a surname and an address. Some columns differ in every row.
+    Relatives share a surname and an address, and some have nearly one given name. Some columns
+    differ in every row.
     """
     rng, draws = random.Random(seed), np.random.default_rng(seed)
     given, family, towns, streets = (
@@ -194,6 +199,11 @@ def records(seed, size=2500):
 
     def day(years):
         return str(np.datetime64("2020-01-01") - rng.randrange(365 * years))
+
+    def email(name):
+        own, *_, last = name.split() * 2
+        start = rng.choice([f"{own}.{last}", f"{own}.{last}", own, own[:3], own[0] + last])
+        return f"{start}{rng.choice(['', rng.randrange(99)])}@example.org"
 
     def entered_again(row):
         slips, gaps = rng.choice([0, 0.1, 0.25]), rng.choice([0, 0.2])
@@ -210,9 +220,13 @@ def records(seed, size=2500):
         return again
 
     fields = rng.sample(["born", "town", "street", "phone", "email", "job"], rng.randint(3, 6))
-    customers, home = [], {}
+    customers, home, own, born = [], {}, "", ""
     for _ in range(size):
-        if not home or rng.random() < 0.75:
+        is_relative = home and rng.random() < 0.25
+        near = rng.choice([f"{own}a", f"{own}le", f"{own[:-1]}y", f"{own[:2]}a{own[3:]}"])
+        own = near if is_relative and near != own and rng.random() < 0.2 else pick(given)
+        born = born if is_relative and rng.random() < 0.08 else day(60)
+        if not is_relative:
             street = f"{rng.randint(1, 99)} {pick(streets)} Road"
             home = {
                 "family": pick(family),
@@ -220,9 +234,8 @@ def records(seed, size=2500):
                 "street": street,
                 "phone": f"0{rng.randrange(10**8)}-1",
             }
-        name = f"{pick(given)} {home['family']}"
-        email = f"{name.replace(' ', '.')}{rng.randrange(99)}@example.org"
-        row = home | {"born": day(60), "email": email, "job": pick(given[:20])}
+        name = f"{own} {home['family']}"
+        row = home | {"born": born, "email": email(name), "job": pick(given[:20])}
         customers.append({"name": name} | {field: row[field] for field in fields})
     orders = [
         {f"ship_{field}": value for field, value in pick(customers).items()}
@@ -231,9 +244,11 @@ def records(seed, size=2500):
     ]
     rows, pairs = customers + orders, []
     for i in rng.sample(range(size), size // 10):
-        name = rng.choice([rows[i]["name"], rng.choice(WAYS)(rows[i]["name"], rng)])
+        name = rows[i]["name"]
+        row = rows[i] | ({"email": email(name)} if "email" in fields and rng.random() < 0.2 else {})
         pairs.append((i, len(rows)))
-        rows.append(entered_again(rows[i]) | {"name": name or rows[i]["name"]})
+        varied = rng.choice([name, rng.choice(WAYS)(name, rng)])
+        rows.append(entered_again(row) | {"name": varied or name})
     for i in rng.sample(range(size, 2 * size), size // 50):
         pairs.append((i, len(rows)))
         rows.append(rows[i])
@@ -272,9 +287,8 @@ def examples(graph, pairs, is_usable=None):
 
 def write_trees(parts):
     rows = pl.concat(parts)
-    table = rows.drop(
-        "truth", "prior", "weight", "descriptions"
-    )  # that one is weighed in each graph
+    # How many of the two are described is weighed anew in each graph.
+    table = rows.drop("truth", "prior", "weight", "descriptions")
     signs = dict.fromkeys(RISING.split(), 1) | dict.fromkeys(FALLING.split(), -1)
     settings = {
         "objective": "binary",

@@ -125,6 +125,21 @@ def test_tiny_graphs_match_by_name_and_keep_numbers_apart():
     assert kenner.align([("a", "r", "b")], [("xx", "s", "yy")], why=True).is_empty()
 
 
+@pytest.mark.parametrize(
+    ("first", "second", "is_match"),
+    [
+        ("Austria", "Australia", False),
+        ("Tom Baker", "Tom Baker Jr.", False),
+        ("HDMI to VGA", "VGA to HDMI", False),
+        ("Tom Baker", "Tom Bakker", True),
+    ],
+)
+def test_a_shared_neighbour_does_not_make_two_names_one(first, second, is_match):
+    left = [("Alice", "works_at", "Acme"), ("Bob", "works_at", "Acme"), ("Acme", "has", first)]
+    right = [("Alice", "employer", "Acme"), ("Dave", "employer", "Acme"), ("Acme", "r", second)]
+    assert ((first, second) in pairs_in(kenner.align(left, right))) == is_match
+
+
 def test_verdicts_and_iris_are_obeyed(exports):
     verdicts = pl.DataFrame({"entity": ["1", "6"], "other": ["3", "5"], "verdict": ["no", "yes"]})
     table = kenner.align(*exports, examples=verdicts, min_probability=0)

@@ -10,9 +10,8 @@ from scipy import sparse
 import kenner
 from kenner.curation.matching import groups, meaning
 from kenner.curation.matching.blocking import nearest_rows, sharing_a_key
-from kenner.curation.matching.candidates import ordered
 from kenner.curation.matching.names import normalised
-from kenner.curation.matching.variations import Variation, compared, name_forms
+from kenner.curation.matching.variations import Variation, compared, name_forms, ordered
 
 GIVEN = ["Margaret", "Theodore", "Ingrid", "Rafael", "Yusuf", "Helena", "Dmitri", "Chiara"]
 FAMILY = ["Okonkwo", "Lindqvist", "Fairbanks", "Moreau", "Tanaka", "Petrovic", "Alvarez", "Whitby"]
@@ -76,6 +75,9 @@ def pairs_of(found):
         ("Mr. Fezziwig", "Mrs. Fezziwig", "CONTRAST"),
         ("blind men", "blind men's dogs", "CONTRAST"),
         ("kidney", "cortex of kidney", "CONTRAST"),
+        ("HDMI to VGA adapter", "VGA to HDMI adapter", "CONTRAST"),
+        ("Rice 500 g", "Rice 500 kg", "CONTRAST"),
+        ("Cotton shirt XL", "Cotton shirt XXL", "CONTRAST"),
         ("UKNonprofitType", "USNonprofitType", "CONTRAST"),
     ],
 )
@@ -110,6 +112,46 @@ def test_namesakes_are_kept_apart_with_the_reason(clean):
     labels = pl.DataFrame({"id": ["Helena Whitby"], "label": ["Margaret Okonkwo"]})
     found = kenner.duplicates(clean, entities=labels, min_probability=0, why=True)
     assert found.filter(pl.col("probability") > 0.2).is_empty()
+
+
+def test_two_that_a_fact_links_are_two(doubled):
+    found = kenner.duplicates([*doubled, ("Rafael Moreau", "parent_of", "Rafael Morreau")])
+    assert pairs_of(found) == set(TWINS.items()) - {("Rafael Moreau", "Rafael Morreau")}
+
+
+def test_a_spelling_that_an_address_repeats_is_no_slip():
+    def found(address):
+        names = [
+            "Eric Larsen",
+            "Erica Larsen",
+            *(f"{a} {b}" for a, b in zip(GIVEN, FAMILY, strict=True)),
+        ]
+        table = pl.DataFrame({"id": [f"c{i}" for i in range(10)], "label": names}).with_columns(
+            email=pl.Series(["eric@x.org", address, *(f"{name}@x.org" for name in GIVEN)]),
+            phone=pl.Series([f"555-01{max(i, 1)}7" for i in range(10)]),
+            street=pl.Series([f"{name} Road" for name in ["Mill", "Mill", *FAMILY]]),
+        )
+        return kenner.duplicates([("a", "r", "b")], entities=table).height
+
+    assert (found("eric@x.org"), found("erica@x.org")) == (1, 0)
+
+
+def test_extracted_names_that_nothing_else_joins_are_not_merged_unseen():
+    texts = {
+        "A WINTER SONG": "A Winter Song is a novella about a miser.",
+        "WINTER SONG": "Sung at the keyhole by some boy.",
+        "THE PORTER": "The porter carries toys and presents.",
+        "PORTER": "A porter who carries toys and presents.",
+        **{f"THE {name}": f"{name} is a rich merchant of the city." for name in FAMILY},
+        **{name: f"{name} is a rich merchant of the city." for name in FAMILY},
+    }
+    facts = [(name, "related_to", f"{name[-3:]} {i}") for name in [*texts][2:] for i in range(3)]
+    facts += [("A WINTER SONG", "related_to", "NOVEL"), ("WINTER SONG", "related_to", "KEYHOLE")]
+    entities = pl.DataFrame({"id": [*texts], "description": [*texts.values()]})
+    sure = kenner.duplicates(facts, entities=entities, min_probability=0.9)
+    assert set(map(frozenset, pairs_of(sure))) == {
+        frozenset([name, f"THE {name}"]) for name in FAMILY
+    }
 
 
 def test_a_short_name_does_not_chain_two_full_ones():

@@ -1,7 +1,6 @@
 """Matching the entities, or the relations, of two graphs."""
 
 import os
-from collections import deque
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,16 +10,16 @@ import polars as pl
 
 from kenner.api.graphs import graph_of
 from kenner.curation.alignment import aligner, listing
-from kenner.curation.alignment.pairs import distinct_pairs, keys_of, no_pairs
 from kenner.curation.alignment.sides import sides_of
 from kenner.curation.alignment.texts import Texts
+from kenner.curation.matching.pairs import among, distinct_pairs, no_pairs
 from kenner.graph.graph import Graph
 from kenner.graph.spelling import IRI_START
 from kenner.io.readers import ReadOptions, Source
 from kenner.io.readers.options import DETECT
 from kenner.io.readers.pairs import read_pairs
 from kenner.support.errors import InputError
-from kenner.support.progress import notify, progress_bars, track
+from kenner.support.progress import notify, progress_bars
 
 if TYPE_CHECKING:
     from kenner.api.model import Model
@@ -59,8 +58,7 @@ def align(
         given = _examples(graphs, examples, options)
         sides = sides_of(*(graph.compacted() for graph in graphs))
         texts = Texts(*sides, _encoded([side.graph for side in sides], encoder))
-        rounds = track(aligner.rounds(sides, texts, given), "Matching", aligner.MOST_ROUNDS)
-        (last,) = deque(rounds, maxlen=1)
+        last = aligner.last_round(sides, texts, given)
     if (last.chance >= 0.5).sum() < _WORTH_ADVICE * min(map(len, sides)):
         _advise(texts, examples is not None, encoder is not None)
     if relations:
@@ -105,13 +103,13 @@ def _examples(
         is_known, is_same = (pairs >= 0).all(axis=1), rows["same"].fill_null(True).to_numpy()
         different = distinct_pairs(pairs[is_known & ~is_same])
         same = distinct_pairs(pairs[is_known & is_same])
-        if len(both := same[np.isin(keys_of(same), keys_of(different))]):
+        if len(both := same[among(same, different)]):
             first, second = left.shown[int(both[0, 0])], right.shown[int(both[0, 1])]
             raise InputError(f"the examples both accept and reject {first!r} with {second!r}.")
     iris = np.flatnonzero(left.ids.str.contains(IRI_START))
     equal = np.column_stack([iris, right.numbers(left.ids.gather(iris))]).astype(np.int32)
     equal = equal[equal[:, 1] >= 0]
-    equal = equal[~np.isin(keys_of(equal), keys_of(different))]
+    equal = equal[~among(equal, different)]
     return aligner.Examples(distinct_pairs(same, equal), different, equal)
 
 

@@ -1,7 +1,8 @@
 """The rounds of an alignment: each weighs the pairs by the matches of the round before."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -9,28 +10,34 @@ from scipy.special import expit
 
 from kenner.curation.alignment import assignment, profiles, refitting
 from kenner.curation.alignment.anchors import LEAST_CHANCE, Anchors
+from kenner.curation.alignment.levels import level_weights
 from kenner.curation.alignment.neighbours import Neighbours, Shared
-from kenner.curation.alignment.pairs import (
+from kenner.curation.alignment.profiles import Conflicts
+from kenner.curation.alignment.sides import Side
+from kenner.curation.alignment.slots import Agreement
+from kenner.curation.alignment.texts import Texts
+from kenner.curation.matching.pairs import (
     Pairs,
     distinct_pairs,
     keys_of,
+    looked_up,
     no_pairs,
     places,
     ranks,
 )
-from kenner.curation.alignment.sides import Side
-from kenner.curation.alignment.slots import Agreement
-from kenner.curation.alignment.texts import Texts, level_weights, name_levels
 from kenner.io.weights import read_weights
+from kenner.support.parallel import slices
+from kenner.support.progress import track
 
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-MOST_ROUNDS, _FEWEST_ROUNDS, _UNDAMPED = 40, 4, 12
+_MOST_ROUNDS, _FEWEST_ROUNDS, _UNDAMPED = 40, 4, 12
 _SETTLED = 0.005  # the share of the matches that a round may change and still be the last
 _LEAST_CHANGE = 0.05
 _KEPT, _MOST_RIVALS = 4, 60  # pairs of an entity: kept for the next round; ever weighed
 _MOST_OVERLAP = 0.9
 _FEW = 20  # an assumed share counts for as much as this many cases
 _CERTAIN = 100.0
+_BATCH = 2**19  # pairs
 
 
 @dataclass(frozen=True)
@@ -46,98 +53,145 @@ class Round:
     odds: np.ndarray  # logarithms
     chance: np.ndarray
     features: dict[str, np.ndarray]
-    weights: dict[str, float]
     anchors: Anchors
     shared: Shared
-    conflicts: tuple[np.ndarray, Pairs, np.ndarray]
+    conflicts: Conflicts
     agreement: Agreement
+    levels: np.ndarray
+    is_last: bool
 
 
-def rounds(
-    sides: tuple[Side, Side],
-    texts: Texts,
-    examples: Examples,
-    prior: Mapping[str, float] | None = None,
-) -> Iterator[Round]:
-    """Until the matches stop changing. `prior` stands in for the weights that ship with kenner."""
-    prior = dict(prior or read_weights(WEIGHTS_FILE))
-    weights, values, agreement = prior, Anchors.of_values(sides), Agreement.unknown(sides)
-    given = distinct_pairs(examples.same, examples.different)
-    matches, sure = distinct_pairs(examples.same), np.ones(len(examples.same))
-    anchors = values.with_matches(matches, sure, (np.empty(0, int), no_pairs(), np.empty(0)))
-    kept, overlap, known = texts.candidates(), np.full(2, 0.5), _TextFeatures(texts)
-    by_level = level_weights(np.empty(0, int), np.empty(0))
-    for number in range(MOST_ROUNDS):
-        neighbours = Neighbours(sides, anchors, agreement)
-        pairs = distinct_pairs(kept, given, neighbours.proposals())
+def last_round(sides: tuple[Side, Side], texts: Texts, examples: Examples) -> Round:
+    """Only one round is in memory at a time."""
+    aligner = Aligner(sides, texts, examples, read_weights(WEIGHTS_FILE))
+    rounds = (aligner.next_round() for _ in track(range(_MOST_ROUNDS), "Matching", _MOST_ROUNDS))
+    return next(filter(attrgetter("is_last"), rounds))
+
+
+class Aligner:
+    """What one round hands to the next. The weights are refitted, starting from `prior`."""
+
+    def __init__(
+        self, sides: tuple[Side, Side], texts: Texts, examples: Examples, prior: Mapping[str, float]
+    ) -> None:
+        self._sides, self._texts, self._examples, self._prior = sides, texts, examples, prior
+        self._number, self._weights, self._overlap = 0, dict(prior), np.full(2, 0.5)
+        self._by_level = level_weights(np.empty(0, int), np.empty(0))
+        self._values, self._agreement = Anchors.of_values(sides), Agreement.unknown(sides)
+        self._matches = distinct_pairs(examples.same)
+        self._sure = np.ones(len(self._matches))
+        unsupported = np.empty(0, int), no_pairs(), np.empty(0)
+        self._anchors = self._values.with_matches(self._matches, self._sure, unsupported)
+        self._kept = texts.candidates()
+        self._known = no_pairs(), texts.features(no_pairs())
+
+    def next_round(self) -> Round:
+        examples, anchors = self._examples, self._anchors
+        neighbours = Neighbours(self._sides, anchors, self._agreement)
+        pairs = distinct_pairs(
+            self._kept, examples.same, examples.different, neighbours.proposals()
+        )
         shared = neighbours.shared(pairs)
         support, without = neighbours.features(pairs, shared)
-        conflicts = profiles.conflicts(sides, agreement, matches, sure, pairs, shared)
-        features = known.of(pairs) | support
-        levels = name_levels(features)
-        conflict = np.bincount(conflicts[0], conflicts[2], len(pairs))
-        unsupported = np.exp(-support["best_neighbour"] / 2)
-        features |= {
-            "bias": np.ones(len(pairs)),
-            "name_level": by_level[levels],
-            "conflict": conflict**0.8,
-            "only_conflict": np.tanh(conflict) ** 2 * unsupported,
-            "other_size": profiles.size_gap(sides, matches, sure, pairs),
-            "kind": profiles.kind_likeness(sides, matches, sure, pairs),
-            "overlap": np.full(len(pairs), np.log(overlap.max())),
-            "overlap_unsupported": np.log(overlap.max()) * unsupported,
-        }
+        conflicts = profiles.conflicts(
+            self._sides, self._agreement, self._matches, self._sure, pairs, shared
+        )
+        features = self._text_features(pairs) | support
+        levels = features.pop("level").astype(np.int8)
+        features |= self._other_features(pairs, levels, support["best_neighbour"], conflicts)
         verdicts = _verdicts(pairs, examples)
-        for turn in range(2):
-            scores = refitting.scores(features, weights)
-            # The more entities have a partner, the less likely it is that both ends have none.
-            odds = assignment.log_odds(pairs, scores - np.log1p(-overlap).sum() + verdicts)
-            odds = np.where(verdicts, verdicts, odds)  # an entity may be given two partners
-            chance = expit(odds)
-            if turn or not number:
-                break
-            weights = refitting.refitted(features, scores, chance, prior)
+        scores, odds = self._weighed(pairs, features, verdicts)
+        if self._number:
+            self._weights = refitting.refitted(features, scores, expit(odds), self._prior)
+            scores, odds = self._weighed(pairs, features, verdicts)
+        chance, weights = expit(odds), self._weights
         lift = refitting.scores(support, weights)[shared.pair] - refitting.scores(without, weights)
         apart = expit(odds[shared.pair] - lift.clip(0) * (verdicts[shared.pair] == 0))
-        agreement = neighbours.counted(pairs, chance, shared, apart)
+        self._agreement = neighbours.counted(pairs, chance, shared, apart)
+        self._by_level = level_weights(levels, odds - features["name_level"])
+        is_last = self._moved_on(
+            pairs, scores, chance, (shared.pair, anchors.nodes[shared.anchor], apart)
+        )
         # A few matches cannot show whether the weights suit these graphs.
         said = expit(np.minimum(odds, odds / np.sqrt(1 + _FEW / (chance.sum() + 1))))
-        yield Round(pairs, odds, said, features, weights, anchors, shared, conflicts, agreement)
+        return Round(
+            pairs,
+            odds,
+            said,
+            features,
+            anchors,
+            shared,
+            conflicts,
+            self._agreement,
+            levels,
+            is_last,
+        )
 
-        before = np.append(sure, 0)[places(keys_of(matches), keys_of(pairs))]
-        if number >= _UNDAMPED:  # or rivals may take turns for ever
+    def _text_features(self, pairs: Pairs) -> dict[str, np.ndarray]:
+        """Those of the last round's pairs are not worked out again."""
+        before, features = self._known
+        rows = places(keys_of(before), keys_of(pairs))
+        new = np.flatnonzero(rows < 0)
+        rows[new] = len(before) + np.arange(len(new))
+        added = [self._texts.features(pairs[new[part]]) for part in slices(len(new), _BATCH)]
+        features = {
+            name: np.concatenate([features.pop(name), *(part.pop(name) for part in added)])[rows]
+            for name in list(features)
+        }
+        self._known = pairs, dict(features)
+        return features
+
+    def _other_features(
+        self, pairs: Pairs, levels: np.ndarray, best_neighbour: np.ndarray, conflicts: Conflicts
+    ) -> dict[str, np.ndarray]:
+        conflict = np.bincount(conflicts[0], conflicts[2], len(pairs)).astype(np.float32)
+        unsupported, overlap = np.exp(-best_neighbour / 2), np.float32(np.log(self._overlap.max()))
+        matched = self._sides, self._matches, self._sure
+        return {
+            "bias": np.broadcast_to(np.float32(1), len(pairs)),
+            "name_level": self._by_level.astype(np.float32)[levels],
+            "conflict": conflict**0.8,
+            "only_conflict": np.tanh(conflict) ** 2 * unsupported,
+            "other_size": profiles.size_gap(*matched, pairs),
+            "kind": profiles.kind_likeness(*matched, pairs),
+            "overlap": np.broadcast_to(overlap, len(pairs)),
+            "overlap_unsupported": overlap * unsupported,
+        }
+
+    def _weighed(
+        self, pairs: Pairs, features: dict[str, np.ndarray], verdicts: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each pair's match weight, and its log odds once its rivals are counted."""
+        scores = refitting.scores(features, self._weights)
+        # The more entities have a partner, the less likely it is that both ends have none.
+        odds = assignment.log_odds(pairs, scores - np.log1p(-self._overlap).sum() + verdicts)
+        return scores, np.where(verdicts, verdicts, odds)  # an entity may be given two partners
+
+    def _moved_on(
+        self,
+        pairs: Pairs,
+        scores: np.ndarray,
+        chance: np.ndarray,
+        supported: tuple[np.ndarray, Pairs, np.ndarray],
+    ) -> bool:
+        """Whether the matches have settled. If not, these become the next round's anchors."""
+        self._number += 1
+        before = looked_up(keys_of(self._matches), self._sure, keys_of(pairs), 0)
+        if self._number > _UNDAMPED:  # or rivals may take turns for ever
             chance = (chance + before) / 2
-        by_level = level_weights(levels, odds - features["name_level"])
         likely = chance >= LEAST_CHANCE
         changed = np.abs(chance - before)[likely | (before > 0)].sum()
-        if number + 1 >= _FEWEST_ROUNDS and changed <= _SETTLED * chance.sum() + _LEAST_CHANGE:
-            return
-        matches, sure, overlap = pairs[likely], chance[likely], _overlap(pairs, chance)
-        supporters = anchors.nodes[shared.anchor]
-        anchors = values.with_matches(pairs, chance, (shared.pair, supporters, apart))
+        is_settled = changed <= _SETTLED * chance.sum() + _LEAST_CHANGE
+        if (is_settled and self._number >= _FEWEST_ROUNDS) or self._number >= _MOST_ROUNDS:
+            return True
+        self._matches, self._sure = pairs[likely], chance[likely]
+        self._overlap = _overlap(pairs, chance)
+        self._anchors = self._values.with_matches(pairs, chance, supported)
         place = np.column_stack([ranks(end, np.exp(scores.clip(-60, 60))) for end in pairs.T])
-        kept = pairs[likely | ((place.min(axis=1) < _KEPT) & (place.max(axis=1) < _MOST_RIVALS))]
-
-
-class _TextFeatures:
-    """Those of the last round's pairs are not worked out again."""
-
-    def __init__(self, texts: Texts) -> None:
-        self._texts, self._pairs = texts, no_pairs()
-        self._features = texts.features(self._pairs)
-
-    def of(self, pairs: Pairs) -> dict[str, np.ndarray]:
-        rows = places(keys_of(self._pairs), keys_of(pairs))
-        new = np.flatnonzero(rows < 0)
-        rows[new] = len(self._pairs) + np.arange(len(new))
-        self._pairs, self._features = (
-            pairs,
-            {
-                name: np.concatenate([self._features[name], added], dtype=np.float32)[rows]
-                for name, added in self._texts.features(pairs[new]).items()
-            },
-        )
-        return self._features
+        self._kept = pairs[
+            likely | ((place.min(axis=1) < _KEPT) & (place.max(axis=1) < _MOST_RIVALS))
+        ]
+        return False
 
 
 def _verdicts(pairs: Pairs, examples: Examples) -> np.ndarray:

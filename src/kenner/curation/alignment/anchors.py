@@ -5,8 +5,9 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from kenner.curation.alignment.pairs import Pairs, keys_of, looked_up, places
-from kenner.curation.alignment.sides import Side, compact
+from kenner.curation.alignment.sides import Side
+from kenner.curation.matching.names import squashed
+from kenner.curation.matching.pairs import Pairs, keys_of, looked_up, places
 from kenner.graph.facts import pair_keys
 
 LEAST_CHANCE = 0.05
@@ -75,6 +76,6 @@ class Anchors:
 
 def _keyed_nodes(side: Side) -> pl.DataFrame:
     """The values, and the entities whose name no other has."""
-    nodes = pl.concat([compact(side.names), side.values]).to_frame("key").with_row_index("node")
+    nodes = pl.concat([squashed(side.names), side.values]).to_frame("key").with_row_index("node")
     nodes = nodes.with_columns(is_value=pl.col("node") >= len(side))
     return nodes.filter(pl.len().over("key", "is_value") == 1, pl.col("key") != "")

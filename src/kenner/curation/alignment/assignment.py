@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from kenner.curation.alignment.pairs import Pairs
+from kenner.curation.matching.pairs import Pairs
 
 _STEPS = 12
 

@@ -6,9 +6,9 @@ from scipy.special import betainc
 
 from kenner.core.records import reasons_column
 from kenner.curation.alignment.aligner import Examples, Round
-from kenner.curation.alignment.pairs import Pairs, best_of_each, keys_of, pairs_of
 from kenner.curation.alignment.reasons import Reasons
 from kenner.curation.alignment.sides import Side
+from kenner.curation.matching.pairs import Pairs, among, best_of_each, keys_of, pairs_of
 from kenner.graph.names import Names
 from kenner.graph.wording import Reason
 from kenner.learn.losses import MOST_LIKELY
@@ -25,12 +25,9 @@ def entities(
     top: int | None,
     why: bool,
 ) -> pl.DataFrame:
-    keys = keys_of(last.pairs)
-    chance = np.where(np.isin(keys, keys_of(examples.same)), 1, last.chance.clip(0, MOST_LIKELY))
+    chance = np.where(among(last.pairs, examples.same), 1, last.chance.clip(0, MOST_LIKELY))
     is_listed = (chance >= _FAINT) | best_of_each(last.pairs[:, 0], last.chance, 1)
-    rows = np.flatnonzero(
-        is_listed & (chance >= least) & ~np.isin(keys, keys_of(examples.different))
-    )
+    rows = np.flatnonzero(is_listed & (chance >= least) & ~among(last.pairs, examples.different))
     rows = rows[np.lexsort([-last.odds[rows], -chance[rows]])][:top]
     names = [side.graph.entities for side in sides]
     table = _table(names, last.pairs[rows], chance[rows]).with_columns(kind=pl.lit("entity"))

@@ -6,7 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from kenner.curation.alignment.anchors import Anchors
-from kenner.curation.alignment.pairs import (
+from kenner.curation.alignment.sides import Side
+from kenner.curation.alignment.slots import Agreement
+from kenner.curation.matching import vectors
+from kenner.curation.matching.pairs import (
     Pairs,
     best_of_each,
     crossed,
@@ -14,9 +17,6 @@ from kenner.curation.alignment.pairs import (
     pairs_of,
     places,
 )
-from kenner.curation.alignment.sides import Side
-from kenner.curation.alignment.slots import Agreement
-from kenner.curation.matching import vectors
 from kenner.graph.facts import pair_keys
 
 _PROPOSED = 4  # pairs for each entity
@@ -197,8 +197,10 @@ def _support(
     best: np.ndarray, rest: np.ndarray, number: np.ndarray, missed: np.ndarray
 ) -> dict[str, np.ndarray]:
     """Neighbours are far from independent, so each further one counts for less."""
-    number, rest = number.clip(0), rest.clip(0)
-    fewer, more = np.minimum(*missed.T), np.maximum(*missed.T)
+    best, number, rest, fewer, more = (
+        own.clip(0).astype(np.float32)
+        for own in (best, number, rest, np.minimum(*missed.T), np.maximum(*missed.T))
+    )
     return {
         "best_neighbour": best,
         "sure_neighbour": (best - 4).clip(0),

@@ -3,12 +3,13 @@
 import numpy as np
 
 from kenner.curation.alignment.neighbours import Shared
-from kenner.curation.alignment.pairs import Pairs, distinct_pairs, keys_of, places
 from kenner.curation.alignment.sides import Side
 from kenner.curation.alignment.slots import Agreement
 from kenner.curation.matching import vectors
+from kenner.curation.matching.pairs import Pairs, distinct_pairs, keys_of, places
 from kenner.support.parallel import slices
 
+Conflicts = tuple[np.ndarray, Pairs, np.ndarray]  # of each: its pair, its slots and its surprise
 _WIDTH, _PRIOR_MATCHES, _BATCH = 32, 5, 2**16
 _USUAL, _MOST_AGREEING = 0.8, 0.97
 
@@ -55,8 +56,8 @@ def conflicts(
     chance: np.ndarray,
     pairs: Pairs,
     shared: Shared,
-) -> tuple[np.ndarray, Pairs, np.ndarray]:
-    """Where both ends have an attribute but no value in common: the pair, slots and surprise."""
+) -> Conflicts:
+    """Where both ends have an attribute but no value in common."""
     left, right = sides
     rows = agreement.counterparts()
     rows = rows[(agreement.slots[rows] >= [side.first_attribute for side in sides]).any(axis=1)]

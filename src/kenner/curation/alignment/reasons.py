@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from kenner.curation.alignment.aligner import Examples, Round
-from kenner.curation.alignment.pairs import keys_of, ranks
+from kenner.curation.alignment.levels import Level
 from kenner.curation.alignment.sides import Side
+from kenner.curation.matching.pairs import among, ranks
 from kenner.graph.wording import Reason, cite, clause
 
 _SHOWN = 3
@@ -18,10 +19,10 @@ _SURPRISING = 1.0
 
 class Reasons:
     def __init__(self, sides: tuple[Side, Side], last: Round, examples: Examples) -> None:
-        self._sides, self._last, keys = sides, last, keys_of(last.pairs)
-        self._is_given = np.isin(keys, keys_of(examples.same))
-        self._has_one_iri = np.isin(keys, keys_of(examples.by_iri))
-        self._shared_starts = np.searchsorted(last.shared.pair, np.arange(len(keys) + 1))
+        self._sides, self._last = sides, last
+        self._is_given = among(last.pairs, examples.same)
+        self._has_one_iri = among(last.pairs, examples.by_iri)
+        self._shared_starts = np.searchsorted(last.shared.pair, np.arange(len(last.pairs) + 1))
         self._conflicts: dict[int, list[np.ndarray]] = {}
         pair, slots, surprise = last.conflicts
         for row in np.flatnonzero(surprise >= _SURPRISING):
@@ -81,6 +82,8 @@ class Reasons:
         pair, last = self._last.pairs[row].tolist(), self._last
         if last.features["other_numbers"][row]:
             yield Reason("against", "Their names have different numbers.")
+        elif last.levels[row] == Level.CONTRAST:
+            yield Reason("against", "Names that differ in this way are seldom those of one thing.")
         for slots in self._conflicts.get(row, [])[:_SHOWN]:
             first, second = map(_first_in_slot, self._sides, pair, slots)
             yield Reason("against", f'But the left has "{first}", and the right "{second}".')

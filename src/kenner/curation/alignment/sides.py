@@ -7,7 +7,7 @@ import polars as pl
 from scipy import sparse
 
 from kenner.curation.matching import vectors
-from kenner.curation.matching.names import normalised
+from kenner.curation.matching.names import normalised, squashed
 from kenner.graph.facts import both_ways, distinct, pair_keys, places_in
 from kenner.graph.graph import Graph
 from kenner.support.caching import cached_property
@@ -108,22 +108,17 @@ def sides_of(left: Graph, right: Graph) -> tuple[Side, Side]:
     )
 
 
-def compact(names: pl.Series) -> pl.Series:
-    """Normalised text as a value, so that a telephone number's spaces do not count."""
-    return names.str.replace_all(" ", "", literal=True)
-
-
 def _attribute_keys(attributes: pl.DataFrame) -> pl.Series:
     """Each row's value in the form in which it is compared."""
     number = pl.col("kind").str.head(1).replace("n", "") + pl.col("number").cast(pl.String)
-    text = compact(normalised(attributes["value"]))
+    text = squashed(normalised(attributes["value"]))
     return attributes.select(key=number.str.strip_suffix(".0").fill_null(text)).to_series()
 
 
 def _values(graph: Graph) -> pl.DataFrame:
     """(entity, attribute, value, key), where a type has no attribute."""
     types = graph.types.shown.to_frame("value")
-    types = types.with_columns(key=compact(normalised(types["value"])))[graph.typed[:, 1]]
+    types = types.with_columns(key=squashed(normalised(types["value"])))[graph.typed[:, 1]]
     parts = [
         graph.attributes.select("entity", "attribute", "value", _attribute_keys(graph.attributes)),
         types.with_columns(entity=graph.typed[:, 0]),
@@ -138,7 +133,7 @@ def _side(graph: Graph, names: pl.Series, values: pl.DataFrame, other_values: pl
     numbers = pl.Series(np.arange(len(attributes)) + len(relations))
     slot = pl.col("attribute").replace_strict(attributes, numbers, default=len(slots) - 2)
     # What is a name here may be an attribute there.
-    named = pl.DataFrame({"key": compact(names), "value": graph.entities.shown}).with_row_index(
+    named = pl.DataFrame({"key": squashed(names), "value": graph.entities.shown}).with_row_index(
         "entity"
     )
     named = named.filter(pl.col("key").is_in(other_values.implode()))

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from kenner.curation.alignment.pairs import Pairs, best_of_each, keys_of, looked_up, no_pairs
 from kenner.curation.alignment.sides import Side
+from kenner.curation.matching.pairs import Pairs, best_of_each, keys_of, looked_up, no_pairs
 
 _PRIOR_CASES = 2
 _USUAL = 0.3  # the share of edges that a partner is taken to repeat, before any is counted

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 from scipy import sparse
-from scipy.special import expit
 
-from kenner.curation.alignment.pairs import Pairs, best_of_each, distinct_pairs
+from kenner.curation.alignment.levels import Level
 from kenner.curation.alignment.sides import Side
 from kenner.curation.matching import vectors
 from kenner.curation.matching.blocking import nearest_rows, spelling_vectors
-from kenner.curation.matching.names import likeness, normalised, numbers_in
+from kenner.curation.matching.echoes import attribute_words, echoes
+from kenner.curation.matching.names import likeness, normalised
 from kenner.curation.matching.nearest import nearest_vectors
+from kenner.curation.matching.pairs import Pairs, best_of_each, distinct_pairs
+from kenner.curation.matching.variations import Variation, compared, name_forms, ordered
 from kenner.support.parallel import slices
 
 _NEAREST, _BUDGET = 6, 600  # candidates of each entity by each measure; holders looked at
@@ -21,10 +23,8 @@ _SCRIPTS = ("Latin", "Cyrillic", "Greek", "Arabic", "Hebrew", "Han", "Hangul", "
 _CODE = r"^(\S{1,5} )?\S*\d\S*$"  # such as Q42, HP:0000118 or /m/027rn
 _FEW_REPEATED = 0.01
 _LONG_WORD = 12  # characters; shorter names, such as Niger and Nigeria, are often alike by chance
-_PRIOR_LEVELS, _RAREST_LEVEL = np.array([4, 0.5, 0.02]), 0.0002
-_LOOK_ALIKES = np.array([0, 0.5, 0.5])
-_DOUBT = np.array([0, 0, 9, 10])  # by level
-_BATCH = 2**13
+_LOOK_ALIKE = [Variation.CODE, Variation.TRUNCATED, Variation.RESEMBLING, Variation.UNRELATED]
+_BATCH, _COMPARED = 2**13, 2**17  # pairs at a time
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,13 @@ class Texts:
         descriptions = normalised(
             pl.concat(side.graph.entities.table["description"] for side in (left, right))
         )
+        labels = pl.concat(side.graph.entities.shown for side in (left, right))
+        self._forms = name_forms(labels, names)
+        self._attribute_words = pl.concat(attribute_words(side.graph) for side in (left, right))
         self._is_described = (descriptions != "").to_numpy()
         self._words = vectors.word_incidence(names)
         self._rare_words = vectors.idf_weighted(self._words)
-        self._name, self._numbers = (_numbered(texts) for texts in (names, numbers_in(names)))
+        self._name, self._numbers = (_numbered(texts) for texts in (names, self._forms["numbers"]))
         # Where names repeat within a graph, they also repeat by accident between the two.
         parts = np.split(self._name, [len(left)])
         self._namesakes = np.concatenate([(np.bincount(own)[own] - 1) * (own > 0) for own in parts])
@@ -94,10 +97,10 @@ class Texts:
         both = pairs + np.array([0, self._n_left])
         described = self._is_described[both].all(axis=1)
         description, usual = self._description.compare(both)
-        meaning = crowd = np.zeros(len(pairs))
+        meaning = crowd = np.zeros(len(pairs), np.float32)
         if self._meaning is not None:
             meaning, crowd = self._meaning.compare(both)
-        return self._of_names(both) | {
+        found = self._of_names(both) | {
             "described": described,
             "description": description,
             "usual_description": usual * described,
@@ -105,6 +108,10 @@ class Texts:
             "close_meaning": (meaning - crowd).clip(0),
             "usual_meaning": crowd * (meaning != 0),
             "encoded": meaning != 0,
+        }
+        return {
+            name: own if own.dtype == bool else own.astype(np.float32)
+            for name, own in found.items()
         }
 
     def _of_names(self, both: Pairs) -> dict[str, np.ndarray]:
@@ -121,18 +128,28 @@ class Texts:
         contained = vectors.dots(self._rare_words, self._words, both) / shorter * spelt
         numbers, length = self._numbers[both], self._length[both].min(axis=1)
         other_numbers = (numbers[:, 0] != numbers[:, 1]) & (numbers > 0).all(axis=1)
+        other_name = named & (cosine < _ALIKE) & (letters < _CLOSE)
+        levels = np.select(
+            [~named, same, other_name], [Level.UNKNOWN, Level.SAME, Level.UNLIKE], Level.ALIKE
+        )
+        close = np.flatnonzero((levels == Level.ALIKE) & (letters >= _CLOSE) & ~other_numbers)
+        for part in slices(len(close), _COMPARED):
+            levels[close[part]] = self._close_levels(both[close[part]])
+        levels[other_numbers & (levels == Level.ALIKE)] = Level.CONTRAST
+        is_variant = ~other_numbers & (levels != Level.CONTRAST)
         return {
+            "level": levels,
             "named": named,
             "spelling": cosine,
             "letters": letters,
             "close_letters": (letters - _CLOSE).clip(0)
             / (1 - _CLOSE)
-            * ~other_numbers
+            * is_variant
             * (length / _LONG_WORD).clip(0, 1),
-            "contained": contained**3,
+            "contained": contained**3 * (levels != Level.CONTRAST),
             "same_name": same,
             "long_name": cosine**2 * np.log(length.clip(1, 30) / 10),
-            "other_name": named & (cosine < _ALIKE) & (letters < _CLOSE),
+            "other_name": other_name,
             "namesakes": cosine * np.log1p(self._namesakes[both].sum(axis=1)),
             "repeated_names": cosine * np.log1p(self._repeated / _FEW_REPEATED),
             "usual_name": cosine * crowd,
@@ -140,23 +157,14 @@ class Texts:
             "one_number": (numbers > 0).sum(axis=1) == 1,
         }
 
-
-def name_levels(features: dict[str, np.ndarray]) -> np.ndarray:
-    """0 where the names cannot be compared, 1 where they are the same, 2 alike and 3 unlike."""
-    levels = features["named"] * (2 - features["same_name"] + features["other_name"])
-    return levels.astype(np.intp)
-
-
-def level_weights(levels: np.ndarray, odds: np.ndarray) -> np.ndarray:
-    """(4,) the logarithm of each level's share of the matches.
-
-    Where nearly all matches have the same name, any other name then counts against a pair. `odds`
-    are logarithms without these weights. A pair with another name is counted only as far as it
-    would match if that were rare, or a few look-alikes would vouch for each other.
-    """
-    chance = expit(odds - _DOUBT[levels])
-    counts = (np.bincount(levels, chance, 4)[1:] - _LOOK_ALIKES).clip(0) + _PRIOR_LEVELS
-    return np.append(0, np.log((counts / counts.sum()).clip(_RAREST_LEVEL)))
+    def _close_levels(self, both: Pairs) -> np.ndarray:
+        """Of names that are spelt alike, which may be two names all the same."""
+        both = ordered(self._forms, both)
+        found = compared(self._forms, both)
+        variation, (own_echoes, _) = found["variation"], echoes(self._attribute_words, both, found)
+        is_contrast = (variation == Variation.CONTRAST).to_numpy() | (own_echoes == 2)
+        cases = [is_contrast, variation.is_in(_LOOK_ALIKE).to_numpy()]
+        return np.select(cases, [Level.CONTRAST, Level.LOOK_ALIKE], Level.ALIKE)
 
 
 def _numbered(texts: pl.Series) -> np.ndarray:

@@ -8,9 +8,9 @@ from scipy import sparse
 
 from kenner.curation.matching import vectors
 from kenner.curation.matching.blocking import nearest_rows, sharing_a_key
+from kenner.curation.matching.pairs import distinct_pairs
 from kenner.curation.matching.profiles import Profiles
-from kenner.curation.matching.variations import Variation, compared, initials, stems
-from kenner.graph.facts import pair_keys
+from kenner.curation.matching.variations import Variation, compared, initials, ordered, stems
 
 _DELETED = 24  # letters of a name, of which each in turn is left out for a key
 _CONTAINING, _IN_CONTEXT = 12, 2  # partners of an entity
@@ -35,7 +35,7 @@ def candidates(profiles: Profiles, asked: np.ndarray) -> pl.DataFrame:
 
 def described(profiles: Profiles, pairs: np.ndarray, *, named_alike: bool = False) -> pl.DataFrame:
     """Each distinct pair as `short` and `long`, by the length of the names, and how those vary."""
-    pairs, parts = _distinct(ordered(profiles.forms, pairs)), []
+    pairs, parts = _distinct(profiles, pairs), []
     for part in np.array_split(pairs, len(pairs) // _AT_A_TIME + 1):
         ends = pl.DataFrame({"short": part[:, 0], "long": part[:, 1]})
         rows = ends.hstack(compared(profiles.forms, part).select(_KEPT))
@@ -45,16 +45,8 @@ def described(profiles: Profiles, pairs: np.ndarray, *, named_alike: bool = Fals
     return pl.concat(parts)
 
 
-def ordered(forms: pl.DataFrame, pairs: np.ndarray) -> np.ndarray:
-    """The shorter name of each pair first."""
-    lengths = forms["main"].str.len_chars().to_numpy()
-    first, second = (pair_keys(lengths[ends], ends) for ends in pairs.T)
-    return np.where((first > second)[:, None], pairs[:, ::-1], pairs)
-
-
-def _distinct(pairs: np.ndarray) -> np.ndarray:
-    keys = np.sort(pair_keys(*pairs[pairs[:, 0] != pairs[:, 1]].T))
-    return np.column_stack(np.divmod(keys[np.diff(keys, prepend=-1) != 0], 2**32)).astype(np.int32)
+def _distinct(profiles: Profiles, pairs: np.ndarray) -> np.ndarray:
+    return distinct_pairs(ordered(profiles.forms, pairs[pairs[:, 0] != pairs[:, 1]]))
 
 
 def _allowance(profiles: Profiles, least: int, most: int) -> int:
@@ -130,7 +122,7 @@ def _by_context(profiles: Profiles) -> np.ndarray:
     held = [profiles.values, profiles.neighbours, profiles.words, profiles.described]
     context = vectors.unit_rows(vectors.idf_weighted(sparse.hstack(held, format="csr")))
     pairs = nearest_rows(context, context, _IN_CONTEXT + 1, budget=_allowance(profiles, 30, 200))
-    pairs = _distinct(ordered(profiles.forms, pairs))
+    pairs = _distinct(profiles, pairs)
     present = vectors.with_entries(context, np.ones(context.nnz))
     pairs = pairs[vectors.dots(present, present, pairs) >= 3]
     cosines = vectors.dots(context, context, pairs)

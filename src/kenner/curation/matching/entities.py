@@ -5,20 +5,18 @@ import polars as pl
 from scipy.special import expit
 
 from kenner.curation.matching import groups, scoring
-from kenner.curation.matching.candidates import candidates, described, ordered
+from kenner.curation.matching.candidates import candidates, described
+from kenner.curation.matching.extracted import read_as_text
 from kenner.curation.matching.features import features
 from kenner.curation.matching.meaning import Meanings
 from kenner.curation.matching.names import normalised
 from kenner.curation.matching.profiles import Profiles
-from kenner.curation.matching.variations import Variation, compared, name_forms
+from kenner.curation.matching.variations import Variation, compared, name_forms, ordered
 from kenner.curation.matching.vectors import dots
-from kenner.graph.facts import pair_keys
 
 _ENDS = ["short", "long"]
 _SUREST, _NEGLIGIBLE, _UNSCORED = 0.999, 1e-3, 0.2
 _AGAINST = -3.0  # a match weight under which two names that could be one are two things
-_GENERIC, _CALLED, _DESCRIBED_ALIKE = -2.0, 3.0, 1.5  # match weights set by judgement
-_ALIKE_TEXTS = 0.2  # cosine
 _MERGED = 3.0  # the match weight that a pair is taken to have had before it was merged
 _KEPT = [*scoring.READ, "longer_rivals", "most_closer"]  # the last two for the reasons
 
@@ -40,7 +38,7 @@ def doubled_entities(
         pairs = pairs.with_columns(
             pl.col("weight") + meanings.match_weights(pairs[_ENDS].to_numpy())
         )
-    pairs = _read_as_text(profiles, pairs)
+    pairs = read_as_text(profiles, pairs)
     taught = pl.concat([pairs, _variations_of(merged)], how="diagonal_relaxed")
     odds = scoring.log_odds(taught, profiles.is_extracted)[: pairs.height]
     pairs = pairs.with_columns(probability=pl.coalesce("verdict", pl.Series(expit(odds))))
@@ -60,40 +58,6 @@ def doubled_entities(
     pairs = groups.grouped(pairs, profiles.size).filter(is_possible)
     is_nearest = pl.Series(meanings.are_nearest(pairs[_ENDS].to_numpy())) if meanings else False
     return pairs.with_columns(pl.col(_KEPT).fill_nan(None), is_nearest=is_nearest)
-
-
-def _read_as_text(profiles: Profiles, pairs: pl.DataFrame) -> pl.DataFrame:
-    """With what the names of an extracted graph mean, and the variation whose `prior` each takes.
-
-    The extractor itself goes by names, so "Mr. Marley" and "Marley" need no more evidence. But "the
-    shop" may be any shop, as a namesake may be anyone. A description whose subject is the other's
-    full name `is_called` by it.
-    """
-    if not profiles.is_extracted:
-        return pairs.with_columns(is_called=False, prior="variation")
-    ends, variation, weight = pairs[_ENDS].to_numpy(), pl.col("variation"), pl.col("weight")
-    is_called = pl.lit(pl.Series(np.isin(pair_keys(*ends.T), pair_keys(*profiles.called.T))))
-    is_called &= variation < Variation.RESEMBLING
-    is_generic = pl.lit(pl.Series(profiles.is_common_noun[ends[:, 0]]))
-    is_plain = variation.is_in([Variation.FORMAT, Variation.TITLE])
-    is_described_alike = pl.col("description").fill_nan(0) >= _ALIKE_TEXTS
-    return pairs.with_columns(
-        is_called=is_called,
-        weight=pl.when(is_called)
-        .then(weight.clip(0) + _CALLED)
-        .when(is_generic & is_plain)
-        .then(weight + _DESCRIBED_ALIKE * is_described_alike)
-        .when(is_generic)
-        .then(weight + _GENERIC)
-        .when(is_plain)
-        .then(pl.max_horizontal(weight, weight / 3))
-        .otherwise(weight),
-        prior=pl.when(is_called)
-        .then(int(Variation.TITLE))
-        .when(is_generic & is_plain)
-        .then(int(Variation.IDENTICAL))
-        .otherwise(variation),
-    )
 
 
 def _variations_of(merged: pl.DataFrame) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from rapidfuzz.distance import OSA, Postfix, Prefix
 from scipy import sparse
 
 from kenner.curation.matching import vectors
+from kenner.curation.matching.echoes import attribute_words, echoes
 from kenner.curation.matching.names import likeness, pairwise, trigrams
 from kenner.curation.matching.peers import peer_features
 from kenner.curation.matching.profiles import Profiles
@@ -14,6 +15,7 @@ from kenner.curation.matching.variations import Variation
 Features = dict[str, np.ndarray]
 MOSTLY_SINGLE = 0.75
 _NEARLY = 0.8  # of two values' characters
+_SHORT_WORD = 4  # letters
 _BUCKETS = 4_194_301  # a prime
 
 
@@ -32,7 +34,8 @@ def features(profiles: Profiles, found: pl.DataFrame) -> pl.DataFrame:
 
 
 def _of_names(profiles: Profiles, found: pl.DataFrame) -> Features:
-    forms, first, second = profiles.forms, found["short"].to_numpy(), found["long"].to_numpy()
+    forms, pairs = profiles.forms, found["short", "long"].to_numpy()
+    first, second = pairs.T
     short, long = forms[first], forms[second]
     counts = forms["main"].str.split(" ").explode().value_counts(name="count")
 
@@ -57,10 +60,13 @@ def _of_names(profiles: Profiles, found: pl.DataFrame) -> Features:
     own_letters = [found[f"only_{end}"].str.len_chars().to_numpy() for end in ("short", "long")]
     contrasts = found.select(pl.len().over("only_short", "only_long")).to_series().to_numpy()
     weighted = vectors.unit_rows(vectors.idf_weighted(profiles.words))
+    same_end = pairwise(Postfix.similarity, found["only_short"], found["only_long"])
+    is_replaced = (own_letters[0] == own_letters[1]) & (same_start + same_end + 1 == own_letters[0])
+    own_echoes, foreign_echoes = echoes(attribute_words(profiles.graph), pairs, found)
     return {
         "variation": found["variation"].to_numpy(),
         "likeness": likeness(short["name"], long["name"]),
-        "shared_words": vectors.dots(weighted, weighted, np.column_stack([first, second])),
+        "shared_words": vectors.dots(weighted, weighted, pairs),
         "slips": found["slips"].clip(0, 4).to_numpy(),
         "letters": short["letters"].str.len_chars().to_numpy(),
         "letters_more": (
@@ -71,13 +77,16 @@ def _of_names(profiles: Profiles, found: pl.DataFrame) -> Features:
         "own_letters_short": own_letters[0],
         "own_letters_long": own_letters[1],
         "same_start": same_start,
-        "same_end": pairwise(Postfix.similarity, found["only_short"], found["only_long"]),
+        "same_end": same_end,
         "own_uses_fewest": np.fmin(*own_uses),
         "own_uses_most": np.fmax(*own_uses),
         "own_uses_short": own_uses[0],
         "name_uses": rarest[first],
         "both_attested": is_attested[0] & is_attested[1],
-        "other_ending": (own_letters[0] == own_letters[1]) & (same_start == own_letters[0] - 1.0),
+        # Maria and Mario, or John and Joan: such a change of letter often makes another word.
+        "other_word": is_replaced & ((same_end == 0) | (own_letters[0] <= _SHORT_WORD)),
+        "own_echoes": own_echoes,
+        "foreign_echoes": foreign_echoes,
         "same_contrast": np.where(own_letters[1] > 0, contrasts, np.nan),
         "oddity": np.maximum(oddity[first], oddity[second]),
         "oddity_gap": np.abs(oddity[first] - oddity[second]),

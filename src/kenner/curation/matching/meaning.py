@@ -3,7 +3,7 @@
 import numpy as np
 
 from kenner.curation.matching.nearest import nearest_vectors
-from kenner.graph.facts import pair_keys
+from kenner.curation.matching.pairs import among
 from kenner.graph.graph import Graph
 
 _NEAR = 5
@@ -23,15 +23,11 @@ class Meanings:
         self._near = near[near[:, 0] != near[:, 1]]
         best = self._near[np.unique(self._near[:, 0], return_index=True)[1]]
         # (pairs, 2), in both orders: those that are each other's nearest
-        self.nearest = best[_among(best[:, ::-1], best)]
+        self.nearest = best[among(best[:, ::-1], best)]
 
     def are_nearest(self, pairs: np.ndarray) -> np.ndarray:
-        return _among(pairs, self.nearest)
+        return among(pairs, self.nearest)
 
     def match_weights(self, pairs: np.ndarray) -> np.ndarray:
-        is_near = _among(pairs, self._near) | _among(pairs[:, ::-1], self._near)
+        is_near = among(pairs, self._near) | among(pairs[:, ::-1], self._near)
         return np.asarray(_WEIGHTS[is_near.astype(int) + self.are_nearest(pairs)])
-
-
-def _among(pairs: np.ndarray, others: np.ndarray) -> np.ndarray:
-    return np.isin(pair_keys(*pairs.T), pair_keys(*others.T))

@@ -1,12 +1,13 @@
 """Names in the form in which they are compared, and how alike two are spelt."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import polars as pl
 from rapidfuzz import fuzz, process
 
+Texts = TypeVar("Texts", pl.Series, pl.Expr)
 LONGEST = 120  # characters of a name that are compared letter by letter
 _ROMAN = r"\b(?:x{0,3}(?:ix|iv|vi{1,3}|i{2,3})|x{1,3}[iv]|x{2,3}|xl[ivx]*)\b|\b[ivx]$"
 _SIGNS = {"&": " and ", "+": " plus ", "#": " sharp ", "ß": "ss", "æ": "ae", "œ": "oe"}
@@ -34,16 +35,15 @@ def normalised(names: pl.Series) -> pl.Series:
     )
 
 
+def squashed(names: Texts) -> Texts:
+    """Without spaces, which do not count in a telephone number or a model's name."""
+    return names.str.replace_all(" ", "", literal=True)
+
+
 def numbers_in(names: pl.Series) -> pl.Series:
     """The Arabic and Roman numbers of each normalised name, as one text."""
     found = names.str.replace_all(r"\b0+(\d)", "$1").str.extract_all(rf"\d+|{_ROMAN}")
     return found.list.join(" ")
-
-
-def numbers_differ(left: pl.Series, right: pl.Series) -> np.ndarray:
-    """Whether both normalised names of each pair have numbers, and not the same ones."""
-    first, second = numbers_in(left), numbers_in(right)
-    return ((first != second) & (first != "") & (second != "")).to_numpy()
 
 
 def likeness(left: pl.Series, right: pl.Series) -> np.ndarray:

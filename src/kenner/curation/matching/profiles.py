@@ -14,11 +14,8 @@ from kenner.support.caching import cached_property
 _CODED = 0.8  # of the unlabelled ids; if so many have digits, they are serial numbers, not names
 _VAGUE, _VAGUE_SINGLE = 0.9, 0.8  # such a relation's share of facts; and of single answers, at most
 _FEW_RELATIONS, _PHRASES = 30, 0.1  # relations; and relations a fact, where they are free text
-_SMALL = 0.3  # of a word's uses; a description often starts with its subject, in capitals
-_SUBJECT = r"^(.{2,60}?)(?:, | (?:is|was|refers) )"
-_FORMS = 4  # of one name, such as with an article and without
 _RARE = 3  # other entities with the same value of an attribute
-_READ = 400  # characters of a description
+READ = 400  # characters of a description
 _SINGLE, _DOUBT = 0.9, 1  # the share of heads with one value; and so many heads are added without
 
 
@@ -47,7 +44,7 @@ class Profiles:
 
     @cached_property
     def descriptions(self) -> pl.Series:
-        return normalised(self.graph.entities.table["description"].str.head(_READ))
+        return normalised(self.graph.entities.table["description"].str.head(READ))
 
     @cached_property
     def described(self) -> sparse.csr_array:
@@ -56,30 +53,6 @@ class Profiles:
             self.forms["name"].str.split(" ")
         )
         return vectors.unit_rows(vectors.idf_weighted(vectors.word_incidence(own.list.join(" "))))
-
-    @cached_property
-    def called(self) -> np.ndarray:
-        """(pairs, 2): an entity, and another whose name is the subject of its description.
-
-        An extractor describes BOB as "Bob Cratchit is a clerk". Other graphs have no such pairs.
-        """
-        if not self.is_extracted:
-            return np.empty((0, 2), np.int32)
-        subjects = self.graph.entities.table["description"].str.extract(_SUBJECT).fill_null("")
-        said = name_forms(subjects, normalised(subjects)).with_row_index("entity")
-        said = said.filter(pl.col("main") != "", pl.col("main") != self.forms["main"])
-        names = self.forms.with_row_index("other").filter(pl.len().over("main") <= _FORMS)
-        return said.join(names, on="main")["entity", "other"].to_numpy().astype(np.int32)
-
-    @cached_property
-    def is_common_noun(self) -> np.ndarray:
-        """Whether descriptions write the last word of each name mostly in small letters."""
-        texts = self.graph.entities.table["description"].str.head(_READ)
-        words = texts.str.extract_all(r"\p{L}+").explode().drop_nulls().to_frame("written")
-        lower = pl.col("written").str.to_lowercase()
-        small = words.group_by(word=lower).agg((pl.col("written") == lower).mean())
-        common = small.filter(pl.col("written") > _SMALL)["word"].implode()
-        return self.forms["main"].str.extract(r"(\S+)$").is_in(common).fill_null(False).to_numpy()
 
     def is_attested(self, words: pl.Series) -> np.ndarray:
         """Whether each word is in several names or in a description, and so hardly a slip."""

@@ -6,7 +6,8 @@ import numpy as np
 import polars as pl
 from rapidfuzz.distance import OSA, Hamming, LCSseq
 
-from kenner.curation.matching.names import numbers_in, pairwise
+from kenner.curation.matching.names import numbers_in, pairwise, squashed
+from kenner.graph.facts import pair_keys
 
 
 class Variation(IntEnum):
@@ -31,6 +32,9 @@ class Variation(IntEnum):
     CONTRAST = 18  # a number, a letter, a negation or the grammar says that these are two things
 
 
+PLAIN = [Variation.IDENTICAL, Variation.FORMAT, Variation.REORDERED, Variation.PLURAL]
+
+
 def _any_of(words: str) -> str:
     return rf"\b(?:{'|'.join(words.split())})\b"
 
@@ -48,16 +52,14 @@ _OPPOSITES = r"hyper|hypo|micro|macro|inter|intra|endo|ecto|exo|^a[bdf]|^ef|^in|
 _POSSESSIVE = r"^(.+?)['\u2019]s? \w"
 _PREPOSITIONS = "(?:of|in|to|at|for|from|on|with|by|and)"
 _PREPOSITIONAL = rf"\S {_PREPOSITIONS} (.+)$"
+_UNIT = r"\d ?([a-z]{1,2})\b"  # as in 500 g and 2kg
+_TARGET = r"\S (?:to|into|from|for) (\S+)"  # "HDMI to VGA" is not "VGA to HDMI"
 _CLASSIFIED = (
     _any_of("city town state republic kingdom commonwealth county province isle island book")
     + " of "
 )
 _SYMBOL = r"\b\p{Lu}\p{Ll}?\p{Lu}+\b"  # a word such as IgA, among ordinary ones
 _SHORT_WORD, _TWO_SLIPS = 4, 7  # letters
-
-
-def squashed(names: pl.Expr) -> pl.Expr:
-    return names.str.replace_all(" ", "", literal=True)
 
 
 def initials(names: pl.Expr) -> pl.Expr:
@@ -91,6 +93,13 @@ def name_forms(labels: pl.Series, names: pl.Series) -> pl.DataFrame:
         .otherwise(pl.lit("")),
         is_symbol=is_capitals & (has_lower_case | label.str.contains(r"\d")),
     )
+
+
+def ordered(forms: pl.DataFrame, pairs: np.ndarray) -> np.ndarray:
+    """The shorter name of each pair first."""
+    lengths = forms["main"].str.len_chars().to_numpy()
+    first, second = (pair_keys(lengths[ends], ends) for ends in pairs.T)
+    return np.where((first > second)[:, None], pairs[:, ::-1], pairs)
 
 
 def compared(forms: pl.DataFrame, pairs: np.ndarray) -> pl.DataFrame:
@@ -171,23 +180,31 @@ def _variation() -> pl.Expr:
     is_stray = pl.Expr.ne(*(label.str.contains(r"\p{Ll}") for label in both("label"))) & (
         slips == 1
     )
+    is_symbol_among_words = pl.col("symbols_long").str.contains(only_long, literal=True)
     is_symbol = (
-        pl.Expr.or_(*both("is_symbol"))
-        | own_long.str.contains(r"\d")
-        | pl.col("symbols_long").str.contains(only_long, literal=True)
+        pl.Expr.or_(*both("is_symbol")) | own_long.str.contains(r"\d") | is_symbol_among_words
     )
     is_short = (n_short < _SHORT_WORD - 1) | (long.str.len_chars() < _SHORT_WORD)
     is_code = (is_symbol | is_short | pl.Expr.ne(*numbers)) & ~is_stray
     is_numbered_apart = pl.Expr.ne(*numbers) & (numbers[0] != "") & (numbers[1] != "")
+    units = [name.str.extract(_UNIT) for name in (short, long)]
+    is_other_unit = pl.Expr.ne(*units) & only_short.str.ends_with(units[0]) & (slips <= 2)
     is_opposed = pl.any_horizontal(
         only_long.str.contains(_OPPOSING) & ~is_slip,
         only_short.str.contains(_OPPOSING) & ~is_slip,
         (is_code | (n_long == 1)) & (n_short == n_long) & (pl.col("own_replaced") == 1),
+        is_slip
+        & n_long.is_between(1, _SHORT_WORD - 1)
+        & is_symbol_among_words,  # sizes, such as XL and XXL
+        is_other_unit.fill_null(False),
         only_long == "mrs",
         pl.Expr.and_(*(only.str.contains("^[ivx]+$") for only in both("only"))),
         ~is_contained & own_long.str.strip_suffix(own_short).is_in(_OPPOSING_PREFIXES),
         (slips > 0) & pl.Expr.eq(*(own.str.replace(_OPPOSITES, "~") for own in both("own"))),
     )
+    is_as_long = short.str.len_chars() == long.str.len_chars()
+    targets = (name.str.extract(_TARGET) for name in both("name"))
+    is_turned = is_reordered & pl.Expr.ne(*targets).fill_null(False)
     initial_letters = pl.any_horizontal(
         own_short == initials(only_long), pl.col("letters_short") == initials(pl.col("name_long"))
     )
@@ -196,8 +213,8 @@ def _variation() -> pl.Expr:
         Variation.NAMELESS: short == "",
         Variation.IDENTICAL: pl.Expr.eq(*both("label")),
         Variation.FORMAT: is_respaced & ~is_numbered_apart,
-        Variation.REORDERED: is_reordered & (short.str.len_chars() == long.str.len_chars()),
-        Variation.CONTRAST: is_numbered_apart | is_opposed | _is_about(),
+        Variation.REORDERED: is_reordered & is_as_long & ~is_turned,
+        Variation.CONTRAST: is_numbered_apart | is_opposed | is_turned | _is_about(),
         Variation.PLURAL: ~is_code & (only_long == plural + "s"),
         Variation.TITLE: _without(long, _TITLES) == _without(short, _TITLES),
         Variation.UNNUMBERED: is_contained & pl.Expr.ne(*numbers),

@@ -1,4 +1,4 @@
-"""Array operations on pairs of a left and a right number."""
+"""Array operations on pairs of numbers, such as those of a left and a right entity."""
 
 import numpy as np
 
@@ -23,6 +23,10 @@ def distinct_pairs(*parts: Pairs) -> Pairs:
     """The union, sorted."""
     keys = np.sort(keys_of(np.concatenate(parts)))
     return pairs_of(keys[np.diff(keys, prepend=-1) != 0])
+
+
+def among(pairs: Pairs, others: Pairs) -> np.ndarray:
+    return np.isin(keys_of(pairs), keys_of(others))
 
 
 def places(keys: np.ndarray, wanted: np.ndarray) -> np.ndarray:
