@@ -28,13 +28,13 @@ TREES = Path(__file__).with_name("match_weights.txt")  # see benchmarks/match_we
 _SAME, _DIFFERENT = np.full(len(Variation), 0.05), np.full(len(Variation), 3.0)
 _SAME[PLAIN], _DIFFERENT[PLAIN] = (1, 3, 0.5, 0.5), (1.5, 0.5, 0.5, 1)
 _SAME[Variation.TITLE], _DIFFERENT[Variation.TITLE] = 1, 1
-_SAME[Variation.MISSPELT] = 0.2
+_SAME[Variation.MISSPELT] = 0.5
 _SPREADS = 0.1
 _ROUNDS, _SETTLED = 200, 1e-3
 _CAUTION, _MOST_IF_APART = 1.0, -1.0  # match weights
-# However well a doubtful pair agrees, this share of such pairs are two things. So none of them
-# reaches the 0.9 from which a merge needs no review.
-_DOUBT = 0.11
+# The log odds that a doubtful pair only approaches, however well it agrees. That is short of the
+# 0.9 from which a merge needs no review.
+_MOST_IF_DOUBTFUL = 2.1
 READ = [
     *TRAITS,
     "agreement",
@@ -93,7 +93,7 @@ def log_odds(pairs: pl.DataFrame, is_extracted: bool) -> np.ndarray:
         if np.abs(expit(odds) - chances).max(initial=0, where=is_open) < _SETTLED:
             break
     is_sure = telling.is_telling & ~pairs["is_generic"].fill_null(False).to_numpy()
-    doubted = np.log1p(-_DOUBT) - np.logaddexp(np.log(_DOUBT), -odds)
+    doubted = -np.logaddexp(-2 * odds, -2 * _MOST_IF_DOUBTFUL) / 2
     return corrected(pairs, np.where(is_sure, odds, doubted))
 
 
