@@ -2,13 +2,17 @@
 
 import gc
 import io
+import json
 import random
 import sys
 
+import numpy as np
+import polars as pl
 import pytest
 from rich.console import Console
 
 from kenner.cli import main, tables
+from kenner.cli.vectors import print_vectors
 
 TEXTS = ["", "a", "0.250", " led", "trailed ", "two words", "東京", "e\u0301", "[bold]", "x" * 30]
 
@@ -33,3 +37,12 @@ def test_a_calling_program_keeps_its_collector():
     with pytest.raises(SystemExit):
         main(["--version"])
     assert gc.get_threshold() == before
+
+
+def test_printed_vectors_keep_every_value(capsys):
+    rng = np.random.default_rng(0)
+    numbers = rng.normal(size=(len(TEXTS), 20)) * 10.0 ** rng.integers(-30, 30, (len(TEXTS), 20))
+    numbers[0] = 0
+    table = pl.DataFrame({"entity": TEXTS, "label": 'a "b"', "vector": numbers.astype(np.float32)})
+    print_vectors(table)
+    assert list(map(json.loads, capsys.readouterr().out.splitlines())) == table.to_dicts()

@@ -128,26 +128,13 @@ def reasons(texts: Sequence[str], lead: str = "") -> None:
 
 
 def table(headings: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from kenner.cli import tables
 
-    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for place, heading in enumerate(headings):
-        numeric = any(type(row[place]) in (int, float) for row in rows)
-        grid.add_column(
-            Text(printable(heading)), justify="right" if numeric else "left", overflow="fold"
-        )
-    for row in rows:
-        grid.add_row(*(Text(cell(value)) for value in row))
-    # Piped output is never folded, so that a row stays one line.
-    console = Console(width=None if sys.stdout.isatty() else 10_000)
-    with console.capture() as captured:
-        console.print(grid)
+    numeric = [any(type(row[n]) in (int, float) for row in rows) for n in range(len(headings))]
+    texts = [list(map(cell, row)) for row in rows]
     encoding = sys.stdout.encoding or "utf-8"  # None where a caller collects the text
-    for line in captured.get().splitlines():
-        print(line.rstrip().encode(encoding, "replace").decode(encoding))
+    for line in tables.lines(list(map(printable, headings)), texts, numeric):
+        print(line.encode(encoding, "replace").decode(encoding))
 
 
 def cell(value: Any) -> str:

@@ -13,7 +13,7 @@ Row = Sequence[str]
 
 
 def lines(headings: Row, rows: Sequence[Row], numeric: Sequence[bool]) -> list[str]:
-    """Rich takes a millisecond a row, so it draws the rows only if they need folding."""
+    """Rich is a hundred times slower, so it draws the rows only if they need folding."""
     # Piped output is never folded, so that a row stays one line.
     console = Console(width=None if sys.stdout.isatty() else 10_000)
     gap = f" {box.SIMPLE_HEAD.substitute(console.options).mid_vertical} "
