@@ -29,12 +29,12 @@ SLICES, SERVED_SECONDS, LOCAL_SECONDS, FIT_SECONDS = 6, 10, 3, 40
 
 
 @contextmanager
-def serving(bench):
+def serving(path):
     """A client of `kenner serve` on a copy of the model, and the server's process id."""
     import httpx
 
     with tempfile.TemporaryDirectory() as folder:
-        model = shutil.copy(bench.standard(GRAPH).path, folder)
+        model = shutil.copy(path, folder)
         command = [sys.executable, "-m", "kenner", "serve", model, "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
@@ -51,10 +51,10 @@ def server_load(bench):
     local, served, statuses, waits = cycle(questions), cycle(questions), Counter(), []
     totals = {name: np.zeros(3) for name in ("one thread", "all threads", "served")}
 
-    def timed(name, work, cpu_seconds):
-        began, used = time.perf_counter(), cpu_seconds()
+    def timed(name, work, cpu_clock):
+        began, used = time.perf_counter(), cpu_clock()
         answered = work()
-        totals[name] += answered, time.perf_counter() - began, cpu_seconds() - used
+        totals[name] += answered, time.perf_counter() - began, cpu_clock() - used
 
     def predict(seconds):
         end, answered = time.perf_counter() + seconds, 0
@@ -63,7 +63,10 @@ def server_load(bench):
             answered += 1
         return answered
 
-    with serving(bench) as (client, pid), ThreadPoolExecutor(thread_count()) as pool:
+    with (
+        serving(bench.standard(GRAPH).path) as (client, pid),
+        ThreadPoolExecutor(thread_count()) as pool,
+    ):
         # As in a real review, each answer is checked against a file of decisions.
         for head, relation, tail in model.graph.name(model.graph.facts[::1000]).rows():
             fact = {"head": head, "relation": relation, "tail": tail, "verdict": "accepted"}
@@ -76,7 +79,7 @@ def server_load(bench):
         for _ in range(SLICES):
             timed("one thread", lambda: predict(LOCAL_SECONDS), time.process_time)
             timed("all threads", lambda: sum(pool.map(predict, each)), time.process_time)
-            timed("served", lambda: asyncio.run(crowd()), lambda: _cpu_seconds(pid))
+            timed("served", lambda: asyncio.run(crowd()), lambda: cpu_seconds(pid))
             megabytes.append(_megabytes(pid))
 
     count, seconds, cpu = totals["served"]
@@ -102,7 +105,7 @@ def server_load(bench):
 def server_waits(bench):
     """How long requests take during a fit, and a browser to draw the largest hub."""
     question = _questions(bench, kenner.load(bench.standard(GRAPH).path))[0]
-    with serving(bench) as (client, _):
+    with serving(bench.standard(GRAPH).path) as (client, _):
         hub = client.get("api/search").json()[0]
         requests = {
             "search": {"text": "united"},
@@ -180,9 +183,10 @@ def _spread(waits):
     return {"median ms": 1000 * float(np.median(waits)), "longest ms": 1000 * max(waits)}
 
 
-def _cpu_seconds(pid):
+def cpu_seconds(pid):
+    """With those of its jobs that have ended."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    return sum(map(int, fields[11:15])) / os.sysconf("SC_CLK_TCK")
 
 
 def _megabytes(pid):

@@ -31,8 +31,7 @@ def pykeen(bench):
     rows = bench.facts(GRAPH, "test").sample(SAMPLE, seed=0)
     rows.write_csv(sample, separator="\t", include_header=False, quote_style="never")
     with mock.patch.dict(os.environ, ONE_THREAD):
-        limits = [*(("--minutes", minutes) for minutes in BUDGETS), ()]
-        fits = [bench.fit(f"{GRAPH}-one-thread", folder, *limit) for limit in limits]
+        fits = [bench.fit(f"{GRAPH}-one-thread", folder, "--minutes", m) for m in BUDGETS]
     with mock.patch.dict(os.environ, ONE_THREAD | KEEP_FREED_MEMORY):
         theirs = python(HERE / "pykeen_baseline.py", folder, sample, PYKEEN_MINUTES).lines
     ours = [
@@ -42,7 +41,7 @@ def pykeen(bench):
         }
         for own in fits
     ]
-    table(f"kenner on {GRAPH}: --minutes {BUDGETS}, and the default", ours)
+    table(f"kenner on {GRAPH}: --minutes {BUDGETS}", ours)
     table("PyKEEN", theirs)
     plot_accuracy_by_time(ours, theirs, bench.work / "accuracy-by-time.svg")
 
