@@ -74,14 +74,6 @@ def costs(bench):
     table(f"Costs on {LARGEST}", [row])
 
 
-def audit_cost(bench):
-    fitted = bench.standard(LARGEST)
-    run = command("audit", fitted.path)
-    table(
-        f"Audit of {LARGEST}", [{"audit / fit": run.seconds / fitted.seconds, "GB": run.gigabytes}]
-    )
-
-
 def _rate(fitted, path, start_up):
     run = command("score", fitted.path, path)
     return len(run.lines) / (run.seconds - start_up)

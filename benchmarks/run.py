@@ -11,7 +11,9 @@ import against_release
 import alignment
 import answering_weights
 import answers
+import auditing
 import change
+import commands
 import databases
 import duplicates
 import earlier
@@ -49,16 +51,16 @@ MORE = (
     speed.cores,
     speed.two_at_once,
     speed.time_limits,
+    commands.commands,
     *truth.PARTS,
     trust.one_file,
     trust.suggestions,
     trust.hard_negatives,
     trust.reasons,
-    trust.planted_errors,
+    *auditing.PARTS,
     change.new_entities,
     change.attributes,
     change.costs,
-    change.audit_cost,
     earlier.earlier,
     *duplicates.PARTS,
     *alignment.PARTS,

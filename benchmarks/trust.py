@@ -1,12 +1,10 @@
 """Whether probabilities and reasons mean what they say."""
 
-import time
 from copy import copy
 
 import numpy as np
 import polars as pl
 from harness import ROLES, command, table
-from scipy.stats import mannwhitneyu
 
 import kenner
 
@@ -56,22 +54,6 @@ def hard_negatives(bench):
         return {"graph": graph, "accuracy": result["accuracy"], "f1": result["f1"]}
 
     table("Hard negatives", map(row, ("codex-s", "codex-m")))
-
-
-def planted_errors(bench):
-    graph = "codex-s"
-    planted = bench.facts(graph, "test_negatives").sample(600, seed=0)
-    fitted = bench.fit("planted", bench.graphs / graph, bench.write("planted", planted))
-    began = time.perf_counter()
-    audited = kenner.load(fitted.path).audit(top=10**9).with_row_index("place")
-    seconds = time.perf_counter() - began
-    wrong, right = (audited.join(planted, on=ROLES, how=how)["place"] for how in ("semi", "anti"))
-    row = {
-        "AUC": float(mannwhitneyu(right, wrong).statistic) / len(right) / len(wrong),
-        "planted among the top 100": int((wrong < 100).sum()),
-        "audit / fit": seconds / fitted.seconds,
-    }
-    table(f"Audit of {graph} with 600 false facts planted", [row])
 
 
 def reasons(bench):

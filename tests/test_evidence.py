@@ -10,13 +10,13 @@ from planted import neighbours, random_graph
 import kenner
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import both_ways
+from kenner.graph.profiles import Profiles
 from kenner.methods.ensemble.sources.atoms import SMOOTHING as ATOM_SMOOTHING
 from kenner.methods.ensemble.sources.atoms import UnaryAtoms
 from kenner.methods.ensemble.sources.attributes import Attributes
 from kenner.methods.ensemble.sources.base import Batch, Pairs
 from kenner.methods.ensemble.sources.constant_rules import ConstantRules
 from kenner.methods.ensemble.sources.path_rules import PathRules
-from kenner.methods.ensemble.sources.profiles import Profiles
 from kenner.methods.ensemble.sources.structure import Structure
 from kenner.rules.book import LONGEST, SMOOTHING, RuleBook
 from kenner.rules.discovery import find_bodies

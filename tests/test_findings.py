@@ -1,10 +1,8 @@
-"""Reasons, suggestions, audits, rules and vectors of the default method."""
+"""Reasons, suggestions, rules and vectors of the default method."""
 
 import numpy as np
 import polars as pl
 import pytest
-
-import kenner
 
 
 @pytest.fixture
@@ -73,19 +71,6 @@ def test_suggestions_for_one_relation_match_scoring_every_triple(model):
 
 def test_among_limits_the_tails_of_suggestions(model):
     assert set(model.suggest(top=30, among=["city1", "team2"])["tail"]) == {"city1", "team2"}
-
-
-def test_audit_finds_planted_errors_that_the_embedding_has_learned(kept):
-    wrong = {(f"p{p}", "works_in", f"city{(p + 4) % 10}") for p in (11, 52, 93, 134)}
-    people = {fact[:2] for fact in wrong}
-    model = kenner.fit([fact for fact in kept if fact[:2] not in people] + sorted(wrong))
-    suspects = model.audit("works_in", top=5, why=True)
-    assert wrong <= set(suspects.select("head", "relation", "tail").rows())
-    assert suspects["probability"][:4].max() < 0.1
-    assert suspects["known"].all()
-    assert suspects["reasons"][0][-1]["kind"] == "alternative"
-    for *fact, reasons in suspects.select("head", "relation", "tail", "reasons").rows():
-        assert all(fact not in why["facts"] for why in reasons if why["kind"] == "alternative")
 
 
 def test_vectors_come_by_name_and_similar_uses_them(model):

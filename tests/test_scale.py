@@ -105,12 +105,6 @@ def test_room_is_checked_for_a_continuation_and_shared_among_processes(model, ke
         kenner.fit(kept[:5], start=model)
 
 
-def test_a_model_that_has_grown_large_is_audited_with_the_evidence_it_learned(model, monkeypatch):
-    monkeypatch.setattr(sizes, "_LARGE", 100)
-    fact = model.graph.facts[:1]
-    assert np.isfinite(model.method.audit(fact, 0).score).all()
-
-
 def test_a_checkpoint_cut_short_by_one_budget_is_refused_under_another(kept, tmp_path):
     kenner.fit(kept, minutes=1e-4, checkpoint=tmp_path)
     with pytest.raises(kenner.KennerError, match="--minutes"):

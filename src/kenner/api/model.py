@@ -25,16 +25,16 @@ from kenner.api.unseen import with_unseen_entity
 from kenner.api.updating import Update, updated
 from kenner.core.beliefs import Beliefs
 from kenner.core.contract import (
-    Audits,
     Forecasts,
     HasRules,
     Method,
     Suggests,
     Updates,
     capable,
+    inability,
 )
 from kenner.core.records import allowed_entities, check_top
-from kenner.curation import audits, learning, suggestions
+from kenner.curation import learning, suggestions
 from kenner.curation.entity_suggestions import missing_facts
 from kenner.curation.gaps import gaps
 from kenner.evaluation import forecasting, link_prediction
@@ -45,7 +45,7 @@ from kenner.graph.graph import Graph
 from kenner.io import changes
 from kenner.io.readers import ReadOptions, Source
 from kenner.io.readers.options import DETECT
-from kenner.support.defaults import MISSING_SHARE, QUERY_SECONDS
+from kenner.support.defaults import QUERY_SECONDS
 from kenner.support.errors import InputError, UnsupportedError
 from kenner.support.files import PathLike
 from kenner.support.forks import check_not_forked
@@ -58,7 +58,6 @@ if TYPE_CHECKING:
     from kenner.query import Query
     from kenner.query.executors import Engine
 
-_NEEDS = {"suggest": Suggests, "audit": Audits}
 # Kept outside the models, which could not be copied or sent to a process if they held a lock.
 _UPDATING: "WeakKeyDictionary[Model, threading.Lock]" = WeakKeyDictionary()
 
@@ -98,7 +97,7 @@ class Model:
         """Which of the verbs that only some models have this one has."""
         method = self.method
         answerer = dated.at(method, dated.time_of(method, None))
-        has = {verb: isinstance(answerer, needed) for verb, needed in _NEEDS.items()}
+        has = {"suggest": isinstance(answerer, Suggests), "audit": not method.graph.time_kind}
         has |= {"rules": isinstance(method, HasRules), "update": isinstance(method, Updates)}
         has |= dict.fromkeys(("query", "describe", "ask"), not method.graph.time_kind)
         return [verb for verb in has if has[verb]]
@@ -106,7 +105,10 @@ class Model:
     def require(self, verb: str) -> None:
         """Fail now, as `suggest` or `audit` would on a model that lacks it."""
         method = self.method
-        capable(dated.at(method, dated.time_of(method, None)), _NEEDS[verb])
+        if verb == "suggest":
+            capable(dated.at(method, dated.time_of(method, None)), Suggests)
+        elif method.graph.time_kind:
+            raise inability(method.graph, "audit stored facts")
 
     def snapshot(self) -> "Model":
         """A model that later updates leave as it is, for several calls that must agree."""
@@ -272,14 +274,17 @@ class Model:
         relation: object = None,
         *,
         top: int = 20,
-        missing: float = MISSING_SHARE,
+        decisions: Source | None = None,
         why: bool = False,
     ) -> pl.DataFrame:
-        """The stored facts most likely to be wrong, each scored as if it were not stored."""
-        check_top(top)
-        method, seed = self.method, self.report.seed
-        with progress_bars():
-            return audits.audit(method, top, _number(method.graph, relation), missing, why, seed)
+        """The stored facts most likely to be wrong, each with its chance of being true.
+
+        `decisions` holds stored facts with verdicts, to learn from.
+        """
+        from kenner.api import auditing
+
+        self.require("audit")
+        return auditing.audit(self.beliefs, relation, top, decisions, why, self.report.seed)
 
     def query(
         self,

@@ -114,9 +114,11 @@ class Review:
             with locked(path):
                 own = lifecycle.load(path)
                 # `update` doubts that added facts come from a review. These do, and count whole.
-                learned = _learned(own, self.standing(own))
+                learned, before = _learned(own, self.standing(own)), own.graph
                 added = [accepted] * bool(accepted.height)
                 own.update(*added, **removal, overrule=True, names="ids", allow_gap=True)
+                if not dated:
+                    learned = learned.followed_by(learning.removals(before, own.graph))
                 Model(own.name, own.beliefs.deciding(learned), own.report).save(path)
             self.decisions.mark_applied([row["id"] for row in pending])
         return pending

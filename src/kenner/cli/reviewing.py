@@ -19,7 +19,6 @@ from kenner.cli.options import (
     Type,
     Why,
 )
-from kenner.support.defaults import MISSING_SHARE
 from kenner.support.errors import InputError
 
 _FINDINGS = {**show.FACT_COLUMNS, "probability": "probability"}
@@ -72,17 +71,28 @@ def audit(
     model: ModelPath,
     relation: Relation = None,
     top: Top = 20,
-    missing: Annotated[
-        float, Option(metavar="SHARE", help="What the graph lacks, as a share of its facts.")
-    ] = MISSING_SHARE,
+    decided: Annotated[
+        Path | None, Option("--decisions", help="Stored facts with verdicts, to learn from.")
+    ] = None,
     why: Why = False,
     output: Output = None,
     as_json: Json = False,
 ) -> None:
-    """List the stored facts most likely to be wrong. Takes two or three times as long as a fit."""
+    """List the stored facts most likely to be wrong, each with its chance of being true."""
+    import polars as pl
+
     show.check_output(output, "suspects")
-    found = kenner.load(model).audit(relation, top=top, missing=missing, why=why)
-    show.deliver(found, _FINDINGS, as_json, output)
+    found = kenner.load(model).audit(relation, top=top, decisions=decided, why=why)
+    if as_json or output is not None:
+        show.deliver(found, _FINDINGS, as_json, output)
+        return
+    meant = pl.col("instead").struct
+    words = pl.concat_str((meant[name] for name in show.FACT_COLUMNS), separator=" ")
+    columns = _FINDINGS | ({"instead": "instead"} if found["instead"].count() else {})
+    show.results(found.with_columns(instead=words), columns)
+    if found["probability"].count():
+        expected = (1 - found["probability"]).sum()
+        show.say(f"\nExpect about {expected:,.0f} of these {found.height:,} to be wrong.")
 
 
 def report(

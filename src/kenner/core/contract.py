@@ -231,14 +231,6 @@ class Suggests(Protocol):
         """
 
 
-@runtime_checkable
-class Audits(Protocol):
-    """audit stored facts"""
-
-    def audit(self, facts: np.ndarray, seed: int) -> Assessment:
-        """What each known fact would get if it were not stored."""
-
-
 def classifies(method: Answerer) -> bool:
     """Whether its scores are log odds of true against false, learned from as many of each."""
     return bool(getattr(method, "has_classifier", False))
@@ -263,6 +255,10 @@ class ReadsText(Updates, Protocol):
 def capable(method: Ranks, capability: Any) -> Any:
     """`method`, if it has the capability. A capability's docstring completes the message."""
     if not isinstance(method, capability):
-        hint = " It is dated; `fit --no-time` ignores times." * bool(method.graph.time_kind)
-        raise UnsupportedError(f"this model cannot {capability.__doc__}.{hint}")
+        raise inability(method.graph, capability.__doc__)
     return method
+
+
+def inability(graph: Graph, what: str) -> UnsupportedError:
+    hint = " It is dated; `fit --no-time` ignores times." * bool(graph.time_kind)
+    return UnsupportedError(f"this model cannot {what}.{hint}")

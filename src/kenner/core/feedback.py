@@ -33,6 +33,17 @@ class Decisions:
     log_odds: np.ndarray = field(default_factory=lambda: np.empty(0))  # before any decision
     weight: np.ndarray = field(default_factory=lambda: np.empty(0))  # below 1 if maybe no review
 
+    @classmethod
+    def removing(cls, facts: np.ndarray) -> "Decisions":
+        """On stored facts that were marked false. They weigh nothing here, and teach an audit."""
+        return cls(
+            facts, np.zeros(len(facts), np.uint8), np.zeros(len(facts)), np.zeros(len(facts))
+        )
+
+    @property
+    def is_removal(self) -> np.ndarray:
+        return np.asarray((self.accepted == 0) & (self.weight == 0))
+
     def followed_by(self, later: "Decisions") -> "Decisions":
         parts = zip(self.without(later.facts)._columns, later._columns, strict=True)
         return Decisions(*(np.concatenate(pair)[-_MOST_KEPT:] for pair in parts))

@@ -58,7 +58,7 @@ def precision(beliefs: Beliefs, decided: list[Row]) -> Row | None:
     """How many of the suggestions among `standing` decisions were right, in all and lately."""
     rows = [row for row in decided if row["status"] != "foreign"]
     # An applied decision was on a suggestion, not on a suspect fact, if the model learned from it.
-    learned = set(map(tuple, beliefs.decisions.facts.tolist()))
+    learned = set(map(tuple, beliefs.decisions.facts[~beliefs.decisions.is_removal].tolist()))
     accepted = [
         row["verdict"] == "accepted"
         for row, statement in zip(rows, statements(beliefs, rows), strict=True)

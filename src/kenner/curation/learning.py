@@ -5,7 +5,7 @@ from scipy.special import logit
 
 from kenner.core.beliefs import Beliefs
 from kenner.core.feedback import Decisions
-from kenner.graph.facts import without
+from kenner.graph.facts import among, without
 from kenner.graph.graph import Graph
 
 _MOST_ACCEPTED, _MOST_REJECTED = 500, 2000  # of one update; each is scored
@@ -35,9 +35,15 @@ def after_update(beliefs: Beliefs, graph: Graph) -> Decisions:
     if accepted.any():
         listed = log_odds[accepted] >= log_odds[rejected].min(initial=_LISTED)
         weight = listed * listed.mean() ** 3
-        room = _UNOPPOSED + _FOR_A_REJECTION * (rejected.sum() + (earlier.accepted == 0).sum())
+        before = (earlier.accepted == 0) & ~earlier.is_removal
+        room = _UNOPPOSED + _FOR_A_REJECTION * (rejected.sum() + before.sum())
         new.weight[accepted] = weight * min(room / max(weight.sum(), 1), 1)
-    return earlier.followed_by(new)
+    return earlier.followed_by(removals(old, graph)).followed_by(new)
+
+
+def removals(old: Graph, graph: Graph) -> Decisions:
+    """Of the facts that `old` stored and `graph` has as false."""
+    return Decisions.removing(among(graph.false, old.known)[:_MOST_REJECTED])
 
 
 def precision(decisions: Decisions) -> dict[str, float | int] | None:

@@ -240,15 +240,6 @@ def small_parts(split: Split, whole: Graph, seed: int) -> list[Split]:
     return [part(place == number) for number in range(count)]
 
 
-def audit_folds(graph: Graph, count: int, seed: int) -> np.ndarray:
-    """A fold for each stored fact: one for twins, and several for a little-known entity's facts."""
-    first, statement = np.unique(statements(graph.facts), return_inverse=True)
-    (head, _, tail), degrees = graph.facts[first].T, graph.index.degrees
-    poorer = np.where(degrees[head] <= degrees[tail], head, tail)
-    order = np.lexsort((np.random.default_rng(seed).random(len(first)), poorer))
-    return np.argsort(order)[statement] % count
-
-
 def comparison_split(graph: Graph, seed: int) -> tuple[Graph, pl.DataFrame]:
     """The graph without a tenth of its facts, and those by name: the latest, if it is dated."""
     size = int(np.clip(max(len(graph.facts), len(graph.history)) / 10, 1, _MOST_TESTED))

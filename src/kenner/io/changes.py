@@ -91,6 +91,17 @@ def read_false_rows(graph: Graph, source: Source, options: ReadOptions) -> pl.Da
     return timing.with_spans(graph, tables.false)
 
 
+def read_verdicts(graph: Graph, source: Source, options: ReadOptions) -> tuple[np.ndarray, ...]:
+    """The numbered facts that a file calls true, and those that it calls false."""
+    tables = _read(graph, source, replace(options, retracts=True), None, False)
+    if tables.false.is_empty() and tables.accepted.is_empty():
+        raise InputError("the decisions hold no verdict. Add a column `verdict`, with yes or no.")
+    parts = (
+        _named(graph, own.select(*FACT_SCHEMA), "Decisions") for own in (tables.facts, tables.false)
+    )
+    return tuple(own.to_numpy().astype(np.int32).reshape(-1, 3) for own in parts)
+
+
 def _read(
     graph: Graph, source: Source, options: ReadOptions, split: str | None, every_row: bool
 ) -> Tables:

@@ -140,7 +140,18 @@ class Labels(BaseModel):
     relations: dict[str, str]
 
 
+class Correction(BaseModel):
+    head: str
+    relation: str
+    tail: str
+    share: float = Field(description="The chance that it was meant, if the stored fact is wrong.")
+    head_label: str
+    relation_label: str
+    tail_label: str
+
+
 class Queued(Finding):
+    instead: Correction | None = Field(None, description="For a suspect fact, a likelier one.")
     implied: bool = Field(False, description="Whether it only follows by transitivity.")
 
 

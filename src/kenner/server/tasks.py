@@ -12,6 +12,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TextIO
 
+import polars as pl
+
 import kenner
 from kenner.api.measuring import fit_and_measure
 from kenner.api.reviewing import Informed
@@ -48,8 +50,12 @@ def suggest(
     return {"facts": informed.suggest(relation, top=top, time=time).to_dicts()}
 
 
-def audit(model: str, relation: str | None, top: int) -> Any:
-    return {"facts": kenner.load(model).audit(relation, top=top, why=True).to_dicts()}
+def audit(model: str, relation: str | None, top: int, decided: list[Any]) -> Any:
+    columns = "head", "relation", "tail", "verdict"
+    judged = [{name: row[name] for name in columns} for row in decided if row["status"] == "stored"]
+    decisions = pl.DataFrame(judged) if judged else None
+    found = kenner.load(model).audit(relation, top=top, decisions=decisions, why=True)
+    return {"facts": found.to_dicts()}
 
 
 _TASKS: dict[str, Callable[..., Any]] = {

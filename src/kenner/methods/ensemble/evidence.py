@@ -9,6 +9,7 @@ import numpy as np
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.facts import without
 from kenner.graph.graph import Graph
+from kenner.graph.profiles import Profiles
 from kenner.io.schema import Array, As, Maybe, Record, Via
 from kenner.methods.ensemble.feature_set import FeatureSet
 from kenner.methods.ensemble.sources.additions import Additions
@@ -27,7 +28,6 @@ from kenner.methods.ensemble.sources.path_network.source import PathNetwork
 from kenner.methods.ensemble.sources.path_network.trace import DEEPEST
 from kenner.methods.ensemble.sources.path_rules import PathRules
 from kenner.methods.ensemble.sources.popularity import Popularity
-from kenner.methods.ensemble.sources.profiles import Profiles
 from kenner.methods.ensemble.sources.structure import Structure
 from kenner.methods.ensemble.sources.text.source import Text
 from kenner.methods.ensemble.sources.text.texts import Texts

@@ -7,7 +7,7 @@ import numpy as np
 
 from kenner.core.contract import FitRequest, State
 from kenner.graph.graph import Graph
-from kenner.methods.ensemble import auditing, fitting, suggesting
+from kenner.methods.ensemble import fitting, suggesting
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.evidence import Evidence
 from kenner.methods.ensemble.learned import LEARNED
@@ -16,7 +16,6 @@ from kenner.methods.ensemble.sources.text.texts import TEXTS, Texts
 
 class EnsembleMethod(Ensemble):
     suggest = suggesting.suggest
-    audit = auditing.audit
 
     @classmethod
     def fit(cls, graph: Graph, request: FitRequest) -> tuple[Self, np.ndarray]:

@@ -128,8 +128,10 @@ def suggest(asked: schemas.SearchRequest, space: Space) -> Any:
 
 @router.post("/jobs/audit", response_model=schemas.Job, status_code=202)
 def audit(asked: schemas.SearchRequest, space: Space) -> Any:
-    """Fill the queue of stored facts that look wrong. It takes about as long as a fit."""
-    return _search(space, "audit", asked, {})
+    """Fill the queue of stored facts that look wrong. It learns from the decisions on such."""
+    space.refresh()
+    decided = space.review.standing(space.current.model)
+    return _search(space, "audit", asked, {"decided": decided})
 
 
 @router.get("/jobs/{number}", response_model=schemas.Job)

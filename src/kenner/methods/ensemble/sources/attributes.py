@@ -9,11 +9,11 @@ from scipy import sparse
 from kenner.graph.cooccurrence import Cooccurrence
 from kenner.graph.graph import Graph
 from kenner.graph.index import Index, group_by, search
+from kenner.graph.profiles import Profiles
 from kenner.graph.wording import Reason, label
 from kenner.methods.ensemble.sources.atoms import SMOOTHING, UnaryAtoms, best_rule
 from kenner.methods.ensemble.sources.base import REST, Batch, Csr, Pairs, Scores, Source
 from kenner.methods.ensemble.sources.constant_rules import ASKED_FEATURES, ConstantRules
-from kenner.methods.ensemble.sources.profiles import Profiles
 from kenner.support.caching import cached_property
 from kenner.support.parallel import kernel
 
@@ -43,9 +43,11 @@ class Attributes(Source):
     )
     prior_weights: ClassVar = {"best_log": 0.1, "candidate_mean_fit": 1.0, "match": 0.1}
 
-    @property
+    @cached_property
     def atoms(self) -> UnaryAtoms:
-        return self.profiles.atoms
+        having = self.profiles.having
+        parts = [(side.indptr, side.indices) for side in (having, having.tocsc())]
+        return UnaryAtoms(*(array.astype(np.int32) for part in parts for array in part))
 
     def score(self, batch: Batch) -> "_AttributeScores":
         return _AttributeScores(self, batch, self._rules.score(batch))

@@ -17,7 +17,7 @@ function precisionText({ decided, precision, recent, recent_precision: lately })
   return `You accepted ${percent(precision)} of ${counted(decided, "suggestion")}${last}.`;
 }
 
-/** A suspect fact comes with the audit's own reasons, which judge it as if it were not stored. */
+/** A suspect fact comes with the audit's own reasons, for it and against it. */
 async function reasons(fact, cited) {
   const found = await explain(fact);
   const merged = (kind) => ({ ...cited[kind], ...found.labels[kind] });
@@ -171,7 +171,7 @@ export function queue(kind, { facts, labels, precision }, search, signal) {
   fill(list, facts.map(row));
   showPrecision(precision);
   move(place);
-  const name = kind === "audit" ? "Stored, but unlikely " : "Likeliest to be missing ";
+  const name = kind === "audit" ? "Likeliest to be wrong " : "Likeliest to be missing ";
   const buttons = h("div.actions.verdicts", accept, reject, keyed("", "Undo", "U", undo), others);
   return h(
     "div.columns.narrow-first.detail-leads",
@@ -179,7 +179,7 @@ export function queue(kind, { facts, labels, precision }, search, signal) {
       "section.card",
       h("h2", name, left),
       running,
-      kind === "audit" && h("p.muted", "The chance that each would get if it were not stored."),
+      kind === "audit" && h("p.muted", "The chance that each is true, given that it was stored."),
       list,
       h("div.again", search),
     ),

@@ -17,7 +17,7 @@ const SEARCHES = {
   ],
   audit: [
     "Find suspect facts",
-    "kenner judges each stored fact by the others. It takes about as long as a fit.",
+    "kenner judges each stored fact by the others. It learns from those that you keep or remove.",
   ],
 };
 

@@ -7,7 +7,6 @@ import polars as pl
 from scipy import sparse
 
 from kenner.graph.graph import Graph
-from kenner.methods.ensemble.sources.atoms import UnaryAtoms
 from kenner.support.caching import cached_property
 
 _BANDS = 12  # a number becomes an atom by the band of equally many entities that it falls in
@@ -67,11 +66,6 @@ class Profiles:
         values[cells["entity"].to_numpy(), cells["column"].to_numpy()] = cells["code"].to_numpy()
         is_category = columns["is_category"].to_numpy(writable=True)
         return cls(described, having, tuple(columns["attribute"]), is_category, values)
-
-    @cached_property
-    def atoms(self) -> UnaryAtoms:
-        parts = [(side.indptr, side.indices) for side in (self.having, self.having.tocsc())]
-        return UnaryAtoms(*(array.astype(np.int32) for part in parts for array in part))
 
     def nearest(self, entity: int, column: int, count: int) -> np.ndarray:
         """Up to `count` other entities with the closest values, or of the same category."""
