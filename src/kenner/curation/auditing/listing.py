@@ -75,8 +75,8 @@ def audit(
             *broken,
             *against,
             *[slip_reason(graph, fact, kinds[row])] * (row < n),
-            *_alternative(judge, fact, instead.facts[row]),
             *_support(judge, fact),
+            *_alternative(judge, fact, instead.facts[row]),
         ]
         for row, (fact, (broken, against)) in enumerate(zip(facts[shown], rows, strict=True))
     ]
