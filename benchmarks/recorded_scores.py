@@ -74,7 +74,7 @@ def demo():
 
 
 def perceptrons():
-    """Enough queries for the ranker to have them."""
+    """Enough queries for the ranker to train its perceptron."""
     kept, hidden = world.company(400)
     return measured(fit(kept, settings={"dimensions": 16}), hidden)
 

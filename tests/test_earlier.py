@@ -102,7 +102,7 @@ def test_reasons_and_shares_name_the_new_evidence(adapted):
     colour = statistics.mode(colour for colour, _ in SPECIES[: len(ADDED)])
     why = adapted.explain(*next(fact for fact in LATER if fact[2] == IDS[f"{colour} organism"]))
     assert any(f'share "{colour}"' in own.text for own in why.reasons if own.kind == "names")
-    assert max(why.shares, key=why.shares.get) == "names"
+    assert set(sorted(why.shares, key=why.shares.get)[-2:]) == {"names", "additions"}
     cited = {tuple(fact) for own in why.reasons if own.kind == "additions" for fact in own.facts}
     assert cited and cited <= set(ADDED)
 
@@ -119,7 +119,24 @@ def test_it_is_saved_updated_and_continued(adapted, tmp_path):
     assert added(kenner.read(BEFORE + BY_COLOUR), path) == sorted(LATER)
 
 
-def test_a_plain_fit_reads_no_names(model):
+def test_a_plain_fit_reads_names_and_allows_for_links_that_break_the_pattern(monkeypatch, tmp_path):
+    monkeypatch.setattr(splits, "_MOST_FOLDS", 2)
+    kenner.fit(BEFORE + ADDED, entities=ENTITIES).save(path := tmp_path / "model.kenner")
+    method = kenner.load(path).method
+    assert method.evidence.reads_names
+    ranker, queries = method.learned.warm.ranker, method.graph.index.queries[::40]
+    found = method.evidence.warm.examine(queries)
+    hedged, plain = (np.exp(own.log_shares(found)) for own in (ranker, replace(ranker, hedge=0)))
+    np.testing.assert_allclose(hedged.sum(axis=1), 1, atol=1e-3)
+    assert (hedged >= (1 - ranker.hedge) * plain - 1e-6).all()
+    assert np.abs(hedged - plain).max() > 0.05
+
+
+def test_additions_leave_no_need_to_hedge(adapted):
+    assert adapted.method.learned.warm.ranker.hedge == 0
+
+
+def test_ids_that_are_not_words_are_not_read(model):
     assert not any(
         name.startswith(("names.", "additions.")) for name in model.method.evidence.warm.features
     )

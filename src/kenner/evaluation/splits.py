@@ -27,9 +27,9 @@ FEWEST_HELD_OUT = 100  # facts; with fewer, neither accuracy nor probability is 
 AMPLE_VALID = 1000  # a validation set this large needs no help from the training facts
 _MOST_VALIDATED, _MOST_TESTED = 5000, 10_000
 _HELD_OUT_SHARE, _MOST_HELD_OUT = 0.1, 20_000  # of one fold
-# A graph may have so many folds, if together they train on no more than so many facts.
-_DENSE_FOLDS = (8, 12_000), (4, 100_000)
-_SPARSE_FOLDS = (8, 12_000), (4, 30_000), (2, 200_000)
+_MOST_FOLDS, _FOLD_FACTS = 8, 12_000  # that the folds of a tiny graph train on together
+# A larger one has so many folds, if together they train on no more than so many facts.
+_DENSE_FOLDS, _SPARSE_FOLDS = [(4, 100_000)], [(4, 30_000), (2, 200_000)]
 _SHARE_A_PART, _SMALLEST_PART = 0.025, 500
 _CROWDED = 1.25  # held-out answers a query; with fewer, parts ask nothing new
 _RESERVED, _GOLDEN = 10, 0x9E3779B97F4A7C15  # one query in so many, by Fibonacci hashing
@@ -141,7 +141,7 @@ def keeping_connected(graph: Graph, held: np.ndarray) -> np.ndarray:
 
     def components(pairs: np.ndarray, size: int) -> tuple[int, np.ndarray]:
         links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), (size, size))
-        return csgraph.connected_components(links, directed=False)  # type: ignore[no-any-return]
+        return csgraph.connected_components(links, directed=False)
 
     ends, places = graph.facts[:, [0, 2]], np.flatnonzero(held)
     n_pieces, piece = components(ends[~held], len(graph.entities))
@@ -191,14 +191,18 @@ def hold_out(graph: Graph, rng: np.random.Generator, *, lone: bool = False) -> l
     # An ample validation set is the user's word on what to be measured by.
     needs_help = len(graph.valid) < AMPLE_VALID
     size = int(np.clip(_HELD_OUT_SHARE * len(graph.facts), 1, _MOST_HELD_OUT))
-    limits = _SPARSE_FOLDS if is_sparse(len(graph.facts), len(graph.entities)) else _DENSE_FOLDS
-    count = max(min(most, facts // len(graph.facts)) for most, facts in limits) - len(splits)
-    count = max(count, needs_help)
+    count = max(_count_folds(len(graph.facts), len(graph.entities)) - len(splits), needs_help)
     masks = folds(graph.facts, size, count, rng, lone=lone, undirected=graph.undirected)
     for held in _like_missing_facts(graph, masks):
         rest = replace(plain, facts=graph.facts[~held])
         splits.append(Split(rest, graph.facts[held], needs_help))
     return splits or [Split(plain, no_facts())]
+
+
+def _count_folds(n_facts: int, n_entities: int) -> int:
+    limits = _SPARSE_FOLDS if is_sparse(n_facts, n_entities) else _DENSE_FOLDS
+    larger = max(min(most, facts // n_facts) for most, facts in limits)
+    return min(max(_FOLD_FACTS // n_facts, larger), _MOST_FOLDS)
 
 
 def _like_missing_facts(graph: Graph, masks: list[np.ndarray]) -> list[np.ndarray]:

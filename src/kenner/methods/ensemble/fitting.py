@@ -52,13 +52,14 @@ _BUILDING = 0.55  # the evidence's share of the time for learning
 def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     planning.check(graph, request)
     seed, deadline, encoder = request.seed, request.deadline, request.encoder
+    has_time_for_names = request.added is not None or not is_large(len(graph.entities))
     builder = Builder(
         seed,
         request.device,
         planning.stages_of(graph, request),
         affordable_sample_factor(2 * len(graph.facts)),
         with_ease=not is_large(len(graph.entities)),
-        with_names=not is_large(len(graph.entities)) and has_words(graph.entities),
+        with_names=has_time_for_names and has_words(graph.entities),
         with_networks=len(graph.facts) >= _FACTS_FOR_NETWORKS,
         with_weights=Strengths(graph).differ,
     )

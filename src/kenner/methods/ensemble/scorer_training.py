@@ -17,11 +17,12 @@ from kenner.methods.ensemble.ranking.examples import Fold, LikelyMissing
 from kenner.methods.ensemble.ranking.ranker_training import fit_ranker
 from kenner.methods.ensemble.ranking.triple_classifier import add_classifier
 from kenner.methods.ensemble.ranking.triple_scorer_training import fit_triple_scorer
-from kenner.methods.ensemble.ranking.unlabelled import gather_unlabelled
+from kenner.methods.ensemble.ranking.unlabelled import QUERIES_A_FACT, gather_unlabelled
 from kenner.support.progress import Deadline
 
 _QUERY_CELLS = 2.6e9  # queries times entities that the ranker's evidence may cost
 _WARM_QUERIES, _TEXT_QUERIES = 26_000, 21_000
+_DRAWN_QUERIES, _MOST_A_FACT = 7500, 3.5
 _COLD_QUERIES = 1500, 5000  # between these, a quarter as many as facts are held out
 
 
@@ -65,6 +66,10 @@ class ScorerTrainer:
         graph, seed, most = self.graph, self.builder.seed, self._most_queries(warm)
         common = deadline.share(0.8) if len(graph.false) else deadline
         time, sources = common.share(0.3), self.folds[0].evidence.feature_set(warm)
+        # With few held-out facts, more draws find the missing ones that calibration must spare.
+        a_fact = np.clip(
+            _DRAWN_QUERIES * warm / max(self.n_held_out, 1), QUERIES_A_FACT, _MOST_A_FACT
+        )
         rows = gather_unlabelled(
             self.folds,
             graph,
@@ -73,6 +78,7 @@ class ScorerTrainer:
             most // (4 if warm else 3),
             seed,
             time.share(0.6),
+            a_fact,
         )
         triple_scorer, likely = fit_triple_scorer(
             rows, sources, pretrained("triple_scorer"), graph, known, seed, time

@@ -1,5 +1,6 @@
 """Fitting a ranker and its calibration on folds of held-out facts."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -21,9 +22,9 @@ from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, 
 from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, task, track
 
-# To fit more than linear terms; to add trees to a perceptron; for larger trees.
-_ENOUGH_QUERIES, _QUERIES_FOR_STACKING, _MANY_QUERIES = 500, 2000, 16_000
-_QUERIES_A_TREE, _STACKED_TREES = 200, (20, 90)
+# To fit more than linear terms; for trees beside a perceptron; for larger trees.
+_ENOUGH_QUERIES, _QUERIES_FOR_BOTH, _MANY_QUERIES = 500, 1500, 16_000
+_QUERIES_A_TREE, _TREES = 80, (40, 160)
 SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
 _DESCRIPTION = "Fitting the ranker"
 _ROWS_FOR_WEIGHTS = 60_000
@@ -48,32 +49,33 @@ def fit_ranker(
     n_queries = int(rows[LEARN].opens.sum()) if STOP in rows else 0
     # A few linear weights cannot overfit, so where nothing else is fitted every query serves.
     learning = rows.pop(LEARN) if n_queries >= _ENOUGH_QUERIES else rows[LEARN]
+    linear = partial(fit_linear, prior, names)
+
+    def with_trees(most: int, tree_rate: float) -> Scorer:
+        trees = TreeSettings(most, 63 if n_queries > _MANY_QUERIES else 31, tree_rate, seed)
+        return boost(linear(learning), names, learning, rows[STOP], trees, deadline, _DESCRIPTION)
+
     if pretrained is None:
-        scorer, scores, most_trees = fit_linear(prior, names, learning), None, 320
+        scorer = with_trees(320, 0.1) if n_queries >= _ENOUGH_QUERIES else linear(learning)
+    elif n_queries < _ENOUGH_QUERIES:
+        scorer = FineTuning(pretrained, names, learning, linear).start
     else:
-        scorer, scores = _fine_tuned(pretrained, prior, names, learning, n_queries, seed, deadline)
-        most_trees = int(np.clip(n_queries / _QUERIES_A_TREE, *_STACKED_TREES))
-    if n_queries >= (_QUERIES_FOR_STACKING if pretrained else _ENOUGH_QUERIES):
-        leaves = 63 if n_queries > _MANY_QUERIES else 31
-        trees = TreeSettings(most_trees, leaves, 0.15 if pretrained else 0.1, seed)
-        scorer = boost(scorer, names, learning, rows[STOP], trees, deadline, _DESCRIPTION, scores)
+        with task(_DESCRIPTION, 1):
+            scorer, _ = FineTuning(pretrained, names, learning, linear).tuned(
+                slice(None), SCHEDULE, seed, deadline.share(0.4)
+            )
+        if n_queries >= _QUERIES_FOR_BOTH:
+            most = int(np.clip(n_queries / _QUERIES_A_TREE, *_TREES))
+            scorer = _mean(scorer, with_trees(most, 0.15))
     return Ranker(scorer, calibrate(scorer, names, RankerExamples.joined([*rows.values()])), rate)
 
 
-def _fine_tuned(
-    pretrained: Perceptrons,
-    prior: dict[str, float],
-    names: tuple[str, ...],
-    rows: RankerExamples,
-    n_queries: int,
-    seed: int,
-    deadline: Deadline,
-) -> tuple[Scorer, np.ndarray]:
-    tuning = FineTuning(pretrained, names, rows, partial(fit_linear, prior, names))
-    if n_queries < _ENOUGH_QUERIES:
-        return tuning.start, tuning.start_scores
-    with task(_DESCRIPTION, 1):
-        return tuning.tuned(slice(None), SCHEDULE, seed, deadline.share(0.5))
+def _mean(neural: Scorer, boosted: Scorer) -> Scorer:
+    """Trees err where a perceptron does not, so their mean is better than either."""
+    if not boosted.forests:
+        return neural
+    weights = {name: (own + boosted.weights[name]) / 2 for name, own in neural.weights.items()}
+    return replace(boosted, weights=weights, perceptrons=neural.perceptrons)
 
 
 def gather(

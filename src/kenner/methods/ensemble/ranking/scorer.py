@@ -131,12 +131,8 @@ def boost(
     settings: TreeSettings,
     deadline: Deadline,
     description: str,
-    known: np.ndarray | None = None,
 ) -> Scorer:
-    """Add trees to `start` for as long as they lower the loss on `stopping`.
-
-    `known` holds the scores that `start` gives to `learning`, if they are at hand.
-    """
+    """Add trees to `start` for as long as they lower the loss on `stopping`."""
 
     openmp.prepare("lightgbm")
     import lightgbm
@@ -165,19 +161,17 @@ def boost(
     }
     categories = [place for place, name in enumerate(names) if name in _CATEGORIES]
 
-    def dataset(
-        examples: Examples, scores: np.ndarray | None = None, **more: Any
-    ) -> "lightgbm.Dataset":
+    def dataset(examples: Examples, **more: Any) -> "lightgbm.Dataset":
         return lightgbm.Dataset(
             examples.features,
             label=np.zeros(len(examples.features), np.float32),
-            init_score=start(examples.features, names) if scores is None else scores,
+            init_score=start(examples.features, names),
             params=parameters,
             categorical_feature=categories,
             **more,
         )
 
-    rows = dataset(learning, known)
+    rows = dataset(learning)
     booster = lightgbm.Booster(parameters, rows)
     booster.add_valid(dataset(stopping, reference=rows), "stopping")
 
