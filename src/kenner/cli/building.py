@@ -49,7 +49,7 @@ def demo(
     show.check_output(output, "model")
     if not as_json:
         show.say("Hiding some facts about countries, and learning from the rest.")
-        show.say("The first run compiles kenner's kernels, which adds about a minute.\n")
+        show.say("The first run compiles kenner's kernels, which adds about half a minute.\n")
     result = run_demo()
     if output is not None:
         result.model.save(output)

@@ -49,7 +49,7 @@ def inner(function: Function) -> Function:
 
     It needs no wrapper that unpacks Python's objects, which would take most of its compiling.
     """
-    return cast(Function, register_jitable(**_OPTIONS, _nrt=False, forceinline=True)(function))
+    return register_jitable(**_OPTIONS, _nrt=False, forceinline=True)(function)
 
 
 def _compiled(function: Function, **options: Any) -> Function:

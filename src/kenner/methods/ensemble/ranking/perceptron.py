@@ -88,7 +88,7 @@ class Perceptrons(Inputs):
         is_flagged = np.isin(place, self.flagged)
         flagged = np.flatnonzero(is_flagged)
         if len(new := np.flatnonzero(place < 0)):
-            fresh = Inputs.fitted(features[:, new], [names[column] for column in new])
+            fresh = Inputs.fitted(features[:, new], [names[column] for column in new.tolist()])
             scales[0][new], scales[1][new], scales[2][new] = fresh.unit, fresh.mean, fresh.spread
             flagged = np.union1d(flagged, new[fresh.flagged])
         flag_rows = len(self.unit) + np.searchsorted(self.flagged, place[flagged])
