@@ -83,13 +83,13 @@ def test_applied_decisions_count_once_and_whole(api, own_model, kept, likes):
     assert api.json("/api/queues/suggest")["precision"] == counted
     api.json("/api/decisions/apply", {})
     saved = kenner.load(own_model)
-    assert saved.beliefs.decisions.weight.tolist() == [1] * 6
+    assert saved.beliefs.decisions.weight.tolist() == [1] * 6 + [0]  # the removal, for an audit
     assert [explained(api, likes[-1])] == scores(saved, likes[-1:])
     assert api.json("/api/queues/suggest")["precision"] == counted
 
     api.decide(*likes[0], "rejected")
     api.json("/api/decisions/apply", {})
-    assert kenner.load(own_model).beliefs.decisions.weight.tolist() == [1] * 5
+    assert kenner.load(own_model).beliefs.decisions.weight.tolist() == [1] * 5 + [0] * 2
 
 
 def test_only_new_decisions_are_scored(api, likes, monkeypatch):
