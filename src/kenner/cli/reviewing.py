@@ -137,4 +137,9 @@ def export(
     show.check_output(output, "facts" if facts else "matches" if merges else "table")
     loaded = kenner.load(model)
     table = loaded.facts() if facts else loaded.merges() if merges else loaded.export()
-    show.deliver(table, {}, as_json or output is None, output, graph=loaded.graph)
+    if output is None and not (facts or merges):
+        from kenner.cli.vectors import print_vectors
+
+        print_vectors(table)
+    else:
+        show.deliver(table, {}, as_json or output is None, output, graph=loaded.graph)

@@ -19,6 +19,7 @@ from kenner.api.measuring import fit_and_measure
 from kenner.api.reviewing import Informed
 from kenner.server.notices import collecting
 from kenner.support.errors import KennerError
+from kenner.support.garbage import collect_rarely
 from kenner.support.progress import watching
 
 _SECONDS_BETWEEN_REPORTS = 0.2
@@ -77,6 +78,7 @@ def _end_with_the_server(pipe: int) -> None:
 
 
 def main() -> None:
+    collect_rarely()
     orders = json.loads(sys.stdin.readline())
     # Windows makes every call on a pipe wait for a pending read. A DLL that looks at standard
     # input as it loads, as SciPy's Fortran runtime does, would wait for ever.
