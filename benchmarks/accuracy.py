@@ -15,18 +15,22 @@ LARGEST = "fb15k-237"
 SEEDS = (0, 1, 2)
 
 
+def over_seeds(graph, fits, results):
+    names = ("mrr", "hits@1", "hits@10", "calibration_error")
+    return {
+        "graph": graph,
+        **{name: statistics.mean(result[name] for result in results) for name in names},
+        "mrr by seed": " ".join(f"{result['mrr']:.4f}" for result in results),
+        "CPU s": statistics.mean(fitted.cpu_seconds for fitted in fits),
+        "GB": max(fitted.gigabytes for fitted in fits),
+    }
+
+
 def accuracy(bench):
     def row(graph):
         fits = [bench.standard(graph, seed) for seed in SEEDS]
         results = [bench.evaluate(fitted, bench.file(graph, "test")) for fitted in fits]
-        names = ("mrr", "hits@1", "hits@10", "calibration_error")
-        return {
-            "graph": graph,
-            **{name: statistics.mean(result[name] for result in results) for name in names},
-            "mrr by seed": " ".join(f"{result['mrr']:.4f}" for result in results),
-            "CPU s": statistics.mean(fitted.cpu_seconds for fitted in fits),
-            "GB": max(fitted.gigabytes for fitted in fits),
-        }
+        return over_seeds(graph, fits, results)
 
     table("Accuracy", map(row, GRAPHS))
 

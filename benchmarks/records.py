@@ -1,15 +1,13 @@
 """Accuracy from the training file alone, on the papers' terms, and on what curators really add."""
 
-import statistics
-
 import polars as pl
+from accuracy import SEEDS, over_seeds
 from harness import table
 
 DEVELOPED_ON = ("wk-25", "cora", "wd-singer", "codex-s", "fb15k-237", "wn18rr", "codex-m")
 NEVER_TUNED_TO = ("ddb14", "products-uk", "conceptnet-100k")
 UNDIRECTED = ("cora",)
 RELEASES = ("cell-ontology", "schemaorg", "attack", "hpo")
-SEEDS = (0, 1, 2)
 
 
 def _scrambled(bench, graph):
@@ -36,14 +34,7 @@ def papers_terms(bench, graphs=DEVELOPED_ON + NEVER_TUNED_TO, seeds=SEEDS):
         )
         fits = [bench.fit(graph, files["train"], *given, *tuning, "--seed", own) for own in seeds]
         results = [bench.evaluate(fitted, files["test"], *ignored) for fitted in fits]
-        names = ("mrr", "hits@1", "hits@10", "calibration_error")
-        return {
-            "graph": graph,
-            **{name: statistics.mean(result[name] for result in results) for name in names},
-            "mrr by seed": " ".join(f"{result['mrr']:.4f}" for result in results),
-            "CPU s": statistics.mean(fitted.cpu_seconds for fitted in fits),
-            "GB": max(fitted.gigabytes for fitted in fits),
-        }
+        return over_seeds(graph, fits, results)
 
     table("From train alone", map(row, graphs))
 

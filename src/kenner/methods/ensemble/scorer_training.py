@@ -20,8 +20,8 @@ from kenner.methods.ensemble.ranking.triple_scorer_training import fit_triple_sc
 from kenner.methods.ensemble.ranking.unlabelled import QUERIES_A_FACT, gather_unlabelled
 from kenner.support.progress import Deadline
 
-_QUERY_CELLS = 2.6e9  # queries times entities that the ranker's evidence may cost
-_WARM_QUERIES, _TEXT_QUERIES = 26_000, 21_000
+_QUERY_CELLS = 4e9  # queries times entities that the ranker's evidence may cost
+_WARM_QUERIES, _TEXT_QUERIES = 40_000, 21_000
 _DRAWN_QUERIES, _MOST_A_FACT = 7500, 3.5
 _COLD_QUERIES = 1500, 5000  # between these, a quarter as many as facts are held out
 
@@ -75,7 +75,7 @@ class ScorerTrainer:
             graph,
             self.backwards,
             warm,
-            most // (4 if warm else 3),
+            most * 3 // 8,
             seed,
             time.share(0.6),
             a_fact,
@@ -112,7 +112,7 @@ class ScorerTrainer:
     def _most_queries(self, warm: bool) -> int:
         cold = _TEXT_QUERIES if self.about_unseen else np.clip(self.n_held_out / 4, *_COLD_QUERIES)
         most = _WARM_QUERIES if warm else cold
-        least = 0.6 if self.folds[0].evidence.feature_set(warm).listed else 0.25
+        least = 0.4 if self.folds[0].evidence.feature_set(warm).listed else 0.15
         affordable = _QUERY_CELLS / len(self.graph.entities) / _WARM_QUERIES
         return int(most * np.clip(affordable, least, 1))
 

@@ -24,7 +24,7 @@ from kenner.support.progress import Deadline, task, track
 
 # To fit more than linear terms; for trees beside a perceptron; for larger trees.
 _ENOUGH_QUERIES, _QUERIES_FOR_BOTH, _MANY_QUERIES = 500, 1500, 16_000
-_QUERIES_A_TREE, _TREES = 80, (40, 160)
+_QUERIES_A_TREE, _TREES = 80, (40, 320)
 SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
 _DESCRIPTION = "Fitting the ranker"
 _ROWS_FOR_WEIGHTS = 60_000
@@ -66,7 +66,7 @@ def fit_ranker(
             )
         if n_queries >= _QUERIES_FOR_BOTH:
             most = int(np.clip(n_queries / _QUERIES_A_TREE, *_TREES))
-            scorer = _mean(scorer, with_trees(most, 0.15))
+            scorer = _mean(scorer, with_trees(most, 0.1 if n_queries > _MANY_QUERIES else 0.15))
     return Ranker(scorer, calibrate(scorer, names, RankerExamples.joined([*rows.values()])), rate)
 
 

@@ -23,7 +23,7 @@ from kenner.support.parallel import in_place, inner, thread_count
 from kenner.support.progress import Deadline, track
 from kenner.support.sizes import is_sparse
 
-_EXAMPLES_AN_EDGE, _MOST_EXAMPLES, _MANY_EDGES = 0.75, 360_000, 100_000
+_EXAMPLES_AN_EDGE, _MOST_EXAMPLES, _MANY_EDGES = 0.75, 400_000, 100_000
 _PROBING_EXAMPLES = 100
 _FAVOUR = 0.7  # examples are shared out among the relations by this power of their size
 _FEWEST_EDGES, _FEWEST_EXAMPLES, _MOST_NETWORKS = 10, 20, 2000
