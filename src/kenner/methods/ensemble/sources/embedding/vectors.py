@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     import faiss
 
 _LEADING, _SAMPLED = 32, 8192  # principal components; entities that they are found from
+_WIDEST = 512
 
 Embedded = tuple[np.ndarray, np.ndarray, np.ndarray]  # for kernels: codes, scale and relation
 
@@ -73,7 +74,9 @@ class Vectors(Quantised):
         return Vectors(table.codes * kept[:, None], table.scale * kept, self.relation[:, :0])
 
     def _directions(self, entities: np.ndarray | slice) -> np.ndarray:
-        return self.codes[entities] * self.inverse_norm[entities, None]
+        """In no more columns than their axes are cheap to find in."""
+        stride = -(-self.codes.shape[1] // _WIDEST)
+        return self.codes[entities, ::stride] * self.inverse_norm[entities, None]
 
     @cached_property
     def _trained_relations(self) -> np.ndarray:
