@@ -29,7 +29,7 @@ def test_help_gives_each_command_one_whole_line_at_80_columns(cli, monkeypatch, 
     group = typer.main.get_command(app)
     commands = (group.commands["ltl"] if path else group).commands
     lines = cli(*path, "--help").out.splitlines()
-    assert len(commands) == (4 if path else 28)
+    assert len(commands) == (4 if path else 33)
     assert max(map(len, lines)) <= 80
     for name, command in commands.items():
         assert [name, command.short_help or command.help] in [line.split(None, 1) for line in lines]

@@ -90,9 +90,9 @@ def test_a_large_model_brings_its_index_and_checks_it(large_file, monkeypatch):
 def test_a_fit_without_room_is_refused_with_the_setting_that_has(kept, monkeypatch):
     monkeypatch.setattr(machine, "memory", lambda: (0, 4 * 10**8))
     with pytest.raises(kenner.KennerError, match=r"0\.4 GB is free.*--set dimensions=\d+") as error:
-        kenner.fit(kept[:200], settings={"dimensions": 16_000})
+        kenner.fit(kept[:200], settings={"dimensions": 10_000})
     advised = int(str(error.value).rpartition("=")[2].strip("."))
-    assert 256 < advised < 16_000
+    assert 256 < advised < 10_000
     monkeypatch.setattr(machine, "memory", lambda: (0, 10**6))
     with pytest.raises(kenner.KennerError, match="more memory"):
         kenner.fit(kept[:200])

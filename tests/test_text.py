@@ -102,7 +102,7 @@ def test_old_text_needs_no_encoder(reader, no_encoder):
 
 
 def test_a_plain_fit_reads_no_text_and_mentions_the_option(no_encoder, caplog):
-    facts = [(f"new{n}", "knows", f"new{n + 1}") for n in range(9)]
+    facts = [(f"new{n}", "knows", f"new{n + 1}") for n in range(50)]  # few are described
     plain = kenner.fit(facts, entities=NEWCOMERS)
     assert "Descriptions that are not read: 10. --text" in caplog.text
     with pytest.raises(kenner.KennerError, match="Fit one with --text"):

@@ -23,7 +23,7 @@ from kenner.support.progress import Deadline
 _QUERY_CELLS = 4e9  # queries times entities that the ranker's evidence may cost
 _WARM_QUERIES, _TEXT_QUERIES = 40_000, 21_000
 _DRAWN_QUERIES, _MOST_A_FACT = 7500, 3.5
-_COLD_QUERIES = 1500, 5000  # between these, a quarter as many as facts are held out
+_COLD_QUERIES = 2600, 5000  # between these, a quarter as many as facts are held out
 
 
 @dataclass(frozen=True)
