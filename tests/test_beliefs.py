@@ -143,6 +143,7 @@ def test_an_export_of_unforeseen_facts_inflates_nothing(town):
     np.testing.assert_allclose(town.score(births)["probability"], before, atol=0.1)
 
 
+@pytest.mark.slow
 def test_random_links_stored_both_ways_show_no_pattern(tsv, cli, tmp_path):
     pairs = np.random.default_rng(0).integers(200, size=(500, 2))
     links = [(f"p{a}", "binds", f"p{b}") for a, b in pairs if a != b]

@@ -74,6 +74,7 @@ def test_evaluate_refuses_the_flags_of_another_kind_of_test(
     assert message in run.err
 
 
+@pytest.mark.slow
 def test_the_demo_finds_hidden_facts_and_its_next_steps_work(cli, tmp_path):
     path = tmp_path / "countries.kenner"
     run = cli("demo", "-o", path)

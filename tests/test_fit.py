@@ -15,6 +15,7 @@ def test_reports_held_out_accuracy_and_takes_every_fact_in(model, kept):
     assert sorted(model.graph.to_frame().rows()) == sorted(kept)
 
 
+@pytest.mark.slow
 def test_a_seed_repeats_a_run_whatever_the_order_of_rows(kept):
     runs = [(kept[:200], 1), (kept[199::-1], 1), (kept[:200], 2)]
     one, same, other = (kenner.fit(rows, seed=seed).predict("p7", "likes") for rows, seed in runs)
@@ -74,6 +75,7 @@ def test_validation_facts_may_use_labels():
     assert graph.name(graph.valid).rows() == [("q2", "near", "q1")]
 
 
+@pytest.mark.slow
 def test_accuracy_is_reported_on_queries_that_the_ranker_never_saw(kept, monkeypatch):
     learned, reported = set(), set()
     gather, rank = ranker_training.ranking_examples, fitting.reported_rankings
@@ -125,6 +127,7 @@ def test_a_budget_that_is_already_spent_still_gives_a_model(kept, caplog):
     assert "Allow more --minutes" in caplog.text
 
 
+@pytest.mark.slow
 def test_false_facts_teach_score_and_are_never_offered(kept, hidden):
     def elsewhere(facts):
         own = [(h, r, int(t[-1])) for h, r, t in facts if r == "works_in"]
@@ -138,6 +141,7 @@ def test_false_facts_teach_score_and_are_never_offered(kept, hidden):
     assert false[0][2] not in model.predict(*false[0][:2], top=1000)["entity"]
 
 
+@pytest.mark.slow
 def test_attributes_find_answers_that_no_fact_points_to():
     rng = np.random.default_rng(0)
     places = rng.random(400)

@@ -167,6 +167,7 @@ def test_a_fit_stopped_again_and_again_ends_in_the_same_model(kept, hidden, tmp_
         kenner.fit(kept[:150], checkpoint=tmp_path / "whole")
 
 
+@pytest.mark.slow
 def test_a_device_writes_an_ordinary_model(kept, hidden, tmp_path):
     how = {"valid": kept[900:], "settings": {"dimensions": 16, "batch": 200, "epochs": 10}}
     kenner.fit(kept[:900], device="cpu:0", **how).save(tmp_path / "m")
@@ -175,6 +176,7 @@ def test_a_device_writes_an_ordinary_model(kept, hidden, tmp_path):
         kenner.fit(kept, device="nonsense")
 
 
+@pytest.mark.slow
 def test_three_processes_survive_a_killed_worker_and_agree_with_one(tsv, kept, hidden, tmp_path):
     settings = {"dimensions": 16, "batch": 500, "epochs": 8, "n3_weight": 0.05}
     alone = kenner.fit(kept, settings=settings)  # first, so that the workers need not compile

@@ -77,6 +77,7 @@ def rewrite(source, target, metadata=None, arrays=None):
     return target
 
 
+@pytest.mark.slow
 def test_format_1_goes_on_learning(kept, hidden, tmp_path):
     """It has no path networks, no EASE and no perceptrons."""
     packed = Path(__file__).parent / "released" / "files" / "default-1.kenner.xz"

@@ -67,6 +67,7 @@ def test_the_watch_sees_float64(mistake, met):
         ("xerte", {"epochs": 1, "width": 16}),
     ],
 )
+@pytest.mark.slow
 def test_no_method_hands_its_device_float64(method, settings, met, monkeypatch):
     monkeypatch.setattr(splits, "_MOST_FOLDS", 1)
     facts = careers(people=15, years=range(2000, 2004)) if method == "xerte" else company()

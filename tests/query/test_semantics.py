@@ -76,6 +76,7 @@ def oxigraph_answers(graph, text):
 
 @settings(max_examples=150)
 @given(st.integers(0, 10**6))
+@pytest.mark.slow
 def test_stored_answers_are_oxigraphs(seed):
     graph = random_graph(seed, n_entities=7, n_facts=22)
     text, planned = planned_query(seed, graph)

@@ -57,6 +57,7 @@ def find(page, text):
     page.keyboard.press("Enter")
 
 
+@pytest.mark.slow
 def test_from_a_file_to_reviewed_findings(page, serve, tmp_path):
     # Enough facts for probabilities even if the fit has time for one round only.
     facts = hide(company())[0]
