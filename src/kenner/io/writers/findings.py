@@ -1,5 +1,6 @@
 """Which rows of a result are facts, and which of those a script may put into a user's store."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,18 +15,24 @@ FACT_COLUMNS = ("head", "relation", "tail")
 LIKELY = 0.5
 
 
+def filled_texts(frame: pl.DataFrame, columns: Sequence[str], kind: str) -> pl.DataFrame:
+    """With `columns` as text. A row that lacks one is refused."""
+    frame = frame.with_columns(pl.col(columns).cast(pl.String))
+    for column in columns:
+        if frame[column].fill_null("").eq("").any():
+            raise OutputError(
+                f"a row has no {column}, and this format holds only whole {kind}. "
+                "Remove such rows, or use a table format such as .csv."
+            )
+    return frame
+
+
 def whole_facts(frame: pl.DataFrame, graph: Graph | None) -> pl.DataFrame:
     """The rows that have no error, each with three names, and with any `time` as text."""
     if "error" in frame.columns and (failed := frame["error"].count()):
         notify(f"Left out {failed:,} row(s) with an error. Table formats keep them.")
         frame = frame.filter(pl.col("error").is_null())
-    frame = frame.with_columns(pl.col(FACT_COLUMNS).cast(pl.String))
-    for column in FACT_COLUMNS:
-        if frame[column].fill_null("").eq("").any():
-            raise OutputError(
-                f"a row has no {column}, and this format holds only whole facts. "
-                "Remove such rows, or use a table format such as .csv."
-            )
+    frame = filled_texts(frame, FACT_COLUMNS, "facts")
     if graph is not None:  # `score` keeps the names that it was given, which may be labels
         ids = graph.name(graph.number(frame, labels=True))
         frame = frame.with_columns(ids[role].fill_null(frame[role]) for role in FACT_COLUMNS)

@@ -5,21 +5,13 @@ from urllib.parse import quote
 import polars as pl
 
 from kenner.graph.spelling import IRI_START
-from kenner.io.writers.findings import are_true, least_probability
-from kenner.support.errors import OutputError
+from kenner.io.writers.findings import are_true, filled_texts, least_probability
 
 MATCH_COLUMNS = ("entity", "other")
 
 
 def whole_matches(rows: pl.DataFrame) -> pl.DataFrame:
-    rows = rows.with_columns(pl.col(MATCH_COLUMNS).cast(pl.String))
-    for column in MATCH_COLUMNS:
-        if rows[column].fill_null("").eq("").any():
-            raise OutputError(
-                f"a row has no {column}, and this format holds only whole pairs. "
-                "Remove such rows, or use a table format such as .csv."
-            )
-    return rows
+    return filled_texts(rows, MATCH_COLUMNS, "pairs")
 
 
 def predicates(rows: pl.DataFrame, of_entities: str) -> pl.Expr:
