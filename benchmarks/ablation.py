@@ -54,7 +54,7 @@ class Trial:
         }
         linear = partial(fit_linear, prior_weights, kept)
         tuning = FineTuning(pretrained("ranker"), kept, learning, linear)
-        scores = tuning.tuned(slice(None), SCHEDULE, 0, Deadline())[0](testing.features, kept)
+        scores = tuning.tuned(slice(None), SCHEDULE, 0, Deadline())(testing.features, kept)
         ranks, first = [], testing.first
         for own in map(slice, first[:-1], first[1:]):
             real, true = ~testing.is_rest[own], testing.wanted[own] > 0

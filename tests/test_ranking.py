@@ -118,8 +118,8 @@ def test_perceptrons_learn_each_relations_own_pattern_and_survive_json():
     features[:, 2], features[::3, 1] = np.arange(25_000) // 5 % 2, np.nan
     rows = examples_of(features, features[:, 0] * (1 - 2 * features[:, 2]))
     tuning = FineTuning(pretrained("ranker"), names, rows, lambda _: Scorer({}))
-    tuned, known = tuning.tuned(slice(None), Schedule(6, 4e-3, 0, 0, 96), 0, Deadline())
-    np.testing.assert_allclose(tuned(features, names), known, atol=1e-4)
+    tuned = tuning.tuned(slice(None), Schedule(6, 4e-3, 0, 0, 96), 0, Deadline())
+    np.testing.assert_allclose(tuned(features, names), tuning.scores(tuned), atol=1e-4)
     fitted = tuned.perceptrons
     saved = PERCEPTRONS.dump(fitted).contents
     scorer = Scorer({}, names, (), PERCEPTRONS.load(json.loads(json.dumps(saved))))

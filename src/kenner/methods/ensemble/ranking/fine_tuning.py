@@ -38,11 +38,15 @@ class FineTuning:
 
     def tuned(
         self, used: np.ndarray | slice, schedule: Schedule, seed: int, deadline: Deadline
-    ) -> tuple[Scorer, np.ndarray]:
-        """Trained on the `used` rows; and its scores for all rows."""
+    ) -> Scorer:
+        """Trained on the `used` rows."""
         rows, rng = self._rows.select(used), np.random.default_rng(seed)
         (member,) = self._perceptrons.members
         member = trained(member, rows, self._directed[used], schedule, rng, deadline)
-        own = replace(self._perceptrons, members=[member])
-        scores = self._terms + own.of_inputs(self._rows.features, self._directed)
-        return replace(self.start, perceptrons=own), scores
+        return replace(self.start, perceptrons=replace(self._perceptrons, members=[member]))
+
+    def scores(self, tuned: Scorer) -> np.ndarray:
+        """Of all rows, from the inputs that are at hand."""
+        assert tuned.perceptrons is not None
+        own = tuned.perceptrons.of_inputs(self._rows.features, self._directed)
+        return np.asarray(self._terms + own)

@@ -61,7 +61,7 @@ def fit_ranker(
         scorer = FineTuning(pretrained, names, learning, linear).start
     else:
         with task(_DESCRIPTION, 1):
-            scorer, _ = FineTuning(pretrained, names, learning, linear).tuned(
+            scorer = FineTuning(pretrained, names, learning, linear).tuned(
                 slice(None), SCHEDULE, seed, deadline.share(0.4)
             )
         if n_queries >= _QUERIES_FOR_BOTH:

@@ -73,7 +73,8 @@ def fit_triple_scorer(
 
         def fit(used: np.ndarray, own_time: Deadline) -> tuple[Scorer, np.ndarray]:
             schedule = _SCHEDULE if is_final else _FIRST_SCHEDULE
-            scorer, scores = tuning.tuned(used, schedule, seed, own_time.share(0.5))
+            scorer = tuning.tuned(used, schedule, seed, own_time.share(0.5))
+            scores = tuning.scores(scorer)
             if not is_final or rows.true.sum() < _FACTS_FOR_TREES:
                 return scorer, scores[~used]
             trees = TreeSettings(most=25, leaves=31, rate=0.2, seed=seed, forests=PARTS)
