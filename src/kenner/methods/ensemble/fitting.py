@@ -32,6 +32,7 @@ from kenner.methods.ensemble.building import CONTINUATION, EMBEDDING_SHARE, Buil
 from kenner.methods.ensemble.ensemble import Ensemble
 from kenner.methods.ensemble.learned import Learned, Scorers
 from kenner.methods.ensemble.ranking.examples import Fold
+from kenner.methods.ensemble.ranking.reweighing import reweighed
 from kenner.methods.ensemble.scorer_training import ScorerTrainer
 from kenner.methods.ensemble.sources.base import affordable_sample_factor
 from kenner.methods.ensemble.sources.embedding import training
@@ -92,7 +93,7 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
     if len(graph.valid) > len(taught.valid):
         trial = trial._replace(held_out=graph.valid)
     settings = _tuned(trial, settings, request, builder, building.share(0.15))
-    rough = settings if request.settings else training.for_folds(trial.graph.index, settings)
+    rough = planning.fold_settings(trial.graph.index, settings, request)
     whole = len(trial.graph.facts) == len(graph.facts)  # the first fold's evidence is the model's
     each = [settings if whole else rough, *[rough] * (len(splits) - 1)]
     trainer, folds = _build_folds(splits, each, texts, builder, building)
@@ -129,7 +130,11 @@ def fit(graph: Graph, request: FitRequest) -> tuple[Ensemble, np.ndarray]:
             final = last.evidence(
                 graph, last.trainer(graph, settings, deadline), deadline, networks
             )
-    fitted = Ensemble(replace(final, graph=graph, texts=texts), learned)
+    final = replace(final, graph=graph, texts=texts)
+    if len(graph.valid) > len(taught.valid) and not additions and process_group().leads:
+        tuning = Fold(replace(final, graph=taught), graph.valid, seed)
+        warm = replace(warm, ranker=reweighed(warm.ranker, tuning, deadline))
+    fitted = Ensemble(final, replace(learned, warm=warm))
     if additions and enough:
         return adapting.adapted(fitted, additions, builder, request.deadline)
     return fitted, ranks["ranks"]

@@ -80,11 +80,20 @@ def chosen_settings(index: Index, request: FitRequest, seconds: float) -> Embedd
     return EmbeddingSettings(**asdict(settings))
 
 
-def estimate(splits: list[Split], settings: EmbeddingSettings, continued: bool) -> Estimate:
+def fold_settings(
+    index: Index, settings: EmbeddingSettings, request: FitRequest
+) -> EmbeddingSettings:
+    """What the user set holds for the folds too."""
+    return settings if request.settings else training.for_folds(index, settings)
+
+
+def estimate(
+    splits: list[Split], settings: EmbeddingSettings, request: FitRequest, continued: bool
+) -> Estimate:
     """On the CPU, and without text."""
     index, processes = splits[0].graph.index, process_group().size
     n_edges, held_out = len(index.target), min(sum(len(s.held_out) for s in splits), 15_000)
-    rough = training.for_folds(index, settings)
+    rough = fold_settings(index, settings, request)
     if rough == settings:
         runs = [(settings, len(splits) + CONTINUATION * continued)]
     else:
@@ -117,10 +126,10 @@ def announce(
 ) -> None:
     """Say what a long fit will take, and refuse one that has no room."""
     continued = len(splits[0].graph.facts) < len(graph.facts)
-    needed, (held, free) = estimate(splits, settings, continued), machine.memory()
+    needed, (held, free) = estimate(splits, settings, request, continued), machine.memory()
     if needed.bytes > (free := process_group().all_reduce_min(free // local_processes())):
         fewer = (replace(settings, dimensions=2**power) for power in range(13, 2, -1))
-        roomy = (own for own in fewer if estimate(splits, own, continued).bytes <= free)
+        roomy = (own for own in fewer if estimate(splits, own, request, continued).bytes <= free)
         remedy = "Fit on a part of the facts, or on a machine with more memory."
         if (narrower := next(roomy, None)) is not None:
             remedy = f"It would fit with --set dimensions={narrower.dimensions}"

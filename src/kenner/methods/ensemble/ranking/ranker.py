@@ -15,6 +15,8 @@ from kenner.methods.ensemble.sources.base import REST, Pairs
 
 # The answers of entities that are near the asked one and named like it.
 _VOTE, _NO_VOTE, _REST_SIZE = "names.near_vote_over_best", 0.02, 20
+# How like the asked entity a candidate's other askers are, and what a standard deviation adds.
+LIKENESS, _LEAN, _LEAST_SPREAD = "communities.mean_peer", 0.6, 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +29,8 @@ class Ranker:
     adaptation: Adaptation | None = None
     # The chance that a missing answer is unlike the held-out ones, so that only names point to it.
     hedge: float = 0.0
+    # Relations with too few held-out facts to show whether the others' lessons hold for them.
+    untaught: Sequence[int] = ()
 
     def scores(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
         if self.adaptation is None:
@@ -38,6 +42,10 @@ class Ranker:
         pairs, softmax = found.candidates(), found.softmax
         features, query, rest = found.features(pairs), pairs.query, pairs.entity == REST
         scores = _log_softmax(self.scores(features, found.names), pairs.first)
+        if (leans := np.isin(found.batch.queries[:, 1] // 2, self.untaught)).any():
+            lead = _standardised(features[:, found.names.index(LIKENESS)], np.exp(scores), query)
+            leaning = _log_softmax(scores + _LEAN * lead, pairs.first)
+            scores = np.where(leans[query], leaning, scores)
         if self.hedge:
             votes = (features[:, found.names.index(_VOTE)] + _NO_VOTE) ** 2
             by_names = _log_softmax(np.log(votes * np.where(rest, _REST_SIZE, 1)), pairs.first)
@@ -79,6 +87,7 @@ RANKER = Record(
         "rate": float,
         "adaptation": Maybe(ADAPTATION, omitted=True),
         "hedge": Maybe(float, 0.0, omitted=True),
+        "untaught": Maybe([int], (), omitted=True),
     },
 )
 
@@ -90,6 +99,20 @@ def calibrate(scorer: Scorer, names: Sequence[str], rows: RankerExamples) -> lis
     log_shares[rows.is_rest] = -1e3
     best = np.repeat(np.maximum.reduceat(log_shares, first[:-1]), np.diff(first))
     return fit_calibration(rows.true, log_shares, best, rows.crowd)
+
+
+def _standardised(values: np.ndarray, shares: np.ndarray, query: np.ndarray) -> np.ndarray:
+    """Within each query, among the candidates that hold its shares; 0 for a missing value."""
+    given = ~np.isnan(values)
+    values, shares = np.where(given, values, 0), shares * given + 1e-12
+
+    def mean(own: np.ndarray) -> np.ndarray:
+        return np.asarray(
+            np.bincount(query, shares * own)[query] / np.bincount(query, shares)[query]
+        )
+
+    lead = (values - mean(values)) * given
+    return np.asarray((lead / (np.sqrt(mean(lead**2)) + _LEAST_SPREAD)).clip(-2, 2))
 
 
 def _log_softmax(scores: np.ndarray, first: np.ndarray) -> np.ndarray:

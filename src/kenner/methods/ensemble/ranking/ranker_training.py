@@ -17,7 +17,7 @@ from kenner.methods.ensemble.ranking.examples import (
 from kenner.methods.ensemble.ranking.fine_tuning import FineTuning, untuned
 from kenner.methods.ensemble.ranking.perceptron import Perceptrons
 from kenner.methods.ensemble.ranking.perceptron_training import Schedule
-from kenner.methods.ensemble.ranking.ranker import Ranker, calibrate
+from kenner.methods.ensemble.ranking.ranker import LIKENESS, Ranker, calibrate
 from kenner.methods.ensemble.ranking.scorer import Scorer, TreeSettings, boost, linear_columns
 from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, task, track
@@ -26,9 +26,11 @@ from kenner.support.progress import Deadline, task, track
 _ENOUGH_QUERIES, _QUERIES_FOR_BOTH, _MANY_QUERIES = 500, 1500, 16_000
 _QUERIES_A_TREE, _TREES = 80, (40, 320)
 SCHEDULE = Schedule(epochs=4, rate=4e-3, decay=1.5, relation_decay=2, batch=96)
+_FOR_MANY = replace(SCHEDULE, epochs=8, decay=0.3, relation_decay=1)  # they outweigh the start
 _DESCRIPTION = "Fitting the ranker"
 _ROWS_FOR_WEIGHTS = 60_000
 _PRIOR_STIFFNESS = 5.0
+_FACTS_TO_TEACH = 6  # held out, of one relation
 
 
 def fit_ranker(
@@ -60,14 +62,24 @@ def fit_ranker(
     elif n_queries < _ENOUGH_QUERIES:
         scorer = FineTuning(pretrained, names, learning, linear).start
     else:
+        schedule = _FOR_MANY if n_queries > _MANY_QUERIES else SCHEDULE
         with task(_DESCRIPTION, 1):
             scorer = FineTuning(pretrained, names, learning, linear).tuned(
-                slice(None), SCHEDULE, seed, deadline.share(0.4)
+                slice(None), schedule, seed, deadline.share(0.4)
             )
         if n_queries >= _QUERIES_FOR_BOTH:
             most = int(np.clip(n_queries / _QUERIES_A_TREE, *_TREES))
             scorer = _mean(scorer, with_trees(most, 0.1 if n_queries > _MANY_QUERIES else 0.15))
-    return Ranker(scorer, calibrate(scorer, names, RankerExamples.joined([*rows.values()])), rate)
+    calibration = calibrate(scorer, names, RankerExamples.joined([*rows.values()]))
+    leans = n_queries >= _ENOUGH_QUERIES and LIKENESS in names
+    return Ranker(scorer, calibration, rate, untaught=_untaught(folds) if leans else ())
+
+
+def _untaught(folds: list[Fold]) -> list[int]:
+    """Where the commoner relations are random, the ranker would treat these as random too."""
+    relations = np.concatenate([fold.held_out[:, 1] for fold in folds])
+    counts = np.bincount(relations, minlength=len(folds[0].evidence.graph.relations))
+    return np.flatnonzero(counts < _FACTS_TO_TEACH).tolist()
 
 
 def _mean(neural: Scorer, boosted: Scorer) -> Scorer:

@@ -31,6 +31,7 @@ class Scorer:
     forests: Sequence[str] = ()  # in LightGBM's text format; their outputs are averaged
     perceptrons: Perceptrons | None = None
     stacked: bool = False  # the trees correct the perceptrons; else the two are averaged
+    gain: float = 1.0  # of the whole correction
 
     def __call__(self, features: np.ndarray, names: Sequence[str]) -> np.ndarray:
         if len(features) > _ROWS_A_THREAD:
@@ -70,7 +71,7 @@ class Scorer:
 
     @property
     def _trust(self) -> float:
-        return 0.5 if self.forests and self.perceptrons and not self.stacked else 1.0
+        return self.gain / (2 if self.forests and self.perceptrons and not self.stacked else 1)
 
     @cached_property
     def _boosters(self) -> list["lightgbm.Booster"]:
@@ -88,6 +89,7 @@ SCORER = Record(
         "forests": [str],
         "perceptrons": Maybe(PERCEPTRONS),
         "stacked": Maybe(bool, False, omitted=True),
+        "gain": Maybe(float, 1.0, omitted=True),
     },
 )
 
