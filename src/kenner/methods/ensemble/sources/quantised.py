@@ -40,6 +40,13 @@ class Quantised:
         """The codes as float32, for BLAS."""
         return self.codes.astype(np.float32)
 
+    @cached_property
+    def inverse_norm(self) -> np.ndarray:
+        """(entities,) what scales a row of codes to unit length; 0 for an empty row."""
+        squares = np.einsum("ij,ij->i", self.codes, self.codes, dtype=np.int32)
+        norm = np.sqrt(squares, dtype=np.float32)
+        return np.divide(1, norm, out=np.zeros_like(norm), where=norm > 0)
+
     def rows(self, entities: np.ndarray | slice | int) -> np.ndarray:
         return self.codes[entities] * self.scale[entities, None]
 

@@ -55,13 +55,7 @@ class Vectors(Quantised):
         )
 
     @cached_property
-    def inverse_norm(self) -> np.ndarray:
-        """(entities,) what scales a row of codes to unit length; 0 for an empty row."""
-        norm = np.sqrt(_squared_norms(self.codes))
-        return np.divide(1, norm, out=np.zeros_like(norm), where=norm > 0)
-
-    @cached_property
-    def leading(self) -> "Vectors":
+    def leading(self) -> Quantised:
         """The entities in their leading principal components, each scaled to the same spread."""
         present = np.flatnonzero(self.scale)
         sample = self._directions(present[:: 1 + len(present) // _SAMPLED])
@@ -71,7 +65,7 @@ class Vectors(Quantised):
         parts = slices(len(self.scale), _SAMPLED)
         table = Quantised.of(np.vstack([(self._directions(own) - mean) @ basis for own in parts]))
         kept = self.scale > 0
-        return Vectors(table.codes * kept[:, None], table.scale * kept, self.relation[:, :0])
+        return Quantised(table.codes * kept[:, None], table.scale * kept)
 
     def _directions(self, entities: np.ndarray | slice) -> np.ndarray:
         """In no more columns than their axes are cheap to find in."""
@@ -141,11 +135,3 @@ def _dots(codes: np.ndarray, wanted: np.ndarray) -> np.ndarray:
         for q in range(len(wanted)):
             products[q, entity] = dot(wanted[q], codes[entity])
     return products
-
-
-@kernel
-def _squared_norms(codes: np.ndarray) -> np.ndarray:
-    squares = np.empty(len(codes), np.float32)
-    for entity in range(len(codes)):
-        squares[entity] = dot(codes[entity], codes[entity])
-    return squares
