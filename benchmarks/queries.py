@@ -9,6 +9,7 @@ import numpy as np
 from harness import command, table
 
 import kenner
+from kenner.core.beliefs import Beliefs
 from kenner.query.evaluation import query_of
 from kenner.query.executors import stored_solutions
 from kenner.query.plan import plan
@@ -42,7 +43,7 @@ def _default_executor(bench, graph, fitted, how):
 def cqd(bench, graph="fb15k-237"):
     """The t-norm and the beam are chosen for each shape on queries made from `valid`."""
     model = kenner.load(bench.published(graph, "complex").path)
-    model.method = model.method.without_validation()
+    model = kenner.Model(model.name, Beliefs(model.method.without_validation()), model.report)
     ignore, beam_rows, continuous_rows = bench.file(graph, "valid"), [], []
     for shape, cases in _by_shape(bench, graph).items():
         validation = _write(bench, "validation", validation_cases(bench, graph, model, cases))
