@@ -41,14 +41,14 @@ class Ranker:
         """(q, entities): the log of a softmax over the entities; -inf for the filtered ones."""
         pairs, softmax = found.candidates(), found.softmax
         features, query, rest = found.features(pairs), pairs.query, pairs.entity == REST
-        scores = _log_softmax(self.scores(features, found.names), pairs.first)
+        scores = log_softmax(self.scores(features, found.names), pairs.first)
         if (leans := np.isin(found.batch.queries[:, 1] // 2, self.untaught)).any():
             lead = _standardised(features[:, found.names.index(LIKENESS)], np.exp(scores), query)
-            leaning = _log_softmax(scores + _LEAN * lead, pairs.first)
+            leaning = log_softmax(scores + _LEAN * lead, pairs.first)
             scores = np.where(leans[query], leaning, scores)
         if self.hedge:
             votes = (features[:, found.names.index(_VOTE)] + _NO_VOTE) ** 2
-            by_names = _log_softmax(np.log(votes * np.where(rest, _REST_SIZE, 1)), pairs.first)
+            by_names = log_softmax(np.log(votes * np.where(rest, _REST_SIZE, 1)), pairs.first)
             scores = np.logaddexp(scores + np.log1p(-self.hedge), by_names + np.log(self.hedge))
         # Entities that are not candidates divide REST's share by their dense shares.
         log_rest = np.zeros(len(softmax.total))
@@ -95,7 +95,7 @@ RANKER = Record(
 def calibrate(scorer: Scorer, names: Sequence[str], rows: RankerExamples) -> list[float]:
     """Fit on whole queries that the scorer did not learn from, with or without a hit."""
     first = rows.first
-    log_shares = _log_softmax(scorer(rows.features, names), first)
+    log_shares = log_softmax(scorer(rows.features, names), first)
     log_shares[rows.is_rest] = -1e3
     best = np.repeat(np.maximum.reduceat(log_shares, first[:-1]), np.diff(first))
     return fit_calibration(rows.true, log_shares, best, rows.crowd)
@@ -115,7 +115,7 @@ def _standardised(values: np.ndarray, shares: np.ndarray, query: np.ndarray) -> 
     return np.asarray((lead / (np.sqrt(mean(lead**2)) + _LEAST_SPREAD)).clip(-2, 2))
 
 
-def _log_softmax(scores: np.ndarray, first: np.ndarray) -> np.ndarray:
+def log_softmax(scores: np.ndarray, first: np.ndarray) -> np.ndarray:
     sizes = np.diff(first)
     starts, sizes = first[:-1][sizes > 0], sizes[sizes > 0]
     return scores - np.repeat(np.logaddexp.reduceat(scores, starts), sizes)
