@@ -15,6 +15,7 @@ from kenner.cli import (
     duplicates,
     evaluating,
     inspecting,
+    linking,
     logic,
     merging,
     querying,
@@ -69,10 +70,10 @@ _COMMANDS: dict[str, dict[Command, str]] = {
         questions.index: "Index documents, tables and images for `ask`.",
     },
     "Read text": {
-        reading.link: "Find the entities that a text mentions.",
+        linking.link: "Find the entities that a text mentions.",
         reading.extract: "Turn documents into candidate facts.",
         reading.classify: "Name the relation that a sentence states.",
-        reading.fit_linker: "Learn from your own examples, for `link`.",
+        linking.fit_linker: "Learn from your own examples, for `link`.",
         reading.fit_extractor: "Learn how relations are put into words, for `extract`.",
     },
     "Write text": {
