@@ -1,6 +1,6 @@
 """The bodies of requests and responses, from which the OpenAPI description is made."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -18,51 +18,9 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class Reading(Request):
-    """As `kenner.ReadOptions`. Null means "detect"; a column is a name or a position from 1."""
-
-    head: str | int | None = None
-    relation: Literal[False] | int | str | None = None
-    tail: str | int | None = None
-    weight: Literal[False] | int | str | None = None
-    truth: Literal[False] | int | str | None = None
-    time: Literal[False] | int | str | None = None
-    separator: str | None = None
-    header: bool | None = None
-    sheet: str | int | None = None
-    format: str | None = None
-    skip_bad_rows: bool = False
-    date_order: str | None = None
-    encoding: str | None = None
-    undirected: bool = False
-    separate_ids: bool | None = None
-    # No `mapping`: a request never names a file.
-
-
-class UploadRequest(Request):
-    upload: str
-    options: Reading = Reading()
-
-
-class FitRequest(UploadRequest):
-    minutes: Annotated[float, Field(gt=0, le=limits.JOB_MINUTES * 0.75)] | None = None
-    allow_gap: bool = False
-
-
 class SearchRequest(Request):
     relation: Name | None = None
     top: Top = 200
-    time: Time = None
-
-
-class PredictRequest(BaseModel):
-    relation: Name
-    head: Name | None = None
-    tail: Name | None = None
-    top: Top = 10
-    type: Name | None = None
-    known: bool = False
-    why: bool = False
     time: Time = None
 
 
@@ -70,11 +28,6 @@ class QueryRequest(Request):
     query: str
     top: Top = 50
     known: bool = Field(True, description="Whether to list the stored answers too.")
-
-
-class WordsRequest(Request):
-    question: str = Field(min_length=1, max_length=1000)
-    top: Top = 10
 
 
 class DecisionRequest(Request):
@@ -191,20 +144,6 @@ class Answer(BaseModel):
     score: float | None = None
 
 
-class ExplainedAnswer(Answer):
-    share: float | None = Field(description="Its chance, given that the query lacks an answer.")
-    reasons: list[Reason] | None = None
-
-
-class Prediction(BaseModel):
-    head: str | None
-    relation: str
-    tail: str | None
-    time: str | None
-    stored: list[Answer]
-    answers: list[ExplainedAnswer] = Field(description="In the order of `share`, however unlikely.")
-
-
 class Edge(Fact):
     stored: bool
 
@@ -220,107 +159,6 @@ class QueryResult(Noticed):
     labels: Labels
 
 
-class Evidence(BaseModel):
-    kind: str
-    text: str
-    fact: list[str]
-    stored: bool
-    probability: float | None
-
-
-class Reply(Noticed):
-    answer: str | None
-    confidence: float | None
-    answers: list[Answer]
-    evidence: list[Evidence]
-    query: str | None
-    reason: str | None = Field(description="Why there is no answer.")
-    labels: Labels
-
-
-class Description(BaseModel):
-    text: str
-    facts: list[list[str]]
-
-
-class Match(BaseModel):
-    id: str
-    label: str
-    description: str | None
-    types: list[str]
-    facts: int
-    term: str | None = Field(description="How to name it in a query, if a query can.")
-
-
-class Neighbour(BaseModel):
-    entity: str
-    label: str
-    time: str | None = Field(None, description="Of the latest such event.")
-    times: int | None = Field(None, description="How often it happened.")
-
-
-class Group(BaseModel):
-    relation: str
-    label: str
-    incoming: bool
-    count: int
-    neighbours: list[Neighbour]
-
-
-class Entity(BaseModel):
-    id: str
-    label: str
-    description: str | None
-    types: list[str]
-    attributes: list[dict[str, str]]
-    facts: int
-    groups: list[Group]
-
-
-class Gap(BaseModel):
-    relation: str
-    label: str
-    missing: int
-    missing_low: int
-    missing_high: int
-    completeness: Literal["incomplete", "complete", "unsettled"]
-    text: str
-
-
-class Rule(BaseModel):
-    relation: str
-    rule: str
-    confidence: float
-    support: int
-    cases: int
-    length: int
-
-
-class UploadedFile(BaseModel):
-    name: str
-    bytes: int
-
-
-class Upload(BaseModel):
-    id: str
-    files: list[UploadedFile]
-    is_model: bool
-
-
-class Table(BaseModel):
-    file: str
-    columns: list[str]
-    rows: list[list[str]]
-    roles: dict[str, int]
-
-
-class Inspection(BaseModel):
-    error: str | None = Field(None, description="Why the files cannot be read with these options.")
-    summary: dict[str, Any] | None = Field(None, description="As `kenner inspect --json`.")
-    examples: list[list[str]] = []
-    table: Table | None
-
-
 class Progress(BaseModel):
     task: str
     share: float
@@ -334,25 +172,3 @@ class Job(Noticed):
     progress: list[Progress]
     seconds: float
     error: str | None
-
-
-class ModelStatus(BaseModel):
-    file: str
-    method: str
-    summary: dict[str, Any] = Field(description="As `kenner inspect --json`.")
-    report: dict[str, Any] = Field(
-        description="What the fit measured. `mrr_low` and `mrr_high` are a 95% interval."
-    )
-    evaluation: dict[str, Any] | None = Field(description="As `kenner evaluate --json`.")
-    time_kind: Literal["date", "step"] | None
-    next_time: str | None
-    can: list[str]
-
-
-class Status(BaseModel):
-    model: ModelStatus | None
-    job: Job | None = Field(description="The one that is running.")
-    decisions_file: str
-    has_sample: bool
-    upload_bytes: int
-    formats: list[str]

@@ -10,6 +10,7 @@ from fastapi.responses import FileResponse
 from kenner import ReadOptions
 from kenner.api.files import readable_formats
 from kenner.server import limits, schemas
+from kenner.server.building_schemas import FitRequest, Inspection, Status, Upload, UploadRequest
 from kenner.server.limits import Refusal
 from kenner.server.routes import Space
 from kenner.server.workspace import Opened, Workspace
@@ -32,7 +33,7 @@ _REPORTED = (
 )
 
 
-@router.get("/status", response_model=schemas.Status)
+@router.get("/status", response_model=Status)
 def status(space: Space) -> Any:
     """The model, if there is one, with what it can do; and the running job."""
     space.refresh()
@@ -53,14 +54,14 @@ def download_model(space: Space) -> FileResponse:
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")
 
 
-@router.post("/uploads", response_model=schemas.Upload, status_code=201)
+@router.post("/uploads", response_model=Upload, status_code=201)
 def upload(files: list[UploadFile], space: Space) -> Any:
     """Files of facts and entities, which are read as one folder; or one model."""
     named = [(file.filename or "", file.file) for file in files]
     return space.uploads.add(named, space.jobs.upload_in_use)
 
 
-@router.post("/uploads/sample", response_model=schemas.Upload, status_code=201)
+@router.post("/uploads/sample", response_model=Upload, status_code=201)
 def upload_sample(space: Space) -> Any:
     """The demo's graph of countries, as if it had been uploaded."""
     if space.sample is None:
@@ -71,12 +72,12 @@ def upload_sample(space: Space) -> Any:
         return space.uploads.add(files, space.jobs.upload_in_use)
 
 
-@router.get("/uploads/{upload}", response_model=schemas.Upload)
+@router.get("/uploads/{upload}", response_model=Upload)
 def get_upload(upload: str, space: Space) -> Any:
     return space.uploads.describe(upload)
 
 
-@router.post("/uploads/{upload}/open", response_model=schemas.Status)
+@router.post("/uploads/{upload}/open", response_model=Status)
 def open_model(upload: str, space: Space) -> Any:
     """Serve an uploaded model, from a new file. The model before it is left as it is."""
     space.jobs.check_idle()
@@ -87,15 +88,15 @@ def open_model(upload: str, space: Space) -> Any:
     return status(space)
 
 
-@router.post("/inspect", response_model=schemas.Inspection)
-async def inspect(asked: schemas.UploadRequest, space: Space) -> Any:
+@router.post("/inspect", response_model=Inspection)
+async def inspect(asked: UploadRequest, space: Space) -> Any:
     """How an upload is read with these options."""
     options = ReadOptions(**asked.options.model_dump())
     return await space.slow.run(space.uploads.inspect, asked.upload, options)
 
 
 @router.post("/jobs/fit", response_model=schemas.Job, status_code=202)
-def fit(asked: schemas.FitRequest, space: Space) -> Any:
+def fit(asked: FitRequest, space: Space) -> Any:
     """Learn a model from an upload, save it as a new file, and serve it."""
     check_writable(space.free_path())
     output = space.scratch / "fitted.kenner"
@@ -112,9 +113,9 @@ def fit(asked: schemas.FitRequest, space: Space) -> Any:
 
 
 @router.post("/jobs/evaluate", response_model=schemas.Job, status_code=202)
-def evaluate(asked: schemas.UploadRequest, space: Space) -> Any:
+def evaluate(asked: UploadRequest, space: Space) -> Any:
     """Measure the model on uploaded test facts. The figures come with `/api/status`."""
-    return _on_model(space, "evaluate", _reading(space, asked), {}, asked.upload)
+    return start_on_model(space, "evaluate", _reading(space, asked), {}, asked.upload)
 
 
 @router.post("/jobs/suggest", response_model=schemas.Job, status_code=202)
@@ -145,7 +146,7 @@ def cancel_job(number: int, space: Space) -> Any:
     return job.to_dict()
 
 
-def _reading(space: Workspace, asked: schemas.UploadRequest) -> dict[str, Any]:
+def _reading(space: Workspace, asked: UploadRequest) -> dict[str, Any]:
     options = asked.options.model_dump()
     ReadOptions(**options)  # a slip is refused here, and not in the job
     return {"source": str(space.uploads.source(asked.upload)), "options": options}
@@ -159,10 +160,10 @@ def _search(space: Workspace, kind: str, asked: schemas.SearchRequest, more: Any
     # Decided facts leave the queue, so as many more are looked for.
     top = asked.top + len(space.decisions.standing())
     kept = {"relation": relation, "top": asked.top}
-    return _on_model(space, kind, kept | {"top": top} | more, kept)
+    return start_on_model(space, kind, kept | {"top": top} | more, kept)
 
 
-def _on_model(
+def start_on_model(
     space: Workspace, kind: str, arguments: Any, kept: Any, upload: str | None = None
 ) -> Any:
     def finish(result: Any, notices: list[str]) -> None:

@@ -6,6 +6,15 @@ from fastapi import APIRouter, Query
 
 from kenner.api.batching import Call, predict_together
 from kenner.server import limits, schemas
+from kenner.server.exploring_schemas import (
+    Entity,
+    Gap,
+    Match,
+    Neighbour,
+    Prediction,
+    PredictRequest,
+    Rule,
+)
 from kenner.server.notices import with_notices
 from kenner.server.routes import Space
 from kenner.server.schemas import Name, Time, Top
@@ -14,8 +23,8 @@ from kenner.support.errors import InputError
 router = APIRouter(prefix="/api", tags=["exploring"])
 
 
-@router.get("/predict", response_model=schemas.Prediction, response_model_exclude_unset=True)
-async def predict(asked: Annotated[schemas.PredictRequest, Query()], space: Space) -> Any:
+@router.get("/predict", response_model=Prediction, response_model_exclude_unset=True)
+async def predict(asked: Annotated[PredictRequest, Query()], space: Space) -> Any:
     """The stored tails for a head, or heads for a tail, and the best others, as `predict`."""
     call = Call(space.current.model, space.review, **asked.model_dump())
     if call.why and call.top > limits.EXPLAINED_ANSWERS:
@@ -23,7 +32,7 @@ async def predict(asked: Annotated[schemas.PredictRequest, Query()], space: Spac
     return await space.quick.run_together(predict_together, call)
 
 
-@router.get("/search", response_model=list[schemas.Match])
+@router.get("/search", response_model=list[Match])
 def search(
     space: Space, text: Name = "", kind: Literal["entity", "relation"] = "entity", top: Top = 10
 ) -> Any:
@@ -31,13 +40,13 @@ def search(
     return space.current.browser.search(text, kind, top)
 
 
-@router.get("/entity", response_model=schemas.Entity)
+@router.get("/entity", response_model=Entity)
 def entity(entity: Name, space: Space, time: Time = None) -> Any:
     """An entity with its first facts of each relation; if dated, from before `time`."""
     return space.current.browser.entity(entity, time)
 
 
-@router.get("/neighbours", response_model=list[schemas.Neighbour])
+@router.get("/neighbours", response_model=list[Neighbour])
 def neighbours(
     entity: Name,
     relation: Name,
@@ -86,14 +95,14 @@ async def relations(space: Space) -> Any:
     return await space.slow.run(lambda: model.relations().drop("eigenvalues").to_dicts())
 
 
-@router.get("/gaps", response_model=list[schemas.Gap])
+@router.get("/gaps", response_model=list[Gap])
 async def gaps(space: Space) -> Any:
     """How many facts each relation of an undated graph lacks; the most first."""
     model = space.current.model
     return await space.quick.run(lambda: model.gaps().to_dicts())
 
 
-@router.get("/rules", response_model=list[schemas.Rule])
+@router.get("/rules", response_model=list[Rule])
 def rules(space: Space, relation: Name | None = None, top: Top = 30) -> Any:
     """The learned rules, the most reliable first."""
     return space.current.model.rules(relation, top=top).to_dicts()

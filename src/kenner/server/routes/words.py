@@ -7,6 +7,7 @@ from fastapi import APIRouter
 
 from kenner.api.results import labels_of
 from kenner.server import schemas
+from kenner.server.exploring_schemas import Description, Reply, WordsRequest
 from kenner.server.notices import with_notices
 from kenner.server.routes import Space
 from kenner.support.extras import require
@@ -14,8 +15,8 @@ from kenner.support.extras import require
 router = APIRouter(prefix="/api", tags=["words"])
 
 
-@router.post("/ask", response_model=schemas.Reply)
-async def ask(asked: schemas.WordsRequest, space: Space) -> Any:
+@router.post("/ask", response_model=Reply)
+async def ask(asked: WordsRequest, space: Space) -> Any:
     """As `kenner ask`. It needs the `text` extra, and downloads an encoder on first use."""
     require("text", "a question in words")
     model = space.current.model
@@ -28,7 +29,7 @@ async def ask(asked: schemas.WordsRequest, space: Space) -> Any:
     return await space.slow.run(with_notices, work)
 
 
-@router.get("/describe", response_model=schemas.Description)
+@router.get("/describe", response_model=Description)
 def describe(entity: schemas.Name, space: Space) -> Any:
     """A paragraph of an entity's stored facts, as `kenner describe`."""
     return asdict(space.current.model.describe(entity))
