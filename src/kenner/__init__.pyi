@@ -25,6 +25,7 @@ from .language.indexing import index as index
 from .language.indexing import open_index as open_index
 from .language.linking import fit_linker as fit_linker
 from .language.linking import link as link
+from .language.llm import LanguageModel as LanguageModel
 from .language.relations.verbs import classify as classify
 from .language.writing import evaluate_writer as evaluate_writer
 from .language.writing import fit_writer as fit_writer

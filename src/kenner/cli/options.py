@@ -64,6 +64,21 @@ SentenceEncoder = Annotated[
     str | None, Option(metavar="NAME", help="A sentence encoder on the hub, or its folder.")
 ]
 Device = Annotated[str, Option(help="Where PyTorch trains: cpu, cuda, cuda:1, mps.")]
+_LLM: dict[str, tuple[Any, Any]] = {
+    "llm": (
+        str | None,
+        Option("--llm", metavar="URL", help="Send the text to this OpenAI-compatible endpoint."),
+    ),
+    "llm_model": (str | None, Option(metavar="NAME", help="Its model, if it has several.")),
+    "llm_key_from": (
+        str | None,
+        Option(metavar="VARIABLE", help="The environment variable that holds its key."),
+    ),
+    "llm_timeout": (
+        float | None,
+        Option(metavar="SECONDS", help="How long to wait for a reply. Default: 120."),
+    ),
+}
 
 
 def named_values(settings: list[str] | None) -> dict[str, str]:
@@ -90,6 +105,22 @@ def reads_files(command: Command) -> Command:
         for name, (kind, option) in READING.items()
     ]
     return _spread(command, "options", flags, gather)
+
+
+def takes_llm(command: Command) -> Command:
+    """Replace the command's `llm` parameter, a `LanguageModel` or None, with the `--llm` flags."""
+
+    def gather(llm: str | None, **given: Any) -> "kenner.LanguageModel | None":
+        how = {name.removeprefix("llm_"): one for name, one in given.items() if one is not None}
+        if llm is None and how:
+            raise InputError("--llm-model, --llm-key-from and --llm-timeout need --llm URL.")
+        return None if llm is None else kenner.LanguageModel(llm, **how)
+
+    flags = [
+        Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=Annotated[kind, option])
+        for name, (kind, option) in _LLM.items()
+    ]
+    return _spread(command, "llm", flags, gather)
 
 
 def spreads_flags(command: Command) -> Command:

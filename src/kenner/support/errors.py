@@ -37,3 +37,7 @@ class ConflictError(KennerError):
 
 class DatabaseError(KennerError):
     """A database that is locked, damaged or out of reach."""
+
+
+class LanguageModelError(KennerError):
+    """A language model's server that is out of reach, too slow, or refuses."""

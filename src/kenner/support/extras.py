@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from kenner.support.errors import UnsupportedError
 
 _PACKAGES = {
+    "llm": "openai",
     "logic": "pysat",
     "neural": "torch",
     "plot": "matplotlib",
