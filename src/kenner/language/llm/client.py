@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Mapping, Sequence
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from kenner.language.llm.endpoint import Endpoint
@@ -78,7 +78,7 @@ class LanguageModel:
     @property
     def model(self) -> str:
         if self._model is None:
-            listed = self._request(lambda: self._client.models.with_raw_response.list())
+            listed = self._request("/models")
             rows = listed.get("data") if isinstance(listed.get("data"), list) else []
             names = sorted({str(row.get("id")) for row in rows or [] if isinstance(row, dict)})
             if len(names) != 1:
@@ -99,9 +99,9 @@ class LanguageModel:
         }
         sent = {name: value for name, value in optional.items() if name not in self._refused}
         messages = [{"role": role, "content": content} for role, content in turns]
-        create, model = self._client.chat.completions.with_raw_response.create, self.model
+        request = {"model": self.model, "messages": messages, **sent}
         try:
-            body = self._request(lambda: create(model=model, messages=messages, **sent))
+            body = self._request("/chat/completions", request)
         except _RefusedError as error:
             # Servers differ in what they take, and say so in no common way.
             named = [name for name in sent if name in str(error)] or {"response_format"} & {*sent}
@@ -121,12 +121,14 @@ class LanguageModel:
                 return text
         return ""
 
-    def _request(self, send: Callable[[], Any]) -> dict[str, Any]:
+    def _request(self, path: str, request: Material | None = None) -> dict[str, Any]:
         """Errors are raised without their causes, which hold the request and so the key."""
+        import httpx2
         import openai
 
+        send = self._client.get if request is None else partial(self._client.post, body=request)
         try:
-            content = send().content
+            content = send(path, cast_to=httpx2.Response).content
         except openai.APITimeoutError:
             problem = f"gave no reply in {self._timeout:g} seconds. Raise --llm-timeout."
         except openai.APIConnectionError:
