@@ -45,7 +45,7 @@ def no_encoder(monkeypatch):
         raise AssertionError("the encoder was used")
 
     monkeypatch.setattr(Encoder, "windows", refuse)
-    monkeypatch.setattr(encoders, "pretrained", refuse)
+    monkeypatch.setattr(encoders, "carded", refuse)
 
 
 def names(*rows):

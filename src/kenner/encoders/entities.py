@@ -8,7 +8,6 @@ import polars as pl
 from kenner.encoders.hub import lasting
 from kenner.encoders.text import Encoder, shared_encoder
 from kenner.graph.names import Names
-from kenner.support.errors import InputError
 
 
 class PinnedEncoder(NamedTuple):
@@ -24,13 +23,7 @@ class PinnedEncoder(NamedTuple):
 
     @property
     def encoder(self) -> Encoder:
-        encoder = shared_encoder(self.name)
-        if encoder.fingerprint != self.fingerprint:
-            raise InputError(
-                f"the encoder {self.name!r} has changed since this model was fitted, so new text "
-                "would not match the old. Restore that encoder, or fit the model again."
-            )
-        return encoder
+        return shared_encoder(self.name).as_saved(self.fingerprint, "this model", "fit it again")
 
 
 def spoken(entities: Names) -> pl.Series:

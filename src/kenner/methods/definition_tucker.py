@@ -99,7 +99,9 @@ class DefinitionTuckER(Textual):
         model = cls(graph, settings)
         model.pinned = cls.encoder_for(request)
         with seeded(request.seed):
-            model.network = Network(model.pinned.encoder.width, 2 * len(graph.relations), settings)
+            model.network = Network(
+                model.pinned.encoder.state_width, 2 * len(graph.relations), settings
+            )
         model._states = model._read(entity_texts(graph.entities).to_list())
         model._train(request, 1)
         return model
