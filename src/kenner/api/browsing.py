@@ -1,6 +1,7 @@
 """Looking things up in the stored graph: names by a part of their label, and an entity's facts."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import polars as pl
 
 from kenner.api import dated
 from kenner.api.model import Model
+from kenner.api.searching import NameSearch
 from kenner.graph.names import Names
 from kenner.graph.times import during
 from kenner.support.caching import cached_property
@@ -18,24 +20,13 @@ _EXAMPLES_TRIED = 40
 _FITS_IN_BRACKETS = re.compile(r"[^\s=?$<>][^<>\r\n]*")
 
 
-def _folded(text: pl.Expr) -> pl.Expr:
-    return text.str.normalize("NFKD").str.replace_all(r"\p{M}", "").str.to_lowercase()
-
-
-def _catalogue(names: Names, facts: np.ndarray) -> pl.DataFrame:
-    """A name that was merged away finds its survivor."""
-    rows = names.table.with_row_index("number").with_columns(label=names.shown, facts=facts)
-    rows = rows[names.survivor(np.arange(len(names)))]
-    rows = rows.with_columns(folded=_folded(pl.lit(names.shown)), given=names.ids)
-    return rows.sort("facts", descending=True, maintain_order=True)
-
-
 class Browser:
     """Over a model's graph as it is now. If it is dated, facts are those from before `time`."""
 
     def __init__(self, model: Model) -> None:
         self._method = model.method
         self.graph = self._method.graph
+        self._counts_before = lru_cache(maxsize=2)(self._counts)
 
     @cached_property
     def stored(self) -> np.ndarray:
@@ -44,32 +35,32 @@ class Browser:
 
     @cached_property
     def degrees(self) -> np.ndarray:
-        return np.bincount(self.stored[:, [0, 2]].ravel(), minlength=len(self.graph.entities))
+        return self._counts(None)["entity"]
 
     @cached_property
-    def _catalogues(self) -> dict[str, pl.DataFrame]:
-        sizes = np.bincount(self.stored[:, 1], minlength=len(self.graph.relations))
-        return {
-            names.kind: _catalogue(names, facts)
-            for names, facts in ((self.graph.entities, self.degrees), (self.graph.relations, sizes))
-        }
+    def _searches(self) -> dict[str, NameSearch]:
+        counts = self._counts_before(self._end(None))
+        both = self.graph.entities, self.graph.relations
+        return {names.kind: NameSearch(names, counts[names.kind]) for names in both}
 
-    def search(self, text: str, kind: str, top: int) -> list[Row]:
-        """Whole matches, then those at the start, then any; the best connected first."""
-        wanted = pl.select(_folded(pl.lit(text.strip()))).item()
-        label, is_id = pl.col("folded"), pl.col("given") == text.strip()
-        has_words = pl.all_horizontal(
-            label.str.contains(word, literal=True) for word in wanted.split()[:8] or [""]
-        )
-        closeness = is_id | (label == wanted), label.str.starts_with(wanted)
-        matches = self._catalogues[kind].filter(has_words | is_id)
-        found = matches.sort(closeness, descending=True, maintain_order=True)
-        found = found.unique("number", keep="first", maintain_order=True).head(top).drop("given")
+    def prepared(self) -> "Browser":
+        """With its index of names built, which the first search would otherwise wait for."""
+        _ = self._searches
+        return self
+
+    def search(self, text: str, kind: str, top: int, time: dated.Time = None) -> list[Row]:
+        """Each with the number of `facts` that `entity` gives."""
         names = self.graph.entities if kind == "entity" else self.graph.relations
-        numbers = found["number"].to_numpy()
+        numbers, is_approximate = self._searches[kind].find(text, top)
+        found = names.table[numbers].with_columns(
+            label=names.shown.gather(numbers),
+            facts=self._counts_before(self._end(time))[kind][numbers],
+            approximate=is_approximate,
+            term=pl.Series(self._query_terms(names, numbers), dtype=pl.String),
+        )
         return [
-            row | {"term": term, "types": self._types(row["number"]) if kind == "entity" else []}
-            for row, term in zip(found.to_dicts(), _query_terms(names, numbers), strict=True)
+            row | {"types": self._types(number) if kind == "entity" else []}
+            for number, row in zip(numbers, found.to_dicts(), strict=True)
         ]
 
     def entity(self, name: str, time: dated.Time) -> Row:
@@ -77,7 +68,9 @@ class Browser:
         graph, number = self.graph, self.graph.entities.find(name)
         links = self._links(number, time)
         attributes = graph.attributes.filter(entity=number).head(_ATTRIBUTES_SHOWN)
-        sizes = links.group_by("directed").len().sort("len", "directed", descending=[True, False])
+        facts = pl.sum("times") if graph.time_kind else pl.len()
+        sizes = links.group_by("directed").agg(pl.len(), facts=facts)
+        sizes = sizes.sort("facts", "directed", descending=[True, False])
         first = self._named(links.group_by("directed", maintain_order=True).head(_FIRST_OF_A_GROUP))
         by_relation: dict[int, list[Row]] = {}
         for row in first:
@@ -87,16 +80,17 @@ class Browser:
             "label": graph.entities.shown[number],
             "types": self._types(number),
             "attributes": attributes.select("attribute", "value").to_dicts(),
-            "facts": links.height,
+            "facts": sizes["facts"].sum(),
             "groups": [
                 {
                     "relation": graph.relations.ids[directed // 2],
                     "label": graph.relations.shown[directed // 2],
                     "incoming": bool(directed % 2),
                     "count": size,
+                    "facts": n_facts,
                     "neighbours": by_relation[directed],
                 }
-                for directed, size in sizes.rows()
+                for directed, size, n_facts in sizes.rows()
             ],
         }
 
@@ -115,19 +109,34 @@ class Browser:
             onward = stored[stored[:, 2] == via, 1]
             others = onward[onward != first]
             relations = np.array([first, np.bincount(others).argmax() if len(others) else first])
-            (start,) = _query_terms(self.graph.entities, np.array([head]))
-            one, two = _query_terms(self.graph.relations, relations)
+            (start,) = self._query_terms(self.graph.entities, np.array([head]))
+            one, two = self._query_terms(self.graph.relations, relations)
             if start and one and two:
                 example = f"SELECT ?answer {{\n  {start} {one} ?via .\n  ?answer {two} ?via .\n}}"
                 if len(others):
                     break
         return example
 
+    def _end(self, time: dated.Time) -> int | None:
+        return dated.time_of(self._method, time, quietly=True)
+
+    def _before(self, end: int | None) -> np.ndarray:
+        return self.stored if end is None else during(self.stored, -np.inf, end)
+
+    def _counts(self, end: int | None) -> dict[str, np.ndarray]:
+        """How many facts name each entity and each relation."""
+        heads, relations, tails = self._before(end)[:, :3].T
+        ends = np.concatenate([heads, tails[tails != heads]])
+        return {
+            "entity": np.bincount(ends, minlength=len(self.graph.entities)),
+            "relation": np.bincount(relations, minlength=len(self.graph.relations)),
+        }
+
     def _links(self, number: int, time: dated.Time) -> pl.DataFrame:
         """An entity's edges, the best connected first; if dated, the latest first. O(facts)."""
-        end = dated.time_of(self._method, time, quietly=True)
-        stored = self.stored if end is None else during(self.stored, -np.inf, end)
+        stored = self._before(self._end(time))
         out, back = stored[stored[:, 0] == number], stored[stored[:, 2] == number]
+        back = back[back[:, 0] != number]  # a link to itself is one fact
         directed = np.concatenate([2 * out[:, 1], 2 * back[:, 1] + 1])
         others = np.concatenate([out[:, 2], back[:, 0]])
         links = pl.DataFrame({"directed": directed, "other": others})
@@ -154,15 +163,14 @@ class Browser:
         own = typed[slice(*np.searchsorted(typed[:, 0], [number, number + 1])), 1]
         return self.graph.types.shown.gather(own[:_TYPES_SHOWN]).to_list()
 
-
-def _query_terms(names: Names, numbers: np.ndarray) -> list[str | None]:
-    """How a query can name each: by its label if that is its alone, else by its id."""
-    labels, ids = names.shown.gather(numbers), names.ids.gather(numbers)
-    is_own = names.match(labels) == numbers
-    choices = (
-        [label] * int(own) + [id_] for label, own, id_ in zip(labels, is_own, ids, strict=True)
-    )
-    return [
-        next((f"<{name}>" for name in spellings if _FITS_IN_BRACKETS.fullmatch(name)), None)
-        for spellings in choices
-    ]
+    def _query_terms(self, names: Names, numbers: np.ndarray) -> list[str | None]:
+        """How a query can name each: by its label if that is its alone, else by its id."""
+        labels, ids = names.shown.gather(numbers), names.ids.gather(numbers)
+        is_own = self._searches[names.kind].has_own_label[numbers]
+        choices = (
+            [label] * int(own) + [id_] for label, own, id_ in zip(labels, is_own, ids, strict=True)
+        )
+        return [
+            next((f"<{name}>" for name in spellings if _FITS_IN_BRACKETS.fullmatch(name)), None)
+            for spellings in choices
+        ]

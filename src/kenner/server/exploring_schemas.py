@@ -66,6 +66,7 @@ class Match(BaseModel):
     description: str | None
     types: list[str]
     facts: int
+    approximate: bool = Field(description="Whether it was found only by another spelling.")
     term: str | None = Field(description="How to name it in a query, if a query can.")
 
 
@@ -80,7 +81,8 @@ class Group(BaseModel):
     relation: str
     label: str
     incoming: bool
-    count: int
+    count: int = Field(description="Of neighbours.")
+    facts: int = Field(description="As `count`, but a fact counts each time that it happened.")
     neighbours: list[Neighbour]
 
 

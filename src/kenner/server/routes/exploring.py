@@ -34,10 +34,14 @@ async def predict(asked: Annotated[PredictRequest, Query()], space: Space) -> An
 
 @router.get("/search", response_model=list[Match])
 def search(
-    space: Space, text: Name = "", kind: Literal["entity", "relation"] = "entity", top: Top = 10
+    space: Space,
+    text: Name = "",
+    kind: Literal["entity", "relation"] = "entity",
+    top: Top = 10,
+    time: Time = None,
 ) -> Any:
-    """Names that hold every word of `text`, whatever their case and accents."""
-    return space.current.browser.search(text, kind, top)
+    """Names whose label or id holds every word of `text`, or else nearly does."""
+    return space.current.browser.search(text, kind, top, time)
 
 
 @router.get("/entity", response_model=Entity)
