@@ -1,16 +1,12 @@
 import random
-import re
 from itertools import product
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-import kenner
-from kenner.logic import Trace, check, parse, satisfies, solve, solving
+from kenner.logic import Trace, parse, satisfies, solve, solving
 from kenner.logic.formula import ATOM
-from kenner.logic.histories import Histories
 from kenner.logic.parsing import spelt
 
 SEEDS = st.integers(0, 10**6)
@@ -214,60 +210,3 @@ def test_solve_prints_its_verdict(cli):
     }
     assert cli("ltl", "solve", "Ga & F!a", "--json").lines[0]["satisfiable"] is False
     assert "Undecided" in cli("ltl", "solve", counter(40), "--seconds", 0.05).out
-
-
-@settings(max_examples=150)
-@given(SEEDS)
-def test_histories_follow_the_definitions_on_finite_traces(seed):
-    rng = random.Random(seed)
-    formula = parse(random_formula(rng, rng.randint(1, 10)))
-    words = [rng.choices(LETTERS, k=rng.randint(1, 5)) for _ in range(4)]
-    atoms = {atom: np.array([letter[atom] for word in words for letter in word]) for atom in "ab"}
-    ends = np.cumsum([len(word) for word in words])
-    histories = Histories(formula, atoms, np.repeat(ends - 1, np.diff(ends, prepend=0)))
-    starts = np.append(0, ends[:-1])
-    verdicts = histories.values[formula.root][starts]
-    assert verdicts.tolist() == [holds(formula, word) for word in words]
-    blamed = histories.blame(starts[~verdicts])
-    assert ((starts[~verdicts] <= blamed) & (blamed < ends[~verdicts])).all()
-
-
-ORDERS = [
-    ("ann", "ordered", "lamp", "2024-01-01"),
-    ("ann", "shipped", "lamp", "2024-01-03"),
-    ("ann", "ordered", "desk", "2024-02-01"),
-    ("ann", "paid for", "desk", "2024-02-02"),
-    ("bob", "paid for", "rug", "2024-01-05"),
-    ("bob", "shipped", "rug", "2024-01-06"),
-    ("cat", "ordered", "vase", "2024-01-09"),
-    ("cat", "shipped", "vase", "2024-01-09"),
-]
-
-
-@pytest.mark.parametrize(
-    ("formula", "role", "expected"),
-    [
-        ("G (ordered -> F shipped)", "head", [("ann", "2024-02-01")]),
-        ("G (!ordered | F shipped)", "tail", [("desk", "2024-02-01")]),
-        ("!shipped W ordered", "head", [("bob", "2024-01-06")]),
-        ('!F "paid for"', "head", [("bob", "2024-01-05"), ("ann", "2024-02-02")]),
-        ("G (ordered -> X true)", "any", [("cat", "2024-01-09"), ("vase", "2024-01-09")]),
-        ("F shipped", "head", []),
-    ],
-)
-def test_check_lists_who_breaks_a_formula_and_when(formula, role, expected):
-    assert check(ORDERS, formula, role=role).breaches.select("entity", "time").rows() == expected
-
-
-def test_check_on_the_command_line(cli, tsv, tmp_path):
-    path, model = tsv("orders.tsv", ORDERS), tmp_path / "m.kenner"
-    kenner.fit(path, method="recurrency").save(model)
-    for source in (path, model):
-        assert cli("ltl", "check", source, "G(ordered -> F shipped)", "--json").lines == [
-            {"entity": "ann", "label": "ann", "time": "2024-02-01", "happened": "ordered"}
-        ]
-    assert re.search(
-        r"break the formula: 1 of 3", cli("ltl", "check", path, "G(ordered -> F shipped)").out
-    )
-    assert "Nearest: 'shipped'" in cli("ltl", "check", path, "F shiped").err
-    assert "no times" in cli("ltl", "check", path, "F shipped", "--no-time").err

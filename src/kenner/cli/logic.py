@@ -38,26 +38,54 @@ def solve(
 
 @reads_files
 def check(
-    source: Annotated[Path, Argument(metavar="SOURCE", help="Dated facts, or a model of them.")],
-    formula: FormulaText,
+    source: Annotated[
+        Path, Argument(metavar="SOURCE", help="An event log, dated facts, or a model of them.")
+    ],
+    formula: Annotated[
+        str, Argument(metavar="FORMULA", help="Such as 'G (ordered -> F shipped within 3 days)'.")
+    ],
+    every: Annotated[
+        bool, Option("--all", help="List every event that breaks it, not each case's first.")
+    ] = False,
+    case_column: Annotated[str | None, Option(help="A log's cases: name or number.")] = None,
+    activity_column: Annotated[str | None, Option(help="A log's activities.")] = None,
     role: Annotated[str, Option(help="Whose history a fact is in: head, tail or any.")] = "head",
     output: Output = None,
     as_json: Json = False,
     *,
     options: Any,
 ) -> None:
-    """List the entities whose history breaks a formula over the relations, and when."""
+    """List the cases or entities whose history breaks a formula, and the events that do."""
+    import polars as pl
+
     show.check_output(output, "table")
-    report = kenner.logic.check(source, formula, role=role, options=options)
-    breaches = report.breaches
-    if as_json or output is not None or breaches.height:
-        columns = {"label": "entity", "time": "when", "happened": "what happened then"}
-        show.deliver(breaches, columns, as_json, output)
-    if not as_json:
-        lead = "\n" * (breaches.height > 0 and output is None)
-        show.say(
-            f"{lead}Histories that break the formula: {breaches.height:,} of {report.checked:,}."
-        )
+    report = kenner.logic.check(
+        source, formula, role=role, case=case_column, activity=activity_column, options=options
+    )
+    breaches, pending = report.breaches, report.pending
+    broken = report.events if every else breaches
+    if as_json or output is not None:
+        parts = [own.with_columns(pending=own is pending) for own in (broken, pending)]
+        show.deliver(pl.concat(parts), {}, as_json, output)
+    if as_json:
+        return
+    who = "case" if report.is_log else "entity"
+    headings = {"label": who, "time": "when", "happened": "event"}
+    headings |= {name: name for name in ("line", "unmet", "due", "came")}
+
+    def section(rows: pl.DataFrame, summary: str) -> None:
+        if rows.height and output is None:
+            show.results(rows, {name: own for name, own in headings.items() if rows[name].count()})
+            show.say()
+        show.say(summary)
+
+    wholes = "Cases" if report.is_log else "Histories"
+    section(broken, f"{wholes} that break the formula: {breaches.height:,} of {report.checked:,}.")
+    if more := report.events.height - broken.height:
+        show.say(f"Further events that break it, which --all lists: {more:,}.")
+    if pending.height:
+        show.say()
+        section(pending, f"Still waiting, but not overdue at the last event: {pending.height:,}.")
 
 
 def generate(

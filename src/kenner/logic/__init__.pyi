@@ -1,6 +1,6 @@
 from .checking import satisfies as satisfies
+from .conformance import check as check
 from .exact import Solution as Solution
-from .histories import check as check
 from .parsing import parse as parse
 from .solving import solve as solve
 from .trace import Trace as Trace

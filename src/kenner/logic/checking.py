@@ -1,7 +1,7 @@
 """Whether every sequence that a symbolic trace allows satisfies a formula."""
 
 from kenner.logic.formula import Formula, evaluate
-from kenner.logic.parsing import parse
+from kenner.logic.parsing import untimed
 from kenner.logic.search import find_trace
 from kenner.logic.trace import Trace
 from kenner.support.progress import Deadline
@@ -13,7 +13,7 @@ _Value = tuple[int, int]
 
 def satisfies(trace: Trace, formula: str | Formula, deadline: Deadline | None = None) -> bool:
     """Exact. Most cases take one pass; the others need a search for a counterexample."""
-    formula = parse(formula)
+    formula = untimed(formula)
     holds, fails = _evaluate(formula, trace)
     if (holds | fails) & 1:
         return bool(holds & 1)

@@ -6,14 +6,14 @@ from typing import NamedTuple, TypeVar
 
 Value = TypeVar("Value")
 
-ATOM, TRUE, FALSE = "atom", "true", "false"
+ATOM, TRUE, FALSE, WITHIN = "atom", "true", "false", "within"
 _DUALS = {TRUE: FALSE, FALSE: TRUE, "&": "|", "|": "&", "U": "R", "R": "U", "X": "X"}
 
 
 class Node(NamedTuple):
-    operator: str  # one of the three above, or ! & | -> <-> X F G U R W
+    operator: str  # one of the four above, or ! & | -> <-> X F G U R W
     operands: tuple[int, ...] = ()
-    name: str = ""  # of an atom
+    name: str = ""  # of an atom; or the length of a deadline
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,10 @@ class Formula:
     @property
     def atoms(self) -> list[str]:
         return [node.name for node in self.nodes if node.operator == ATOM]
+
+    @property
+    def deadlines(self) -> set[str]:
+        return {node.name for node in self.nodes if node.operator == WITHIN}
 
 
 class Builder:
@@ -52,6 +56,7 @@ def evaluate(
     either: Callable[[Value, Value], Value],
     following: Callable[[Value], Value],
     until: Callable[[Value, Value], Value],
+    within: Callable[[Value, str], Value] | None = None,
 ) -> list[Value]:
     """Each node's value, in any semantics that says what true, !, |, X and U mean."""
     meanings: dict[str, Callable[..., Value]] = {
@@ -72,7 +77,10 @@ def evaluate(
     values: list[Value] = []
     for operator, operands, name in formula.nodes:
         given = (values[operand] for operand in operands)
-        values.append(atoms[name] if operator == ATOM else meanings[operator](*given))
+        if operator == WITHIN and within is not None:
+            values.append(within(next(given), name))
+        else:
+            values.append(atoms[name] if operator == ATOM else meanings[operator](*given))
     return values
 
 

@@ -1,132 +1,140 @@
-"""Checking each entity's history in a dated graph, with the relations as propositions.
+"""The history of each case in an event log, or of each entity in a dated graph."""
 
-A history has a position for each time at which the entity has a fact. The semantics is that of
-finite traces (De Giacomo and Vardi, 2013): `X a` fails at the last position.
-"""
-
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from operator import invert, or_
 from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from kenner.graph.graph import Graph
+from kenner.graph.names import Names
+from kenner.graph.tables import NAME_SCHEMA
+from kenner.graph.times import DATE, time_text
 from kenner.io import changes, model_file, store
 from kenner.io.readers import ReadOptions, Source, read_tables
-from kenner.io.readers.options import DETECT
-from kenner.logic.formula import Formula, evaluate
-from kenner.logic.parsing import parse
-from kenner.support.errors import InputError
-from kenner.support.forks import check_not_forked
+from kenner.io.readers.addresses import address_of
+from kenner.io.readers.event_logs import EventLog, read_event_log
+from kenner.io.readers.event_logs.columns import folded
+from kenner.io.readers.event_logs.instants import A_SECOND
+from kenner.io.readers.sources import single_sources
+from kenner.support.errors import InputError, UnknownNameError
 
 _ROLES = {"head": [0], "tail": [2], "any": [0, 2]}
+_IN_ORDER = 0.95  # of a log's steps in time must go one way, for its rows to count as ordered
 
 
 @dataclass(frozen=True)
-class Report:
-    checked: int  # entities that have a history
-    breaches: pl.DataFrame  # entity, label, time, happened: the earliest first
+class Histories:
+    """Positions, laid end to end. Each has one event, or several that happen at once."""
+
+    # Sorted: case and activity (numbers), clock, zone, time, place (in a file) and position.
+    events: pl.DataFrame
+    cases: Names
+    activities: Names
+    time_kind: str
+    is_log: bool
+    named: Callable[[str], Sequence[int]]  # the activities that an atom stands for
+
+    def holds(self, atom: str) -> np.ndarray:
+        """(positions,)"""
+        holds = np.zeros(self.events["position"][-1] + 1, bool)
+        own = self.events.filter(pl.col("activity").is_in(self.named(atom)))
+        holds[own["position"].to_numpy()] = True
+        return holds
+
+    def time_texts(self, clocks: np.ndarray, zones: pl.Series) -> pl.Series:
+        seconds = pl.Series("time", clocks // (A_SECOND if self.time_kind == DATE else 1))
+        rows = pl.DataFrame([seconds, zones.alias("zone")])
+        distinct = rows.unique()
+        texts = [time_text(time, self.time_kind, zone) for time, zone in distinct.iter_rows()]
+        distinct = distinct.with_columns(text=pl.Series(texts, dtype=pl.String))
+        on = ["time", "zone"]
+        return rows.join(distinct, on, "left", nulls_equal=True, maintain_order="left")["text"]
 
 
-def check(
+def histories_of(
     source: Source | Graph,
-    formula: str | Formula,
-    *,
-    role: str = "head",
-    options: ReadOptions = DETECT,
-) -> Report:
-    """`role` says in whose history a fact stands: its head's, its tail's, or any end's."""
-    check_not_forked()
-    formula = parse(formula)
+    atoms: Sequence[str],
+    role: str,
+    options: ReadOptions,
+    **columns: str | int | None,
+) -> Histories:
     if role not in _ROLES:
         raise InputError(f"unknown role {role!r}. Choose from: {', '.join(_ROLES)}")
-    graph = _graph(source, options)
+    is_named = any(column is not None for column in columns.values())
+    if isinstance(source, str | Path) and store.MODEL.holds(source):
+        source = model_file.read_graph(source)
+    if not isinstance(source, Graph) and not address_of(source):
+        singles = list(single_sources(source))
+        if len(singles) == 1 and role == "head":
+            log = read_event_log(singles[0], options, atoms, **columns)
+            if log is not None:
+                return _of_log(log)
+        source = singles
+    if is_named:
+        raise InputError("--case-column and --activity-column are for one table, with no --role.")
+    if not isinstance(source, Graph):
+        tables = read_tables(source, options=replace(options, event_times="any"))
+        source = changes.add(Graph(), tables, changes.Policy(allow_gap=True))
+    return _of_graph(source, role)
+
+
+def _of_graph(graph: Graph, role: str) -> Histories:
+    """An entity has a position for each time at which it has a fact."""
     if not graph.time_kind:
         raise InputError("these facts have no times. Name their time column with --time-column.")
-    relations = {atom: graph.relations.find(atom) for atom in formula.atoms}
-    rows = np.vstack([graph.history[:, [end, 3, 1]] for end in _ROLES[role]])
-    positions = (
-        pl.DataFrame(rows, ["entity", "time", "relation"], orient="row")
-        .group_by("entity", "time")
-        .agg(pl.col("relation").unique().sort())
-        .sort("entity", "time")
+    rows = np.vstack([graph.history[:, [end, 1, 3]] for end in _ROLES[role]])
+    events = pl.DataFrame(rows, ["case", "activity", "clock"], orient="row").with_columns(
+        pl.col("clock") * (A_SECOND if graph.time_kind == DATE else 1),
+        zone=pl.lit(graph.time_zone, pl.Int32),
+        place=pl.lit(None, pl.UInt32),
     )
-    entities = positions["entity"].to_numpy()
-    atoms = {a: positions["relation"].list.contains(r).to_numpy() for a, r in relations.items()}
-    histories = Histories(formula, atoms, np.searchsorted(entities, entities, "right") - 1)
-    starts = np.flatnonzero(np.diff(entities, prepend=-1))
-    blamed = positions[histories.blame(starts[~histories.values[formula.root][starts]])]
-    blamed = blamed.sort("time", "entity")
-    numbers, shown = blamed["entity"].to_numpy(), graph.relations.shown
-    names = dict(enumerate(shown))
-    breaches = pl.DataFrame(
-        {
-            "entity": graph.entities.at(numbers),
-            "label": graph.entities.at(numbers, labels=True),
-            "time": graph.time_texts(blamed["time"].to_numpy()),
-            "happened": blamed["relation"]
-            .list.eval(pl.element().replace_strict(names))
-            .list.join(", "),
-        }
+    events = _with_time(events).sort("case", "time", "activity")
+    return Histories(
+        events.with_columns(position=pl.struct("case", "time").rle_id()),
+        graph.entities,
+        graph.relations,
+        graph.time_kind,
+        False,
+        lambda atom: [graph.relations.find(atom)],
     )
-    return Report(len(starts), breaches)
 
 
-class Histories:
-    """Each subformula's truth at every position of many finite traces, laid end to end."""
+def _of_log(log: EventLog) -> Histories:
+    """Events at one time follow the order of their rows if it means anything, and else coincide."""
+    if log.events.is_empty():
+        raise InputError("no event is left to check.")
+    cases, activities = (_names(kind, log.events[kind]) for kind in ("case", "activity"))
+    events = _with_time(log.events).with_columns(
+        pl.col(names.kind).cast(pl.Enum(names.ids)).to_physical().cast(pl.Int64)
+        for names in (cases, activities)
+    )
+    events = events.sort("case", maintain_order=True)
+    steps = events.select(pl.col("time").diff().filter(pl.col("case").diff() == 0)).to_series()
+    rising, falling = (steps > 0).sum(), (steps < 0).sum()
+    if falling:
+        events = events.reverse() if falling > rising else events
+        events = events.sort("case", "time", maintain_order=True)
+    is_ordered = max(rising, falling) >= _IN_ORDER * (rising + falling)
+    position = pl.int_range(pl.len()) if is_ordered else pl.struct("case", "time").rle_id()
+    keys = activities.table.select(folded(pl.col("id"))).to_series()
 
-    def __init__(self, formula: Formula, atoms: dict[str, np.ndarray], last: np.ndarray) -> None:
-        self.formula, self.last = formula, last  # (positions,) the last one of the same trace
-        true = np.ones(len(last), bool)
-        self.values = evaluate(formula, atoms, true, invert, or_, self._next, self._until)
+    def named(atom: str) -> list[int]:
+        if not (found := (keys == pl.select(folded(pl.lit(atom))).item()).arg_true().to_list()):
+            raise UnknownNameError(activities.complaint(atom, suggest=True))
+        return found
 
-    def blame(self, starts: np.ndarray) -> np.ndarray:
-        """For traces that break the formula: the first position whose obligation was not met."""
-        nodes, places = np.full(len(starts), self.formula.root), starts.copy()
-        wanted = np.ones(len(starts), bool)  # the value that the node should have had
-        for number in range(self.formula.root, -1, -1):
-            operator, operands, _ = self.formula.nodes[number]
-            if not operands or not len(own := np.flatnonzero(nodes == number)):
-                continue
-            a, b = self.values[operands[0]], self.values[operands[-1]]
-            here, should_hold = places[own], wanted[own]
-            if operator == "!":
-                nodes[own], wanted[own] = operands[0], ~should_hold
-            elif operator in ("&", "|"):  # follow the first operand that has the wrong value
-                nodes[own] = np.where(a[here] != should_hold, *operands)
-                if operator == "|":  # both failed; the later one is the consequence, as in !a | b
-                    nodes[own[should_hold]] = operands[1]
-            elif operator == "->":
-                nodes[own[should_hold]] = operands[1]
-            elif operator in ("G", "F"):
-                # A failed G has a first failure, and so has an F that should not have held.
-                moves = own[should_hold == (operator == "G")]
-                nodes[moves], places[moves] = (
-                    operands[0],
-                    self._first(a != (operator == "G"))[places[moves]],
-                )
-            elif operator in ("U", "W", "R"):
-                broken = ~b if operator == "R" else ~a & ~b
-                moves = own[should_hold & broken[self._first(broken)[here]]]
-                places[moves] = self._first(broken)[places[moves]]
-        return places
-
-    def _first(self, holds: np.ndarray) -> np.ndarray:
-        """The next position where it holds, from each one on; else the trace's last."""
-        return np.minimum.accumulate(np.where(holds, np.arange(len(holds)), self.last)[::-1])[::-1]
-
-    def _next(self, a: np.ndarray) -> np.ndarray:
-        return np.roll(a, -1) & (np.arange(len(a)) < self.last)
-
-    def _until(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        return np.asarray(b[self._first(b | ~a)])
+    events = events.with_columns(position=position)
+    return Histories(events, cases, activities, log.time_kind, True, named)
 
 
-def _graph(source: Source | Graph, options: ReadOptions) -> Graph:
-    if isinstance(source, Graph):
-        return source
-    if isinstance(source, str | Path) and store.MODEL.holds(source):
-        return model_file.read_graph(source)
-    tables = read_tables(source, options=replace(options, event_times="any"))
-    return changes.add(Graph(), tables, changes.Policy(allow_gap=True))
+def _names(kind: str, cells: pl.Series) -> Names:
+    ids = cells.unique(maintain_order=True).to_frame("id")
+    return Names(kind, pl.concat([NAME_SCHEMA.to_frame(), ids], how="diagonal"))
+
+
+def _with_time(events: pl.DataFrame) -> pl.DataFrame:
+    """In one zone. A time that names none is in that of the row before."""
+    zone = pl.col("zone").forward_fill().backward_fill().fill_null(0).cast(pl.Int64)
+    return events.with_columns(time=pl.col("clock") - zone * A_SECOND)

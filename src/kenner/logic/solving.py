@@ -6,7 +6,7 @@ from typing import Protocol
 from kenner.logic.checking import satisfies
 from kenner.logic.exact import SECONDS, Solution, solve_exactly
 from kenner.logic.formula import Formula
-from kenner.logic.parsing import parse
+from kenner.logic.parsing import untimed
 from kenner.logic.tableau import OutOfTimeError
 from kenner.logic.trace import Trace
 from kenner.support.errors import InputError
@@ -28,7 +28,7 @@ def solve(
     """
     if not seconds > 0:
         raise InputError(f"--seconds must be above 0, not {seconds}.")
-    formula = parse(formula)
+    formula = untimed(formula)
     if model is not None and not hasattr(model, "propose"):
         require("neural", "--model")
         from kenner.logic.transformer.network import TraceTransformer

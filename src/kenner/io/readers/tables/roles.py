@@ -21,7 +21,7 @@ from kenner.support.errors import InputError
 
 def find_roles(grid: Grid, columns: dict[int, Profile], options: ReadOptions) -> Reading:
     """Head and tail, and any of relation, weight, truth and direction; time only if chosen."""
-    roles = {role: _chosen(grid, role, column) for role, column in options.columns.items()}
+    roles = {role: chosen_column(grid, role, column) for role, column in options.columns.items()}
     if len(set(roles.values())) < len(roles):
         flags = listed(f"--{role}-column" for role in roles)
         raise InputError(f"{grid.name}: {flags} must name different columns.")
@@ -74,7 +74,7 @@ def _unfilled(grid: Grid, columns: dict[int, Profile], roles: Reading) -> list[P
     ]
 
 
-def _chosen(grid: Grid, role: str, column: str | int) -> int:
+def chosen_column(grid: Grid, role: str, column: str | int) -> int:
     header = grid.header or ()
     if isinstance(column, str):
         if column in header:
