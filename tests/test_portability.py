@@ -307,10 +307,11 @@ def build(tmp_path, monkeypatch):
         with http.server.HTTPServer(("127.0.0.1", 0), Registry) as server:
             monkeypatch.setenv("NPM_CONFIG_REGISTRY", f"http://127.0.0.1:{server.server_port}")
             monkeypatch.setenv("no_proxy", "127.0.0.1")
-            monkeypatch.setattr(hook, "SHA256", hashlib.sha256(pinned).hexdigest())
+            checksum = hashlib.sha256(pinned).hexdigest()
+            monkeypatch.setattr(hook, "PACKAGES", f"@some/library 1.0 index.js {checksum}")
             threading.Thread(target=server.handle_request, daemon=True).start()
             app = Mock()
-            hook.Cytoscape(tmp_path, {}, None, None, "", "wheel", app).initialize(
+            hook.PageLibraries(tmp_path, {}, None, None, "", "wheel", app).initialize(
                 "standard", {"artifacts": []}
             )
         return app.display_warning.call_count
@@ -329,17 +330,20 @@ def build(tmp_path, monkeypatch):
         b"",
     ],
 )
-def test_a_spoilt_download_builds_without_cytoscape(build, tmp_path, response):
+def test_a_spoilt_download_builds_without_the_libraries(build, tmp_path, response):
     assert build(response) == 1
     assert not list(tmp_path.rglob("vendor"))
 
 
 def test_the_pinned_download_is_unpacked(build, tmp_path):
     with tarfile.open(fileobj=(packed := io.BytesIO()), mode="w:gz") as archive:
-        for name in ("dist/cytoscape.esm.min.mjs", "LICENSE"):
-            archive.addfile(tarfile.TarInfo(f"package/{name}"))
+        for name, text in {"index.js": b"import { a } from '@an/other';", "LICENSE": b""}.items():
+            (entry := tarfile.TarInfo(f"package/{name}")).size = len(text)
+            archive.addfile(entry, io.BytesIO(text))
     assert build(b"HTTP/1.0 200 OK\r\n\r\n" + packed.getvalue(), packed.getvalue()) == 0
-    assert len(list(tmp_path.rglob("vendor/cytoscape.js"))) == 1
+    (script,) = tmp_path.rglob("vendor/some-library.js")
+    assert script.read_text() == 'import { a } from "./an-other.js";'
+    assert script.with_name("LICENSE-some-library-1.0.txt").exists()
 
 
 # macOS

@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import polars as pl
@@ -120,6 +121,7 @@ def test_names_labels_prefixes_and_types(model):
     plain = model.query("SELECT ?t { ?t :based_in :city3 }")
     for text in (
         "select * where { ?t <based_in> <Town 3> } # <an unclosed { bracket",
+        "SELECT ?t { ?t <urn:kenner:based_in> :Town%203 }",
         "PREFIX c: <city> SELECT ?t { c:3 ^:based_in ?t }",
     ):
         assert model.query(text).equals(plain)
@@ -159,8 +161,6 @@ def test_a_query_sees_an_update(model, lost):
     ("text", "message"),
     [
         ("SELECT ?x WHERE {\n ?x :likes ?y .\n ?y <Town 3> }", "line 3, column 14"),
-        ("SELECT ?x { ?x :likes ?y", "line 1, column 25"),
-        ("", "syntax error"),
         ("SELECT ?x { ?x :like ?y }", "Nearest: 'likes'"),
         ("SELECT ?x { ?x :likes <Twin> }", "ambiguous"),
         ("SELECT ?z { ?x :likes ?y }", "?z is selected"),
@@ -197,6 +197,43 @@ def test_what_cannot_be_answered_is_refused_by_name(cli, model_file, text, messa
     run = cli("query", model_file, text)
     assert (run.status, run.out) == (2, "")
     assert message in run.err
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("SELCT ?x { ?x :a ?y }", "line 1, column 1: expected SELECT, but found 'SELCT'."),
+        ("SELECT ?x {\n ?x :a <é b> # .\n ?y :b ?z }", "line 3, column 2: expected '.', ';', ','"),
+        ("SELECT ?x { ?x :a ?y ?y :b ?z }", "but found '?y'. Is a dot missing after '?y'?"),
+        ("SELECT ?x { ?x :a ?y \n", "column 21: expected '.', ';', ',', '}' or the like, but the"),
+        ("SELECT ?x { ?x :a ?y } }", "column 24: expected the end, "),
+        ("SELECT ?x { ?x :a ?y FILTR(?x != ?y) }", "column 22: expected FILTER, but"),
+        ("SELECT ?x { ?x :a ?y FILTER(?x != ?y }", "column 38: expected ')', but"),
+        ("SELECT ?x { ?x likes ?y }", "column 16: expected a variable, a name or '(', but"),
+        ("SELECT ?x { ?x :a <Town 3 }\n#>", "line 1, column 19: expected a variable, a name"),
+        ("SELECT ?x { ?x :a ?y } LIMIT ten", "column 30: expected a number, but"),
+        ("SELECT ?x { FILTER(" + "!" * 40 + "?x ?y) }", "column 64: expected ')'"),
+        ("", "line 1, column 1: expected SELECT, "),
+    ],
+)
+def test_a_syntax_error_has_its_place_and_what_was_expected(text, message):
+    with pytest.raises(kenner.KennerError, match=re.escape(message)):
+        parse(text)
+
+
+@pytest.mark.parametrize(
+    ("prologue", "name", "iri"),
+    [
+        ("BASE <http://e.org/o#> PREFIX : <http://e.org/o#>", ":a", "http://e.org/o#a"),
+        ("BASE <http://e.org/o> PREFIX : <#>", ":a", "http://e.org/o#a"),
+        ("BASE <http://e.org/d/> PREFIX : <o#>", ":a", "http://e.org/d/o#a"),
+        ("BASE <http://e.org/o#>", "<#a>", "http://e.org/o#a"),
+        ("BASE <http://e.org/o#>", "<a>", "http://e.org/a"),
+        ("BASE <http://e.org/> BASE <d/o#>", "<#>", "http://e.org/d/o#"),
+    ],
+)
+def test_base_keeps_a_hash(prologue, name, iri):
+    assert parse(f"{prologue} SELECT ?x {{ ?x {name} ?y }}").where.right.relation == iri
 
 
 def test_long_and_large_searches_are_stopped(model):

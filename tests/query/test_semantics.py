@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from planted import random_graph
 
 import kenner
-from kenner.query.edges import Rows
+from kenner.graph.facts import both_ways
+from kenner.query.edges import Rows, Without
 from kenner.query.executors import stored_solutions
 from kenner.query.plan import Distinct, plan
 from kenner.query.search import Search
@@ -53,14 +54,19 @@ def random_query(rng, entities, relations, names="xxyyz"):
     return f"SELECT DISTINCT {rng.choice(['?x', '?x', '?x ?y'])} {group(0, True)}"
 
 
+def plan_of(text, graph):
+    try:
+        return plan(parse(text), graph)
+    except InputError as error:
+        assert "must bind it" in str(error) or "too large" in str(error)
+
+
 def planned_query(seed, graph):
     rng = random.Random(seed)
     while True:
         text = random_query(rng, graph.entities.ids.to_list(), graph.relations.ids.to_list())
-        try:
-            return text, plan(parse(text), graph)
-        except InputError as error:
-            assert "must bind it" in str(error) or "too large" in str(error)
+        if planned := plan_of(text, graph):
+            return text, planned
 
 
 def oxigraph_answers(graph, text):
@@ -69,21 +75,22 @@ def oxigraph_answers(graph, text):
         lambda name: pyoxigraph.NamedNode(f"http://example.org/{name}"),
     )
     store.extend(pyoxigraph.Quad(*map(node, fact)) for fact in graph.to_frame().rows())
-    return {
-        tuple(term.value.rpartition("/")[2] for term in row) for row in store.query(PREFIX + text)
-    }
+    rows = store.query(PREFIX + text)
+    return {tuple(term and term.value.rpartition("/")[2] for term in row) for row in rows}
 
 
-@settings(max_examples=150)
-@given(st.integers(0, 10**6))
-@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(3))
 def test_stored_answers_are_oxigraphs(seed):
-    graph = random_graph(seed, n_entities=7, n_facts=22)
-    text, planned = planned_query(seed, graph)
-    rows = stored_solutions(graph.index, planned, Deadline())[planned.selected].rows()
-    assert {tuple(graph.entities.ids[n] for n in row) for row in rows} == oxigraph_answers(
-        graph, text
-    ), text
+    """Oxigraph is the quick one, so it picks the queries: short ones, and few with no answer."""
+    graph, rng, tried = random_graph(seed, n_entities=7, n_facts=22), random.Random(seed), 0
+    while tried < 18:
+        text = random_query(rng, graph.entities.ids.to_list(), graph.relations.ids.to_list())
+        if len(text) > 200 or (not (expected := oxigraph_answers(graph, text)) and tried % 6):
+            continue
+        if planned := plan_of(text, graph):
+            rows = stored_solutions(graph.index, planned, Deadline())[planned.selected].rows()
+            assert {tuple(graph.entities.ids[n] for n in row) for row in rows} == expected, text
+            tried += 1
 
 
 @pytest.mark.parametrize("method", ["default", "cqd-beam"])
@@ -118,6 +125,15 @@ class Table:
         ]
         first = np.concatenate([[0], np.count_nonzero(table, axis=1).cumsum()])
         return Rows(first, np.nonzero(table)[1].astype(np.int32), table[table > 0])
+
+
+def test_a_search_goes_round_excluded_edges():
+    truths = np.random.default_rng(0).choice([0, 0.9, 0.6, 0.35], (2, 5, 5)).astype(np.float32)
+    excluded, left = np.argwhere(truths > 0.8).astype(np.int32), np.where(truths > 0.8, 0, truths)
+    edges, entities = Without(Table(truths), both_ways(excluded)), np.array([0, 2, 3], np.int32)
+    for directed in range(4):
+        found, expected = (own.rows(entities, directed, None) for own in (edges, Table(left)))
+        assert all(map(np.array_equal, found, expected))
 
 
 def brute_force(branch, truths, join, fixed):

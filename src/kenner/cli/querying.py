@@ -1,5 +1,6 @@
-"""Complex queries on the command line."""
+"""The commands that answer queries: a person's in SPARQL, and an agent's over MCP."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -8,6 +9,7 @@ import kenner
 from kenner.cli import show
 from kenner.cli.options import Beam, Executor, Json, Missing, ModelPath, Output, TNorm
 from kenner.support.defaults import QUERY_SECONDS
+from kenner.support.extras import require
 
 if TYPE_CHECKING:
     import polars as pl
@@ -49,6 +51,20 @@ def query(
     elif output is None:
         table = _flat(found, "labels", loaded.graph)
         show.results(table, {name: name for name in table.columns})
+
+
+def mcp(
+    model: ModelPath,
+    writable: Annotated[
+        bool, Option("--writable", help="Add a tool that changes the facts in MODEL.")
+    ] = False,
+) -> None:
+    """Serve a model as tools for agents: the Model Context Protocol, over stdio."""
+    require("mcp", "kenner mcp")
+    from kenner.server.agents.serving import serve
+
+    with suppress(KeyboardInterrupt):
+        serve(model, writable)
 
 
 def _flat(found: "pl.DataFrame", names: str, graph: "kenner.Graph") -> "pl.DataFrame":

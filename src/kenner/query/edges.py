@@ -13,7 +13,7 @@ from kenner.core.beliefs import Beliefs
 from kenner.core.contract import HasLogits, capable
 from kenner.core.rows import best_first, best_open_answers, edges_of
 from kenner.graph.cooccurrence import Cooccurrence
-from kenner.graph.facts import as_facts
+from kenner.graph.facts import as_facts, pair_keys
 from kenner.graph.index import Index, answer_range, edge_range
 from kenner.learn.linear import fit_weights
 from kenner.learn.losses import MOST_LIKELY, logistic_loss
@@ -50,6 +50,26 @@ class Stored:
     def rows(self, entities: np.ndarray, directed: int, strength: np.ndarray) -> Rows:
         first, target = _stored_rows(self.index, entities, directed)
         return Rows(first, target, np.ones(len(target), np.float32))
+
+
+@dataclass(frozen=True)
+class Without:
+    """Edges less some facts, so that a search finds its way round those."""
+
+    edges: Edges
+    excluded: np.ndarray  # (n, 3) edges, in both directions
+
+    def rows(self, entities: np.ndarray, directed: int, strength: np.ndarray) -> Rows:
+        rows = self.edges.rows(entities, directed, strength)
+        own = self.excluded[
+            (self.excluded[:, 1] == directed) & np.isin(self.excluded[:, 0], entities)
+        ]
+        if not len(own):
+            return rows
+        sources = np.repeat(entities, np.diff(rows.first))
+        kept = ~np.isin(pair_keys(sources, rows.target), pair_keys(own[:, 0], own[:, 2]))
+        first = np.append(0, kept.cumsum())[rows.first]
+        return Rows(first, rows.target[kept], rows.truth[kept])
 
 
 class Likely:

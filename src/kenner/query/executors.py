@@ -8,9 +8,11 @@ import polars as pl
 
 from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Answerer
+from kenner.graph.facts import both_ways
 from kenner.graph.index import Index
+from kenner.graph.patterns import MOSTLY
 from kenner.query import cqd
-from kenner.query.edges import Likely, Stored
+from kenner.query.edges import Edges, Likely, Stored, Without
 from kenner.query.plan import Plan
 from kenner.query.search import TRUTH, Search
 from kenner.support.caching import cached_property
@@ -78,8 +80,13 @@ class Engine:
     def is_calibrated(self) -> bool:
         return not np.isnan(self.method.assess(self.method.graph.facts[:1]).log_odds[0])
 
-    def run(self, plan: Plan, executor: Executor, deadline: Deadline) -> pl.DataFrame:
-        """The best solution for each binding of the selected variables, the best first."""
+    def run(
+        self, plan: Plan, executor: Executor, deadline: Deadline, rejected: np.ndarray | None = None
+    ) -> pl.DataFrame:
+        """The best solution for each binding of the selected variables, the best first.
+
+        A search takes the `rejected` facts, which are not stored ones, to be false.
+        """
         n_entities, minimum = len(self.method.graph.entities), executor.t_norm == "minimum"
         if executor.method == "cqd-continuous":
             if len(plan.selected) > 1:
@@ -87,11 +94,19 @@ class Engine:
             target = plan.selected[0]
             tables = [cqd.optimise(self.atoms, b, target, minimum, deadline) for b in plan.branches]
         else:
-            edges = self.likely if executor.method == "default" else self.atoms
+            edges: Edges = self.likely if executor.method == "default" else self.atoms
+            if rejected is not None and len(rejected):
+                edges = Without(edges, both_ways(self._with_twins(rejected)))
             search = Search(edges, n_entities, deadline, executor.width(plan), minimum)
             tables = [search.solve(branch, plan.selected) for branch in plan.branches]
         # Branches may share their edges, so only CQD treats them as independent.
         return _united(tables, plan, independent=executor.method != "default" and not minimum)
+
+    def _with_twins(self, facts: np.ndarray) -> np.ndarray:
+        """Unknown facts, and the mirrors or inverses that are one statement with them."""
+        twins = self.method.graph.patterns.twins(facts, MOSTLY)
+        is_one = (self.beliefs.statements(twins) == self.beliefs.statements(facts)).all(axis=1)
+        return np.vstack([facts, twins[is_one & ~self.method.graph.status(twins)[0]]])
 
 
 def stored_solutions(index: Index, plan: Plan, deadline: Deadline) -> pl.DataFrame:

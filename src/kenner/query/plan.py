@@ -1,14 +1,16 @@
 """A query in the graph's numbers, as a union of branches that hold no further union."""
 
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import NamedTuple
+from urllib.parse import unquote
 
 import polars as pl
 
 from kenner.graph.graph import Graph
-from kenner.graph.spelling import RDF_TYPE
+from kenner.graph.names import Names
+from kenner.graph.spelling import OWN_BASE, RDF_TYPE
 from kenner.query import tree
 from kenner.support.errors import InputError, UnsupportedError
 
@@ -114,7 +116,9 @@ def _column(variable: tree.Variable) -> str:
 class _Planner:
     def __init__(self, graph: Graph) -> None:
         self.graph, self._numbers = graph, count()
-        self._entity = cache(graph.entities.find)  # a negation is expanded once for each branch
+        self._entity = cache(
+            partial(_find, graph.entities)
+        )  # a negation is expanded for each branch
 
     def branches(self, pattern: tree.Pattern, outer: frozenset[str] | None) -> list[Branch]:
         """`outer` holds the variables that an enclosing NOT EXISTS passes in, if there is one."""
@@ -180,10 +184,18 @@ class _Planner:
             if isinstance(head, int):
                 return [Branch()] * (head in members)
             return [Branch(tables=(pl.DataFrame({head: members}, {head: pl.Int32}),))]
-        return [Branch((Atom(head, graph.relations.find(relation), self._end(tail)),))]
+        return [Branch((Atom(head, _find(graph.relations, relation), self._end(tail)),))]
 
     def _end(self, term: tree.Term) -> End:
         return _column(term) if isinstance(term, tree.Variable) else self._entity(term)
+
+
+def _find(names: Names, name: str) -> int:
+    """An id may also be written as the IRI that RDF output and the endpoint give it."""
+    if (plain := unquote(name.removeprefix(OWN_BASE))) != name:
+        as_written, decoded = names.match(pl.Series([name, plain])).tolist()
+        name = plain if as_written < 0 <= decoded else name
+    return names.find(name)
 
 
 def _is_declared_type(graph: Graph, name: str) -> bool:

@@ -1,27 +1,24 @@
 """From SPARQL to a query tree. Each construct is either translated or refused by name."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import reduce
 from itertools import accumulate, count
 from threading import Lock
 from typing import Any, NoReturn
-from urllib.parse import urljoin
+from urllib.parse import urldefrag, urljoin
 
 from pyparsing import ParseBaseException, ParseResults
 from rdflib import OWL, RDF, RDFS, BNode, URIRef
 from rdflib import Variable as RdfVariable
-from rdflib.plugins.sparql.parser import parseQuery, parseUpdate
+from rdflib.plugins.sparql.parser import parseQuery
 
+from kenner.query.syntax import syntax_error, tokens
 from kenner.query.tree import Both, Differ, Edge, Either, Pattern, Query, Term, Values, Variable
 from kenner.support.errors import InputError, UnsupportedError
 
 LONGEST, DEEPEST = 20_000, 10  # characters, and brackets within brackets
 
-# Strings and comments are matched too, so that a bracket inside one is left alone.
-_TOKEN = re.compile(
-    r"""<(?![\s=?$])[^<>\n]*>|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|\\.|#[^\n]*"""
-)
 # What a name in angle brackets may hold though an IRI may not, and a stand-in of equal length.
 _HIDE = {ord(mark): 0xF0000 + ord(mark) for mark in ' \t"{}|^`\\'}
 _SHOW = {hidden: mark for mark, hidden in _HIDE.items()}
@@ -44,56 +41,33 @@ _CONSTRUCTS = {
     "literal": "a literal",
 }
 _CLAUSES = {"modifier", "projection", "where", "limitoffset", "valuesClause"}
+_TOO_LONG = "the query has too many patterns in a row. Split it."
 _parsing = Lock()  # the grammar keeps state while it parses
 
 
-def parse(text: str) -> Query:
+def parse(text: str, prefixes: Mapping[str, str] = _PREFIXES) -> Query:
     if len(text) > LONGEST:
         raise InputError(f"the query has {len(text):,} characters, and the limit is {LONGEST:,}.")
-    bare = _TOKEN.sub("", text)
-    if max(accumulate((c in "{([") - (c in "})]") for c in bare), default=0) > DEEPEST:
+    found, masked = tokens(text), list(text)
+    depths = accumulate((token[0] in "{([") - (token[0] in "})]") for token in found)
+    if max(depths, default=0) > DEEPEST:
         raise InputError(f"the query nests brackets more than {DEEPEST} deep, which is the limit.")
-    masked = _TOKEN.sub(lambda m: m[0].translate(_HIDE) if m[0][0] == "<" else m[0], text)
+    for token in found:
+        if token["iri"]:
+            masked[token.start() : token.end()] = token[0].translate(_HIDE)
     try:
         with _parsing:
-            prologue, query = _parsed(masked)
-        return _Translator(prologue).query(query)
-    except RecursionError:
-        raise InputError("the query has too many patterns in a row. Split it.") from None
-
-
-def _parsed(text: str) -> Any:
-    try:
-        return parseQuery(text)
-    except ParseBaseException as error:
-        line, column = _furthest_position(text) or (error.lineno, error.column)
+            prologue, query = parseQuery("".join(masked))
+    except ParseBaseException:
+        raise syntax_error(text) from None
     except ValueError as error:
         raise InputError(f"the query is not valid SPARQL: {error}.") from None
+    except RecursionError:
+        raise InputError(_TOO_LONG) from None
     try:
-        if parseUpdate(text).request:
-            raise UnsupportedError("a query cannot change the model. Use `kenner update` for that.")
-    except ParseBaseException:
-        pass
-    rest = "".join(text.split("\n")[line - 1 : line])[column - 1 :].translate(_SHOW).strip()
-    place = f"at {rest[:30]!r}" if rest else "where the line ends"
-    raise InputError(f"the query has a syntax error in line {line}, column {column}, {place}.")
-
-
-def _furthest_position(text: str) -> tuple[int, int] | None:
-    """Where parsing got stuck. rdflib blames the start of the group; Oxigraph is exact."""
-    from pyoxigraph import Store
-
-    plain = _TOKEN.sub(lambda m: f"<{'x' * (len(m[0]) - 2)}>" if m[0][0] == "<" else m[0], text)
-    prefixes = dict.fromkeys(["", *re.findall(r"(?<![\w.-])([^\W\d_][\w.-]*):", plain)], "urn:x:")
-    try:
-        # The added line is never valid, so nothing can be run.
-        Store().query(f"{plain}\n\0", base_iri="urn:x:/", prefixes=prefixes)
-    except SyntaxError as error:
-        if found := re.match(r"error at (\d+):(\d+)", str(error)):
-            lines = text.split("\n")
-            line = int(found[1])
-            return (line, int(found[2])) if line <= len(lines) else (len(lines), len(lines[-1]) + 1)
-    return None
+        return _Translator(prologue, prefixes).query(query)
+    except RecursionError:
+        raise InputError(_TOO_LONG) from None
 
 
 def _refuse(construct: str) -> NoReturn:
@@ -101,8 +75,8 @@ def _refuse(construct: str) -> NoReturn:
 
 
 class _Translator:
-    def __init__(self, prologue: Any) -> None:
-        self._prefixes, self._base, self._fresh = dict(_PREFIXES), "", count()
+    def __init__(self, prologue: Any, prefixes: Mapping[str, str]) -> None:
+        self._prefixes, self._base, self._fresh = dict(prefixes), "", count()
         for declaration in prologue:
             if declaration.name == "Base":
                 self._base = self._name(declaration.iri)
@@ -191,8 +165,11 @@ class _Translator:
 
     def _name(self, node: Any) -> str:
         if isinstance(node, URIRef):
-            name = str(node).translate(_SHOW)
-            return urljoin(self._base, name) if self._base else name
+            # urljoin drops the empty fragment that ends a namespace.
+            path, mark, fragment = str(node).translate(_SHOW).partition("#")
+            if self._base and not re.match(r"[A-Za-z][A-Za-z0-9+.-]*:", path):
+                path = urljoin(urldefrag(self._base).url, path)
+            return path + mark + fragment
         if getattr(node, "name", None) == "pname":
             prefix, local = node.prefix or "", re.sub(r"\\(.)", r"\1", node.localname or "")
             # An undeclared prefix is part of the name, as in concept:city.

@@ -54,24 +54,24 @@ class Differ(Pattern):
 
 
 @dataclass(frozen=True)
-class _Binary(Pattern):
+class Binary(Pattern):
     left: Pattern
     right: Pattern
 
 
-class Both(_Binary):
+class Both(Binary):
     """A join."""
 
 
-class Either(_Binary):
+class Either(Binary):
     """A union."""
 
 
-class Unless(_Binary):
+class Unless(Binary):
     """See `Pattern.unless`."""
 
 
-class Minus(_Binary):
+class Minus(Binary):
     """See `Pattern.minus`."""
 
 

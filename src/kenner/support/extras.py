@@ -7,6 +7,7 @@ from kenner.support.errors import UnsupportedError
 _PACKAGES = {
     "llm": "openai",
     "logic": "pysat",
+    "mcp": "mcp",
     "neural": "torch",
     "plot": "matplotlib",
     "postgres": "psycopg",

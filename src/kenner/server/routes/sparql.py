@@ -1,34 +1,115 @@
-"""The query operation of the SPARQL 1.1 protocol, with results as JSON or XML."""
+"""Queries: the page's, and the query operation of the SPARQL 1.1 protocol."""
 
-from typing import Any
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, Request, Response
-from pyoxigraph import NamedNode
-from rdflib import BNode, Literal, URIRef, Variable
-from rdflib.query import Result
+from fastapi import APIRouter, FastAPI, Request, Response
+from mimeparse import best_match
+from pydantic import BaseModel, Field
+from starlette.datastructures import MultiDict
 
-from kenner.server import limits
+from kenner.api.querying import Queries, as_results, completions
+from kenner.server import limits, schemas
+from kenner.server.lanes import Lane
 from kenner.server.limits import Refusal
-from kenner.server.notices import collecting
+from kenner.server.notices import collecting, with_notices
 from kenner.server.routes import Space
 from kenner.server.workspace import Workspace
-from kenner.support.errors import InputError, UnknownNameError
+from kenner.support.errors import InputError
 
-router = APIRouter(tags=["SPARQL"])
-
+_COMPLETIONS = 8
 _FORM, _DIRECT = "application/x-www-form-urlencoded", "application/sparql-query"
 _RESULTS = "application/sparql-results+"
+# What SELECT and ASK come as, and CONSTRUCT and DESCRIBE. Of equally welcome ones, the last wins.
+_TABLE_TYPES = ["text/tab-separated-values", "text/csv", "application/xml", "application/json"]
+_TABLE_TYPES += [f"{_RESULTS}xml", f"{_RESULTS}json"]
+_GRAPH_TYPES = ["application/xml", "application/json", "application/ld+json", "application/rdf+xml"]
+_GRAPH_TYPES += ["application/n-triples", "text/turtle"]
+
+_RESPONSES: dict[int | str, Any] = {200: {"content": {t: {} for t in _TABLE_TYPES + _GRAPH_TYPES}}}
 _TEXT = {"schema": {"type": "string"}}
-_RESPONSES: dict[int | str, Any] = {200: {"content": {f"{_RESULTS}json": {}, f"{_RESULTS}xml": {}}}}
-_QUERY = {"parameters": [{"name": "query", "in": "query", "required": True, **_TEXT}]}
+_LEAST = {"name": "min_probability", "in": "query", "schema": {"type": "number"}}
+_QUERY = {"parameters": [{"name": "query", "in": "query", "required": True, **_TEXT}, _LEAST]}
 _FIELDS = {"schema": {"type": "object", "properties": {"query": {"type": "string"}}}}
-_BODY = {"requestBody": {"content": {_DIRECT: _TEXT, _FORM: _FIELDS}}}
+_BODY = {"parameters": [_LEAST], "requestBody": {"content": {_DIRECT: _TEXT, _FORM: _FIELDS}}}
+
+
+class QueryRequest(schemas.Request):
+    query: str
+    top: schemas.Top | None = Field(None, description="By default the query's LIMIT, or 50.")
+    known: bool = Field(True, description="Whether to list the stored answers too.")
+
+
+class Edge(schemas.Fact):
+    stored: bool
+    verdict: schemas.Verdict | None = Field(description="Of a decision that is not yet applied.")
+
+
+class QueryAnswer(schemas.Answer):
+    bindings: dict[str, str | None]
+    labels: dict[str, str | None]
+    edges: list[Edge]
+
+
+class QueryResult(schemas.Noticed):
+    answers: list[QueryAnswer]
+    stored: int = Field(description="How many stored answers there are in all.")
+    labels: schemas.Labels
+
+
+class Completion(BaseModel):
+    id: str
+    label: str
+    types: list[str]
+    facts: int
+    term: str = Field(description="How a query of the page names it.")
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    """The endpoint has a lane of its own, so that a program's queries never hold up the page."""
+    app.state.queries = Queries(app.state.workspace.scratch)
+    app.state.endpoint = Lane(limits.SLOW_RUNNING, limits.QUICK_WAITING)
+    try:
+        yield
+    finally:
+        app.state.endpoint.close()
+        app.state.queries.close()
+
+
+router = APIRouter(tags=["queries"], lifespan=_lifespan)
+
+
+@router.post("/api/query", response_model=QueryResult)
+async def query(asked: QueryRequest, request: Request, space: Space) -> Any:
+    """The stored answers to SPARQL and then the likely ones, as `kenner query`."""
+
+    def answer() -> dict[str, Any]:
+        return request.app.state.queries.explained(
+            *_reviewed(space),
+            asked.query,
+            top=asked.top,
+            known=asked.known,
+            most=limits.ROWS,
+            seconds=limits.QUERY_SECONDS,
+        )
+
+    return await space.slow.run(with_notices, answer)
+
+
+@router.get("/api/query/names", response_model=list[Completion])
+def query_names(
+    space: Space, kind: Literal["entity", "relation", "type"], text: schemas.Name = ""
+) -> Any:
+    """The best ways to complete a name in a query."""
+    return completions(space.current.browser, text, kind, _COMPLETIONS)
 
 
 @router.get("/sparql", response_class=Response, responses=_RESPONSES, openapi_extra=_QUERY)
 async def query_by_get(request: Request, space: Space) -> Response:
-    """Each row also binds `probability` and `known`. `predicted=false` gives stored rows only."""
+    """Standard SPARQL over the stored facts. `min_probability` adds the predicted answers."""
     return await _answer(request, space, [])
 
 
@@ -38,70 +119,69 @@ async def query_by_post(request: Request, space: Space) -> Response:
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind not in (_FORM, _DIRECT):
         raise Refusal(415, f"send the query as {_DIRECT} or {_FORM}. Updates are not supported.")
-    body = (await request.body()).decode(errors="replace")
-    return await _answer(request, space, parse_qsl(body) if kind == _FORM else [("query", body)])
+    try:
+        body = (await request.body()).decode()
+        pairs = parse_qsl(body, errors="strict") if kind == _FORM else [("query", body)]
+    except UnicodeError:
+        raise InputError("the query must be UTF-8.") from None
+    return await _answer(request, space, pairs)
 
 
 async def _answer(request: Request, space: Workspace, body: list[tuple[str, str]]) -> Response:
-    pairs = [*request.query_params.multi_items(), *body]
-    given = dict(pairs)
-    for name in ("update", "default-graph-uri", "named-graph-uri"):
-        if given.get(name):
-            raise InputError(f"{name} is not supported: this endpoint only reads its one graph.")
-    if [name for name, _ in pairs].count("query") != 1:
+    given = MultiDict([pair for pair in request.query_params.multi_items() + body if pair[1]])
+    if "update" in given:
+        raise InputError("updates are not supported: this endpoint only reads.")
+    if len(given.getlist("query")) != 1:
         raise InputError("give exactly one `query` parameter.")
-    if (predicted := given.get("predicted", "true")) not in ("true", "false"):
-        raise InputError("`predicted` must be true or false.")
-    form = _format(request.headers.get("accept") or "*/*")
+    accept, state = request.headers.get("accept") or "*/*", request.app.state
     try:
-        content = await space.slow.run(_results, space, given["query"], predicted == "true", form)
-    except UnknownNameError as error:
-        raise InputError(str(error)) from None  # to a client, a 404 means a wrong address
-    return Response(content, media_type=_RESULTS + form, headers={"vary": "accept"})
+        offers = [best_match(types, accept) or None for types in (_TABLE_TYPES, _GRAPH_TYPES)]
+    except ValueError:
+        raise InputError("the Accept header is not a list of media types.") from None
+    work = _probable if "min_probability" in given else _stored
+    media_type, content = await state.endpoint.run(work, state.queries, space, given, *offers)
+    if media_type is None:
+        tables, graphs = (", ".join(types[::-1]) for types in (_TABLE_TYPES, _GRAPH_TYPES))
+        raise Refusal(406, f"SELECT and ASK come as {tables}; CONSTRUCT and DESCRIBE as {graphs}.")
+    return Response(content, media_type=media_type, headers={"vary": "accept"})
 
 
-def _format(accept: str) -> str:
-    if "json" in accept or ("*/*" in accept and f"{_RESULTS}xml" not in accept):
-        return "json"
-    if "xml" in accept:
-        return "xml"
-    raise Refusal(406, f"results come as {_RESULTS}json or {_RESULTS}xml.")
+def _stored(
+    queries: Queries, space: Workspace, given: Any, table_type: str | None, graph_type: str | None
+) -> tuple[str | None, bytes]:
+    store = queries.store(space.current.model.graph)
+    dataset = given.getlist("default-graph-uri"), given.getlist("named-graph-uri")
+    return store.serialized(given["query"], limits.QUERY_SECONDS, table_type, graph_type, *dataset)
 
 
-def _results(space: Workspace, text: str, predicted: bool, form: str) -> bytes | None:
+def _probable(
+    queries: Queries, space: Workspace, given: Any, table_type: str | None, graph_type: str | None
+) -> tuple[str | None, bytes]:
+    if "default-graph-uri" in given or "named-graph-uri" in given:
+        raise InputError("predictions are made for the default graph only. Name no other.")
+    try:
+        least = float(given["min_probability"])
+    except ValueError:
+        raise InputError("min_probability must be a number, such as 0.8.") from None
+    if table_type is None:
+        return None, b""
     with collecting():
-        names, rows = space.review.select(
-            space.current.model, text, limits.SPARQL_ROWS + 1, predicted, limits.QUERY_SECONDS
+        variables, rows = queries.probable(
+            *_reviewed(space),
+            given["query"],
+            least=least,
+            most=limits.SPARQL_ROWS + 1,
+            seconds=limits.QUERY_SECONDS,
         )
-    if len(rows) > limits.SPARQL_ROWS:
+    if rows.height > limits.SPARQL_ROWS:
         raise InputError(
-            f"the result has over {limits.SPARQL_ROWS:,} rows, which is the limit. "
+            f"with predictions a result may have {limits.SPARQL_ROWS:,} rows at most. "
             "Fetch it in parts, with LIMIT and OFFSET."
         )
-    added = {column: _unused(column, names) for column in ("probability", "known")}
-    result = Result("SELECT")
-    result.vars = [Variable(name) for name in (*names, *added.values())]
-    result.bindings = [
-        {Variable(n): _term(row["bindings"][n]) for n in names if row["bindings"][n] is not None}
-        | {
-            Variable(n): Literal(row[column])
-            for column, n in added.items()
-            if row[column] is not None
-        }
-        for row in rows
-    ]
-    return result.serialize(format=form)
+    return table_type, as_results(variables, rows, table_type)
 
 
-def _unused(name: str, taken: list[str]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name
-
-
-def _term(name: str) -> Any:
-    """An id that is no IRI is a literal."""
-    if name.startswith("_:"):
-        return BNode(name[2:])
-    try:
-        return URIRef(NamedNode(name).value)
-    except ValueError:
-        return Literal(name)
+def _reviewed(space: Workspace) -> tuple[Any, list[dict[str, Any]]]:
+    """The model once it has learned from the decisions, and those."""
+    model = space.current.model
+    return space.review.informed(model), space.review.standing(model)

@@ -1,48 +1,21 @@
 // A SPARQL editor that completes names, with each answer's bindings drawn.
 
 import { get, post } from "../api.js";
-import { completing } from "../completion.js";
 import { choose, fill, h } from "../dom.js";
 import { withLabels } from "../explanation.js";
-import { count } from "../format.js";
-import { card, empty, form, heading, load, notices, standing, statement } from "../parts.js";
+import { count, percent } from "../format.js";
+import { card, chance, empty, form, heading, load, notices, statement } from "../parts.js";
 import { paths } from "../paths.js";
-import { href, remember } from "../state.js";
+import { href, model, remember, route } from "../state.js";
 
-// A name that is being typed: after an open angle bracket, or after a lone colon.
-const TYPED = /(?:<([^<>\n]*)|(?<![^\s{(/|^]):([^\s<>{}()]*))$/;
-const TERM = /<[^<>\n]*>|[^\s<>{}()]+/g;
+const DOUBTED = 0.9;
 
-/** Whether the next term is the second of its triple. */
-function expectsRelation(before) {
-  const bare = before.replace(/<[^<>\n]*>/g, "<>");
-  const [, opener, rest] = bare.match(/(^|[{};,]|\.\s)((?:(?![{};,]|\.\s).)*)$/s);
-  const place = (rest.match(TERM)?.length ?? 0) + ({ ";": 1, ",": 2 }[opener] ?? 0);
-  return place === 1 || /[/|^]\s*$/.test(rest);
-}
+const standing = (isStored, probability) =>
+  isStored ? h("span.tag", "stored") : chance(probability);
 
-function editor(text) {
-  const input = h("textarea", { rows: 6, "aria-label": "SPARQL query", maxlength: 20_000 }, text);
-  const typed = () => input.value.slice(0, input.selectionStart).match(TYPED);
-  async function find() {
-    const name = typed();
-    if (!name || /^[a-z]+:\/\//.test(name[1] ?? "")) return null;
-    const kind = expectsRelation(input.value.slice(0, name.index)) ? "relation" : "entity";
-    return (await get("search", { text: name[1] ?? name[2], kind, top: 8 })).filter(
-      ({ term }) => term,
-    );
-  }
-  function insert({ term }) {
-    const rest = input.value.slice(input.selectionStart).match(/^[^<>\n]*> ?/)?.[0].length ?? 0;
-    input.setRangeText(
-      `${term} `,
-      typed()?.index ?? input.selectionStart,
-      input.selectionStart + rest,
-      "end",
-    );
-  }
-  return [input, completing(input, find, insert)];
-}
+/** A negation holds in the stored facts, but a fact that is merely missing would undo it. */
+const doubt = ({ known, probability }) =>
+  known && (probability ?? 1) < DOUBTED && `${percent(probability)} likely to hold`;
 
 function bindings(answer, labels) {
   const roles = new Map();
@@ -60,7 +33,8 @@ function bindings(answer, labels) {
       "li",
       statement(withLabels(edge, labels), { linked: true }),
       why,
-      standing({ ...edge, known: edge.stored }),
+      edge.verdict && h(`span.tag.${edge.verdict}`, edge.verdict),
+      standing(edge.stored, edge.probability),
     );
   };
   const ends = answer.edges.flatMap(({ head, tail }) => [head, tail]);
@@ -68,13 +42,21 @@ function bindings(answer, labels) {
     ends.find((id) => !roles.has(id)) ?? ends.find((id) => id !== answer.entity) ?? ends[0];
   const end = ends.includes(answer.entity) ? answer.entity : undefined;
   return [
-    h("header.headline", h("h2", answer.label), standing(answer)),
+    h("header.headline", h("h2", answer.label), standing(answer.known, answer.probability)),
+    doubt(answer) &&
+      h("p.muted", `It is only ${doubt(answer)}: the graph may lack a fact that would rule it out.`),
     ends.length > 0 && paths("The answer's bindings", answer.edges, labels, { start, end, roles }),
     h("ul.facts", answer.edges.map(fact)),
   ];
 }
 
-function results({ answers, labels, notices: notes }) {
+function tally(answers, stored) {
+  const shown = answers.filter(({ known }) => known).length;
+  const of = shown < stored ? `${count(shown)} of ` : "";
+  return `${of}${count(stored)} stored, ${count(answers.length - shown)} predicted`;
+}
+
+function results({ answers, stored, labels, notices: notes }) {
   if (!answers.length)
     return [notices(notes), card(null, empty("No answers", h("p", "None is stored or likely.")))];
   const stage = h("section.card.stage");
@@ -82,12 +64,13 @@ function results({ answers, labels, notices: notes }) {
     const others = Object.entries(answer.labels)
       .slice(1)
       .filter(([, label]) => label);
-    const also = h("small", others.map(([name, label]) => `?${name} ${label}`).join(", "));
+    const about = [...others.map(([name, label]) => `?${name} ${label}`), doubt(answer)];
+    const also = h("small", about.filter(Boolean).join(", "));
     return h(
       "button",
       { type: "button", onclick: () => show(place) },
       h("span", answer.label, also),
-      standing(answer),
+      standing(answer.known, answer.probability),
     );
   });
   function show(place) {
@@ -111,30 +94,41 @@ function results({ answers, labels, notices: notes }) {
     notices(notes),
     h(
       "div.columns.narrow-first",
-      card(["Answers ", h("small", count(answers.length))], list),
+      card(["Answers ", h("small", tally(answers, stored))], list),
       stage,
     ),
   ];
 }
 
 export default async function query(values) {
-  const [input, box] = editor(values.q ?? (await get("query/example")) ?? "");
-  const onlyNew = h("input", { type: "checkbox", checked: values.predicted === "only" });
+  // The text outlasts the view, and a reload. Another model has other names, and so its own text.
+  const kept = `kenner-query ${model().file}`;
+  const draft = JSON.parse(sessionStorage.getItem(kept)) ?? {};
+  const isLink = values.q && values.q !== draft.asked;
+  const text = isLink ? values.q : (draft.text ?? (await get("query/example")) ?? "");
+  const keep = (changes) => sessionStorage.setItem(kept, JSON.stringify(Object.assign(draft, changes)));
+  const { editor } = await import("../editor.js"); // large, and of no use to the other views
+  const input = editor(text, (text) => keep({ text }), run);
+  const predicted = values.q ? values.predicted : draft.predicted;
+  const onlyNew = h("input", { type: "checkbox", checked: predicted === "only" });
   const output = h("div.stack");
-  function run() {
-    remember({ q: input.value, predicted: onlyNew.checked ? "only" : null });
-    const asked = {
-      query: input.value,
-      known: !onlyNew.checked,
-      top: /\blimit\s+\d/i.test(input.value) ? 1000 : 50,
-    };
-    load(output, async () => results(await post("query", asked)), "Answering…");
+
+  async function answer(asked) {
+    try {
+      return results(await post("query", { query: asked, known: !onlyNew.checked }));
+    } catch (error) {
+      const place = error.message.match(/^the query has a syntax error in line (\d+), column (\d+)/);
+      if (place) input.markFault(asked, Number(place[1]), Number(place[2]));
+      throw error;
+    }
   }
-  input.addEventListener(
-    "keydown",
-    (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run(),
-  );
-  if (values.q) run();
+  async function run() {
+    const [asked, predicted] = [await input.text(), onlyNew.checked ? "only" : null];
+    keep({ text: asked, asked, predicted });
+    if (route().view === "query") remember({ q: asked, predicted });
+    load(output, () => answer(asked), "Answering…");
+  }
+  if (isLink || text === draft.asked) run();
   const hint = h(
     "p.muted",
     "Type ",
@@ -156,7 +150,7 @@ export default async function query(values) {
       "Query",
       "SPARQL, answered with the stored results first, and then those that need a missing fact.",
     ),
-    card(null, form(".stack", run, box, controls)),
+    card(null, form(".stack", run, input.element, controls)),
     output,
   ];
 }

@@ -1,0 +1,1 @@
+"""A model as tools for agents, over the Model Context Protocol."""
