@@ -46,6 +46,7 @@ _COMMANDS: dict[str, dict[Command, str]] = {
         asking.score: "Give the probability of each fact in a file.",
         asking.explain: "Give one fact's probability, and the reasons for it.",
         querying.query: "Answer SPARQL with the stored and the likely answers.",
+        querying.mcp: "Serve a model as tools for agents, over MCP.",
         asking.similar: "List the entities most like a given one.",
     },
     "Review a graph": {
