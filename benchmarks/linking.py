@@ -1,7 +1,9 @@
 """Entity linking: given spans, end to end, GENRE, and the size of its trie."""
 
 import json
+import re
 import time
+from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -9,6 +11,20 @@ from harness import Bench, command, table
 
 BIG = 6_000_000
 NEWS = ("msnbc", "aquaint")
+MARK = re.compile(r"\[([^]|]+)(?:\|([^]]*))?]")
+# What CoDEx-S or the demo calls the entities that Wikipedia has under these titles.
+ALSO_CALLED = {
+    "United States": "United States of America",
+    "China": "People's Republic of China",
+    "Georgia (country)": "Georgia",
+    "Republic of Ireland": "Ireland",
+    "Netherlands": "Kingdom of the Netherlands",
+    "Madonna (entertainer)": "Madonna",
+    "Prince (musician)": "Prince",
+    "Singing": "singer",
+    "Violin": "violinist",
+    "Fyodor Dostoyevsky": "Fyodor Dostoevsky",
+}
 
 
 def data(bench: Bench, name):
@@ -27,6 +43,75 @@ def catalogue(bench: Bench, name="catalogue"):
     if name == "catalogue":
         return bench.write(name, rows.select(id="title", description="first_sentence"))
     return bench.write(name, gold(bench, name).select(id="title").drop_nulls().unique().sort("id"))
+
+
+def written_news():
+    """The texts of linking_news.txt, with their marks as `mentions`."""
+    lines = Path(__file__).with_name("linking_news.txt").read_text(encoding="utf-8").splitlines()
+    for line in (line for line in lines if not line.startswith("#")):
+        mentions = []
+        for mark in MARK.finditer(line):
+            start = len(MARK.sub(r"\1", line[: mark.start()]))
+            title = mark[1] if mark[2] is None else mark[2] or None
+            mentions.append({"start": start, "end": start + len(mark[1]), "entity": title})
+        yield {"text": MARK.sub(r"\1", line), "mentions": mentions}
+
+
+def against(listed, documents):
+    """The documents, with each title as its id in this catalogue, or as null."""
+    entities = listed.graph.entities
+    ids = dict(zip(entities.shown.str.to_lowercase(), entities.ids, strict=True))
+    ids |= dict(zip(entities.shown, entities.ids, strict=True))
+
+    def own(title):
+        forms = title, title.lower(), ALSO_CALLED.get(title), title.removesuffix(" language")
+        return next((ids[form] for form in forms if form in ids), None)
+
+    return [
+        row | {"mentions": [m | {"entity": own(m["entity"] or "")} for m in row["mentions"]]}
+        for row in documents
+    ]
+
+
+def lessons(data_folder: Path):
+    """What the second stage learns from: by name, a catalogue, documents, and whether it is to
+    find their mentions itself. MSNBC and AQUAINT have no part in it."""
+    import kenner
+    from kenner import demo
+    from kenner.language.linking.catalogue import Catalogue
+
+    folder, news = data_folder / "text" / "entity_linking", list(written_news())
+    rows = pl.read_ndjson(folder / "catalogue.jsonl.gz")
+    rows = rows.select(id="title", description="first_sentence")
+    titles = pl.DataFrame({"id": [m["entity"] for row in news for m in row["mentions"]]})
+    rows = pl.concat([rows, titles.drop_nulls()], how="diagonal")
+    rows = rows.unique("id", keep="first", maintain_order=True)
+    pages = [
+        {"text": row["text"], "mentions": [m | {"entity": m["title"]} for m in row["mentions"]]}
+        for row in pl.read_ndjson(folder / "wned_wiki.jsonl.gz").gather_every(6).to_dicts()
+    ]
+    countries = Path(demo.__file__).with_name("countries")
+    whole, third, codex, small = map(
+        Catalogue.of,
+        (
+            rows,
+            rows.gather_every(3),
+            kenner.read(data_folder / "graphs" / "codex-s"),
+            kenner.read(countries / "facts.tsv", entities=countries / "entities.tsv"),
+        ),
+    )
+    planned = {
+        "news, titles, given": (whole, news, False),
+        "WNED, titles, given": (whole, pages, False),
+        "news, a third of the titles, found": (third, news, True),
+        "news, codex-s, found": (codex, news, True),
+        "news, demo, found": (small, news, True),
+        "news, demo, given": (small, news[::4], False),
+    }
+    return {
+        name: (listed, against(listed, documents), find)
+        for name, (listed, documents, find) in planned.items()
+    }
 
 
 def cells(bench: Bench, part):

@@ -19,11 +19,15 @@ def missing_facts(
     graph: Graph, beliefs: Beliefs, entity: int, top: int, exclude: Sequence[Sequence[str]]
 ) -> pl.DataFrame:
     """Candidates for the `top`, in any order, each with the probability that `score` gives."""
-    relations = _likely_relations(graph, entity)
+    relations = likely_relations(graph, entity)
     queries = np.column_stack([np.full(len(relations), entity), relations]).astype(np.int32)
     depth = max(_ANSWERS_A_QUERY, top // max(len(queries), 1)) + min(len(exclude), top)
     edges = best_open_edges(beliefs.method, queries, depth)
     facts = distinct(as_facts(np.vstack([no_facts(), *edges])))
+    if (is_old := graph.has_deprecated(facts)).any():
+        instead = graph.in_current_terms(facts[is_old])
+        instead = instead[(instead[:, ::2] == entity).any(axis=1)]
+        facts = distinct(np.vstack([facts[~is_old], instead]))
     excluded = graph.number(pl.DataFrame(list(exclude), FACT_SCHEMA, orient="row"))
     facts = without(facts, np.vstack([graph.retracted, excluded[fully_named(excluded)]]))
     facts = facts[np.unique(beliefs.statements(facts), axis=0, return_index=True)[1]]
@@ -33,7 +37,7 @@ def missing_facts(
     return fact_table(graph, facts[kept], scored.score[kept], scored.probability[kept], known[kept])
 
 
-def _likely_relations(graph: Graph, entity: int) -> np.ndarray:
+def likely_relations(graph: Graph, entity: int) -> np.ndarray:
     """The directed relations that entities like this one have. O(queries)."""
     index = graph.index
     source, directed = index.group_source, index.group_relation

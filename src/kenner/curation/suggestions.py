@@ -11,10 +11,12 @@ from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Assessment, Scope, Suggests, capable
 from kenner.core.records import fact_table, with_reasons
 from kenner.core.rows import best_first, best_open_edges
+from kenner.graph.deprecation import WITHDRAWN
 from kenner.graph.facts import as_facts, forward_edges, no_facts, without
 from kenner.graph.graph import Graph
 from kenner.graph.paths import path_types
 from kenner.support.errors import InputError
+from kenner.support.progress import notify
 
 _POOL, _POOL_A_ROW = 20_000, 10  # the candidates that are looked at closely
 _CHECKED, _CHECKED_A_ROW = 100, 2  # and those that are held to their rivals
@@ -29,9 +31,10 @@ def suggest(
     """One row a statement. What only follows by transitivity is `implied`, and comes last."""
     graph, suggester = beliefs.graph, capable(beliefs.method, Suggests)
     if head is not None:
-        found = _of_head(beliefs, head, top, scope)
+        found = _of_head(beliefs, _current(graph, head), top, scope)
     else:
         found = suggester.suggest(top, scope, partial(_rough_merit, beliefs))
+    found = _in_current_terms(beliefs, found, scope)
     facts, assessed = _pooled(beliefs, found, max(_POOL, _POOL_A_ROW * top))
     merit = _merit(beliefs.alone(facts, assessed.log_odds), assessed.score)
     order = np.argsort(-merit, kind="stable")
@@ -65,6 +68,30 @@ def scope_of(
     if not len(relations := np.setdiff1d(wanted, [*unwanted, *names.gone])):
         raise InputError("--exclude leaves no relation to look at.")
     return Scope(relations, tails)
+
+
+def _current(graph: Graph, entity: int) -> int:
+    if (successor := int(graph.successors[entity])) != entity:
+        name = graph.entities.shown[entity]
+        if successor == WITHDRAWN:
+            raise InputError(f"{name!r} is deprecated, and no one term replaces it.")
+        notify(f"{name!r} is deprecated, so {graph.entities.shown[successor]!r} takes its place.")
+    return successor
+
+
+def _in_current_terms(
+    beliefs: Beliefs, batches: Iterator[tuple[np.ndarray, Assessment]], scope: Scope
+) -> Iterator[tuple[np.ndarray, Assessment]]:
+    """A deprecated term gives way to its replacement, and that fact is judged on its own."""
+    for facts, (score, log_odds) in batches:
+        is_old = beliefs.graph.has_deprecated(facts)
+        yield facts[~is_old], Assessment(score[~is_old], log_odds[~is_old])
+        if is_old.any():
+            instead = beliefs.graph.in_current_terms(facts[is_old])
+            if scope.tails is not None:
+                instead = instead[scope.tails[instead[:, 2]]]
+            if len(instead):
+                yield instead, beliefs.method.assess(instead)
 
 
 def _of_head(

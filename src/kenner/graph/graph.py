@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from kenner.graph.facts import forward_edges
+from kenner.graph.deprecation import successors
+from kenner.graph.facts import forward_edges, without
 from kenner.graph.merging import Mergeable
 from kenner.graph.spelling import RDF_TYPE
 from kenner.support.caching import cached_property
@@ -47,6 +48,22 @@ class Graph(Mergeable):
     def looping_relations(self) -> np.ndarray:
         """Those that link some entity to itself."""
         return np.unique(self.facts[self.facts[:, 0] == self.facts[:, 2], 1])
+
+    @cached_property
+    def successors(self) -> np.ndarray:
+        """For each entity, the one to use today: itself, unless it is deprecated."""
+        return successors(self)
+
+    def in_current_terms(self, facts: np.ndarray) -> np.ndarray:
+        """The unknown facts that these become when each deprecated term gives way."""
+        current = facts.copy()
+        current[:, ::2] = self.successors[facts[:, ::2]]
+        makes_loop = (current[:, 0] == current[:, 2]) & (facts[:, 0] != facts[:, 2])
+        current = current[(current >= 0).all(axis=1) & ~makes_loop]
+        return without(current[~np.logical_or(*self.status(current))], self.retracted)
+
+    def has_deprecated(self, facts: np.ndarray) -> np.ndarray:
+        return np.asarray((self.successors[facts[:, ::2]] != facts[:, ::2]).any(axis=1))
 
     def demote_self(self, queries: np.ndarray, scores: np.ndarray) -> None:
         """Put each asked entity last in its row, unless the relation links some entity to itself.

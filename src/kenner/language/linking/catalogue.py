@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from kenner.graph.deprecation import WITHDRAWN
 from kenner.graph.graph import Graph
 from kenner.graph.names import Names
 from kenner.io import store
@@ -75,6 +76,30 @@ class Catalogue:
         )
         names = pl.concat([labels.cast({"entity": pl.Int32}), others], how="diagonal")
         return names.with_columns(readable(pl.col("name")))
+
+    @cached_property
+    def current_names(self) -> pl.DataFrame:
+        """(entity, name). A deprecated term's names pass to its replacement. If it has none, it
+        keeps those that no current term bears.
+        """
+        names = self.names.select("entity", "name")
+        successor = pl.Series(self.graph.successors[names["entity"].to_numpy()], dtype=pl.Int32)
+        if (is_current := successor == names["entity"]).all():
+            return names
+        name, current = pl.col("name"), names.filter(is_current)
+        is_taken = name.str.to_lowercase().is_in(current["name"].str.to_lowercase().implode())
+        old = names.with_columns(
+            name.str.replace(r"(?i)^(obsolete|deprecated):? ", ""), successor=successor
+        )
+        is_replaced = pl.col("successor") != WITHDRAWN
+        old = old.filter(~is_current).filter(is_replaced | ~is_taken)
+        heirs = pl.when(is_replaced).then("successor").otherwise("entity").alias("entity")
+        return pl.concat([current, old.select(heirs, "name")])
+
+    def current(self, entities: np.ndarray) -> np.ndarray:
+        """These, with each deprecated one's replacement in its place. Negative numbers stay."""
+        successors = self.graph.successors[entities.clip(0)]
+        return np.where((entities < 0) | (successors == WITHDRAWN), entities, successors)
 
     def texts(self, entities: np.ndarray) -> list[str]:
         """Each entity's label and description, and a few of its attributes, types and facts."""

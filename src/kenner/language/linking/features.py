@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kenner.encoders.text import Encoder, unit_vectors
+from kenner.encoders.text import unit_vectors
 from kenner.language.documents import Document, around
-from kenner.language.linking.lexicon import Lexicon, bare, initials_in, word_marks
+from kenner.language.linking.lexicon import Lexicon, Read, bare, initials_in, word_marks
 from kenner.language.linking.spans import FULLER
 from kenner.language.mentions import keys_for, keys_of
 from kenner.support.parallel import slices
@@ -28,7 +28,7 @@ class Evidence:
     def __init__(
         self,
         lexicon: Lexicon,
-        encoder: Encoder,
+        read: Read,
         documents: Sequence[Document],
         spans: pl.DataFrame,
         pairs: pl.DataFrame,
@@ -38,9 +38,10 @@ class Evidence:
         self.passage = spans["passage"].to_numpy().astype(int)
         entities, self._row = np.unique(self.entity, return_inverse=True)
         texts = lexicon.catalogue.texts(entities)
-        self._vectors = encoder.vectors(texts)  # (distinct entities, width)
-        names = _closest_names(lexicon, spans, pairs)
-        self.local = _spelling(names) | self._meaning(encoder, documents, names)
+        self._vectors = read(texts)  # (distinct entities, width)
+        self.said = pl.Series(texts).gather(self._row)  # of each pair's entity
+        self.names = names = _closest_names(lexicon, spans, pairs)
+        self.local = _spelling(names) | self._meaning(read, documents, names)
         self.local |= self._words_nearby(documents, names, texts)
         citations = np.log1p(lexicon.citations(names["key"]))
         self.local |= {
@@ -97,18 +98,16 @@ class Evidence:
         shape = len(entities), len(self.lexicon.catalogue)
         return sparse.csr_array((np.ones(len(edges), np.float32), places), shape).sign()
 
-    def _meaning(
-        self, encoder: Encoder, documents: Sequence[Document], names: pl.DataFrame
-    ) -> Features:
+    def _meaning(self, read: Read, documents: Sequence[Document], names: pl.DataFrame) -> Features:
         places = self.spans.select("text", "start", "end", "mention").iter_rows()
-        contexts = encoder.vectors(
+        contexts = read(
             [mention.join(around(documents[n].text, a, b, _REACH)) for n, a, b, mention in places]
         )  # (spans, width)
-        topics = np.zeros((self.passage.max() + 1, encoder.width), np.float32)
+        topics = np.zeros((self.passage.max() + 1, contexts.shape[1]), np.float32)
         np.add.at(topics, self.passage, contexts)
-        mentions = encoder.vectors(self.spans["mention"].to_list())
+        mentions = read(self.spans["mention"].to_list())
         spelt, name = _distinct(names["name"])
-        alike = _dots(mentions, self.span, encoder.vectors(spelt.to_list()), name)
+        alike = _dots(mentions, self.span, read(spelt.to_list()), name)
         return {
             "name_meaning": np.where(names["asked"] == names["key"], 1, alike),
             "mention_meaning": _dots(mentions, self.span, self._vectors, self._row),

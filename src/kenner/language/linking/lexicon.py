@@ -4,21 +4,27 @@ A mention is more often a part of a name than a misspelling of it, so likeness i
 triples, and not by the edit distance that `Names` corrects slips with.
 """
 
+from collections.abc import Callable, Sequence
+
 import numpy as np
 import polars as pl
 from scipy import sparse
 
-from kenner.encoders.text import Encoder
 from kenner.language.linking.catalogue import Catalogue
+from kenner.language.linking.short_forms import full_forms
 from kenner.language.mentions import NameFinder, keys_of, unqualified
 from kenner.support.caching import cached_property
 from kenner.support.parallel import slices
 
+Read = Callable[[Sequence[str]], np.ndarray]  # from texts to their unit vectors
+
 _COLUMNS = 1 << 22  # words and letter triples are hashed into these
 _SAMPLE = 100_000  # names or entities, from which frequencies are taken
 _BY_NAME = 50  # candidates a mention
+_BY_FORM = {"key": _BY_NAME, "base": _BY_NAME, "initials": _BY_NAME, "last": 10}
 # The most candidates, and the least cosine: in a small catalogue the nearest names may be far.
 _BY_SPELLING, _BY_MEANING = (20, 0.1), (16, 0.4)
+_IF_FOUND = (5, 0.5)  # by spelling, for a name that nobody said was in the catalogue
 MOST_READ_NAMES = 50_000  # the encoder reads all names only up to this many
 _ORDINALS = {1: "st", 21: "st", 31: "st", 2: "nd", 22: "nd", 3: "rd", 23: "rd"}
 _CELLS = 1 << 23  # of (mentions, names) at a time
@@ -35,7 +41,7 @@ class Lexicon:
         base = unqualified(name).str.replace(r"(.), .*", "$1")
         initials = base.str.extract_all(r"\b\p{Lu}").list.join("").str.to_lowercase()
         return (
-            _with_variants(self.catalogue.names.select("entity", "name"))
+            _with_variants(self.catalogue.current_names)
             .select(
                 "entity",
                 "name",
@@ -80,23 +86,29 @@ class Lexicon:
         weighted = _gram_marks(keys) * self._rarities[1]
         return sparse.csr_array(weighted / np.sqrt(weighted.power(2).sum(1)).clip(1e-9)[:, None])
 
-    def candidates(self, mentions: pl.Series, encoder: Encoder) -> pl.DataFrame:
-        """(mention, entity): who bears each name, has it as initials, or has one like it."""
+    def candidates(self, mentions: pl.Series, read: Read | None) -> pl.DataFrame:
+        """(mention, entity): who bears each name, may be called so for short, or has one like it.
+
+        Without `read`, the likeness must be close, and in the spelling.
+        """
         asked = mentions.to_frame("mention").with_columns(key=keys_of(pl.col("mention")))
         asked = asked.with_columns(
-            base=bare(pl.col("key")), initials=initials_in(pl.col("mention"))
+            base=bare(pl.col("key")), initials=initials_in(pl.col("mention")), last="key"
         )
+        names = self.names.with_columns(last=pl.col("base").str.extract(r" (\S+)$"))
         found = [
-            self.likeliest(asked.join(self.names, on=form).select("mention", "entity"))
-            for form in ("key", "base", "initials")
+            self.likeliest(asked.join(names, on=form).select("mention", "entity"), most)
+            for form, most in _BY_FORM.items()
         ]
+        found.append(self.named_in_full(mentions))
         spelt = self.grams(asked["key"])
-        by_meaning = self.names.height <= MOST_READ_NAMES
-        if by_meaning:
-            meant = encoder.vectors(mentions.to_list())
-            meanings = encoder.vectors(self.names["name"].to_list())
+        by_meaning = read and self.names.height <= MOST_READ_NAMES
+        if read and by_meaning:
+            meant, meanings = read(mentions.to_list()), read(self.names["name"].to_list())
         for part in slices(len(mentions), max(_CELLS // self.names.height, 1)):
-            likeness = [((spelt[part] @ self._by_gram).toarray(), _BY_SPELLING)]
+            likeness = [
+                ((spelt[part] @ self._by_gram).toarray(), _BY_SPELLING if read else _IF_FOUND)
+            ]
             likeness += [(meant[part] @ meanings.T, _BY_MEANING)] if by_meaning else []
             for scores, (most, least) in likeness:
                 best = np.argpartition(-scores, min(most, scores.shape[1]) - 1)[:, :most]
@@ -107,13 +119,18 @@ class Lexicon:
                 )
         return pl.concat(found).unique()
 
-    def likeliest(self, pairs: pl.DataFrame) -> pl.DataFrame:
+    def named_in_full(self, mentions: pl.Series) -> pl.DataFrame:
+        """(mention, entity): France for French, and the like."""
+        forms = full_forms(mentions).join(self.names, left_on="full", right_on="base")
+        return self.likeliest(forms.select("mention", "entity"))
+
+    def likeliest(self, pairs: pl.DataFrame, most: int = _BY_NAME) -> pl.DataFrame:
         """Of (mention, entity), those with the most facts, where very many share a name."""
         pairs = pairs.unique().sort("entity")
         facts = pl.lit(pl.Series(self.degrees[pairs["entity"].to_numpy()]))
         ranked = pairs.with_columns(facts=facts)
         rank = pl.col("facts").rank("ordinal", descending=True).over("mention")
-        return ranked.filter(rank <= _BY_NAME).drop("facts")
+        return ranked.filter(rank <= most).drop("facts")
 
     @cached_property
     def degrees(self) -> np.ndarray:

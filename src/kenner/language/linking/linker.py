@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from kenner.encoders import DEFAULT_ENCODER
 from kenner.encoders.hub import lasting
 from kenner.io import store
 from kenner.io.schema import Record
@@ -18,6 +19,7 @@ from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.default import DefaultLinker
 from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.spans import NONE, examples_in, given_spans
+from kenner.language.linking.whole_names import with_whole_names
 from kenner.support.errors import InputError
 from kenner.support.extras import require
 from kenner.support.files import PathLike
@@ -62,7 +64,7 @@ class Linker:
             raise InputError(f"unknown method {method!r}. Choose from: default, genre")
         if settings:
             raise InputError("the default linker has no settings. --set is for --method genre.")
-        return cls("default", DefaultLinker(lasting(encoder)) if encoder else DefaultLinker())
+        return cls("default", DefaultLinker.reading_with(lasting(encoder or DEFAULT_ENCODER)))
 
     @classmethod
     def load(cls, path: PathLike) -> "Linker":
@@ -76,24 +78,47 @@ class Linker:
         store.LINKER.write(path, contents | _SCHEMA.dump(self).contents, arrays)
 
     def links(
-        self, lexicon: Lexicon, documents: Sequence[Document], trie: PathLike | None = None
+        self,
+        lexicon: Lexicon,
+        documents: Sequence[Document],
+        trie: PathLike | None = None,
+        *,
+        every_name: bool = False,
     ) -> pl.DataFrame:
-        """(text, start, end, mention, entity, probability), with texts and entities by number."""
+        """(text, start, end, mention, entity, probability), with texts and entities by number.
+
+        `every_name` also looks for the names that the catalogue does not spell, which takes longer.
+        """
         choose = self.chooser.choosing(lexicon, trie)
         results = [_answered(given_spans([]), np.empty(0), np.empty(0))]
         for first, batch in _batches(documents):
-            for spans in (given_spans(batch), self._found(lexicon, batch)):
+            for spans in (given_spans(batch), self.found(lexicon, batch, every_name)):
                 if spans is not None and spans.height:
-                    answers = choose(batch, spans)
-                    results.append(_answered(spans, *answers).with_columns(pl.col("text") + first))
+                    entity, probability = choose(batch, spans)
+                    answered = _answered(spans, lexicon.catalogue.current(entity), probability)
+                    results.append(answered.with_columns(pl.col("text") + first))
         return pl.concat(results).sort("text", maintain_order=True)
 
-    def _found(self, lexicon: Lexicon, documents: Sequence[Document]) -> pl.DataFrame | None:
+    def found(
+        self, lexicon: Lexicon, documents: Sequence[Document], every_name: bool
+    ) -> pl.DataFrame | None:
+        """The mentions in those documents that come without spans."""
         unmarked = [document.text if document.spans is None else "" for document in documents]
         if not any(unmarked):
             return None
         learned = self.chooser.learned_names(lexicon.catalogue)
-        return spotting.Spots(lexicon, unmarked, learned).chosen(self.spotter)
+        spots = spotting.Spots(lexicon, unmarked, learned)
+        spelt = spots.chosen(self.spotter)
+        if self.method == "genre":  # it cannot say that a name is not in the catalogue
+            spans = with_whole_names(spelt, unmarked, every_name=False)
+            return spans.filter(pl.col("entities").is_not_null())
+        spans = with_whole_names(spelt, unmarked, every_name)
+        if self.spotter == spotting.WEIGHTS:
+            return spans
+        # The tagger must not bring back the names that the examples taught to pass over.
+        place = ["text", "start", "end"]
+        passed = spots.spans.join(spelt, on=place, how="anti")
+        return spans.join(passed, on=place, how="anti", maintain_order="left")
 
 
 def link(
@@ -131,7 +156,7 @@ def link(
         )
     with progress_bars():
         found = linker_from(linker, method, encoder, settings).links(
-            Lexicon(listed), documents, trie
+            Lexicon(listed), documents, trie, every_name=True
         )
     sure = (found["probability"] >= threshold).to_numpy()
     numbers, linked = found["entity"].to_numpy(), (found["entity"] != NONE).to_numpy()

@@ -9,6 +9,8 @@ import polars as pl
 from kenner.io.weights import read_weights
 from kenner.language.documents import Document
 from kenner.language.linking.catalogue import Catalogue
+from kenner.language.linking.lexicon import initials_in
+from kenner.language.mentions import keys_of
 from kenner.support.errors import InputError
 from kenner.support.progress import notify
 
@@ -20,6 +22,7 @@ NONE = -1  # as an entity: nothing in the catalogue
 FULLER = ("antecedent", "longer")  # see `placed`
 _PASSAGE = 10_000  # characters within which mentions bear on each other
 _LONGEST_MENTION = 500  # characters
+_MOST_WORDS = 5  # a short form has fewer
 _SCHEMA = {"text": pl.Int32, "start": pl.Int64, "end": pl.Int64, "mention": pl.String}
 _PERSON = r"^\p{Lu}[^\s,]*(?: \p{Lu}[^\s,]*){0,2} (\p{Lu}\p{Ll}[\w'-]*)$"
 _COMPANY = r"^(?:The )?(\p{Lu}[^\s,]+).* (?:Inc|Corp|Corporation|Co|Company|Ltd|[Pp]lc|AG|GmbH)\.?$"
@@ -52,14 +55,18 @@ def examples_in(documents: Sequence[Document], catalogue: Catalogue) -> pl.DataF
     if unknown.any():
         first = entities.complaint(spans["answer"].filter(unknown)[0])
         notify(f"Examples left out: {unknown.sum():,}. The first: {first}.")
-    return spans.with_columns(answer=pl.Series(np.maximum(numbers, NONE))).filter(~unknown)
+    return spans.with_columns(
+        answer=pl.Series(catalogue.current(np.maximum(numbers, NONE)))
+    ).filter(~unknown)
 
 
 def placed(spans: pl.DataFrame) -> pl.DataFrame:
     """With `span`, the row's number; `passage`; and the spans that a short mention may stand for.
 
     `antecedent` is the closest mention with the full name of a person with this surname, or of a
-    company with this first word; `longer` is any other full name that begins with the mention.
+    company with this first word; `longer` is any other full name that begins with the mention;
+    `fuller` is the closest name of the same `tag` that begins or ends with it, or has its letters
+    as initials.
     """
     spans = spans.with_row_index("span").with_columns(
         pl.col("mention").str.replace_all(r"\s+", " ").str.strip_chars(),
@@ -74,14 +81,44 @@ def placed(spans: pl.DataFrame) -> pl.DataFrame:
         full = ordered.select(
             "passage", "start", pl.col("span").alias(name), mention=short
         ).drop_nulls()
-        before, after = (
-            ordered.join_asof(
-                full, on="start", by=["passage", "mention"], strategy=side, check_sortedness=False
-            )
-            for side in ("backward", "forward")
-        )
-        ordered = ordered.with_columns(before[name].fill_null(after[name]))
-    return ordered.sort("span")
+        ordered = ordered.with_columns(_closest(ordered, full, name, "mention"))
+    return ordered.with_columns(_fuller(ordered)).sort("span")
+
+
+def _fuller(ordered: pl.DataFrame) -> pl.Series:
+    mention, words, size = pl.col("mention"), pl.col("words"), pl.col("size")
+    key, tag = keys_of(mention), pl.col("tag")
+    full = ordered.filter(mention.str.contains(r"\p{Lu}.* .*\p{Lu}")).select(
+        "passage", "start", "tag", "mention", fuller="span", words=key.str.split(" ")
+    )
+    parts = full.with_columns(size=pl.int_ranges(1, words.list.len().clip(0, _MOST_WORDS)))
+    parts = parts.explode("size").drop_nulls("size")
+    initials = mention.str.extract_all(r"\b\p{Lu}").list.join("")
+    shortened = [
+        parts.with_columns(key=words.list.head(size).list.join(" ")),
+        parts.with_columns(key=words.list.tail(size).list.join(" ")),
+        full.with_columns(key=initials, tag=pl.lit("")),
+    ]
+    forms = pl.concat(own.select("passage", "start", "fuller", "key", "tag") for own in shortened)
+    forms = forms.sort("start", "fuller")
+    letters = initials_in(mention).str.to_uppercase()
+    by_words, by_letters = (
+        _closest(ordered.with_columns(key=own, tag=kind), forms, "fuller", "key", "tag")
+        for own, kind in ((key, tag), (letters, pl.lit("")))
+    )
+    untagged = pl.when(ordered["tag"].is_null()).then(ordered["antecedent"])
+    return pl.select(pl.coalesce(by_words, by_letters, untagged).alias("fuller")).to_series()
+
+
+def _closest(ordered: pl.DataFrame, others: pl.DataFrame, name: str, *alike: str) -> pl.Series:
+    """For each span, `name` of the last of the others in its passage, or else of the next."""
+    before, after = (
+        ordered.join_asof(
+            others, on="start", by=["passage", *alike], strategy=side, check_sortedness=False
+        )[name]
+        for side in ("backward", "forward")
+    )
+    return before.fill_null(after)
 
 
 def surname(mentions: pl.Expr) -> pl.Expr:
