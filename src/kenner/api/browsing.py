@@ -1,6 +1,7 @@
 """Looking things up in the stored graph: names by a part of their label, and an entity's facts."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -10,13 +11,17 @@ import polars as pl
 from kenner.api import dated
 from kenner.api.model import Model
 from kenner.api.searching import NameSearch
+from kenner.curation.entity_suggestions import likely_relations
+from kenner.graph.facts import distinct
 from kenner.graph.names import Names
-from kenner.graph.times import during
+from kenner.graph.times import during, end_of, facts_of
 from kenner.support.caching import cached_property
 
 Row = dict[str, Any]
 _FIRST_OF_A_GROUP, _TYPES_SHOWN, _ATTRIBUTES_SHOWN = 12, 8, 50
 _EXAMPLES_TRIED = 40
+_RELATIONS_OFFERED = 500  # the largest, besides those that are usual for an entity
+_USUAL_TYPE = 0.8  # of a relation's heads or tails
 _FITS_IN_BRACKETS = re.compile(r"[^\s=?$<>][^<>\r\n]*")
 
 
@@ -24,7 +29,7 @@ class Browser:
     """Over a model's graph as it is now. If it is dated, facts are those from before `time`."""
 
     def __init__(self, model: Model) -> None:
-        self._method = model.method
+        self._model, self._method = model, model.method
         self.graph = self._method.graph
         self._counts_before = lru_cache(maxsize=2)(self._counts)
 
@@ -63,17 +68,21 @@ class Browser:
             for number, row in zip(numbers, found.to_dicts(), strict=True)
         ]
 
-    def entity(self, name: str, time: dated.Time) -> Row:
-        """With the first facts of each relation, however many it has."""
+    def entity(self, name: str, time: dated.Time, decided: Sequence[Row] = ()) -> Row:
+        """With the first facts of each relation, however many it has, and the relations it lacks.
+
+        If the graph is dated, `happened` has its facts of that very time. A fact that is rejected
+        among `decided`, which are a review's standing decisions, has that `decision`.
+        """
         graph, number = self.graph, self.graph.entities.find(name)
         links = self._links(number, time)
         attributes = graph.attributes.filter(entity=number).head(_ATTRIBUTES_SHOWN)
         facts = pl.sum("times") if graph.time_kind else pl.len()
         sizes = links.group_by("directed").agg(pl.len(), facts=facts)
         sizes = sizes.sort("facts", "directed", descending=[True, False])
-        first = self._named(links.group_by("directed", maintain_order=True).head(_FIRST_OF_A_GROUP))
+        first = links.group_by("directed", maintain_order=True).head(_FIRST_OF_A_GROUP)
         by_relation: dict[int, list[Row]] = {}
-        for row in first:
+        for row in self._named(number, first, decided):
             by_relation.setdefault(row["directed"], []).append(row)
         return {
             **graph.entities.table.row(number, named=True),
@@ -83,23 +92,48 @@ class Browser:
             "facts": sizes["facts"].sum(),
             "groups": [
                 {
-                    "relation": graph.relations.ids[directed // 2],
-                    "label": graph.relations.shown[directed // 2],
-                    "incoming": bool(directed % 2),
+                    **self._directed(directed),
                     "count": size,
                     "facts": n_facts,
                     "neighbours": by_relation[directed],
                 }
                 for directed, size, n_facts in sizes.rows()
             ],
+            "lacks": self._lacks(number, set(by_relation)),
+            "happened": self._happened(number, time),
         }
 
     def neighbours(
-        self, name: str, relation: str, incoming: bool, time: dated.Time, offset: int, top: int
+        self,
+        name: str,
+        relation: str,
+        incoming: bool,
+        time: dated.Time,
+        offset: int,
+        top: int,
+        decided: Sequence[Row] = (),
     ) -> list[Row]:
-        links = self._links(self.graph.entities.find(name), time)
+        links = self._links(number := self.graph.entities.find(name), time)
         directed = 2 * self.graph.relations.find(relation) + incoming
-        return self._named(links.filter(directed=directed).slice(offset, top))
+        return self._named(number, links.filter(directed=directed).slice(offset, top), decided)
+
+    def gaps(self) -> list[Row]:
+        """As `Model.gaps`, each with its relation's number of `facts`."""
+        gaps, sizes = self._model.gaps(), np.bincount(self.stored[:, 1])
+        return gaps.with_columns(
+            facts=sizes[self.graph.relations.numbers(gaps["relation"])]
+        ).to_dicts()
+
+    def relation(self, name: str) -> Row:
+        """An `example` of a relation, by label, and the types that its ends usually have."""
+        graph, stored = self.graph, self.stored
+        facts = stored[stored[:, 1] == graph.relations.find(name), :3]
+        best_known = np.argsort(-self.degrees[facts[:, ::2]].min(axis=1), kind="stable")[:1]
+        return {
+            "example": next(iter(self._labelled(facts[best_known])), None),
+            "head_type": self._usual_type(facts[:, 0]),
+            "tail_type": self._usual_type(facts[:, 2]),
+        }
 
     def example_query(self) -> str | None:
         """Two edges from a well-connected entity, of two relations if it can be, to start with."""
@@ -150,13 +184,66 @@ class Browser:
             .sort("time", "times", "other", descending=True)
         )
 
-    def _named(self, links: pl.DataFrame) -> list[Row]:
+    def _directed(self, directed: int) -> Row:
+        names, (number, incoming) = self.graph.relations, divmod(directed, 2)
+        return {
+            "relation": names.ids[number],
+            "label": names.shown[number],
+            "incoming": bool(incoming),
+        }
+
+    def _lacks(self, number: int, own: set[int]) -> list[Row]:
+        """First those that entities like it have."""
+        usual = likely_relations(self.graph, number).tolist()
+        sizes = np.bincount(self.stored[:, 1])
+        largest = np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)][:_RELATIONS_OFFERED]
+        others = (2 * largest[:, None] + np.arange(2)).ravel().tolist()
+        return [
+            self._directed(directed) | {"usual": directed in usual}
+            for directed in dict.fromkeys(usual + others)
+            if directed not in own
+        ]
+
+    def _happened(self, number: int, time: dated.Time) -> list[Row]:
+        if (start := dated.time_of(self._method, time)) is None:  # it says if this is no fair test
+            return []
+        facts = distinct(facts_of(during(self.stored, start, end_of(start))))
+        return self._labelled(facts[(facts[:, ::2] == number).any(axis=1)])
+
+    def _labelled(self, facts: np.ndarray) -> list[Row]:
+        labels = self.graph.name(facts, labels=True).rename(lambda role: f"{role}_label")
+        return self.graph.name(facts).hstack(labels).to_dicts()
+
+    def _usual_type(self, entities: np.ndarray) -> str | None:
+        """Of several that most of them have, the rarest, which says the most."""
+        typed, entities = self.graph.typed, np.unique(entities)
+        counts = np.bincount(typed[np.isin(typed[:, 0], entities), 1])
+        if not len(usual := np.flatnonzero(counts >= _USUAL_TYPE * len(entities))):
+            return None
+        return str(self.graph.types.shown[int(usual[np.bincount(typed[:, 1])[usual].argmin()])])
+
+    def _named(self, number: int, links: pl.DataFrame, decided: Sequence[Row]) -> list[Row]:
         names, others = self.graph.entities, links["other"]
         if "time" in links.columns:
             links = links.with_columns(self.graph.time_texts(links["time"].to_numpy()))
-        return links.with_columns(
+        links = links.with_columns(
             entity=names.ids.gather(others), label=names.shown.gather(others)
-        ).to_dicts()
+        )
+        rejected = self._rejected(decided)
+        return [
+            row | {"decision": rejected.get((number, row["directed"], row["other"]))}
+            for row in links.to_dicts()
+        ]
+
+    def _rejected(self, decided: Sequence[Row]) -> dict[tuple[int, int, int], Row]:
+        """By edge, the rejections of facts that are still stored."""
+        edges, undirected = {}, set(self.graph.undirected.tolist())
+        for row in decided:
+            if row["pending"] and (row["verdict"], row["status"]) == ("rejected", "stored"):
+                head, relation, tail = row["numbers"]
+                for a, b in [(head, tail), (tail, head)][: 1 + (relation in undirected)]:
+                    edges[a, 2 * relation, b] = edges[b, 2 * relation + 1, a] = row
+        return edges
 
     def _types(self, number: int) -> list[str]:
         typed = self.graph.typed

@@ -10,6 +10,7 @@ import polars as pl
 from kenner.graph.graph import Graph
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.folders import sort_folder
+from kenner.io.readers.outline import outline
 from kenner.io.readers.relational import is_database
 from kenner.io.readers.relational.conversion import describes_a_table
 from kenner.io.readers.relational.mapping import to_text
@@ -31,6 +32,11 @@ def mapping_text(graph: Graph) -> str:
     return to_text(graph.mapping)
 
 
+def mappable_tables(source: Path, options: ReadOptions) -> list[dict[str, Any]]:
+    """Each table with its columns, and the mapping that it would get as a relational one."""
+    return outline(source, options)
+
+
 def relation_examples(graph: Graph) -> pl.DataFrame:
     """By label: each relation, its number of facts, and a head and a tail. The largest first."""
     ids = graph.name(graph.facts)["relation"].alias("id")
@@ -44,14 +50,20 @@ def relation_examples(graph: Graph) -> pl.DataFrame:
 
 
 def first_table(
-    source: Path, options: ReadOptions, understood: Sequence[str]
+    source: Path,
+    options: ReadOptions,
+    understood: Sequence[str],
+    uses: Sequence[str] = ("train", "other", "relations"),
 ) -> dict[str, Any] | None:
-    """The top of the first table of facts, and the role that each of its columns was given."""
+    """The top of the first table of facts, and the role that each of its columns was given.
+
+    Of a folder, that is the first file with one of these `uses`.
+    """
     if is_database(source) or any(map(describes_a_table, understood)):
         return None
     if source.is_dir():
         files = sort_folder(source, any_ending=options.format is not None)
-        source = next(iter(files["train"] + files["other"] + files["relations"]), source)
+        source = next((path for use in uses for path in files[use]), source)
     try:
         grids = [p for p in open_source(source, options, of_facts=True) if isinstance(p, Grid)]
         grids = [with_fact_header(grid, options) for grid in grids]

@@ -7,6 +7,7 @@ from kenner.core.contract import HasAttention, HasRules, HasVectors, Method, cap
 from kenner.core.records import allowed_entities, check_top
 from kenner.core.rows import best_first
 from kenner.graph.graph import Graph
+from kenner.graph.patterns import MOSTLY
 from kenner.graph.wording import rule_text
 from kenner.support.progress import notify
 
@@ -21,7 +22,10 @@ def rules(method: Method, relation: object, top: int | None) -> pl.DataFrame:
     chosen = np.flatnonzero(forward & ~is_dead)
     if top is not None:
         check_top(top)
-    chosen = chosen[np.argsort(-book.confidence[chosen], kind="stable")][:top]
+    chosen = chosen[np.argsort(-book.confidence[chosen], kind="stable")]
+    if not graph.time_kind:  # in time, a fact and its mirror are two events
+        chosen = chosen[_first_spellings(graph, book.head[chosen], book.body[chosen])]
+    chosen = chosen[:top]
     texts = [rule_text(graph, book.head[rule], book.body[rule].tolist()) for rule in chosen]
     return pl.DataFrame(
         {
@@ -33,6 +37,24 @@ def rules(method: Method, relation: object, top: int | None) -> pl.DataFrame:
             "length": book.length[chosen],
         }
     )
+
+
+def _first_spellings(graph: Graph, heads: np.ndarray, bodies: np.ndarray) -> np.ndarray:
+    """The places of the rules that no earlier one repeats with a mirror or an inverse."""
+    same = np.append(np.arange(2 * len(graph.relations)), -1)  # the last is for the padding
+    for relation in np.union1d(heads // 2, bodies[bodies >= 0] // 2).tolist():
+        twin, share = graph.patterns.twin(relation)
+        if share >= MOSTLY:
+            hops = 2 * relation + np.arange(2)
+            same[hops] = np.minimum(hops, [twin, twin ^ 1])
+    forward = same[bodies]  # (rules, hops)
+    # A rule for a symmetric relation also holds from Y to X.
+    places = (bodies >= 0).sum(axis=1, keepdims=True) - 1 - np.arange(bodies.shape[1])
+    backward = same[np.where(places >= 0, np.take_along_axis(bodies, places.clip(0), 1) ^ 1, -1)]
+    differ = np.arange(len(heads)), (forward != backward).argmax(axis=1)
+    is_turned = (same[heads] == same[heads ^ 1]) & (backward[differ] < forward[differ])
+    spelt = np.column_stack([heads, np.where(is_turned[:, None], backward, forward)])
+    return np.sort(np.unique(spelt, axis=0, return_index=True)[1])
 
 
 def attention(method: Method) -> pl.DataFrame:

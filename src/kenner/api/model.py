@@ -260,14 +260,19 @@ class Model:
         exclude: Sequence[Sequence[str]] = (),
         time: Time = None,
     ) -> pl.DataFrame:
-        """One entity's likeliest missing facts, of any relation. `exclude` holds facts by id."""
+        """One entity's likeliest missing facts, of any relation. `exclude` holds facts by id.
+
+        Forecasts that came true keep their places. They are `known`, beside their `forecast`.
+        """
         check_top(top)
         method = (beliefs := self.beliefs).method
         graph, number = method.graph, method.graph.entities.find(entity)
         own = dated.time_of(method, time, quietly=True)
         found = missing_facts(graph, dated.beliefs_at(beliefs, own), number, top, exclude)
-        found = dated.stamped(graph, found, own).filter(~pl.col("known"))
-        return found.sort("probability", "score", descending=True).head(top)
+        found = found.filter(~pl.col("known")).sort("probability", "score", descending=True)
+        if own is not None:
+            found = found.with_columns(forecast="probability")
+        return dated.stamped(graph, found.head(top), own)
 
     def audit(
         self,
@@ -510,7 +515,7 @@ class Model:
 
     def extract(self, *documents: Any, **options: Any) -> pl.DataFrame:
         """The facts that documents state: `kenner.extract` with this model."""
-        from kenner.language.extracting import extract
+        from kenner.api.extracting import extract
 
         return extract(self.snapshot(), *documents, **options)
 

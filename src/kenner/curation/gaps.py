@@ -60,7 +60,8 @@ def _text(graph: Graph, row: dict, required: Requirement | None) -> str:
         return f"{label} looks complete."
     text = f"The data cannot settle how many facts {label} lacks: {span}."
     if row["completeness"] == "incomplete":
-        text = f"{label} lacks about {row['missing']:,} facts ({span})."
+        facts = "fact" if row["missing"] == 1 else "facts"
+        text = f"{label} lacks about {row['missing']:,} {facts} ({span})."
     if required is None:
         return text
     n_directed, kind = 2 * len(graph.relations), required.kind

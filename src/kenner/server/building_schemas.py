@@ -1,11 +1,12 @@
 """The bodies of requests and responses about uploads, fits and the model's state."""
 
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from kenner.server import limits
-from kenner.server.schemas import Job, Request
+from kenner.server.schemas import Job, Name, Request
 
 
 class Reading(Request):
@@ -26,12 +27,19 @@ class Reading(Request):
     encoding: str | None = None
     undirected: bool = False
     separate_ids: bool | None = None
-    # No `mapping`: a request never names a file.
+    # Never a path: a request names no file.
+    mapping: dict[str, dict[str, Any]] | None = Field(
+        None, min_length=1, description="Of related tables, by table, as in a mapping file."
+    )
 
 
 class UploadRequest(Request):
     upload: str
     options: Reading = Reading()
+
+
+class InspectRequest(UploadRequest):
+    use: Literal["fit", "test"] = Field("fit", description="A test is read for the served model.")
 
 
 class FitRequest(UploadRequest):
@@ -48,6 +56,7 @@ class Upload(BaseModel):
     id: str
     files: list[UploadedFile]
     is_model: bool
+    options: dict[str, Any] = Field(description="Those that it was last inspected with.")
 
 
 class Table(BaseModel):
@@ -57,11 +66,44 @@ class Table(BaseModel):
     roles: dict[str, int]
 
 
+class Column(BaseModel):
+    name: str
+    examples: list[str]
+
+
+class RelatedTable(BaseModel):
+    name: str
+    rows: int
+    columns: list[Column]
+    mapping: dict[str, Any] = Field(description="The one that is detected.")
+
+
+class TestCounts(BaseModel):
+    new: int
+    held: int = Field(description="By the model already. They are left out.")
+    unknown: int = Field(description="With a name that the model lacks.")
+
+
 class Inspection(BaseModel):
     error: str | None = Field(None, description="Why the files cannot be read with these options.")
     summary: dict[str, Any] | None = Field(None, description="As `kenner inspect --json`.")
     examples: list[list[str]] = []
     table: Table | None
+    mapping: str | None = Field(None, description="How related tables were read, as TOML.")
+    test: TestCounts | None = None
+    notices: list[str] = []
+
+
+class SavedModel(BaseModel):
+    file: str
+    saved: datetime
+    bytes: int
+    is_served: bool
+    is_newer: bool = Field(description="Than the one that is served.")
+
+
+class OpenRequest(Request):
+    file: Name = Field(description="One of `/api/models`.")
 
 
 class ModelStatus(BaseModel):
@@ -71,7 +113,11 @@ class ModelStatus(BaseModel):
     report: dict[str, Any] = Field(
         description="What the fit measured. `mrr_low` and `mrr_high` are a 95% interval."
     )
-    evaluation: dict[str, Any] | None = Field(description="As `kenner evaluate --json`.")
+    evaluation: dict[str, Any] | None = Field(
+        description="As `kenner evaluate --json`, `on` a file or on facts that the fit kept back."
+    )
+    can_remove_evaluation: bool
+    waiting: int = Field(description="Decisions that have not been applied.")
     time_kind: Literal["date", "step"] | None
     next_time: str | None
     can: list[str]

@@ -4,7 +4,18 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from kenner.server.schemas import Answer, Labels, Name, Noticed, Reason, Request, Time, Top
+from kenner.server.schemas import (
+    Answer,
+    Decision,
+    Labelled,
+    Labels,
+    Name,
+    Noticed,
+    Reason,
+    Request,
+    Time,
+    Top,
+)
 
 
 class PredictRequest(BaseModel):
@@ -45,10 +56,26 @@ class Evidence(BaseModel):
     probability: float | None
 
 
+class WordedAnswer(Answer):
+    detail: str | None = Field(None, description="A value's owner, or what was compared.")
+
+
+class Respelling(BaseModel):
+    typed: str
+    read: str
+
+
 class Reply(Noticed):
     answer: str | None
     confidence: float | None
-    answers: list[Answer]
+    reading: str | None = Field(None, description="How the question was understood.")
+    kind: str | None = None
+    predicted: bool = Field(False, description="Whether `answer` rests on the model.")
+    note: str | None = None
+    known: int = Field(description="How many answers are stored, listed or not.")
+    unused: list[str] = Field([], description="Words that matched nothing.")
+    corrections: list[Respelling] = Field([], description="Names taken for slips.")
+    answers: list[WordedAnswer]
     evidence: list[Evidence]
     query: str | None
     reason: str | None = Field(description="Why there is no answer.")
@@ -75,18 +102,26 @@ class Neighbour(BaseModel):
     label: str
     time: str | None = Field(None, description="Of the latest such event.")
     times: int | None = Field(None, description="How often it happened.")
+    decision: Decision | None = Field(description="A rejection that has not been applied.")
 
 
-class Group(BaseModel):
+class Direction(BaseModel):
     relation: str
     label: str
-    incoming: bool
+    incoming: bool = Field(description="Whether the entity is the tail.")
+
+
+class Lacking(Direction):
+    usual: bool = Field(description="Whether entities like this one have it.")
+
+
+class Group(Direction):
     count: int = Field(description="Of neighbours.")
     facts: int = Field(description="As `count`, but a fact counts each time that it happened.")
     neighbours: list[Neighbour]
 
 
-class Entity(BaseModel):
+class Entity(Noticed):
     id: str
     label: str
     description: str | None
@@ -94,11 +129,20 @@ class Entity(BaseModel):
     attributes: list[dict[str, str]]
     facts: int
     groups: list[Group]
+    lacks: list[Lacking]
+    happened: list[Labelled] = Field(description="If dated, its facts of the time itself.")
+
+
+class RelationSample(BaseModel):
+    example: Labelled | None
+    head_type: str | None
+    tail_type: str | None
 
 
 class Gap(BaseModel):
     relation: str
     label: str
+    facts: int
     missing: int
     missing_low: int
     missing_high: int

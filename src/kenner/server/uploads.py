@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any
 
-from kenner import ReadOptions
+from kenner import Model, ReadOptions
 from kenner.api.examples import example_facts
 from kenner.api.files import kind_of
-from kenner.api.inspecting import first_table, read_graph
+from kenner.api.inspecting import first_table, mappable_tables, mapping_text, read_graph
+from kenner.api.measuring import TestFile
 from kenner.server import limits
 from kenner.server.limits import Refusal
 from kenner.support.errors import InputError, KennerError
@@ -25,6 +26,7 @@ class Uploads:
     def __init__(self, folder: Path) -> None:
         self._folder, self._turn = folder, threading.Lock()
         self._kept: dict[str, Path] = {}
+        self._options: dict[str, dict[str, Any]] = {}
 
     def add(self, files: Sequence[tuple[str, IO[bytes]]], in_use: str | None) -> dict[str, Any]:
         """The oldest upload makes room, unless it is `in_use`."""
@@ -46,6 +48,7 @@ class Uploads:
             self._kept[folder.name] = folder
             for old in [name for name in self._kept if name != in_use][: -limits.UPLOADS_KEPT]:
                 shutil.rmtree(self._kept.pop(old), ignore_errors=True)
+                self._options.pop(old, None)
         return self.describe(folder.name)
 
     def describe(self, upload: str) -> dict[str, Any]:
@@ -55,7 +58,13 @@ class Uploads:
             "id": upload,
             "files": [{"name": path.name, "bytes": path.stat().st_size} for path in files],
             "is_model": kind_of(source) == "model",
+            "options": self._options.get(upload, {}),
         }
+
+    def remember(self, upload: str, options: dict[str, Any]) -> None:
+        """So that corrections outlive a reload of the page."""
+        self.source(upload)
+        self._options[upload] = options
 
     def source(self, upload: str) -> Path:
         """The one file, or else the folder, whose files have the roles that their names say."""
@@ -80,9 +89,35 @@ class Uploads:
         summary = graph.summary()
         for lines in ("understood", "notices"):
             summary[lines] = list(map(self.without_paths, summary[lines]))
-        table = first_table(source, options, graph.understood)
-        examples = example_facts(graph, _EXAMPLES).rows()
-        return {"summary": summary, "examples": examples, "table": table}
+        return {
+            "summary": summary,
+            "notices": summary["notices"],
+            "examples": example_facts(graph, _EXAMPLES).rows(),
+            "table": first_table(source, options, graph.understood),
+            "mapping": mapping_text(graph) if graph.mapping else None,
+        }
+
+    def inspect_test(self, upload: str, options: ReadOptions, model: Model) -> dict[str, Any]:
+        """As `inspect`, with an `error` wherever measuring on it would be refused."""
+        source, found = self.source(upload), dict[str, Any]()
+        understood: Sequence[str] = ()
+        try:
+            test = TestFile.read(model.graph, source, options)
+            understood = test.tables.understood
+            found["test"] = {"new": test.new, "held": test.held, "unknown": test.unknown}
+            found["examples"] = test.examples(model.graph, _EXAMPLES)
+            found["notices"] = list(map(self.without_paths, test.tables.notices))
+            test.check()
+        except KennerError as error:
+            found["error"] = self.without_paths(str(error))
+        return found | {"table": first_table(source, options, understood, ["test"])}
+
+    def tables(self, upload: str, options: ReadOptions) -> list[dict[str, Any]]:
+        source = self.source(upload)
+        try:
+            return mappable_tables(source, options)
+        except KennerError as error:
+            raise InputError(self.without_paths(str(error))) from None
 
 
 def _plain_name(given: str) -> str:

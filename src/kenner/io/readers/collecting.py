@@ -168,6 +168,10 @@ def _read_folder(folder: Path, options: ReadOptions, alone: bool) -> list[Part]:
     if unread:
         names = [path.name + "/" * path.is_dir() for path in sorted(unread)]
         parts.append(Part(notices=[f"{folder}: not read: {listed(names)}."]))
+    if files["test"] and not has_train:  # then the name may well mean something else
+        tests = listed(path.name for path in files["test"])
+        why = "is kept for measuring and not learned from. To learn from it, rename it"
+        parts.insert(0, Part(notices=[f'{tests}: a file with "test" in its name {why}.']))
     return parts
 
 

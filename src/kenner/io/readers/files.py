@@ -19,16 +19,14 @@ from kenner.io.readers.graphs.split_headers import Headed
 from kenner.io.readers.graphs.xml_graphs import gexf_grids, graphml_grids
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part
-from kenner.io.readers.sniffing import OPENING_BYTES, format_in, is_csv_of_results
+from kenner.io.readers.sniffing import OPENING_BYTES, check_kind, format_in, is_csv_of_results
 from kenner.io.readers.tables.delimited import read_delimited
 from kenner.io.readers.tables.frames import parquet_grid
 from kenner.io.readers.tables.grid import PLACE, Grid
 from kenner.io.readers.tables.header import with_fact_header
-from kenner.support.errors import InputError
 
 _DELIMITED = ("csv", "tsv", "txt")
 _BY_LINE = ("sif", "gaf", "obo")
-_TAR_MARK, _TAR_MARK_AT = (b"ustar\0", b"ustar  \0"), 257
 
 
 def open_content(
@@ -37,8 +35,7 @@ def open_content(
     if not data or data.isspace():
         return []
     name, form = str(path), options.format or format_of(path) or "txt"
-    if data.startswith(_TAR_MARK, _TAR_MARK_AT):
-        raise InputError(f"{path} is a tar archive. Unpack it, and give its folder.")
+    check_kind(path, data, form)
     if form in _DELIMITED:
         form = format_in(path, data, options, of_facts=of_facts)
     if form == "xlsx":

@@ -28,7 +28,7 @@ class ReadOptions:
     date_order: str | None = None
     encoding: str | None = None
     undirected: bool = False
-    mapping: PathLike | None = None  # of relational tables
+    mapping: PathLike | Mapping[str, Any] | None = None  # of relational tables: TOML, or its data
     weight: str | int | Literal[False] | None = None
     # The column that says which rows are true. With False, every row is among the facts.
     truth: str | int | Literal[False] | None = None

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from safetensors import SafetensorError, deserialize
+
 from kenner.io.readers.formats import ending_of, format_of
 from kenner.io.readers.options import ReadOptions
 from kenner.support.errors import InputError
@@ -37,7 +39,43 @@ _NOT_READ = {
     **dict.fromkeys(["gml", "xgmml", "dot", "gv", "net", "gdf"], "GraphML or GEXF"),
     **dict.fromkeys(["owx", "ofn", "omn"], "RDF/XML or Turtle"),
     **dict.fromkeys(["cypher", "cql"], "CSV or JSON"),
+    "sql": "a SQLite file or CSV files",
 }
+_EXPORT = "Give a table of facts, a database, RDF or a graph export."
+# By signature: files that hold no graph that can be read, with what they are and the remedy.
+_OTHER_KINDS = {
+    rb".{257}ustar(\0|  \0)": "a tar archive. Unpack it, and give its folder.",
+    rb"%PDF-\d": f"a PDF document. {_EXPORT}",
+    rb"\x89PNG\r\n|\xff\xd8\xff|GIF8[79]a|RIFF....WEBP": f"an image. {_EXPORT}",
+    rb"\xd0\xcf\x11\xe0\xa1\xb1": (
+        "an old Office file, or one with a password. Save it as .xlsx or .csv, without one."
+    ),
+    rb"SQLite format 3\0": "a packed SQLite database. Unpack it.",
+    rb".{8}DUCK.\0\0": "a DuckDB database. Export its tables as Parquet or CSV files.",
+    rb"PGDMP[\0-\x02]": "a dump of PostgreSQL. Restore it, or export its tables as CSV files.",
+    rb"\x80[\x02-\x05]": "a Python pickle, which kenner never loads. Save it as Parquet or CSV.",
+}
+_ZIP, _SAFETENSORS = rb"PK\x03\x04", rb'.{4}\0{4}\{"'
+
+
+def check_kind(path: Path, data: bytes, form: str) -> None:
+    """Name a file that is no graph for what it is, before a reader takes it for bad text."""
+    for signature, kind in _OTHER_KINDS.items():
+        if re.match(signature, data, re.DOTALL):
+            raise InputError(f"{path} is {kind}")
+    if form != "xlsx" and re.match(_ZIP, data):
+        raise InputError(
+            f"{path} is a zip archive or an Office document. Of those, kenner reads only workbooks "
+            "that end in .xlsx and archives that end in .zip."
+        )
+    if re.match(_SAFETENSORS, data, re.DOTALL):
+        try:
+            deserialize(data)
+        except SafetensorError:
+            raise InputError(
+                f"{path} is a saved model that is cut off or damaged. Copy or download it again."
+            ) from None
+        raise InputError(f"{path} is a saved model or index, not a file of facts. {_EXPORT}")
 
 
 def format_in(path: Path, data: bytes, options: ReadOptions, *, of_facts: bool) -> str:

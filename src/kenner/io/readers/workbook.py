@@ -26,15 +26,7 @@ def workbook_pieces(
     data: bytes, name: str, options: ReadOptions, *, of_facts: bool
 ) -> Sequence[Grid | Part]:
     """The sheet asked for, or related sheets, or the likeliest one with any sheet of entities."""
-    sheet = options.sheet
-    try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            check_unpacked_size(sum(m.file_size for m in archive.infolist()), len(data), name)
-        book = fastexcel.read_excel(data)
-        titles = book.sheet_names if sheet is None else [_chosen(book.sheet_names, sheet, name)]
-        grids = dict(_sheets(book, titles, name, hidden_too=sheet is not None))
-    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
-        raise damaged(name, "an xlsx workbook", error) from None
+    grids = sheets_of(data, name, options.sheet)
     if not grids:
         return []
     of_entities = [t for t in grids if t.lower() in _ENTITY_SHEETS and _has_header(grids[t], False)]
@@ -50,6 +42,18 @@ def workbook_pieces(
         notice = f"{name}: sheets not read: {listed(unread)}. Choose one with --sheet."
         grids[main] = grids[main].noting(notice)
     return [grids[title] for title in used]
+
+
+def sheets_of(data: bytes, name: str, sheet: str | int | None) -> dict[str, Grid]:
+    """By title: the chosen sheet, or else all that are visible."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            check_unpacked_size(sum(m.file_size for m in archive.infolist()), len(data), name)
+        book = fastexcel.read_excel(data)
+        titles = book.sheet_names if sheet is None else [_chosen(book.sheet_names, sheet, name)]
+        return dict(_sheets(book, titles, name, hidden_too=sheet is not None))
+    except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
+        raise damaged(name, "an xlsx workbook", error) from None
 
 
 def _sheets(

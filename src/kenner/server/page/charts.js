@@ -18,7 +18,7 @@ export function reliabilityPlot(bins) {
     const error = 2 * Math.sqrt((share * (1 - share)) / count);
     const title = svg(
       "title",
-      `Given a share of ${percent(probability)}, right ${percent(share)} of ${count} times`,
+      `Given a chance of ${percent(probability)}, right ${percent(share)} of ${count} times`,
     );
     return [
       line("spread", x(probability), y(share - error), x(probability), y(share + error)),
@@ -34,11 +34,7 @@ export function reliabilityPlot(bins) {
       points: bins.map((bin) => [x(bin.probability), y(bin.share_true)]).join(" "),
     }),
     marks,
-    svg(
-      "text",
-      { x: x(0.5), y: 327, "text-anchor": "middle" },
-      "Share given to the first answer",
-    ),
+    svg("text", { x: x(0.5), y: 327, "text-anchor": "middle" }, "Chance given to the first answer"),
     svg(
       "text",
       { transform: "translate(10 152) rotate(-90)", "text-anchor": "middle" },

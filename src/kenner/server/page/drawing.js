@@ -6,6 +6,8 @@ import { state } from "./state.js";
 import cytoscape from "./vendor/cytoscape.js";
 
 const FONT = "system-ui, sans-serif";
+const LABEL_PLACES = [0.42, 0.58, 0.34, 0.66, 0.26, 0.74]; // shares of an edge, after its middle
+const SPREADS = [1, 1.25, 1.6, 2, 2.6];
 const ruler = document.createElement("canvas").getContext("2d");
 
 export function textWidth(text) {
@@ -66,6 +68,8 @@ function styles() {
       "text-background-color": surface,
       "text-background-opacity": 1,
       "text-background-padding": 2,
+      "text-margin-x": "data(right)",
+      "text-margin-y": "data(down)",
       "curve-style": "bezier",
       "control-point-step-size": 72,
       "target-arrow-shape": "triangle",
@@ -90,7 +94,40 @@ function styles() {
   }).map(([selector, style]) => ({ selector, style }));
 }
 
-/** `arrange(width)` gives the elements, with their positions, for a canvas so wide. */
+/** The point of an edge at `share` of its way. */
+function pointOn(edge, share) {
+  const [from, to] = [edge.sourceEndpoint(), edge.targetEndpoint()];
+  const control = edge.controlPoints()?.[0] ?? edge.midpoint();
+  const [a, b, c] = [(1 - share) ** 2, 2 * share * (1 - share), share ** 2];
+  return { x: a * from.x + b * control.x + c * to.x, y: a * from.y + b * control.y + c * to.y };
+}
+
+const boxAround = ({ x, y }, { w, h: height }) => ({ x, y, w, h: height });
+const overlap = (a, b) =>
+  Math.abs(a.x - b.x) < (a.w + b.w) / 2 && Math.abs(a.y - b.y) < (a.h + b.h) / 2;
+
+/** Slide each label along its edge to where it covers nothing. Gives whether all found room. */
+function placeLabels(graph) {
+  const taken = graph
+    .nodes()
+    .map((one) => boxAround(one.position(), { w: one.outerWidth(), h: one.outerHeight() }));
+  const labelled = graph.edges().filter((edge) => edge.data("label"));
+  const placed = labelled.map((edge) => {
+    const lines = edge.data("label").split("\n");
+    const size = { w: (Math.max(...lines.map(textWidth)) * 12) / 13 + 7, h: 12 * lines.length + 7 };
+    const middle = edge.midpoint();
+    const others = edge.isLoop() ? [] : LABEL_PLACES.map((share) => pointOn(edge, share));
+    const boxes = [middle, ...others].map((point) => boxAround(point, size));
+    const free = boxes.find((box) => !taken.some((other) => overlap(box, other)));
+    const { x, y } = free ?? middle;
+    edge.data({ right: x - middle.x, down: y - middle.y });
+    taken.push(free ?? boxes[0]);
+    return Boolean(free);
+  });
+  return placed.every(Boolean);
+}
+
+/** `arrange(width, spread)` gives the placed elements for a canvas so wide, `spread` times apart. */
 export function drawing(description, arrange, ontap) {
   const canvas = h("div.canvas", { role: "img", "aria-label": description });
   let graph = null;
@@ -113,7 +150,6 @@ export function drawing(description, arrange, ontap) {
     const isFixed = matchMedia("(pointer: coarse)").matches;
     graph = cytoscape({
       container: canvas,
-      elements: arrange(width),
       style: styles(),
       layout: { name: "preset", fit: false },
       userZoomingEnabled: false,
@@ -121,6 +157,11 @@ export function drawing(description, arrange, ontap) {
       boxSelectionEnabled: false,
       autounselectify: true,
     });
+    for (const spread of SPREADS) {
+      graph.elements().remove();
+      graph.add(arrange(width, spread));
+      if (placeLabels(graph)) break;
+    }
     const box = graph.elements().boundingBox();
     canvas.style.height = `${Math.max(170, box.h * Math.min(1.1, (width - 24) / box.w) + 28)}px`;
     fit();
@@ -178,7 +219,7 @@ export function node(id, label, position, classes, data = {}) {
 }
 
 export const edge = (source, target, classes, data = {}) => ({
-  data: { source, target, label: "", ...data },
+  data: { source, target, label: "", right: 0, down: 0, ...data },
   classes,
 });
 

@@ -20,6 +20,15 @@ export function duration(seconds) {
 export const size = (bytes) =>
   bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
 
+/** A graph's summary, as pairs of a figure and its noun. */
+export const sizes = (summary) => [
+  [count(summary.facts + summary.validation_facts), "facts"],
+  [count(summary.entities), "entities"],
+  [count(summary.relations), "relations"],
+  summary.types > 0 && [count(summary.types), "types"],
+  summary.times > 0 && [count(summary.times), `times, ${summary.first_time} to ${summary.last_time}`],
+];
+
 /** A path or an IRI is told apart by its end, and any other name by its start. */
 export function shortened(name, length) {
   const letters = [...name];
@@ -46,7 +55,7 @@ const CONTROLS = {
   "--shared-ids": "“Head 1 and tail 1: one entity”",
   "--encoding": "“Encoding”",
   "--undirected": "“Direction: both ways”",
-  "--mapping": "`kenner fit --mapping`",
+  "--mapping": "“Read as: related tables”",
   "--allow-gap": "“Far times: accept”",
   "--no-time": "“Time: none”",
   "--separator": "“Separator”",

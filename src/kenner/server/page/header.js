@@ -1,17 +1,17 @@
 // The bar at the top: views, search, the running job, the date control and the theme.
 
-import { entitySearch } from "./completion.js";
 import { fill, h, shortcuts } from "./dom.js";
 import { isRunning, job, TITLES } from "./jobs.js";
 import { button, field } from "./parts.js";
-import { announce, can, href, model, redraw, remember, route, state, time } from "./state.js";
+import { entitySearch } from "./search.js";
+import { announce, can, href, model, redraw, route, state, time } from "./state.js";
 
 const isDark = matchMedia("(prefers-color-scheme: dark)");
-const [finder, working, when] = [
-  entitySearch("Search entities  ( / )"),
-  h("a.loading"),
-  h("div.when"),
-];
+const [finder, working] = [entitySearch("Search entities  ( / )"), h("a.loading")];
+const date = h("input", { step: 1, autocomplete: "off" });
+const when = h("div.when", field("Forecast for", date));
+const DATE_TYPES = { "datetime-local": /^\d{4}-\d\d-\d\dT[\d:]+$/, date: /^\d{4}-\d\d-\d\d$/ };
+let typing = null; // the wait for more digits
 
 function themeButton() {
   const root = document.documentElement;
@@ -27,19 +27,42 @@ function themeButton() {
   return Object.assign(toggle, { title: "Light or dark", ariaLabel: "Light or dark" });
 }
 
-function dateControl({ time_kind: kind, next_time: next }) {
-  const type = kind === "step" ? "number" : next.includes("T") ? "datetime-local" : "date";
-  const input = h("input", { type, value: time() ?? next, step: 1 });
-  let waiting;
+/** The field shows the time of the page, in whatever form the address has it. */
+function showDate() {
+  when.hidden = !model()?.time_kind;
+  if (when.hidden || typing) return;
+  const value = time() ?? model().next_time;
+  const type = Object.keys(DATE_TYPES).find((name) => DATE_TYPES[name].test(value)) ?? "text";
+  date.type = model().time_kind === "step" ? "number" : type;
+  if (date.value !== value) date.value = value;
+}
+
+function stopTyping() {
+  clearTimeout(typing);
+  typing = null;
+}
+
+function takeDate() {
+  stopTyping();
+  const isUnfinished = !date.value || (date.type !== "number" && date.value.startsWith("0"));
+  if (isUnfinished || date.value === (time() ?? model().next_time)) return;
+  const { view, values } = route();
+  // As a step that Back undoes, but without the change of address that would take the focus.
+  history.pushState(null, "", href(view, { ...values, time: date.value }));
+  redraw();
+}
+
+function startDate() {
   // A date field reports a change at each digit typed.
-  input.addEventListener("change", () => {
-    clearTimeout(waiting);
-    waiting = setTimeout(() => {
-      remember({ time: input.value });
-      redraw();
-    }, 400);
+  date.addEventListener("change", () => {
+    stopTyping();
+    typing = setTimeout(takeDate, 400);
   });
-  return field("Forecast for", input);
+  date.addEventListener("blur", () => {
+    takeDate();
+    showDate();
+  });
+  addEventListener("hashchange", stopTyping);
 }
 
 export function updateHeader() {
@@ -58,12 +81,12 @@ export function updateHeader() {
     h("a", { href: href(name), "aria-current": name === current && "page" }, title);
   fill(document.getElementById("views"), links.filter(Boolean).map(link));
   finder.hidden = !model();
-  if (!when.contains(document.activeElement))
-    fill(when, model()?.time_kind && dateControl(model()));
+  showDate();
 }
 
 export function startHeader() {
-  finder.hidden = working.hidden = true;
+  finder.hidden = working.hidden = when.hidden = true;
+  startDate();
   fill(document.getElementById("tools"), working, when, finder, themeButton());
   shortcuts({ "/": () => finder.firstChild.focus() });
   document
@@ -75,6 +98,7 @@ export function startHeader() {
     working.title = TITLES[job.kind];
     working.textContent = working.title.split(" ")[0];
     working.href =
-      { fit: href("data"), evaluate: href("") }[job.kind] ?? href("review", { tab: job.kind });
+      { fit: href("data", { upload: job.upload }), evaluate: href("") }[job.kind] ??
+      href("review", { tab: job.kind });
   });
 }

@@ -3,14 +3,20 @@
 import { drawing, edge, node, wrapped } from "./drawing.js";
 import { count, percent, shortened } from "./format.js";
 import { go } from "./state.js";
+import { isStruck } from "./stored.js";
 
 const ROW = 28;
 const MOST_BRANCHES = 10;
 const TWO_SIDED_FROM = 660; // pixels
 
+function withoutRejected(group) {
+  const neighbours = group.neighbours.filter((one) => !isStruck(one));
+  return { ...group, neighbours, count: group.count - group.neighbours.length + neighbours.length };
+}
+
 /** The relations to draw, those with predictions first, sharing a budget of rows. */
 function branchesOf(entity, predicted, budget) {
-  const all = entity.groups.map((group) => ({ ...group, guesses: [], shown: 0 }));
+  const all = entity.groups.map((group) => ({ ...withoutRejected(group), guesses: [], shown: 0 }));
   for (const fact of predicted) {
     const incoming = fact.head !== entity.id;
     let branch = all.find((one) => one.relation === fact.relation && one.incoming === incoming);
@@ -23,7 +29,9 @@ function branchesOf(entity, predicted, budget) {
     branch.guesses.push(fact);
   }
   all.sort((a, b) => Math.sign(b.guesses.length) - Math.sign(a.guesses.length));
-  const branches = all.slice(0, Math.min(MOST_BRANCHES, budget / 3));
+  const branches = all
+    .filter(({ count: stored, guesses }) => stored || guesses.length)
+    .slice(0, Math.min(MOST_BRANCHES, budget / 3));
   let left = budget - predicted.length - branches.length;
   for (let round = 0; round < 12; round++) {
     for (const branch of branches) {
@@ -37,7 +45,7 @@ function branchesOf(entity, predicted, budget) {
 function leavesOf(branch, length) {
   const guesses = branch.guesses.map((fact) => {
     const title = branch.incoming ? fact.head_label : fact.tail_label;
-    const chance = fact.probability == null ? "" : `  ${percent(fact.probability)}`;
+    const chance = fact.chance == null ? "" : `  ${percent(fact.chance)}${fact.known ? " ✓" : ""}`;
     return [shortened(title, length - 4) + chance, "predicted", { fact, title }];
   });
   const stored = branch.neighbours

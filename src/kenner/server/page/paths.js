@@ -60,14 +60,14 @@ function bundled(facts) {
   return [...bundles.values()];
 }
 
-function arrange(facts, labels, { start, end, roles }, width) {
+function arrange(facts, labels, { start, end, roles }, width, spread) {
   const columns = columnsOf(facts, start, end);
   const tallest = Math.max(...columns.map((column) => column.length));
   const isUpright = width < 190 * columns.length - 60 && tallest <= columns.length;
-  const along = isUpright
-    ? 105
-    : Math.min(330, Math.max(215, (width - 150) / (columns.length - 1)));
-  const across = isUpright ? 140 : 62;
+  const gap = isUpright ? 105 : Math.min(330, Math.max(215, (width - 150) / (columns.length - 1)));
+  // Height costs only scrolling, but width shrinks the whole drawing.
+  const [taller, wider] = [spread, spread ** 0.3];
+  const [along, across] = isUpright ? [gap * taller, 140 * wider] : [gap * wider, 62 * taller];
   const at = (depth, lane) =>
     isUpright ? { x: lane * across, y: depth * along } : { x: depth * along, y: lane * across };
   const [nodes, lanes] = [new Map(), new Map()];
@@ -123,6 +123,6 @@ function arrange(facts, labels, { start, end, roles }, width) {
 export const paths = (description, facts, labels, ends) =>
   drawing(
     description,
-    (width) => arrange(facts, labels, ends, width),
+    (width, spread) => arrange(facts, labels, ends, width, spread),
     ({ entity }) => go("entity", { id: entity }),
   );

@@ -1,6 +1,8 @@
 """From files to a model: uploads, jobs, and the model's own state."""
 
+import os
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from importlib.util import find_spec
 from typing import Any
 
@@ -10,7 +12,17 @@ from fastapi.responses import FileResponse
 from kenner import ReadOptions
 from kenner.api.files import readable_formats
 from kenner.server import limits, schemas
-from kenner.server.building_schemas import FitRequest, Inspection, Status, Upload, UploadRequest
+from kenner.server.building_schemas import (
+    FitRequest,
+    Inspection,
+    InspectRequest,
+    OpenRequest,
+    RelatedTable,
+    SavedModel,
+    Status,
+    Upload,
+    UploadRequest,
+)
 from kenner.server.limits import Refusal
 from kenner.server.routes import Space
 from kenner.server.workspace import Opened, Workspace
@@ -54,6 +66,41 @@ def download_model(space: Space) -> FileResponse:
     return FileResponse(path, filename=path.name, media_type="application/octet-stream")
 
 
+@router.get("/models", response_model=list[SavedModel])
+def saved_models(space: Space) -> Any:
+    """The models that share this server's decisions, the newest first."""
+    opened = space.opened
+    served = opened.path.stat() if opened and opened.path.is_file() else None
+    stats = {path.name: path.stat() for path in space.saved_models()}
+    return [
+        {
+            "file": name,
+            "saved": datetime.fromtimestamp(own.st_mtime, UTC),
+            "bytes": own.st_size,
+            "is_served": served is not None and os.path.samestat(own, served),
+            "is_newer": served is not None and own.st_mtime_ns > served.st_mtime_ns,
+        }
+        for name, own in stats.items()
+    ]
+
+
+@router.post("/models/open", response_model=Status)
+def open_saved_model(asked: OpenRequest, space: Space) -> Any:
+    """Serve another of those."""
+    space.jobs.check_idle()
+    if not (paths := [path for path in space.saved_models() if path.name == asked.file]):
+        raise Refusal(404, f"there is no saved model {asked.file!r} here.")
+    space.serve(paths[0])
+    return status(space)
+
+
+@router.delete("/evaluation", response_model=Status)
+def remove_evaluation(space: Space) -> Any:
+    """Forget the measurement on a test file. That of the fit shows again."""
+    space.decisions.keep_result(space.current.mark, "evaluate", None)
+    return status(space)
+
+
 @router.post("/uploads", response_model=Upload, status_code=201)
 def upload(files: list[UploadFile], space: Space) -> Any:
     """Files of facts and entities, which are read as one folder; or one model."""
@@ -89,10 +136,22 @@ def open_model(upload: str, space: Space) -> Any:
 
 
 @router.post("/inspect", response_model=Inspection)
-async def inspect(asked: UploadRequest, space: Space) -> Any:
-    """How an upload is read with these options."""
-    options = ReadOptions(**asked.options.model_dump())
-    return await space.slow.run(space.uploads.inspect, asked.upload, options)
+async def inspect(asked: InspectRequest, space: Space) -> Any:
+    """How an upload is read with these options, which it then remembers."""
+    options, uploads = ReadOptions(**asked.options.model_dump()), space.uploads
+    uploads.remember(asked.upload, asked.options.model_dump(exclude_defaults=True))
+    if asked.use == "test":
+        return await space.slow.run(
+            uploads.inspect_test, asked.upload, options, space.current.model
+        )
+    return await space.slow.run(uploads.inspect, asked.upload, options)
+
+
+@router.post("/tables", response_model=list[RelatedTable])
+async def tables(asked: UploadRequest, space: Space) -> Any:
+    """An upload's tables and columns, from which to write a `mapping`."""
+    options = ReadOptions(**asked.options.model_dump(exclude={"mapping"}))
+    return await space.slow.run(space.uploads.tables, asked.upload, options)
 
 
 @router.post("/jobs/fit", response_model=schemas.Job, status_code=202)
@@ -105,7 +164,7 @@ def fit(asked: FitRequest, space: Space) -> Any:
         space.adopt(output)
         output.unlink()
         if evaluation is not None:
-            space.decisions.keep_result(space.current.mark, "evaluate", evaluation)
+            space.decisions.keep_result(space.current.mark, "reliability", evaluation)
 
     arguments = _reading(space, asked) | {"output": str(output)}
     arguments |= asked.model_dump(include={"minutes", "allow_gap"})
@@ -115,24 +174,13 @@ def fit(asked: FitRequest, space: Space) -> Any:
 @router.post("/jobs/evaluate", response_model=schemas.Job, status_code=202)
 def evaluate(asked: UploadRequest, space: Space) -> Any:
     """Measure the model on uploaded test facts. The figures come with `/api/status`."""
-    return start_on_model(space, "evaluate", _reading(space, asked), {}, asked.upload)
+    check_writable(space.decisions.path)
+    arguments = _reading(space, asked) | {"model": str(space.model_file())}
 
+    def finish(result: Any, notices: list[str]) -> None:
+        space.decisions.keep_result(space.current.mark, "evaluate", result | {"notices": notices})
 
-@router.post("/jobs/suggest", response_model=schemas.Job, status_code=202)
-def suggest(asked: schemas.SearchRequest, space: Space) -> Any:
-    """Fill the queue of likely missing facts."""
-    space.refresh()  # the job reads the file, so the decisions are compared with that
-    model = space.current.model
-    more = {"time": model.time(asked.time), "decided": space.review.standing(model)}
-    return _search(space, "suggest", asked, more)
-
-
-@router.post("/jobs/audit", response_model=schemas.Job, status_code=202)
-def audit(asked: schemas.SearchRequest, space: Space) -> Any:
-    """Fill the queue of stored facts that look wrong. It learns from the decisions on such."""
-    space.refresh()
-    decided = space.review.standing(space.current.model)
-    return _search(space, "audit", asked, {"decided": decided})
+    return space.jobs.start("evaluate", arguments, finish, asked.upload).to_dict()
 
 
 @router.get("/jobs/{number}", response_model=schemas.Job)
@@ -152,37 +200,17 @@ def _reading(space: Workspace, asked: UploadRequest) -> dict[str, Any]:
     return {"source": str(space.uploads.source(asked.upload)), "options": options}
 
 
-def _search(space: Workspace, kind: str, asked: schemas.SearchRequest, more: Any) -> Any:
-    model, relation = space.current.model, asked.relation
-    model.require(kind)
-    if relation is not None:
-        relation = model.graph.relations.ids[model.graph.relations.find(relation)]
-    # Decided facts leave the queue, so as many more are looked for.
-    top = asked.top + len(space.decisions.standing())
-    kept = {"relation": relation, "top": asked.top}
-    return start_on_model(space, kind, kept | {"top": top} | more, kept)
-
-
-def start_on_model(
-    space: Workspace, kind: str, arguments: Any, kept: Any, upload: str | None = None
-) -> Any:
-    def finish(result: Any, notices: list[str]) -> None:
-        space.decisions.keep_result(space.current.mark, kind, result | kept | {"notices": notices})
-
-    check_writable(space.decisions.path)
-    arguments = arguments | {"model": str(space.model_file())}
-    return space.jobs.start(kind, arguments, finish, upload).to_dict()
-
-
 def _described(space: Workspace, opened: Opened) -> dict[str, Any]:
-    model = opened.model
+    model, tested = opened.model, space.decisions.result(opened.mark, "evaluate")
     can = ["apply" if verb == "update" else verb for verb in model.capabilities()]
     return {
         "file": opened.path.name,
         "method": model.name,
         "summary": model.graph.summary(),
         "report": {name: getattr(model.report, name) for name in _REPORTED},
-        "evaluation": space.decisions.result(opened.mark, "evaluate"),
+        "evaluation": tested or space.decisions.result(opened.mark, "reliability"),
+        "waiting": space.waiting(),
+        "can_remove_evaluation": tested is not None,
         "time_kind": model.graph.time_kind,
         "next_time": model.time(),
         "can": [verb for verb in can if verb != "ask" or find_spec("transformers")],

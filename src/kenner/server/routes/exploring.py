@@ -13,6 +13,7 @@ from kenner.server.exploring_schemas import (
     Neighbour,
     Prediction,
     PredictRequest,
+    RelationSample,
     Rule,
 )
 from kenner.server.notices import with_notices
@@ -47,7 +48,8 @@ def search(
 @router.get("/entity", response_model=Entity)
 def entity(entity: Name, space: Space, time: Time = None) -> Any:
     """An entity with its first facts of each relation; if dated, from before `time`."""
-    return space.current.browser.entity(entity, time)
+    opened = space.current
+    return with_notices(opened.browser.entity, entity, time, space.review.standing(opened.model))
 
 
 @router.get("/neighbours", response_model=list[Neighbour])
@@ -61,7 +63,9 @@ def neighbours(
     top: Top = 100,
 ) -> Any:
     """More of an entity's facts of one relation."""
-    return space.current.browser.neighbours(entity, relation, incoming, time, offset, top)
+    opened = space.current
+    decided = space.review.standing(opened.model)
+    return opened.browser.neighbours(entity, relation, incoming, time, offset, top, decided)
 
 
 @router.get("/missing", response_model=list[schemas.Finding])
@@ -79,13 +83,6 @@ async def explain(head: Name, relation: Name, tail: Name, space: Space, time: Ti
     return await space.quick.run(with_notices, space.review.explain, model, fact, time)
 
 
-@router.post("/query", response_model=schemas.QueryResult)
-async def query(asked: schemas.QueryRequest, space: Space) -> Any:
-    """The stored answers to SPARQL and then the likely ones, as `kenner query`."""
-    how = asked.query, asked.top, asked.known, limits.QUERY_SECONDS
-    return await space.slow.run(with_notices, space.review.query, space.current.model, *how)
-
-
 @router.get("/query/example")
 def example_query(space: Space) -> str | None:
     """A query in this graph's names."""
@@ -99,14 +96,19 @@ async def relations(space: Space) -> Any:
     return await space.slow.run(lambda: model.relations().drop("eigenvalues").to_dicts())
 
 
+@router.get("/relation", response_model=RelationSample)
+def relation(relation: Name, space: Space) -> Any:
+    """An example of one relation, and the types that it usually joins."""
+    return space.current.browser.relation(relation)
+
+
 @router.get("/gaps", response_model=list[Gap])
 async def gaps(space: Space) -> Any:
     """How many facts each relation of an undated graph lacks; the most first."""
-    model = space.current.model
-    return await space.quick.run(lambda: model.gaps().to_dicts())
+    return await space.quick.run(space.current.browser.gaps)
 
 
 @router.get("/rules", response_model=list[Rule])
 def rules(space: Space, relation: Name | None = None, top: Top = 30) -> Any:
-    """The learned rules, the most reliable first."""
+    """The learned rules, each once, the most reliable first."""
     return space.current.model.rules(relation, top=top).to_dicts()

@@ -24,7 +24,7 @@ async def ask(asked: WordsRequest, space: Space) -> Any:
     def work() -> Any:
         reply = space.review.informed(model).ask(asked.question, top=asked.top)
         labels = labels_of(model.graph, [one["fact"] for one in reply.evidence])
-        return asdict(reply) | {"labels": labels}
+        return reply.to_dict() | {"labels": labels}
 
     return await space.slow.run(with_notices, work)
 

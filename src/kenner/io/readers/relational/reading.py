@@ -1,6 +1,6 @@
 """The ways in: a database, tables side by side, or one wide table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
@@ -108,6 +108,8 @@ def read_wide(grid: Grid, options: ReadOptions) -> Part | None:
 
 
 def _given_mappings(options: ReadOptions) -> Mappings | None:
+    if isinstance(options.mapping, Mapping):
+        return from_data(options.mapping, "the mapping")
     if options.mapping is not None:
         return from_file(options.mapping)
     return from_data(options.model_mapping) if options.model_mapping else None

@@ -1,53 +1,100 @@
 // What each relation is like, how well it is predicted, and the rules learned for it.
 
 import { get } from "../api.js";
+import { completenessOf } from "../completeness.js";
 import { choose, fill, h } from "../dom.js";
-import { count, fixed, percent, told } from "../format.js";
-import { button, card, chance, empty, figures, heading, load, table } from "../parts.js";
+import { count, counted, fixed, percent, told } from "../format.js";
+import * as parts from "../parts.js";
 import { can, model, remember } from "../state.js";
 
-const missing = (number, { missing_low: low, missing_high: high }) =>
-  h("span.estimate", count(number), " ", h("small", `${count(low)} to ${count(high)}`));
+const { button, card, empty, figures, heading, load, statement, table } = parts;
+const RULES_SHOWN = 12;
+const FEW_CASES = 30;
+const FEW_QUESTIONS = 10;
+const WEAK = 0.1; // a rule that holds less often
+const SOME = 0.05; // of a relation's facts
 
+const shape = (cardinality) =>
+  cardinality.replace("-", " to ").replace(/N/g, "many").replace(/1/g, "one");
+const isTested = ({ questions }) => questions >= FEW_QUESTIONS;
+const storedShare = ({ completeness, facts, missing }) =>
+  completeness === "unsettled" ? null : facts / (facts + missing);
+
+/** Each is a heading, what it is sorted by, its cell, and whether it holds numbers. */
 const COLUMNS = [
-  ["label", "Relation"],
-  ["facts", "Facts", count],
-  ["missing", "Missing", missing],
-  ["cardinality", "Shape", String],
-  ["symmetry", "Both ways", percent],
-  ["mrr", "MRR", (number) => fixed(number)],
-  ["questions", "Tested", (number) => count(number ?? 0)],
+  ["Facts", (row) => row.facts, (row) => count(row.facts), true],
+  ["Completeness", storedShare, (row) => h("span.verdict", completenessOf(row)[0]), false],
+  [
+    "In the top 10",
+    (row) => (isTested(row) ? row["hits@10"] : null),
+    (row) => (isTested(row) ? percent(row["hits@10"]) : "–"),
+    true,
+  ],
 ];
 
-async function details(relation, all) {
+function sentences(relation, all, { head_type: head, tail_type: tail }) {
+  const { label, symmetry, questions } = relation;
   const inverse = all.find((one) => one.relation === relation.inverse);
-  const rules = can("rules") ? await get("rules", { relation: relation.relation, top: 12 }) : [];
-  const rule = ({ rule: text, confidence, support, cases }) =>
-    h(
-      "li",
-      h("span", text, h("small", `Held in ${count(support)} of ${count(cases)} cases`)),
-      chance(confidence),
-    );
+  const backwards = (share, name) => [
+    `For ${percent(share)} of its facts, Y `,
+    h("i", name),
+    " X is stored too.",
+  ];
+  const typed = (variable, type) =>
+    type && [`${variable} is usually of the type `, h("b", type), ". "];
   return [
-    h("h2", relation.label),
+    (head || tail) && [typed("X", head), typed("Y", tail)],
+    symmetry >= SOME && backwards(symmetry, label),
+    inverse && backwards(relation.inverse_share, inverse.label),
+    relation.completeness && completenessOf(relation)[1],
+    isTested(relation)
+      ? `When stored facts were hidden, the right answer was in the top 10 for ` +
+        `${percent(relation["hits@10"])} of ${counted(questions, "question")}.`
+      : "Too few of its facts were tested to say how well it is predicted.",
+  ].filter(Boolean);
+}
+
+function rule({ rule: text, support, cases }) {
+  const record = `Held in ${count(support)} of ${counted(cases, "case")}`;
+  return h(
+    "li",
+    h("span", text, h("small", record, cases < FEW_CASES && ", which are too few to be sure")),
+    h("b.number", percent(cases ? support / cases : null)),
+  );
+}
+
+function ruleList(rules) {
+  const { strong = [], weak = [] } = Object.groupBy(rules, ({ support, cases }) =>
+    support < WEAK * cases ? "weak" : "strong",
+  );
+  const list = (own) => own.length > 0 && h("ul.facts", own.map(rule));
+  const summary = h("summary", `Rules that hold in under ${percent(WEAK)} of their cases`);
+  return [
+    h("p.muted", "The most dependable come first. A rule with many cases counts for more."),
+    list(strong),
+    weak.length > 0 && h("details.folded", { open: !strong.length }, summary, list(weak)),
+  ];
+}
+
+async function details(relation, all) {
+  const asked = { relation: relation.relation };
+  const [sample, rules] = await Promise.all([
+    get("relation", asked),
+    can("rules") ? get("rules", { ...asked, top: RULES_SHOWN }) : [],
+  ]);
+  return [
+    h("h2", "X ", relation.label, " Y"),
+    sample.example && h("p", "For example: ", statement(sample.example, { linked: true })),
     figures([
-      [fixed(relation.tails_per_head, 1), "tails a head"],
-      [fixed(relation.heads_per_tail, 1), "heads a tail"],
-      relation["hits@10"] != null && [percent(relation["hits@10"]), "in the top 10"],
+      [fixed(relation.tails_per_head, 1), "Y for each X, on average"],
+      [fixed(relation.heads_per_tail, 1), "X for each Y"],
     ]),
-    relation.text && h("p", relation.text),
-    inverse &&
-      h(
-        "p",
-        `${percent(relation.inverse_share)} of its facts are stored backwards as `,
-        h("i", inverse.label),
-        ".",
-      ),
-    relation.type && h("p.muted", `Its vectors suggest a relation of ${relation.type}.`),
+    h(
+      "ul.remarks",
+      sentences(relation, all, sample).map((words) => h("li", words)),
+    ),
     h("h3", "Rules"),
-    rules.length
-      ? h("ul.facts", rules.map(rule))
-      : h("p.muted", "The model has no path rules for this relation."),
+    rules.length ? ruleList(rules) : h("p.muted", "The model has no rules for this relation."),
   ];
 }
 
@@ -63,8 +110,16 @@ export default async function relations(values) {
   const links = new Map(
     all.map((one) => [one, button(".link", told(one.label, one.relation, all), () => pick(one))]),
   );
-  const shown = COLUMNS.filter(([key]) => key !== "missing" || !model().time_kind);
-  let order = ["facts", -1];
+  const shown = [
+    [
+      "Relation",
+      (row) => row.label.toLowerCase(),
+      (row) => [links.get(row), h("small", shape(row.cardinality))],
+      false,
+    ],
+    ...COLUMNS.filter(([, key]) => key !== storedShare || !model().time_kind),
+  ];
+  let [sortedBy, sign] = [1, -1];
 
   function show(relation) {
     choose(links.values(), links.get(relation));
@@ -77,31 +132,23 @@ export default async function relations(values) {
     if (stage.offsetTop > list.offsetTop) stage.scrollIntoView();
   }
 
-  const sorters = shown.map(([key, title]) => {
-    const sorter = button(".link", title, () => {
-      order = [key, order[0] === key ? -order[1] : key === "label" ? 1 : -1];
+  const sorters = shown.map(([title, , , isNumber], place) =>
+    button(".link", title, () => {
+      [sortedBy, sign] = [place, place === sortedBy ? -sign : isNumber ? -1 : 1];
       draw();
-      sorter.focus();
-    });
-    return sorter;
-  });
+      sorters[place].focus();
+    }),
+  );
 
   function draw() {
-    const [key, sign] = order;
-    const rows = all.filter(({ label }) =>
-      label.toLowerCase().includes(filter.value.toLowerCase()),
-    );
-    rows.sort(
-      (a, b) =>
-        (a[key] == null) - (b[key] == null) || sign * (a[key] > b[key] ? 1 : -(a[key] < b[key])),
-    );
-    const columns = shown.map(([name, , text], i) => [
-      sorters[i],
-      (row) => (text ? text(row[name], row) : links.get(row)),
-      Boolean(text),
-    ]);
+    const key = shown[sortedBy][1];
+    const compare = (a, b) => (a == null) - (b == null) || sign * (a > b ? 1 : -(a < b));
+    const rows = all
+      .filter(({ label }) => label.toLowerCase().includes(filter.value.toLowerCase()))
+      .sort((a, b) => compare(key(a), key(b)));
+    const columns = shown.map(([, , cell, isNumber], place) => [sorters[place], cell, isNumber]);
     fill(list, rows.length ? table(columns, rows) : empty("No relation matches"));
-    const sorted = list.querySelectorAll("th")[shown.findIndex(([name]) => name === key)];
+    const sorted = list.querySelectorAll("th")[sortedBy];
     sorted?.setAttribute("aria-sort", sign > 0 ? "ascending" : "descending");
   }
 
@@ -113,6 +160,6 @@ export default async function relations(values) {
       "What each is like, how well it was predicted in the fit, and the rules behind that.",
       filter,
     ),
-    h("div.columns", card(null, list), stage),
+    h("div.columns.at-top", card(null, list), stage),
   ];
 }
