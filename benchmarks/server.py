@@ -1,4 +1,8 @@
-"""The explorer under load, during a fit, and on a hub. They need Linux, for /proc."""
+"""The explorer under load, during a fit, on a hub and in a review. They need Linux, for /proc.
+
+`python benchmarks/server.py MODEL...` times a review of saved models. The first run fills their
+queues, and keeps them beside each model.
+"""
 
 import asyncio
 import json
@@ -18,23 +22,41 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import numpy as np
-from harness import table
+from harness import HERE, python, table
 
 import kenner
+from kenner.api.reviewing import store_beside
+from kenner.server.workspace import Workspace
 from kenner.support.parallel import thread_count
 
 GRAPH, CLIENTS = "fb15k-237", 20
 # Served and in-process slices take turns, so that other work on the machine slows both alike.
 SLICES, SERVED_SECONDS, LOCAL_SECONDS, FIT_SECONDS = 6, 10, 3, 40
+QUEUES, DECISIONS, SEARCHES = ("suggest", "audit", "duplicates"), 40, 100
+MILLION = 0.0405  # of the generator's full size
+# From a key to the frame after the next row's reasons, or its two entities, are in the page.
+NEXT_ROW = """async (key) => {
+  const row = () => document.querySelector(".queue [aria-current]");
+  const frame = () => new Promise(requestAnimationFrame);
+  const [before, began] = [row(), performance.now()];
+  document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+  while (row() === before || document.querySelector(".stage p.loading")) await frame();
+  await frame();
+  const shown = performance.now();
+  while (document.querySelector(".queue[aria-busy]")) await frame();
+  return [(shown - began) / 1000, (performance.now() - began) / 1000];
+}"""
 
 
 @contextmanager
 def serving(path):
-    """A client of `kenner serve` on a copy of the model, and the server's process id."""
+    """A client of `kenner serve` on a copy of the model and its queues, and its process id."""
     import httpx
 
     with tempfile.TemporaryDirectory() as folder:
         model = shutil.copy(path, folder)
+        if store_beside(path).exists():
+            shutil.copy(store_beside(path), folder)
         command = [sys.executable, "-m", "kenner", "serve", model, "--port", "0"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
@@ -135,6 +157,99 @@ def server_waits(bench):
         table("During a fit", ({"request": name, **_spread(own)} for name, own in waits.items()))
 
 
+def review_waits(bench):
+    python(HERE / "generator.py", MILLION, folder := bench.work / "a-million")
+    million = bench.fit("a-million", folder / "facts.parquet", "--minutes", 2)
+    _review_waits([bench.standard("hetionet-core").path, million.path])
+
+
+def _review_waits(paths):
+    from playwright.sync_api import sync_playwright
+
+    def rows(page, path):
+        _fill_queues(path)
+        with serving(path) as (client, pid):
+            size = client.get("api/status").json()["model"]["summary"]["facts"]
+            for what, waits, cpu in (*_searches(client, pid, path), *_decisions(client, pid, page)):
+                yield {"model": path.stem, "facts": size, "wait": what, "times": len(waits)} | {
+                    f"{name}, {unit}": 1000 * float(np.quantile(own, share)) if len(own) else ""
+                    for unit, own in (("ms", waits), ("server's CPU ms", cpu))
+                    for name, share in (("median", 0.5), ("95%", 0.95))
+                }
+
+    with sync_playwright() as driver:
+        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        table("A review", (row for path in paths for row in rows(page, path)))
+
+
+def _fill_queues(path):
+    from fastapi.testclient import TestClient
+
+    from kenner.server.app import create_app
+
+    if store_beside(path).exists():
+        return
+    with TestClient(create_app(Workspace(path, None, None)), "http://localhost") as client:
+        for kind in QUEUES:
+            job = client.post(f"/api/jobs/{kind}", json={}).json()
+            while job["state"] == "running":
+                time.sleep(1)
+                job = client.get(f"/api/jobs/{job['id']}").json()
+            assert job["state"] == "done", job["error"]
+
+
+def _searches(client, pid, path):
+    """Of whole names, their beginnings, ids, and names with two letters swapped."""
+    names = kenner.load(path).graph.entities
+    places = np.random.default_rng(0).integers(len(names), size=SEARCHES // 4)
+    texts = [
+        text
+        for label, id_ in zip(names.shown[places], names.ids[places], strict=True)
+        for text in (label, label[:3], id_, label[:1] + label[2:0:-1] + label[3:])
+    ]
+    timed = [_timed(pid, partial(client.get, "api/search", params={"text": t})) for t in texts]
+    yield "search", *np.transpose(timed)
+
+
+def _decisions(client, pid, page):
+    """Two in three are accepted. Half go by the API, and then half by a key in the page."""
+    for kind in QUEUES:
+        path, timed = f"api/queues/{kind}", []
+        found = client.get(path).json()
+        count = min(DECISIONS, (len(found["facts"] + found["pairs"]) - 1) // 3)
+        choices = ["reject" if n % 3 == 2 else "accept" for n in range(count)]
+        for choice in choices:
+            body = {
+                "rows": [{"key": (found["facts"] + found["pairs"])[0]["key"]}],
+                "choice": choice,
+            }
+            saved = _timed(pid, partial(client.post, path, json=body))
+            timed.append(np.add(saved, _timed(pid, partial(client.get, path))))
+            found = client.get(path).json()
+        if not timed:
+            continue
+        yield f"{kind}: a decision and the reordered queue", *np.transpose(timed)
+        page.goto(f"{client.base_url}#/review?tab={kind}")
+        page.wait_for_function(f"() => location.hash.includes('{kind}&row=')", timeout=120_000)
+        shown, reordered = np.transpose([page.evaluate(NEXT_ROW, own[0]) for own in choices])
+        yield f"{kind}: from a key to the next row", shown, []
+        if kind == "suggest":
+            yield f"{kind}: from a key to the new order", reordered, []
+
+
+def _timed(pid, request):
+    """Seconds of waiting, and of the server's threads running."""
+
+    def running():
+        threads = Path(f"/proc/{pid}/task").glob("*/schedstat")
+        return {path: int(path.read_text().split()[0]) for path in threads}
+
+    before, began = running(), time.perf_counter()
+    request().raise_for_status()
+    waited = time.perf_counter() - began
+    return waited, sum(own - before.get(path, 0) for path, own in running().items()) / 1e9
+
+
 def _questions(bench, model):
     facts = bench.facts(GRAPH, "test").sample(2000, seed=0, shuffle=True)
     rows = facts.filter((model.graph.number(facts) >= 0).all(axis=1)).to_dicts()
@@ -193,4 +308,7 @@ def _megabytes(pid):
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-PARTS = (server_load, server_waits)
+PARTS = (server_load, server_waits, review_waits)
+
+if __name__ == "__main__":
+    _review_waits([*map(Path, sys.argv[1:])])

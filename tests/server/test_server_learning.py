@@ -3,10 +3,13 @@
 import pytest
 
 import kenner
-from kenner.api.reviewing import Informed
+from kenner.api.applying import Informed, fit_of
+from kenner.curation.agreement import compared
 
 ROLES = "head", "relation", "tail"
 LIKES = [(f"p{n}", "likes", "book0") for n in range(240)]
+
+pytestmark = pytest.mark.usefixtures("jobs_in_process")
 
 
 def queue(api):
@@ -59,7 +62,8 @@ def test_rejections_lower_similar_facts_everywhere_until_they_are_undone(api, mo
     for one in rejected:
         api.decide(*one, "rejected")
     search(api, top=60)
-    found = api.app.state.workspace.result("suggest")["facts"]  # as the job left them
+    # As the job left them.
+    found = api.app.state.workspace.decisions.result(fit_of(model), "suggest")["facts"]
     facts = [tuple(row[role] for role in ROLES) for row in found]
     assert [row["probability"] for row in found] == scores(model.reviewed(rejected=rejected), facts)
 
@@ -107,9 +111,11 @@ def test_only_new_decisions_are_scored(api, likes, monkeypatch):
 
 def test_a_long_review_is_learned_whole(model, kept):
     facts = {(f"p{n}", "likes", f"book{book}") for n in range(240) for book in range(3)} - {*kept}
-    decided = {"verdict": "accepted", "status": "unknown"}
+    decided = {"verdict": "accepted", "queue": "suggest"}
     rows = [dict(zip(ROLES, fact, strict=True)) | decided for fact in facts]
-    assert len(Informed(model).by(rows).model.beliefs.decisions.facts) == len(facts)
+    assert len(
+        Informed(model).by(compared(model.graph, rows)).model.beliefs.decisions.facts
+    ) == len(facts)
 
 
 def test_implied_rows_are_last_and_a_decision_settles_its_twin(api_for, own_model):

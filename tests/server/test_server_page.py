@@ -1,44 +1,19 @@
 """The page in real Chromium. Any message on its console fails the test."""
 
-import shutil
 from dataclasses import replace
 
 import polars as pl
 import pytest
 from planted import company, hide
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import kenner
 
 MARKUP = "<img src=x onerror=console.error(1)>"
 TOKEN = "a-token-for-these-tests"
-PATIENCE = 180_000  # milliseconds: a first run compiles
 EDGES = (
     """() => document.querySelector(".canvas")._cyreg.cy.edges().map(e => e.style("line-style"))"""
 )
-
-pytestmark = pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-expect.set_options(timeout=PATIENCE)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as driver:
-        flags = ["--disable-gpu", "--disable-background-networking"]
-        yield driver.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-
-
-@pytest.fixture
-def page(browser):
-    page, complaints = browser.new_page(viewport={"width": 1280, "height": 800}), []
-    page.set_default_timeout(PATIENCE)
-    page.on("console", lambda message: complaints.append(message.text))
-    page.on("pageerror", lambda error: complaints.append(error.stack))
-    page.on("request", lambda r: "//127.0.0.1:" in r.url or complaints.append(r.url))
-    page.complaints = complaints
-    yield page
-    page.close()
-    assert complaints == []
 
 
 def press(page, name, role="button"):
@@ -248,22 +223,3 @@ def test_the_page_says_how_good_the_model_is_and_what_the_graph_lacks(page, serv
     kenner.Model(model.name, model.beliefs, no_better).save(own_model)
     press(page, "Overview", "link")
     expect(main).to_contain_text("The model found no pattern in this graph")
-
-
-def test_the_queue_is_ordered_anew_below_the_chosen_row(page, serve, own_model):
-    page.goto((link := serve(own_model)[1]) + "#/review")
-    press(page, "Find missing facts")
-    rows = page.locator(".queue .statement")
-    expect(rows).to_have_count(200)
-    listed, chances = rows.all_text_contents(), page.locator(".queue .chance").all_text_contents()
-    page.keyboard.type("jr")
-    expect(page.locator(".precision")).to_have_text("You accepted 0% of 1 suggestion.")
-    expect(page.locator(".queue [aria-current=true] .statement")).to_have_text(listed[2])
-    served = page.request.get(link + "api/queues/suggest").json()["facts"]
-    order = ["{head_label} {relation_label} {tail_label}".format(**row) for row in served]
-    seen, now = [listed[0], listed[2]], rows.all_text_contents()
-    assert now[:2] == seen and now[2:] != listed[3:]
-    assert now[-50:] == order[-50:]
-    assert page.locator(".queue .chance").first.text_content() != chances[0]
-    page.keyboard.press("u")
-    expect(page.locator(".queue .chance")).to_have_text(chances)

@@ -5,19 +5,28 @@ import shutil
 import sqlite3
 import threading
 from contextlib import closing
+from dataclasses import replace
 from itertools import product
 
 import httpx
 import polars as pl
 import pyoxigraph
+import pytest
 
 import kenner
+from kenner.support.errors import OutputError
 
 FORMULA = "=1+1"
+
+pytestmark = pytest.mark.usefixtures("jobs_in_process")
 
 
 def fact_of(row):
     return row["head"], row["relation"], row["tail"]
+
+
+def chances(path, facts):
+    return kenner.load(path).score(facts)["probability"].to_list()
 
 
 def test_a_rejected_fact_is_never_offered_again_even_by_a_new_model(api_for, own_model, kept):
@@ -59,6 +68,79 @@ def test_the_latest_decision_stands_and_undo_brings_back_the_one_before(api):
     api.delete(f"/api/decisions/{later['id']}")
     assert [row["verdict"] for row in api.json("/api/decisions")] == ["accepted"]
     assert api.refusal("DELETE", f"/api/decisions/{later['id']}")[0] == 404
+
+
+def test_deciding_twice_is_one_decision_and_an_unseen_one_is_a_conflict(api):
+    fact = {"head": "p3", "relation": "likes", "tail": "book1"}
+    first = api.decide(*fact.values(), "accepted", replaces=0)
+    assert api.decide(*fact.values(), "accepted", replaces=0) == first
+    contrary = fact | {"verdict": "rejected", "replaces": 0}
+    status, words = api.refusal("POST", "/api/decisions", json=contrary)
+    assert status == 409 and "“p3 likes book1” was accepted in another tab" in words
+    second = api.decide(*fact.values(), "rejected", replaces=first["id"])
+    status, words = api.refusal("DELETE", f"/api/decisions/{first['id']}")
+    assert status == 409 and "overruled" in words
+    assert api.json("/api/decisions/standing", **fact) == second
+
+
+def test_applied_decisions_stand_after_a_refit_and_in_its_download(
+    api, api_for, own_model, model, kept, hidden, tmp_path
+):
+    facts = [kept[40], hidden[0], hidden[1]]
+    for fact, verdict in zip(facts, ["rejected", "rejected", "accepted"], strict=True):
+        api.decide(*fact, verdict)
+    api.json("/api/decisions/pairs", {"entity": "book1", "other": "book2", "verdict": "accepted"})
+    api.json("/api/decisions/apply", {})
+    api.decide(*kept[41], "rejected")  # which goes on waiting
+    fresh, report = tmp_path / "fresh.kenner", replace(model.report, seconds=1.0)
+    kenner.Model(model.name, model.beliefs, report).save(fresh)  # as another fit of the same facts
+
+    def check(api):
+        (downloaded := tmp_path / "download.kenner").write_bytes(api.get("/api/model").content)
+        assert chances(downloaded, [*facts, kept[41]]) == [0, 0, 1, 1]
+        assert kenner.load(downloaded).merges()["entity", "other"].rows() == [("book1", "book2")]
+        assert [fact_of(row) for row in api.json("/api/decisions") if row["pending"]] == [kept[41]]
+        return api.json("/api/decisions/waiting")["unsaved"]
+
+    # A command has fitted it again. Its file changes only when the user says so.
+    shutil.copy(fresh, own_model)
+    assert check(api) == check(api_for(own_model)) == 4
+    assert own_model.read_bytes() == fresh.read_bytes()
+    api.app.state.workspace.adopt(fresh)  # as a fit in the page ends
+    assert check(api) == 0
+    (other := api_for(own_model)).json("/api/decisions/apply", {})
+    assert chances(own_model, [*facts, kept[41]]) == [0, 0, 1, 0]
+
+    # What a command takes back on purpose is not put in again behind the user's back.
+    kenner.update(own_model, [kept[41]], overrule=True)
+    assert check(other) == 0
+
+
+class Killed(BaseException):
+    """Nothing in kenner catches it, so no file is tidied."""
+
+
+@pytest.mark.parametrize("moment", ["before saving", "after saving", "disk full"])
+def test_an_apply_that_stops_midway_loses_nothing(
+    api, api_for, own_model, kept, monkeypatch, moment
+):
+    save, decision = kenner.Model.save, api.decide(*kept[40], "rejected")
+
+    def stop(model, path):
+        if moment == "after saving":
+            save(model, path)
+        raise OutputError("no room") if moment == "disk full" else Killed
+
+    with monkeypatch.context() as patch, pytest.raises((Killed, OutputError)):
+        patch.setattr(kenner.Model, "save", stop)
+        api.app.state.workspace.apply_decisions()
+    api = api_for(own_model)
+    (row,) = api.json("/api/decisions")
+    failed = moment == "disk full"
+    # It is either applied and heeded, or waiting and free to be undone.
+    assert (row["id"], row["applied"], row["pending"]) == (decision["id"], not failed, failed)
+    api.json("/api/decisions/apply", {})
+    assert chances(own_model, [kept[40]]) == [0]
 
 
 def test_applying_rewrites_the_model(api, own_model, kept, hidden):
@@ -106,6 +188,38 @@ def test_exports_keep_text_as_text_and_assert_only_what_was_accepted(api_for, ow
     triples = pyoxigraph.parse(exported(format="ttl"), pyoxigraph.RdfFormat.TURTLE)
     asserted = [t.object.value for t in triples if t.predicate.value == "urn:kenner:likes"]
     assert asserted == ["urn:kenner:book2"]
+
+
+def test_an_export_has_every_decision_with_its_verdict_and_time(api_for, own_model, model_file):
+    kenner.update(own_model, [("guest", "likes", "book1")])
+    api = api_for(own_model)
+    made = [
+        api.decide("guest", "likes", "book2", "rejected"),
+        api.decide("p3", "likes", "book3", "accepted"),
+    ]
+    pair = api.json(
+        "/api/decisions/pairs", {"entity": "p3", "other": "guest", "verdict": "rejected"}
+    )
+    shutil.copy(model_file, own_model)  # which lacks the guest
+    api.json("/api/status")
+
+    def exported(**values):
+        return api.get("/api/decisions/export", params=values).raise_for_status().content
+
+    for of, rows in (("facts", made), ("pairs", [pair])):
+        expected = sorted((row["verdict"], row["decided"]) for row in rows)
+        table = pl.read_csv(io.BytesIO(exported(of=of)))
+        assert sorted(table["verdict", "decided"].rows()) == expected
+        store = pyoxigraph.Store()
+        store.load(exported(of=of, format="ttl"), pyoxigraph.RdfFormat.TURTLE)
+        found = store.query(
+            "PREFIX : <urn:kenner:result:> SELECT ?v ?t { [] :verdict ?v ; :decided ?t }"
+        )
+        assert sorted((verdict.value, time.value) for verdict, time in found) == expected
+    for format in ("graphml", "cypher", "sql", "ru"):
+        assert b"guest" in exported(format=format)
+    (path := own_model.with_name("decisions.ttl")).write_bytes(exported(format="ttl"))
+    assert kenner.update(own_model, path).score([fact_of(made[1])])["known"][0]
 
 
 def test_no_acknowledged_decision_is_lost_when_the_server_is_killed(serve, api_for, own_model):

@@ -1,72 +1,71 @@
 """A review: people's decisions, and a model's findings in the light of them."""
 
+import json
+import re
 import threading
-from dataclasses import asdict, dataclass, field
+from collections.abc import Sequence
+from dataclasses import asdict
 from functools import lru_cache
 from pathlib import Path
 
-import numpy as np
-
-from kenner.api import explaining, lifecycle
+from kenner.api import applying, explaining, lifecycle
+from kenner.api.applying import Informed, fit_of
 from kenner.api.model import Model
 from kenner.api.results import labels_of
-from kenner.core import feedback
-from kenner.curation import agreement, learning
-from kenner.curation.agreement import Statement
-from kenner.curation.decisions import Decisions, Row, key
+from kenner.curation import agreement, queues
+from kenner.curation.agreement import Standing
+from kenner.curation.decisions import PAIR, Decisions, Entry, Row, key
 from kenner.io.writers import write
-from kenner.query import Query
-from kenner.query.sparql import parse
+from kenner.support.errors import ConflictError, InputError, KennerError, UnknownNameError
 from kenner.support.files import locked
 
-_PREDICTED_WITHOUT_LIMIT = 20
-_LEARNED_AT_ONCE = 400  # of many more, `learning.reviewed` would take only a sample
+_PAIR_VERDICTS = {"accepted": "merged", "rejected": "kept apart"}
 
 
-@dataclass(frozen=True)
-class Informed:
-    """A model, with the verdicts that it has learned from though its graph does not hold them."""
+def stem_of(model: Path) -> str:
+    """drugs.kenner and drugs.2.kenner have one stem, and so share their decisions."""
+    return re.sub(r"\.\d+$", "", model.stem)
 
-    model: Model
-    taught: dict[Statement, str] = field(default_factory=dict)
 
-    def by(self, decided: list[Row]) -> "Informed":
-        """Informed by just these standing decisions. Only the new ones are scored."""
-        beliefs = self.model.beliefs
-        wanted = {} if beliefs.graph.time_kind else agreement.open_verdicts(beliefs, decided)
-        if wanted == self.taught:
-            return self
-        undone = _facts([one for one in self.taught if one not in wanted])
-        beliefs = beliefs.deciding(beliefs.decisions.without(undone))
-        new = [one for one in wanted if self.taught.get(one) != wanted[one]]
-        for start in range(0, len(new), _LEARNED_AT_ONCE):
-            part = new[start : start + _LEARNED_AT_ONCE]
-            accepted = np.array([wanted[one] == "accepted" for one in part])
-            learned = learning.reviewed(beliefs, _facts(part)[accepted], _facts(part)[~accepted])
-            beliefs = beliefs.deciding(learned)
-        return Informed(Model(self.model.name, beliefs, self.model.report), wanted)
+def store_beside(model: Path) -> Path:
+    return model.with_name(f"{stem_of(model)}.decisions.sqlite")
 
 
 class Review:
-    """It outlasts any one model, so each verb takes the model, as it is in its file.
+    """It outlasts any one model, so each verb takes the model.
 
     Findings leave out the rejected, and their probabilities have learned from every decision.
     """
 
     def __init__(self, path: Path) -> None:
         self.decisions = Decisions(path)
-        self._learning = threading.Lock()
-        self._latest: tuple[Model, object, Informed] | None = None
-        self._ranking = lru_cache(maxsize=1)(_ranking)
+        self._learning, self._ordering = threading.Lock(), threading.Lock()
+        self._latest: tuple[Model, Standing | None, Informed] | None = None
+        self._against = lru_cache(1)(lambda model, _: Standing.of(model.graph, self.decisions))
+        self._queue = lru_cache(len(queues.QUEUES))(_queue)
+
+    def release(self) -> None:
+        """Let go of the models that it has been given."""
+        self._against.cache_clear()
+        self._queue.cache_clear()
+        self._latest = None
+
+    def against(self, model: Model) -> Standing:
+        """The decisions as this model sees them. They are kept until either changes."""
+        return self._against(model, self.decisions.version())
+
+    def standing(self, model: Model) -> list[Row]:
+        """The decisions on facts, the latest first."""
+        return self.against(model).facts
 
     def informed(self, model: Model) -> Model:
-        """The model once it has learned from the decisions. It is kept until either changes."""
+        """The model once it has learned from the decisions."""
         with self._learning:
-            version, latest = self.decisions.version(), self._latest
+            standing, latest = self.against(model), self._latest
             if latest is None or latest[0] is not model:
                 latest = model, None, Informed(model)
-            if latest[1] != version:
-                latest = model, version, latest[2].by(self.standing(model))
+            if latest[1] is not standing:
+                latest = model, standing, latest[2].by(standing.facts)
             self._latest = latest
             return latest[2].model
 
@@ -79,52 +78,131 @@ class Review:
         time: str | None,
         verdict: str,
         probability: float | None,
+        replaces: int | None = None,
     ) -> Row:
-        fact = explaining.find_fact(model.graph, (head, relation, tail))
-        head, relation, tail = model.graph.name(fact).row(0)
-        return self.decisions.record((head, relation, tail, model.time(time)), verdict, probability)
+        """The decision that then stands. Deciding the same again records nothing.
 
-    def standing(self, model: Model) -> list[Row]:
-        return agreement.standing(model.graph, self.decisions)
-
-    def queue(self, model: Model, kind: str, found: Row) -> Row:
-        """What a `suggest` or an `audit` found, less what has been decided or settled since."""
-        status, decided = "stored" if kind == "audit" else "unknown", self.standing(model)
-        facts = agreement.undecided(model.beliefs, decided, found["facts"], status)[: found["top"]]
-        if kind == "suggest":
-            found = found | {"precision": agreement.precision(model.beliefs, decided)}
-            if facts and not model.graph.time_kind:
-                own = tuple(map(tuple, agreement.numbered(model.graph, facts).tolist()))
-                ranking = self._ranking(self.informed(model), own)
-                facts = [facts[place] | changes for place, changes in ranking]
-        reasons = (reason for row in found["facts"] for reason in row.get("reasons", ()))
-        labels = labels_of(model.graph, (fact for reason in reasons for fact in reason["facts"]))
-        return found | {"facts": facts, "labels": labels}
-
-    def apply(self, model: Model, path: Path) -> list[Row]:
-        """Rewrite the model's file to agree with the decisions. Gives those that changed it."""
-        dated = bool(model.graph.time_kind)
-        pending = [row for row in self.standing(model) if row["pending"]]
-        accepted, rejected = (
-            agreement.facts_frame([row for row in pending if row["verdict"] == verdict], dated)
-            for verdict in ("accepted", "rejected")
+        `replaces` is the id of the decision that the caller saw, or 0 if it saw none. Another one,
+        to the contrary, is then a conflict.
+        """
+        names = model.graph.name(explaining.find_fact(model.graph, (head, relation, tail)))
+        (row,) = agreement.compared(
+            model.graph, [names.row(0, named=True) | {"time": model.time(time)}]
         )
-        if pending:
-            removal: Row = {"retract" if dated else "false": rejected} if rejected.height else {}
-            with locked(path):
-                own = lifecycle.load(path)
-                # `update` doubts that added facts come from a review. These do, and count whole.
-                learned, before = _learned(own, self.standing(own)), own.graph
-                added = [accepted] * bool(accepted.height)
-                own.update(*added, **removal, overrule=True, names="ids", allow_gap=True)
-                if not dated:
-                    learned = learned.followed_by(learning.removals(before, own.graph))
-                Model(own.name, own.beliefs.deciding(learned), own.report).save(path)
-            self.decisions.mark_applied([row["id"] for row in pending])
+        with self.decisions.transaction():
+            earlier = self.decisions.latest(key(row))
+            if earlier and earlier["verdict"] == verdict:
+                return earlier
+            if earlier and replaces not in (None, earlier["id"]):
+                raise _conflict([(row, earlier)])
+            queue = (earlier and earlier["queue"]) or queues.queue_for(row["status"])
+            return self.decisions.record([Entry(key(row), verdict, probability, queue)])[0]
+
+    def decide_pair(self, model: Model, entity: str, other: str, verdict: str) -> Row:
+        """Whether two entities, by id, are one. A merge keeps `entity`."""
+        names = model.graph.as_written().entities
+        ends = [names.ids[names.find(end)] for end in (entity, other)]
+        if ends[0] == ends[1]:
+            raise InputError("a pair needs two entities.")
+        entry = Entry((ends[0], PAIR, ends[1], None), verdict, None, queues.Doubled.kind)
+        with self.decisions.transaction():
+            row = self.decisions.latest(entry.fact)
+            if not row or row["verdict"] != verdict:
+                (row,) = self.decisions.record([entry])
+        return row | {"entity": row["head"], "other": row["tail"]}
+
+    def queue(self, model: Model, kind: str, result: str) -> Row:
+        """The `result` of a search, less what is decided or settled, in its present order."""
+        found, queue = self._queue(model, kind, result)
+        informed = self.informed(model) if isinstance(queue, queues.Missing) else model
+        with self._ordering:
+            standing = self.against(model)
+            rows = queue.open(informed.beliefs, standing, found["top"])
+        listed = "pairs" if isinstance(queue, queues.Doubled) else "facts"
+        return found | {listed: rows, "precision": queue.precision(standing)}
+
+    def decide_rows(
+        self,
+        model: Model,
+        kind: str,
+        result: str,
+        shown: Sequence[Row],
+        choice: str,
+        overrule: bool,
+    ) -> Row:
+        """One choice on rows of a queue, each a `key` with the `probability` that was shown.
+
+        It is recorded whole, as one batch, or not at all. Rows that were decided so are left out.
+        """
+        queue = self._queue(model, kind, result)[1]
+        by_key, chosen = {row["key"]: row for row in queue.rows}, {row["key"]: row for row in shown}
+        if not by_key.keys() >= chosen.keys():
+            raise UnknownNameError(
+                "this queue has changed since it was shown. Nothing was decided."
+            )
+        rows = [by_key[own] | row for own, row in chosen.items()]
+        with self.decisions.transaction():
+            acts = queue.entries(rows, choice, self.decisions)
+            latest = {
+                entry.fact: self.decisions.latest(entry.fact) for act in acts for entry in act
+            }
+            contrary = [
+                (row, earlier)
+                for row, act in zip(rows, acts, strict=True)
+                for entry in act
+                if (earlier := latest[entry.fact]) and earlier["verdict"] != entry.verdict
+            ]
+            if contrary and not overrule:
+                raise _conflict(contrary)
+            said = {fact: row and row["verdict"] for fact, row in latest.items()}
+            acts = [[one for one in act if said[one.fact] != one.verdict] for act in acts]
+            made = self.decisions.record([*{one.fact: one for act in acts for one in act}.values()])
+        return {"batch": made[0]["batch"] if made else None, "decided": sum(map(bool, acts))}
+
+    def undo(self, which: int | str) -> tuple[list[Row], Row]:
+        """Of a decision or a batch: those that went, and how many `stay` or are `restored`."""
+        with self.decisions.transaction():
+            undone, stay = self.decisions.undo(which)
+            restored = sum(self.decisions.latest(key(row)) is not None for row in undone)
+        return undone, {"undone": len(undone), "stay": stay, "restored": restored}
+
+    def apply(self, path: Path, *, only_lost: bool = False) -> Standing:
+        """Rewrite a model's file to agree with the decisions. Gives those that changed it.
+
+        `only_lost` takes just those that an earlier model had been given.
+        """
+        with locked(path):
+            model = lifecycle.load(path)
+            pending = (
+                self._lost(model)
+                if only_lost
+                else Standing.of(model.graph, self.decisions).pending()
+            )
+            if pending.rows:
+                changed = applying.applied(model, pending)
+                # Marked first: if the process dies before the file is there, they count as lost.
+                self.decisions.mark(pending.rows, applied=True)
+                try:
+                    changed.save(path)
+                except KennerError:
+                    unmarked = [row for row in pending.rows if not row["applied"]]
+                    self.decisions.mark(unmarked, applied=False)
+                    raise
+                self.decisions.mark(pending.rows, applied=True, fit=fit_of(model))
         return pending
 
-    def export(self, model: Model, verdict: str | None, path: Path) -> None:
-        write(agreement.exported(model.graph, self.decisions, verdict), path, graph=model.graph)
+    def restored(self, model: Model) -> tuple[Model, int]:
+        """The model with the applied decisions that its fit never got, and their number."""
+        lost = self._lost(model)
+        return (applying.applied(model, lost) if lost.rows else model), len(lost.rows)
+
+    def export(self, model: Model, verdict: str | None, path: Path, *, pairs: bool = False) -> None:
+        """Every decision on facts, or on pairs, under the names that it was made with."""
+        standing = self.against(model)
+        rows = standing.pairs if pairs else standing.facts
+        rows = [row for row in rows if verdict in (None, row["verdict"])]
+        table = agreement.exported_pairs(rows) if pairs else agreement.exported_facts(rows)
+        write(table, path, graph=model.graph.as_written())
 
     def suggest_for(self, model: Model, entity: str, time: str | None, top: int) -> list[Row]:
         """As `Model.suggest_for`, each fact with its `decision`."""
@@ -140,53 +218,32 @@ class Review:
         found = asdict(explaining.explain(beliefs, fact, time, need_reasons=False))
         return found | {"decision": self.decisions.about(found["head"]).get(key(found))}
 
-    def query(self, model: Model, text: str, top: int, known: bool, seconds: float) -> Row:
-        """The `answers` of `Model.query`, and the `labels` of their edges."""
-        rows = self._answers(model, text, top, known, seconds)
-        edges = (key(edge) for row in rows for edge in row["edges"])
-        return {"answers": rows, "labels": labels_of(model.graph, edges)}
-
-    def select(
-        self, model: Model, text: str, top: int, predicted: bool, seconds: float
-    ) -> tuple[list[str], list[Row]]:
-        """A query's variables, and its stored answers with as many predicted ones as its LIMIT."""
-        query = parse(text)
-        rows = self._answers(model, query, top, True, seconds)
-        names = [variable.name for variable in query.selected]
-        names = names or (list(rows[0]["bindings"]) if rows else [])
-        # Nearly every entity is a predicted answer with some tiny probability.
-        most = _PREDICTED_WITHOUT_LIMIT if query.limit is None else query.limit
-        return names, rows[: sum(row["known"] for row in rows) + most * predicted]
-
-    def _answers(
-        self, model: Model, query: str | Query, top: int, known: bool, seconds: float
-    ) -> list[Row]:
-        """Without those whose best bindings need a rejected fact."""
-        rejected = {key(row) for row in self.decisions.standing() if row["verdict"] == "rejected"}
-        answers = self.informed(model).query(query, top=top, known=known, seconds=seconds)
-        return [
-            row
-            for row in answers.to_dicts()
-            if not any(key(edge) in rejected and not edge["stored"] for edge in row["edges"])
-        ]
+    def _lost(self, model: Model) -> Standing:
+        if "update" not in model.capabilities():
+            return Standing([], [])
+        return applying.lost_by(model, Standing.of(model.graph, self.decisions))
 
 
-def _ranking(model: Model, numbers: tuple[Statement, ...]) -> list[tuple[int, Row]]:
-    """The places of these suggestions in the order of `suggest`, each with its present figures."""
-    facts = _facts(list(numbers))
-    (score, probability), _ = model.beliefs.assess(facts)
-    implied = model.graph.patterns.is_implied(facts)
-    order = np.lexsort((-np.where(np.isnan(probability), score, probability), implied))
-    chances = [None if np.isnan(chance) else chance for chance in probability.tolist()]
-    return [(n, {"probability": chances[n], "implied": bool(implied[n])}) for n in order.tolist()]
+def _queue(model: Model, kind: str, result: str) -> tuple[Row, queues.Queue]:
+    """What else a search left, with the labels of the facts that its reasons cite; and its rows."""
+    found = json.loads(result)
+    queue = queues.QUEUES[kind](model.beliefs, found.pop("facts"))
+    reasons = (reason for row in queue.rows for reason in row.get("reasons") or ())
+    labels = labels_of(model.graph, (fact for reason in reasons for fact in reason["facts"]))
+    return found | {"labels": labels}, queue
 
 
-def _learned(model: Model, decided: list[Row]) -> feedback.Decisions:
-    """What the model has learned once these are applied. It forgets those that they reverse."""
-    overruled = [row for row in decided if row["pending"] and row["status"] != "unknown"]
-    facts = _facts(agreement.statements(model.beliefs, overruled))
-    return Informed(model).by(decided).model.beliefs.decisions.without(facts)
-
-
-def _facts(statements: list[Statement]) -> np.ndarray:
-    return np.array(statements, np.int32).reshape(-1, 3)
+def _conflict(contrary: list[tuple[Row, Row]]) -> ConflictError:
+    """Of findings, each with the decision that someone else has made to the contrary."""
+    row, earlier = contrary[0]
+    if earlier["relation"] == PAIR:
+        what = f"“{row['entity_label']}” and “{row['other_label']}” were"
+        verdict = _PAIR_VERDICTS[earlier["verdict"]]
+    else:
+        facts = [row, row.get("twin"), row.get("instead")]
+        row = next((own for own in facts if own and key(own) == key(earlier)), row)
+        what = f"“{row['head_label']} {row['relation_label']} {row['tail_label']}” was"
+        verdict = earlier["verdict"]
+    more = len({own["key"] for own, _ in contrary}) - 1 if len(contrary) > 1 else 0
+    others = f" So {'was' if more == 1 else 'were'} {more:,} more of these." if more else ""
+    return ConflictError(f"{what} {verdict} in another tab, or by someone else.{others}")

@@ -34,6 +34,11 @@ def serve(
         workspace, link = Workspace(model, decisions, FOLDER), running.link(listener, token)
         show.say(f"The explorer is at {link}")
         show.say(f"Decisions are kept in {workspace.decisions.path}. Ctrl+C stops the server.")
+        since = model.stat().st_mtime_ns if model else 0
+        if names := [
+            own.name for own in workspace.saved_models() if own.stat().st_mtime_ns > since
+        ]:
+            show.say(f"The page offers {'newer' if model else 'saved'} models: {', '.join(names)}.")
         if not running.is_loopback(host):
             show.say("Whoever has this link can read and change the model. It is not encrypted.")
         sys.stdout.flush()

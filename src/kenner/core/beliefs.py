@@ -13,10 +13,18 @@ import numpy as np
 from scipy.special import expit, logit
 
 from kenner.core.completeness import Completeness, estimate
-from kenner.core.contract import Answerer
+from kenner.core.contract import Answerer, Assessment
 from kenner.core.feedback import Decisions, Feedback
 from kenner.core.rows import best_open_answers, edges_of, map_rows
-from kenner.graph.facts import as_facts, both_ways, forward_edges, fully_named, places_in, reverse
+from kenner.graph.facts import (
+    as_facts,
+    both_ways,
+    forward_edges,
+    fully_named,
+    no_facts,
+    places_in,
+    reverse,
+)
 from kenner.graph.graph import Graph
 from kenner.graph.patterns import ALWAYS, MOSTLY
 from kenner.graph.requirements import Requirements
@@ -40,19 +48,37 @@ class Belief(NamedTuple):
     probability: np.ndarray  # NaN if there was too little data
 
 
-class _Odds:
-    """A method's log odds, with each fact assessed only once."""
+class Assessments:
+    """What a method says of facts and queries, each asked only once. For one thread at a time."""
 
-    def __init__(self, method: Answerer, facts: np.ndarray, log_odds: np.ndarray) -> None:
-        self._method = method
-        self._facts, first = np.unique(facts, axis=0, return_index=True)
-        self._log_odds = log_odds[first]
+    def __init__(self, method: Answerer) -> None:
+        self._method, self._facts = method, no_facts()
+        self._said = Assessment(*np.empty((2, 0), np.float32))
+        self._best: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
 
-    def of(self, facts: np.ndarray) -> np.ndarray:
-        if len(new := np.unique(facts[places_in(self._facts, facts) < 0], axis=0)):
-            self._log_odds = np.append(self._log_odds, self._method.assess(new).log_odds)
+    def of(self, facts: np.ndarray) -> Assessment:
+        facts = facts.astype(np.int32, copy=False)
+        if ((places := places_in(self._facts, facts)) < 0).any():
+            new = np.unique(facts[places < 0], axis=0)
+            parts = zip(self._said, self._method.assess(new), strict=True)
+            self._said = Assessment(*map(np.concatenate, parts))
             self._facts = np.vstack([self._facts, new])
-        return np.asarray(self._log_odds[places_in(self._facts, facts)])
+            places = places_in(self._facts, facts)
+        return Assessment(*(own[places] for own in self._said))
+
+    def best(self, queries: np.ndarray, count: int) -> list[tuple[np.ndarray, np.ndarray]]:
+        """For each query, the edges to its best open answers, and their shares."""
+        method, keys = self._method, [(*query, count) for query in queries.tolist()]
+
+        def best(query: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            answers = best_open_answers(method.graph, query, row, count)
+            return edges_of(query, answers), method.answer_shares(query, row, answers)
+
+        if new := [place for place, own in enumerate(keys) if own not in self._best]:
+            rank, size = partial(method.rank, allowed=None), len(method.graph.entities)
+            rows = map_rows(rank, queries[new], size, best)
+            self._best.update(zip((keys[place] for place in new), rows, strict=True))
+        return [self._best[own] for own in keys]
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,15 +119,21 @@ class Beliefs:
             return self.completeness.of(relations).share
         return np.full(len(relations), self.missing)
 
-    def assess(self, facts: np.ndarray) -> tuple[Belief, np.ndarray]:
-        """For any numbered facts, NaN where a name is unknown; and which are known to be true."""
+    def assess(
+        self, facts: np.ndarray, said: Assessments | None = None
+    ) -> tuple[Belief, np.ndarray]:
+        """For any numbered facts, NaN where a name is unknown; and which are known to be true.
+
+        `said` spares the method's work where the same facts are assessed after each decision.
+        """
         named = fully_named(facts)
         true, false = np.zeros((2, len(facts)), bool)
         true[named], false[named] = self.graph.status(facts[named])
         result = Belief(np.full(len(facts), np.nan), np.full(len(facts), np.nan))
         result.probability[true], result.probability[false] = 1, 0
         if (unknown := named & ~true & ~false).any():
-            result.score[unknown], result.probability[unknown] = self._unknown(facts[unknown])
+            own = self._unknown(facts[unknown], said or Assessments(self.method))
+            result.score[unknown], result.probability[unknown] = own
         return result, true
 
     def statements(self, facts: np.ndarray) -> np.ndarray:
@@ -169,12 +201,11 @@ class Beliefs:
         unmet = self.requirements.are_unmet(both_ways(facts)).reshape(2, -1).any(axis=0)
         return np.asarray((is_new.any(axis=1) | unmet) * MISSING_SHARE)
 
-    def _unknown(self, facts: np.ndarray) -> Belief:
+    def _unknown(self, facts: np.ndarray, said: Assessments) -> Belief:
         given, facts = facts, self.statements(facts)
         swapped = (facts != given).any(axis=1)
         asked = np.vstack([given, facts[swapped]])
-        score, log_odds = self.method.assess(asked)
-        odds = _Odds(self.method, asked, log_odds)
+        score, log_odds = said.of(asked)
         own, twins = np.flatnonzero(swapped), log_odds[len(given) :]
         log_odds[own] = np.where(np.isnan(twins), log_odds[own], twins)  # if it was not learned
         score, chances = score[: len(given)], self.alone(facts, log_odds[: len(given)])
@@ -182,43 +213,38 @@ class Beliefs:
             edges = self.method.edges(facts[notable])
             is_one_each = np.isfinite(self._allowed_room(reverse(edges)))
             is_one_each |= [self.graph.patterns.is_functional(own ^ 1) for own in edges[:, 1]]
-            forward = self._among_rivals(edges, chances[notable], _RIVALS, odds)
+            forward = self._among_rivals(edges, chances[notable], _RIVALS, said)
             forward[is_one_each] = self._among_rivals(
-                reverse(edges[is_one_each]), chances[notable][is_one_each], _RIVALS_BACKWARDS, odds
+                reverse(edges[is_one_each]), chances[notable][is_one_each], _RIVALS_BACKWARDS, said
             ).clip(max=forward[is_one_each])
-            chances[notable] = np.minimum(forward, self._beside_opposites(facts[notable], odds))
+            chances[notable] = np.minimum(forward, self._beside_opposites(facts[notable], said))
         return Belief(score, np.where(self.forbids(given), 0, chances))
 
-    def _beside_opposites(self, facts: np.ndarray, odds: _Odds) -> np.ndarray:
+    def _beside_opposites(self, facts: np.ndarray, said: Assessments) -> np.ndarray:
         """The most that each may get, where the user's constraints allow it or another fact."""
         most = np.ones(len(facts))
         rows, others = self.graph.checker.rivals(facts)
         is_open = ~np.logical_or(*self.graph.status(others))
         if len(rows := rows[is_open]):
             pairs = facts[rows], self.statements(others[is_open])
-            own, other = (self.alone(side, odds.of(side)) for side in pairs)
+            own, other = (self.alone(side, said.of(side).log_odds) for side in pairs)
             np.fmin.at(most, rows, own / (own + other + 1e-300))
         return most
 
     def _among_rivals(
-        self, edges: np.ndarray, chances: np.ndarray, count: int, odds: _Odds
+        self, edges: np.ndarray, chances: np.ndarray, count: int, said: Assessments
     ) -> np.ndarray:
         """The edges' `chances`, once their queries' best answers add up to what those can lack."""
-        method, chances, room = self.method, chances.copy(), self._room(edges)
+        chances, room = chances.copy(), self._room(edges)
         if not (tight := (room > 2 * _FAINT) & (room <= _ROOMY)).any():
             return chances
         queries, first, place = np.unique(edges[tight, :2], True, True, axis=0)
         place, n = place.ravel(), len(queries)
-
-        def best(query: np.ndarray, row: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-            answers = best_open_answers(self.graph, query, row, count)
-            return edges_of(query, answers), method.answer_shares(query, row, answers)
-
-        rows = map_rows(partial(method.rank, allowed=None), queries, len(self.graph.entities), best)
+        rows = said.best(queries, count)
         rivals, shares = map(np.concatenate, zip(*rows, strict=True))
         owner = np.repeat(np.arange(n), [len(own) for own, _ in rows])
         facts = self.statements(as_facts(rivals))
-        log_odds = odds.of(facts)
+        log_odds = said.of(facts).log_odds
         total = np.bincount(owner, self.alone(facts, log_odds), n) + 1e-300
         wanted = np.minimum(total, _FILLED * self._room(edges[tight][first]))
 

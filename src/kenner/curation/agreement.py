@@ -1,117 +1,191 @@
-"""How a graph stands to a review's decisions: what is undecided, and what it has not taken in."""
+"""How a graph stands to a review's decisions: which of them it has not taken in."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from kenner.core.beliefs import Beliefs
-from kenner.curation.decisions import Decisions, Row, key
-from kenner.graph.facts import fully_named
+from kenner.curation.decisions import Decisions, Row
+from kenner.graph.facts import fully_named, places_in
 from kenner.graph.graph import Graph
+from kenner.graph.merges import Pairs, are_among
 from kenner.graph.tables import FACT_SCHEMA
 
 Statement = tuple[int, ...]
 
-_RECENT = 25
-_EXPORTED = pl.Schema(
+_TEXT = pl.String()
+_JUDGED = {"verdict": _TEXT, "probability": pl.Float64()}
+_EXPORTED_FACTS = pl.Schema(
     {
-        **dict.fromkeys(("head", "relation", "tail", "time", "verdict"), pl.String()),
-        "probability": pl.Float64(),
+        **dict.fromkeys(("head", "relation", "tail", "time"), _TEXT),
+        **_JUDGED,
         "known": pl.Boolean(),
-        **dict.fromkeys(("head_label", "relation_label", "tail_label", "decided"), pl.String()),
+        **dict.fromkeys(("head_label", "relation_label", "tail_label", "decided"), _TEXT),
+    }
+)
+_EXPORTED_PAIRS = pl.Schema(
+    {
+        **dict.fromkeys(("entity", "other"), _TEXT),
+        **_JUDGED,
+        **dict.fromkeys(("entity_label", "other_label", "kind", "decided"), _TEXT),
     }
 )
 
 
-def undecided(beliefs: Beliefs, decided: list[Row], facts: list[Row], status: str) -> list[Row]:
-    """Those that still have this status, with no `standing` decision on them or on their twins."""
-    keys, graph = set(map(key, decided)), beliefs.graph
-    rows = [r for r in _compared(graph, facts) if key(r) not in keys and r["status"] == status]
-    if graph.time_kind or status != "unknown":
-        return rows
-    settled = open_verdicts(beliefs, decided)
-    own = zip(rows, statements(beliefs, rows), strict=True)
-    return [row for row, statement in own if statement not in settled]
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """The decisions that stand, the latest first, each with labels, `numbers` and a `status`.
+
+    `pending` marks those that the graph does not agree with yet. A decision on a name that the
+    graph lacks has the status "foreign", and is never pending.
+    """
+
+    facts: list[Row]
+    pairs: list[Row]
+
+    @classmethod
+    def of(cls, graph: Graph, decisions: Decisions) -> "Standing":
+        return cls(_facts(graph, decisions.standing()), _pairs(graph, decisions.pairs()))
+
+    @classmethod
+    def of_pairs(cls, graph: Graph, decisions: Decisions) -> "Standing":
+        return cls([], _pairs(graph, decisions.pairs()))
+
+    def pending(self, *, verdict: str | None = None) -> "Standing":
+        def own(rows: list[Row]) -> list[Row]:
+            return [row for row in rows if row["pending"] and verdict in (None, row["verdict"])]
+
+        return Standing(own(self.facts), own(self.pairs))
+
+    @property
+    def rows(self) -> list[Row]:
+        return self.facts + self.pairs
+
+    def counts(self) -> Row:
+        facts, pairs = ([row["verdict"] for row in own] for own in (self.facts, self.pairs))
+        counts = {verdict: facts.count(verdict) for verdict in ("accepted", "rejected")}
+        return counts | {"merged": pairs.count("accepted"), "kept_apart": pairs.count("rejected")}
+
+    def merges(self, graph: Graph) -> Pairs:
+        """The graph's pairs as they will be once these decisions are applied."""
+        same, different = (
+            numbers(self.pending(verdict=verdict).pairs[::-1], 2)
+            for verdict in ("accepted", "rejected")
+        )
+        return graph.merges.entities.deciding(same, different)[0]
 
 
-def standing(graph: Graph, decisions: Decisions) -> list[Row]:
-    """The latest first. `pending` marks those that the graph does not agree with yet."""
-    # A dated graph has no false facts: what it does not list did not happen.
-    agreeing = {"accepted": "stored", "rejected": "unknown" if graph.time_kind else "false"}
-    return [
-        row | {"pending": row["status"] not in ("foreign", agreeing[row["verdict"]])}
-        for row in _compared(graph, decisions.standing())
-    ]
+def numbers(rows: list[Row], width: int = 3) -> np.ndarray:
+    return np.array([row["numbers"] for row in rows], np.int32).reshape(-1, width)
 
 
 def statements(beliefs: Beliefs, rows: list[Row]) -> list[Statement]:
     """Each fact in numbers, the same for a fact and its twin. The graph must have their names."""
-    return list(map(tuple, beliefs.statements(numbered(beliefs.graph, rows)).tolist()))
+    return list(map(tuple, beliefs.statements(numbers(rows)).tolist()))
 
 
 def open_verdicts(beliefs: Beliefs, decided: list[Row]) -> dict[Statement, str]:
-    """Of `standing` decisions, the latest on each statement that the graph has not settled."""
+    """Of standing decisions, the latest on each statement that the graph has not settled."""
     rows = [row for row in reversed(decided) if row["status"] == "unknown"]
     return dict(zip(statements(beliefs, rows), (row["verdict"] for row in rows), strict=True))
 
 
-def precision(beliefs: Beliefs, decided: list[Row]) -> Row | None:
-    """How many of the suggestions among `standing` decisions were right, in all and lately."""
-    rows = [row for row in decided if row["status"] != "foreign"]
-    # An applied decision was on a suggestion, not on a suspect fact, if the model learned from it.
-    learned = set(map(tuple, beliefs.decisions.facts[~beliefs.decisions.is_removal].tolist()))
-    accepted = [
-        row["verdict"] == "accepted"
-        for row, statement in zip(rows, statements(beliefs, rows), strict=True)
-        if row["status"] == "unknown" or (row["applied"] and (row["time"] or statement in learned))
-    ]
-    if not (recent := accepted[:_RECENT]):
-        return None
-    return {
-        "decided": len(accepted),
-        "precision": sum(accepted) / len(accepted),
-        "recent": len(recent),
-        "recent_precision": sum(recent) / len(recent),
-    }
+def exported_facts(rows: list[Row]) -> pl.DataFrame:
+    """The oldest first. `known` is what makes RDF assert a fact, so only accepted ones have it."""
+    rows = [row | {"known": row["verdict"] == "accepted"} for row in reversed(rows)]
+    table = _frame(rows, _EXPORTED_FACTS)
+    return table if table["time"].count() else table.drop("time")
 
 
-def exported(graph: Graph, decisions: Decisions, verdict: str | None) -> pl.DataFrame:
-    """`known` is what makes RDF assert a fact, so only the accepted ones have it."""
-    rows = [
-        row | {"known": row["verdict"] == "accepted"}
-        for row in reversed(standing(graph, decisions))
-        if verdict in (None, row["verdict"]) and row["status"] != "foreign"
-    ]
-    table = pl.DataFrame({name: [row[name] for row in rows] for name in _EXPORTED}, _EXPORTED)
-    return table if graph.time_kind else table.drop("time")
+def exported_pairs(rows: list[Row]) -> pl.DataFrame:
+    return _frame([row | {"kind": "entity"} for row in reversed(rows)], _EXPORTED_PAIRS)
 
 
 def facts_frame(rows: list[Row], dated: bool) -> pl.DataFrame:
-    schema = {**FACT_SCHEMA, **({"time": pl.String()} if dated else {})}
-    return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
+    return _frame(rows, pl.Schema({**FACT_SCHEMA, **({"time": _TEXT} if dated else {})}))
 
 
-def numbered(graph: Graph, rows: list[Row]) -> np.ndarray:
-    return graph.number(facts_frame(rows, False))
-
-
-def _compared(graph: Graph, rows: list[Row]) -> list[Row]:
-    """With labels, and a `status` in this graph. A fact whose names it lacks is "foreign"."""
-    facts = numbered(graph, rows)
+def compared(graph: Graph, rows: list[Row]) -> list[Row]:
+    """Facts with their labels, `numbers` and `status` in this graph."""
+    facts = graph.number(facts_frame(rows, False))
     times = [row.get("time") for row in rows]
     named = fully_named(facts) & np.array([bool(t) == bool(graph.time_kind) for t in times], bool)
-    status = np.where(named, "unknown", "foreign")
+    status, own = np.where(named, "unknown", "foreign"), list(map(tuple, facts.tolist()))
     if graph.time_kind:
         events = graph.history[np.isin(graph.history[:, 0], facts[:, 0])]
-        named = zip(graph.name(events).rows(), events[:, 3].tolist(), strict=True)
-        held = {(*fact, text) for fact, time in named for text in _spellings(graph, time)}
-        status[np.array([key(row) in held for row in rows], bool)] = "stored"
+        events = events[places_in(np.unique(facts, axis=0), events[:, :3].astype(np.int32)) >= 0]
+        spelt = {time: _spellings(graph, time) for time in np.unique(events[:, 3]).tolist()}
+        held = {(tuple(fact), text) for *fact, time in events.tolist() for text in spelt[time]}
+        status[np.array([event in held for event in zip(own, times, strict=True)], bool)] = "stored"
     else:
         status[named] = np.select(graph.status(facts[named]), ["stored", "false"], "unknown")
-    labels = graph.name(facts, labels=True).to_dicts()
+    labels = graph.name(facts, labels=True).rows()
     return [
-        row | {f"{role}_label": own[role] or row[role] for role in own} | {"status": state}
-        for row, own, state in zip(rows, labels, status.tolist(), strict=True)
+        row
+        | {
+            "head_label": head or row["head"],
+            "relation_label": relation or row["relation"],
+            "tail_label": tail or row["tail"],
+            "numbers": fact,
+            "status": state,
+        }
+        for row, (head, relation, tail), fact, state in zip(
+            rows, labels, own, status.tolist(), strict=True
+        )
     ]
+
+
+def pair_numbers(graph: Graph, rows: list[Row]) -> np.ndarray:
+    """(n, 2): of `entity` and `other` themselves, even if they are merged. -1 if unknown."""
+    ids = pl.Series([row[end] for row in rows for end in ("entity", "other")], dtype=_TEXT)
+    return graph.as_written().entities.numbers(ids).reshape(-1, 2)
+
+
+def _facts(graph: Graph, decisions: list[Row]) -> list[Row]:
+    # A dated graph has no false facts: what it does not list did not happen.
+    agreeing = {"accepted": "stored", "rejected": "unknown" if graph.time_kind else "false"}
+    rows, both_ways, seen = compared(graph, decisions), set(graph.undirected.tolist()), set()
+    for row in rows:
+        head, relation, tail = row["numbers"]
+        # Merges and undirected relations give one fact several names. The latest word counts.
+        fact = relation, row["time"], *(sorted if relation in both_ways else list)((head, tail))
+        is_inner_link = head == tail and row["head"] != row["tail"]  # which a merge sets aside
+        is_settled = row["status"] in ("foreign", agreeing[row["verdict"]])
+        row["pending"] = not (is_settled or is_inner_link or fact in seen)
+        seen.add(fact)
+    return rows
+
+
+def _pairs(graph: Graph, decisions: list[Row]) -> list[Row]:
+    rows = [row | {"entity": row["head"], "other": row["tail"]} for row in decisions]
+    names, ends = graph.as_written().entities, pair_numbers(graph, rows)
+    status = np.select(
+        [
+            (ends < 0).any(axis=1),
+            np.equal(*names.survivor(ends).T),
+            are_among(ends, graph.merges.entities.different),
+        ],
+        ["foreign", "merged", "apart"],
+        "unknown",
+    )
+    labels = names.at(ends.ravel(), labels=True).to_list()
+    agreeing = {"accepted": "merged", "rejected": "apart"}
+    return [
+        row
+        | {
+            "entity_label": labels[2 * place] or row["entity"],
+            "other_label": labels[2 * place + 1] or row["other"],
+            "numbers": tuple(ends[place].tolist()),
+            "status": state,
+            "pending": state not in ("foreign", agreeing[row["verdict"]]),
+        }
+        for place, (row, state) in enumerate(zip(rows, status.tolist(), strict=True))
+    ]
+
+
+def _frame(rows: list[Row], schema: pl.Schema) -> pl.DataFrame:
+    return pl.DataFrame({name: [row[name] for row in rows] for name in schema}, schema)
 
 
 def _spellings(graph: Graph, time: int) -> set[str]:

@@ -1,20 +1,25 @@
 """A review's decisions, by name, in SQLite. Each is on the disk before it is acknowledged."""
 
 import json
+import secrets
 import sqlite3
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from kenner.support.errors import ConflictError, DatabaseError, InputError, UnknownNameError
 
 Row = dict[str, Any]
 Key = tuple[str, str, str, str | None]
 
+# A decision on a pair has this for its relation. Its head is the entity that a merge keeps.
+PAIR = ""
+FOLLOWS = "follows"  # the queue of a decision that only came with another, as a correction does
+
 _APPLICATION_ID = int.from_bytes(b"knnr")
-_RESULTS_KEPT = 12
-_COLUMNS = "id, head, relation, tail, time, verdict, probability, decided, applied"
+_RESULTS_KEPT = 20
 # The released format. A result is JSON with the keys that `--json` prints for its kind.
 _SCHEMA = f"""
 BEGIN;
@@ -37,6 +42,18 @@ CREATE VIEW IF NOT EXISTS standing AS SELECT * FROM decisions d WHERE NOT EXISTS
 CREATE TABLE IF NOT EXISTS results (model TEXT, kind TEXT, json TEXT, PRIMARY KEY (model, kind));
 COMMIT;
 """
+# Columns that a store gains at its first write. `batch` is shared by the decisions of one act,
+# and `fit` names the fit whose model file took the decision in.
+_ADDED = dict.fromkeys(("queue", "batch", "fit"))
+
+
+class Entry(NamedTuple):
+    """A decision that is yet to be recorded."""
+
+    fact: Key
+    verdict: str
+    probability: float | None
+    queue: str | None  # whose precision it counts towards
 
 
 def key(row: Row) -> Key:
@@ -54,35 +71,83 @@ class Decisions:
         except DatabaseError as error:
             raise InputError(f"{error} Name another file with --decisions.") from None
 
-    def record(self, fact: Key, verdict: str, probability: float | None) -> Row:
-        return self._run(
-            "INSERT INTO decisions (head, relation, tail, time, verdict, probability) "
-            f"VALUES (?, ?, ?, ?, ?, ?) RETURNING {_COLUMNS}",
-            (*fact, verdict, probability),
-        )[0]
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """All of it is on the disk at the end, or none. No other writer comes between."""
+        with self._turn:
+            if self._connection is not None and self._connection.in_transaction:
+                yield
+                return
+            self._run("BEGIN IMMEDIATE")
+            try:
+                held = {row["name"] for row in self._run("PRAGMA table_info(decisions)")}
+                for column in (name for name in _ADDED if name not in held):
+                    self._run(f"ALTER TABLE decisions ADD COLUMN {column} TEXT")
+                yield
+                self._run("COMMIT")
+            finally:
+                if self._connection is not None:
+                    self._connection.rollback()
 
-    def undo(self, number: int) -> Row:
-        if rows := self._read(
-            f"DELETE FROM decisions WHERE id = ? AND NOT applied RETURNING {_COLUMNS}", number
-        ):
-            return rows[0]
-        if self._read("SELECT 1 FROM decisions WHERE id = ?", number):
-            raise ConflictError(
-                "this decision is already applied. Decide the other way, and apply that."
-            )
-        raise UnknownNameError(f"there is no decision {number}.")
+    def record(self, entries: Sequence[Entry]) -> list[Row]:
+        """As one batch."""
+        batch = secrets.token_hex(8)
+        insert = (
+            "INSERT INTO decisions (head, relation, tail, time, verdict, probability, queue, batch)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, ?) RETURNING *"
+        )
+        with self.transaction():
+            return [self._run(insert, (*fact, *rest, batch))[0] for fact, *rest in entries]
+
+    def latest(self, fact: Key) -> Row | None:
+        """The decision that stands on a fact, or on a pair in either order."""
+        head, relation, tail, time = fact
+        of_one = "SELECT * FROM standing WHERE (head, relation, tail) = (?, ?, ?) AND time IS ?"
+        rows = self._decisions(of_one, *fact)
+        if relation == PAIR:
+            rows += self._decisions(of_one, tail, relation, head, time)
+        return max(rows, key=lambda row: row["id"], default=None)
+
+    def undo(self, which: int | str) -> tuple[list[Row], int]:
+        """Take back a decision by its id, or a batch. Gives those, and how many had to stay.
+
+        One that was applied stays, and so does one that a later decision has overruled.
+        """
+        with self.transaction():
+            column = "id" if isinstance(which, int) else "batch"
+            rows = self._run(f"SELECT * FROM decisions WHERE {column} = ? ORDER BY id", (which,))
+            if not rows:
+                raise UnknownNameError("this decision has been undone already, or was never made.")
+            undone = [row for row in rows if not row["applied"] and self.latest(key(row)) == row]
+            if not undone:
+                raise ConflictError(
+                    "this decision is already applied. Decide the other way, and apply that."
+                    if rows[0]["applied"]
+                    else "a later decision, made elsewhere, has overruled this one. It stands."
+                )
+            self._change("DELETE FROM decisions", undone)
+        return undone, len(rows) - len(undone)
 
     def standing(self) -> list[Row]:
-        """The latest first."""
-        return self._read(f"SELECT {_COLUMNS} FROM standing ORDER BY id DESC")
+        """On facts, the latest first."""
+        return self._decisions("SELECT * FROM standing WHERE relation != ? ORDER BY id DESC", PAIR)
 
-    def version(self) -> list[Row]:
-        """It changes whenever the decisions do, since no id is ever used again."""
-        return self._read("SELECT count(*), max(id) FROM decisions")
+    def pairs(self) -> list[Row]:
+        """The decision that stands on each pair, the latest first."""
+        rows = self._decisions("SELECT * FROM decisions WHERE relation = ? ORDER BY id", PAIR)
+        latest = {frozenset((row["head"], row["tail"])): row for row in rows}
+        return sorted(latest.values(), key=lambda row: -row["id"])
+
+    def version(self) -> tuple[int, ...]:
+        """It changes whenever the file does, whichever process writes it."""
+        with self._turn:
+            others = [row["data_version"] for row in self._read("PRAGMA data_version")]
+            return (*others, self._connection.total_changes) if self._connection else ()
 
     def about(self, entity: str) -> dict[Key, Row]:
-        rows = self._read(
-            f"SELECT {_COLUMNS} FROM standing WHERE head = ? OR tail = ?", entity, entity
+        rows = self._decisions(
+            "SELECT * FROM standing WHERE (head = ? OR tail = ?) AND relation != ?",
+            *(entity, entity, PAIR),
         )
         return {key(row): row for row in rows}
 
@@ -91,25 +156,28 @@ class Decisions:
         own = self.about(entity).items()
         return [fact[:3] for fact, row in own if (fact[3], row["verdict"]) == (time, "rejected")]
 
-    def mark_applied(self, numbers: Sequence[int]) -> None:
-        self._read(
-            "UPDATE decisions SET applied = 1 WHERE id IN (SELECT value FROM json_each(?))",
-            json.dumps(numbers),
-        )
+    def mark(self, rows: Sequence[Row], *, applied: bool, fit: str | None = None) -> None:
+        with self.transaction():
+            self._change("UPDATE decisions SET applied = ?, fit = ?", rows, applied, fit)
 
-    def keep_result(self, model: str, kind: str, result: Row) -> None:
-        self._run(
-            "REPLACE INTO results (model, kind, json) VALUES (?, ?, ?)",
-            (model, kind, json.dumps(result)),
-        )
-        self._run(
-            "DELETE FROM results WHERE rowid <= (SELECT max(rowid) FROM results) - ?",
-            (_RESULTS_KEPT,),
-        )
+    def keep_result(self, model: str, kind: str, result: Row | None) -> None:
+        with self.transaction():
+            self._run("DELETE FROM results WHERE model = ? AND kind = ?", (model, kind))
+            if result is not None:
+                self._run("INSERT INTO results VALUES (?, ?, ?)", (model, kind, json.dumps(result)))
+            self._run(
+                "DELETE FROM results WHERE rowid NOT IN "
+                "(SELECT rowid FROM results ORDER BY rowid DESC LIMIT ?)",
+                (_RESULTS_KEPT,),
+            )
 
     def result(self, model: str, kind: str) -> Row | None:
+        text = self.result_text(model, kind)
+        return None if text is None else json.loads(text)
+
+    def result_text(self, model: str, kind: str) -> str | None:
         rows = self._read("SELECT json FROM results WHERE model = ? AND kind = ?", model, kind)
-        return json.loads(rows[0]["json"]) if rows else None
+        return rows[0]["json"] if rows else None
 
     def pass_results_on(self, old: str, new: str) -> None:
         self._read("UPDATE OR REPLACE results SET model = ? WHERE model = ?", new, old)
@@ -120,22 +188,31 @@ class Decisions:
                 self._connection.close()
                 self._connection = None
 
+    def _change(self, statement: str, rows: Sequence[Row], *values: object) -> None:
+        ids = json.dumps([row["id"] for row in rows])
+        self._run(f"{statement} WHERE id IN (SELECT value FROM json_each(?))", (*values, ids))
+
+    def _decisions(self, statement: str, *values: object) -> list[Row]:
+        return [_ADDED | row for row in self._read(statement, *values)]
+
     def _read(self, statement: str, *values: object) -> list[Row]:
         """For a statement that has nothing to do while there is no file."""
         if self._connection is None and not self.path.exists():
             return []
         return self._run(statement, values)
 
-    def _run(self, statement: str, values: Sequence[object]) -> list[Row]:
+    def _run(self, statement: str, values: Sequence[object] = ()) -> list[Row]:
         with self._turn:
             try:
                 self._connection = self._connection or self._connect()
-                return [dict(row) for row in self._connection.execute(statement, values)]
+                cursor = self._connection.execute(statement, values)
+                names = [column[0] for column in cursor.description or ()]
+                return [dict(zip(names, row, strict=True)) for row in cursor]
             except sqlite3.Error as error:
                 raise DatabaseError(f"cannot use the decisions in {self.path}: {error}.") from error
 
     def _connect(self) -> sqlite3.Connection:
-        # Without a transaction, each statement commits by itself.
+        # Outside `transaction`, each statement commits by itself.
         connection = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
         try:
             connection.execute("PRAGMA synchronous = EXTRA")
@@ -146,5 +223,4 @@ class Decisions:
         except sqlite3.Error:
             connection.close()
             raise
-        connection.row_factory = sqlite3.Row
         return connection

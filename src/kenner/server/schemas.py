@@ -18,27 +18,6 @@ class Request(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
 
-class SearchRequest(Request):
-    relation: Name | None = None
-    top: Top = 200
-    time: Time = None
-
-
-class QueryRequest(Request):
-    query: str
-    top: Top = 50
-    known: bool = Field(True, description="Whether to list the stored answers too.")
-
-
-class DecisionRequest(Request):
-    head: Name
-    relation: Name
-    tail: Name
-    time: Time = None
-    verdict: Verdict
-    probability: Annotated[float, Field(ge=0, le=1)] | None = None
-
-
 class Error(BaseModel):
     error: str
 
@@ -77,55 +56,15 @@ class Labelled(Fact):
 
 
 class Finding(Labelled):
+    known: bool = False
+    forecast: float | None = Field(None, description="If dated, its chance from earlier facts.")
     reasons: list[Reason] | None = None
     decision: Decision | None = None
-
-
-class Decided(Decision, Labelled):
-    status: Literal["stored", "false", "unknown", "foreign"] = Field(
-        description="In the model; foreign if it lacks one of the names."
-    )
-    pending: bool = Field(description="Whether applying it would change the model.")
 
 
 class Labels(BaseModel):
     entities: dict[str, str]
     relations: dict[str, str]
-
-
-class Correction(BaseModel):
-    head: str
-    relation: str
-    tail: str
-    share: float = Field(description="The chance that it was meant, if the stored fact is wrong.")
-    head_label: str
-    relation_label: str
-    tail_label: str
-
-
-class Queued(Finding):
-    instead: Correction | None = Field(None, description="For a suspect fact, a likelier one.")
-    implied: bool = Field(False, description="Whether it only follows by transitivity.")
-
-
-class Precision(BaseModel):
-    decided: int
-    precision: float = Field(description="The share of the decided suggestions that were accepted.")
-    recent: int
-    recent_precision: float
-
-
-class Queue(Noticed):
-    searched: bool
-    relation: str | None = None
-    facts: list[Queued]
-    precision: Precision | None = None
-    labels: Labels | None = Field(None, description="Of the facts that the reasons cite.")
-
-
-class Applied(Noticed):
-    accepted: int
-    rejected: int
 
 
 class Explanation(Fact, Noticed):
@@ -144,21 +83,6 @@ class Answer(BaseModel):
     score: float | None = None
 
 
-class Edge(Fact):
-    stored: bool
-
-
-class QueryAnswer(Answer):
-    bindings: dict[str, str | None]
-    labels: dict[str, str | None]
-    edges: list[Edge]
-
-
-class QueryResult(Noticed):
-    answers: list[QueryAnswer]
-    labels: Labels
-
-
 class Progress(BaseModel):
     task: str
     share: float
@@ -166,7 +90,7 @@ class Progress(BaseModel):
 
 class Job(Noticed):
     id: int
-    kind: Literal["fit", "evaluate", "suggest", "audit"]
+    kind: Literal["fit", "evaluate", "suggest", "audit", "duplicates"]
     state: Literal["running", "done", "failed", "cancelled"]
     upload: str | None
     progress: list[Progress]

@@ -12,11 +12,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TextIO
 
-import polars as pl
-
 import kenner
-from kenner.api.measuring import fit_and_measure
-from kenner.api.reviewing import Informed
+from kenner.api import searches
+from kenner.api.measuring import fit_and_measure, measure
+from kenner.api.reviewing import Review
 from kenner.server.notices import collecting
 from kenner.support.errors import KennerError
 from kenner.support.garbage import collect_rarely
@@ -40,27 +39,23 @@ def fit(
 
 
 def evaluate(model: str, source: str, options: dict[str, Any]) -> Any:
-    found = kenner.load(model).evaluate(Path(source), options=kenner.ReadOptions(**options))
-    return found.to_dict() | {"on": "a test file"}
+    return measure(kenner.load(model), Path(source), kenner.ReadOptions(**options))
 
 
-def suggest(
-    model: str, relation: str | None, top: int, time: str | None, decided: list[Any]
-) -> Any:
-    informed = Informed(kenner.load(model)).by(decided).model
-    return {"facts": informed.suggest(relation, top=top, time=time).to_dicts()}
+def suggest(model: str, decisions: str, **asked: Any) -> Any:
+    return searches.missing(Review(Path(decisions)), kenner.load(model), **asked)
 
 
-def audit(model: str, relation: str | None, top: int, decided: list[Any]) -> Any:
-    columns = "head", "relation", "tail", "verdict"
-    judged = [{name: row[name] for name in columns} for row in decided if row["status"] == "stored"]
-    decisions = pl.DataFrame(judged) if judged else None
-    found = kenner.load(model).audit(relation, top=top, decisions=decisions, why=True)
-    return {"facts": found.to_dicts()}
+def audit(model: str, decisions: str, **asked: Any) -> Any:
+    return searches.wrong(Review(Path(decisions)), kenner.load(model), **asked)
+
+
+def duplicates(model: str, decisions: str, **asked: Any) -> Any:
+    return searches.doubled(Review(Path(decisions)), kenner.load(model), **asked)
 
 
 _TASKS: dict[str, Callable[..., Any]] = {
-    task.__name__: task for task in (fit, evaluate, suggest, audit)
+    task.__name__: task for task in (fit, evaluate, suggest, audit, duplicates)
 }
 
 

@@ -12,11 +12,8 @@ _STIFFNESS, _SURE = 2.5, 6.0
 
 def corrected(pairs: pl.DataFrame, odds: np.ndarray) -> np.ndarray:
     """Moved towards the verdicts on pairs with the same variation, differing words or evidence."""
-    decided = pairs["verdict"].is_not_null().to_numpy()
-    if not decided.any():
+    if not pairs["verdict"].count():
         return odds
-    from kenner.learn.linear import minimise
-
     traits = pairs.select(
         pl.struct("prior").hash(0),
         words=pl.struct("prior", "only_short", "only_long").hash(1),
@@ -25,9 +22,20 @@ def corrected(pairs: pl.DataFrame, odds: np.ndarray) -> np.ndarray:
             for i, name in enumerate(TRAITS, 2)
         },
     ).to_numpy()
+    return shifted(odds, traits, pairs["verdict"].to_numpy())
+
+
+def shifted(odds: np.ndarray, traits: np.ndarray, outcomes: np.ndarray) -> np.ndarray:
+    """Log odds with a shift for each of their (n, k) traits, fitted to the outcomes that are known.
+
+    An outcome is 1, 0 or NaN.
+    """
+    from kenner.learn.linear import minimise
+
+    decided = ~np.isnan(outcomes)
     held = incidence(np.repeat(np.arange(len(odds)), traits.shape[1]), traits.ravel(), len(odds))
     held = held[:, np.unique(held[decided].indices)]
-    known, verdicts, said = held[decided], pairs["verdict"].drop_nulls().to_numpy(), odds[decided]
+    known, verdicts, said = held[decided], outcomes[decided], odds[decided]
 
     def loss(shifts: np.ndarray) -> tuple[float, np.ndarray]:
         moved = said.clip(-_SURE, _SURE) + known @ shifts

@@ -74,6 +74,8 @@ def _triples(frame: pl.DataFrame, base: str) -> Iterator[Triple]:
             yield Triple(statement, has_probability, Literal(float(row["probability"])))
         if verdict:
             yield Triple(statement, has_verdict, Literal(verdict))
+        if verdict and isinstance(row.get("decided"), str):
+            yield Triple(statement, NamedNode(RESULT + "decided"), _time(row["decided"]))
         if row.get("reasons"):
             yield Triple(statement, has_comment, Literal(row["reasons"]))
         if is_true:
@@ -93,10 +95,13 @@ def reified(statement: Node, fact: Fact, time: str | None) -> list[Triple]:
     triples = [Triple(statement, NamedNode(_RDF + "type"), NamedNode(_RDF + "Statement"))]
     triples += [Triple(statement, role, term) for role, term in zip(_ROLES, fact, strict=True)]
     if time is not None:
-        datatype = time_datatype(time) if _TIME.fullmatch(time) else _XSD + "string"
-        literal = Literal(time, datatype=NamedNode(datatype))
-        triples.append(Triple(statement, NamedNode(RESULT + "time"), literal))
+        triples.append(Triple(statement, NamedNode(RESULT + "time"), _time(time)))
     return triples
+
+
+def _time(text: str) -> Literal:
+    datatype = time_datatype(text) if _TIME.fullmatch(text) else _XSD + "string"
+    return Literal(text, datatype=NamedNode(datatype))
 
 
 def node(name: str, base: str) -> Node:

@@ -37,11 +37,13 @@ export function upload(files, mostBytes) {
   return post("uploads", form);
 }
 
-/** Through fetch, because a plain link cannot carry the token. */
+/** Through fetch, because a plain link cannot carry the token. Gives the reply's headers. */
 export async function download(path, values, name) {
+  const response = await request("GET", path + search(values));
   const link = document.createElement("a");
-  link.href = URL.createObjectURL(await (await request("GET", path + search(values))).blob());
+  link.href = URL.createObjectURL(await response.blob());
   link.download = name;
   link.click();
   setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  return response.headers;
 }

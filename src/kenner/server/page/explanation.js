@@ -1,6 +1,6 @@
 // Why a fact is likely or doubtful: its reasons as sentences, as paths, and in time.
 
-import { get, post } from "./api.js";
+import { get } from "./api.js";
 import { timeline } from "./charts.js";
 import { choose, fill, h } from "./dom.js";
 import { chance, notices, statement } from "./parts.js";
@@ -9,8 +9,6 @@ import { flowsOneWay, paths } from "./paths.js";
 export const factOf = ({ head, relation, tail, time }) => ({ head, relation, tail, time });
 export const isSame = (a, b) => a.head === b.head && a.relation === b.relation && a.tail === b.tail;
 export const explain = (fact) => get("explain", factOf(fact));
-export const decide = (fact, verdict) =>
-  post("decisions", { ...factOf(fact), probability: fact.probability, verdict });
 
 export const withLabels = (fact, { entities, relations }) => ({
   ...fact,

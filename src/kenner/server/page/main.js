@@ -63,15 +63,6 @@ function draw() {
 
 startHeader();
 state.events.addEventListener("redraw", draw);
-state.events.addEventListener("job-ended", ({ detail: { kind, state: ending } }) => {
-  const { view, values } = route();
-  if (ending !== "done") return;
-  if (kind === "fit") go("", { time: null });
-  else if (
-    kind === "evaluate" ? view === "" : view === "review" && (values.tab ?? "suggest") === kind
-  )
-    draw();
-});
 addEventListener("hashchange", () => {
   draw();
   main.focus({ preventScroll: true });

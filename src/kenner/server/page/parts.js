@@ -48,6 +48,17 @@ export function button(selector, content, action) {
   return element;
 }
 
+/** Let a double click, or a held Enter key, count as one click. */
+export function onlyOnce(element) {
+  const drop = (event) => {
+    event.preventDefault();
+    event.stopImmediatePropagation();
+  };
+  element.addEventListener("click", (event) => event.detail > 1 && drop(event), true);
+  element.addEventListener("keydown", (e) => e.repeat && e.key === "Enter" && drop(e), true);
+  return element;
+}
+
 export function form(selector, onsubmit, ...children) {
   const submit = (event) => {
     event.preventDefault();
@@ -125,7 +136,7 @@ export function confirmed(title, text, verb) {
     h("button", { value: "" }, "Cancel"),
     h("button.primary", { value: "yes" }, verb),
   ];
-  const buttons = h("form.actions", { method: "dialog" }, choices);
+  const buttons = onlyOnce(h("form.actions", { method: "dialog" }, choices));
   const dialog = h("dialog", { "aria-label": title }, h("h2", title), h("p", text), buttons);
   document.body.append(dialog);
   dialog.showModal();

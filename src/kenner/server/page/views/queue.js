@@ -1,89 +1,169 @@
-// Deciding on facts one after another, by keyboard. A fact leaves only once the server has it.
+// Deciding on findings one after another, by keyboard. A row leaves only once the server has it.
 
-import { get, remove } from "../api.js";
-import { choose, fill, h, shortcuts } from "../dom.js";
-import { decide, explain, headline, isSame, reasonsFor } from "../explanation.js";
+import { get, post, remove } from "../api.js";
+import { decisionButton, despiteConflicts } from "../deciding.js";
+import { fill, h, shortcuts } from "../dom.js";
 import { count, counted, percent } from "../format.js";
-import { button, chance, empty, load, statement, toast } from "../parts.js";
-import { href, model, redraw, remember, route } from "../state.js";
+import { button, chance, confirmed, empty, load, toast } from "../parts.js";
+import { announce, href, redraw, remember, route } from "../state.js";
+import { expectation, KINDS } from "./findings.js";
+import { narrowing } from "./narrowing.js";
 
-const VERBS = { suggest: ["Accept", "Reject"], audit: ["Keep", "Remove"] };
-const words = (fact) => statement({ ...fact, time: null }).textContent;
-const keyOf = ({ head, relation, tail }) => JSON.stringify([head, relation, tail]);
-const IMPLIED = "It only follows from stored facts, by transitivity.";
+/** What this tab has decided in one queue, the latest last. It outlasts a reload. */
+function ownActs(name) {
+  const item = `kenner-undo-${name}`;
+  const acts = JSON.parse(sessionStorage.getItem(item) ?? "[]");
+  const keep = () => sessionStorage.setItem(item, JSON.stringify(acts.slice(-200)));
+  return {
+    last: () => acts.at(-1),
+    push: (act) => keep(acts.push(act)),
+    pop: () => keep(acts.pop()),
+  };
+}
 
-function precisionText({ decided, precision, recent, recent_precision: lately }) {
+function precisionText(kind, latest) {
+  if (!latest) return `Each figure is the ${kind.meaning}.`;
+  const { decided, precision, recent, recent_precision: lately } = latest;
   const last = decided > recent ? `, and ${percent(lately)} of the last ${recent}` : "";
-  return `You accepted ${percent(precision)} of ${counted(decided, "suggestion")}${last}.`;
+  return `${kind.tally(percent(precision), decided)}${last}.`;
 }
 
-/** A suspect fact comes with the audit's own reasons, for it and against it. */
-async function reasons(fact, cited) {
-  const found = await explain(fact);
-  const merged = (kind) => ({ ...cited[kind], ...found.labels[kind] });
-  const labels = { entities: merged("entities"), relations: merged("relations") };
-  return reasonsFor({ ...found, labels, reasons: fact.reasons ?? found.reasons });
+function undoneText({ text }, { stay, restored }) {
+  return [
+    `Undone: ${text}.`,
+    stay > 0 && `${counted(stay, "decision")} had to stay, being applied or overruled.`,
+    restored > 0 && "What was decided before stands again.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 }
 
-export function queue(kind, { facts, labels, precision }, search, signal) {
-  const [list, top, why, left] = [h("ul.choices.queue"), h("div"), h("div"), h("small")];
-  const running = h("p.muted.precision");
-  const done = []; // what can be undone, the latest last
-  let place = Math.max(
-    0,
-    facts.findIndex((fact) => isSame(fact, route().values)),
-  );
-  let turn = Promise.resolve();
-  let resting;
+const hint = (key) => h("kbd", { "aria-hidden": "true" }, key);
+const keyed = (make, selector, verb, key, action) =>
+  Object.assign(make(selector, [verb, hint(key)], action), { ariaKeyShortcuts: key });
+
+export function queue(name, found, search, signal) {
+  const [kind, acts] = [KINDS[name], ownActs(name)];
+  const list = h("ul.choices.queue", { tabindex: 0, "aria-label": kind.heading });
+  const [top, offered, alike, why] = [h("div.asked"), h("div.offer"), h("div.alike"), h("div.stack")];
+  const [size, running, latest, together] = [
+    h("small"),
+    h("p.muted.precision"),
+    h("p.muted.latest"),
+    h("div.together"),
+  ];
+  let rows = found[kind.listed];
+  let shown = []; // the rows that the narrowing leaves
+  let current; // the chosen one
   let changes = 0; // decisions made or undone
 
-  /** Keys may come faster than the server answers, so each waits for the one before. */
+  // Keys may come faster than the server answers, so each waits for the one before. Those that
+  // were typed before a question or a failure were meant for other rows, and are dropped.
+  let [turn, setbacks] = [Promise.resolve(), 0];
   const inTurn = (action) => (event) => {
     if (event?.repeat) return turn;
-    turn = turn.then(action).catch((error) => toast(error.message, true));
+    const before = setbacks;
+    turn = turn
+      .then(() => before === setbacks && !signal.aborted && action(event))
+      .catch((error) => {
+        setbacks++;
+        toast(error.message, true);
+      });
     return turn;
   };
 
-  const row = (fact) => {
-    const onclick = inTurn(() => move(facts.findIndex((one) => isSame(one, fact))));
-    const implied = fact.implied && [" ", h("span.tag", { title: IMPLIED }, "implied")];
-    const content = [h("span", statement(fact), implied), chance(fact.probability)];
-    return h("li", h("button", { type: "button", tabindex: -1, onclick }, content));
-  };
-
-  const title = (fact) => fact && [headline(fact), fact.implied && h("p.muted", IMPLIED)];
-
-  function showPrecision(latest) {
-    const idle = "Each decision changes the chances of similar facts.";
-    running.textContent = latest ? precisionText(latest) : idle;
-    running.hidden = kind === "audit" || (!latest && Boolean(model().time_kind));
+  const items = new Map(); // kept, since building them all takes longer than a decision
+  function item(row) {
+    const shows = `${row.probability?.toFixed(4)} ${Boolean(row.instead)}`;
+    if (items.get(row.key)?.shows !== shows) {
+      const onclick = inTurn(() => choose(shown.find(({ key }) => key === row.key)));
+      const content = [h("span", kind.line(row)), chance(row.probability)];
+      const element = h("li", h("button", { type: "button", tabindex: -1, onclick }, content));
+      items.set(row.key, { shows, element });
+    }
+    return items.get(row.key).element;
   }
 
-  /** The chosen row and those above it keep their places. The rest take the server's order. */
-  function rearrange(latest) {
-    if (signal.aborted) return;
-    const scored = new Map(latest.facts.map((fact) => [keyOf(fact), fact]));
-    const seen = facts.slice(0, place + 1).map((fact) => scored.get(keyOf(fact)) ?? fact);
-    const taken = new Set([...seen, ...done.map(({ fact }) => fact)].map(keyOf));
-    facts = [...seen, ...latest.facts.filter((fact) => !taken.has(keyOf(fact)))];
-    fill(list, facts.map(row));
-    showPrecision(latest.precision);
-    if (!seen.length) return move(0);
-    left.textContent = count(facts.length);
-    choose(list.querySelectorAll("button"), list.children[place].firstChild);
-    top.querySelector(".chance").replaceWith(chance(facts[place].probability));
+  /** List the rows anew. The one with this key is chosen, or else the one at this place. */
+  function draw(key, place = 0) {
+    shown = filter.apply(rows);
+    const wanted = shown.map(item);
+    const staying = new Set(wanted);
+    for (const element of [...list.children]) if (!staying.has(element)) element.remove();
+    wanted.forEach((element, n) => {
+      if (list.children[n] !== element) list.insertBefore(element, list.children[n] ?? null);
+    });
+    size.textContent = (filter.isOn() ? `${count(shown.length)} of ` : "") + count(rows.length);
+    fill(together, filter.isOn() && shown.length > 1 && groupButtons());
+    latest.textContent = acts.last() ? `Your last: ${acts.last().text}` : "";
+    undoButton.disabled = !acts.last();
+    choose(shown.find((row) => row.key === key) ?? shown[Math.min(place, shown.length - 1)]);
   }
 
-  /** One request at a time, and no key waits for it. */
-  async function rescore() {
-    changes++;
-    if (kind === "audit" || list.ariaBusy) return;
+  function choose(row) {
+    const isNew = !row || row.key !== current?.key;
+    current = row;
+    list.querySelector("[aria-current]")?.removeAttribute("aria-current");
+    accept.disabled = reject.disabled = !row;
+    fill(offered, row && kind.offer?.suits(row) && [h("div", kind.offer.show(row)), offerButton]);
+    const like = row?.ground ? rows.filter(({ ground }) => ground === row.ground).length : 0;
+    const isOffered = like > 1 && route().values.reason !== row.ground;
+    const sharing = isOffered && h("p.muted", `${count(like)} rows have this reason: ${row.ground}.`);
+    fill(alike, isOffered && [sharing, groupButton]);
+    fill(top, row && headline(row));
+    if (isNew) remember({ row: row?.key });
+    if (!row) return load(why, nothingLeft);
+    const element = item(row);
+    element.firstChild.setAttribute("aria-current", "true");
+    if (!isNew) return undefined;
+    requestAnimationFrame(() => (list.scrollTop = element.offsetTop - list.clientHeight / 3));
+    return load(why, () => kind.details(row, found.labels));
+  }
+
+  const headline = (row) => [
+    h("p.muted", kind.question(row)),
+    h(
+      "header.headline",
+      h("h2", kind.title(row)),
+      h("div.likelihood", chance(row.probability), row.probability != null && h("small", kind.meaning)),
+    ),
+  ];
+
+  function nothingLeft() {
+    if (rows.length) return empty("No row is left here", h("p", "Choose “Show all” for the others."));
+    const onward = h("a.button", { href: href("review", { tab: "decided" }) }, "See the decisions");
+    return empty("This queue is empty", h("p", "A new search may find more."), onward);
+  }
+
+  /** Take the server's rows and order. Those in `held` stay first, and as they are if it lacks them. */
+  function take(fresh, held = []) {
+    const byKey = new Map(fresh[kind.listed].map((row) => [row.key, row]));
+    const first = held.map((row) => byKey.get(row.key) ?? (row === current && row)).filter(Boolean);
+    for (const { key } of first) byKey.delete(key);
+    [found, rows] = [fresh, [...first, ...byKey.values()]];
+    running.textContent = precisionText(kind, fresh.precision);
+    announce("waiting", fresh.waiting);
+  }
+
+  async function fetched() {
+    const fresh = await get(`queues/${name}`);
+    if (!fresh.searched) redraw(); // another model is being served
+    return fresh;
+  }
+
+  /** One request at a time, and no key waits for it. The chosen row and those above it stay. */
+  async function reorder() {
+    if (list.ariaBusy) return;
     list.ariaBusy = "true";
     try {
-      for (let heeded = 0; heeded < changes && !signal.aborted; ) {
+      for (let heeded = -1; heeded < changes && !signal.aborted; ) {
         heeded = changes;
-        const latest = await get(`queues/${kind}`);
-        await inTurn(() => rearrange(latest))();
+        const fresh = await fetched();
+        await inTurn(() => {
+          if (heeded < changes) return;
+          take(fresh, shown.slice(0, shown.indexOf(current) + 1));
+          draw(current?.key);
+        })();
       }
     } catch (error) {
       toast(error.message, true);
@@ -92,97 +172,115 @@ export function queue(kind, { facts, labels, precision }, search, signal) {
     }
   }
 
-  function move(to) {
-    if (signal.aborted) return;
-    place = Math.max(0, Math.min(to, facts.length - 1));
-    const [fact, item] = [facts[place], list.children[place]];
-    left.textContent = count(facts.length);
-    accept.disabled = reject.disabled = !fact;
-    remember({ head: fact?.head, relation: fact?.relation, tail: fact?.tail });
-    choose(list.querySelectorAll("button"), item?.firstChild);
-    fill(top, title(fact));
-    clearTimeout(resting);
-    if (!fact) {
-      const onward = h(
-        "a.button",
-        { href: href("review", { tab: "decided" }) },
-        "Apply or export the decisions",
-      );
-      load(why, () => empty("This queue is empty", h("p", "Search again for more."), onward));
-      return;
-    }
-    list.scrollTop = item.offsetTop - list.offsetTop - list.clientHeight / 3;
-    // A fact that is only passed on the way to another is not explained.
-    load(why, () =>
-      new Promise((resolve) => (resting = setTimeout(resolve, 80))).then(() =>
-        reasons(fact, labels),
-      ),
-    );
+  /** Wait for the server's rows, and go on from the same place. */
+  async function reload(place, key) {
+    take(await fetched(), key ? [] : shown.slice(0, place));
+    draw(key, place);
   }
 
-  const judge = (verdict) =>
-    inTurn(async () => {
-      const fact = facts[place];
-      if (!fact) return;
-      done.push({ fact, place, id: (await decide(fact, verdict)).id });
-      facts.splice(place, 1);
-      list.children[place].remove();
-      toast(`${verdict} ${words(fact)}`);
-      move(place);
-      rescore();
+  async function decide(chosen, choice) {
+    const [[verb, past], place] = [kind.words[choice], Math.max(0, shown.indexOf(chosen[0]))];
+    const sent = chosen.map(({ key, probability }) => ({ key, probability }));
+    const made = await despiteConflicts(verb, (overrule) =>
+      post(`queues/${name}`, { rows: sent, choice, overrule }).catch(async (error) => {
+        setbacks++;
+        if (error.status === 404) await reload(place);
+        throw error;
+      }),
+    );
+    changes++;
+    if (made?.batch) {
+      const one = (choice === kind.offer?.choice ? kind.offer : kind).text(chosen[0]);
+      const text = `${past} ${chosen.length > 1 ? counted(made.decided, kind.noun) : one}`;
+      acts.push({ batch: made.batch, key: chosen[0].key, text });
+    }
+    if (made && made.decided < chosen.length) {
+      const left = chosen.length > 1 ? `${count(chosen.length - made.decided)} of these` : "this";
+      toast(`Other decisions had settled ${left} already.`);
+    }
+    // Only suggestions take long to score. In the other queues, a decision may settle the next row.
+    if (name !== "suggest" || !made) return reload(place);
+    rows = rows.filter((row) => !chosen.includes(row));
+    draw(null, place);
+    reorder();
+    return undefined;
+  }
+
+  const suits = (choice, row) => choice !== kind.offer?.choice || kind.offer.suits(row);
+
+  async function decideAll(choice) {
+    const chosen = shown.filter((row) => suits(choice, row));
+    if (!filter.isOn() || !chosen.length || (kind.offer?.isForOne && choice === kind.offer.choice))
+      return;
+    const what = `${kind.words[choice][0]} ${counted(chosen.length, kind.noun)}`;
+    const text = `${expectation(kind, chosen)} One Undo takes them all back.`;
+    setbacks++;
+    if (await confirmed(`${what}?`, text.trim(), what)) await decide(chosen, choice);
+  }
+
+  const judge = (choice) =>
+    inTurn((event) => {
+      if (event?.shiftKey) return decideAll(choice);
+      return current && suits(choice, current) && decide([current], choice);
     });
 
   const undo = inTurn(async () => {
-    const last = done.at(-1);
-    if (!last) return undoEarlier();
-    await remove(`decisions/${last.id}`);
-    done.pop();
-    facts.splice(last.place, 0, last.fact);
-    list.insertBefore(row(last.fact), list.children[last.place] ?? null);
-    toast(`Undone: ${words(last.fact)}`);
-    rescore();
-    return move(last.place);
+    const act = acts.last();
+    if (!act) return toast("This tab has nothing to undo here. Decided lists every decision.");
+    try {
+      toast(undoneText(act, await remove(`batches/${act.batch}`)));
+    } catch (error) {
+      if (error.status !== 404 && error.status !== 409) throw error;
+      setbacks++;
+      toast(`Not undone: ${error.message}`, true);
+    }
+    changes++;
+    acts.pop();
+    return reload(Math.max(0, shown.indexOf(current)), act.key);
   });
 
-  async function undoEarlier() {
-    const [last] = await get("decisions");
-    if (!last || last.applied || last.status === "foreign")
-      return toast("There is nothing to undo.");
-    await remove(`decisions/${last.id}`);
-    toast(`Undone: ${words(last)}`);
-    remember({ head: last.head, relation: last.relation, tail: last.tail });
-    return redraw();
+  function groupButtons() {
+    const choices = [["accept", "A"], ["reject", "R"]];
+    if (kind.offer && !kind.offer.isForOne) choices.push([kind.offer.choice, kind.offer.key]);
+    return choices.map(([choice, key]) => {
+      const many = shown.filter((row) => suits(choice, row)).length;
+      const label = [`${kind.words[choice][0]} all ${count(many)}`, hint(`⇧${key}`)];
+      const element = decisionButton("", label, inTurn(() => decideAll(choice)));
+      return many > 1 && Object.assign(element, { ariaKeyShortcuts: `Shift+${key}` });
+    });
   }
 
-  const step = (by) => () => inTurn(() => move(place + by))();
-  const keyed = (selector, verb, key, action) =>
-    Object.assign(button(selector, [verb, h("kbd", { "aria-hidden": "true" }, key)], action), {
-      ariaKeyShortcuts: key,
-    });
-  const accept = keyed(".accept", VERBS[kind][0], "A", judge("accepted"));
-  const reject = keyed(".reject", VERBS[kind][1], "R", judge("rejected"));
-  const others = [keyed(".quiet", "Next", "J", step(1)), keyed(".quiet", "Back", "K", step(-1))];
-  shortcuts(
-    { a: judge("accepted"), r: judge("rejected"), u: undo, j: step(1), k: step(-1) },
-    signal,
-  );
+  const filter = narrowing(kind, () => draw(current?.key), () => list.focus({ preventScroll: true }));
+  const step = (by) => () => inTurn(() => choose(shown[shown.indexOf(current) + by] ?? current))();
+  const group = inTurn(() => current?.ground && filter.set({ reason: current.ground }));
+  const choiceButton = (selector, choice, key) =>
+    keyed(decisionButton, selector, kind.words[choice][0], key, judge(choice));
+  const accept = choiceButton(".accept", "accept", "A");
+  const reject = choiceButton(".reject", "reject", "R");
+  const offerButton = kind.offer && choiceButton("", kind.offer.choice, kind.offer.key);
+  const undoButton = keyed(decisionButton, "", "Undo", "U", undo);
+  const groupButton = keyed(button, ".quiet", "Show them", "G", group);
+  const keys = { a: judge("accept"), r: judge("reject"), u: undo, j: step(1), k: step(-1) };
+  if (kind.offer) keys[kind.offer.key.toLowerCase()] = judge(kind.offer.choice);
+  shortcuts({ ...keys, g: group, f: filter.focus }, signal);
 
-  top.ariaLive = "polite";
-  fill(list, facts.map(row));
-  showPrecision(precision);
-  move(place);
-  const name = kind === "audit" ? "Likeliest to be wrong " : "Likeliest to be missing ";
-  const buttons = h("div.actions.verdicts", accept, reject, keyed("", "Undo", "U", undo), others);
-  return h(
-    "div.columns.narrow-first.detail-leads",
+  top.ariaLive = latest.ariaLive = "polite";
+  take(found);
+  draw(route().values.row);
+  const moves = [keyed(button, ".quiet", "Next", "J", step(1)), keyed(button, ".quiet", "Back", "K", step(-1))];
+  return [
+    h("div.toolbar", filter.element, together),
     h(
-      "section.card",
-      h("h2", name, left),
-      running,
-      kind === "audit" && h("p.muted", "The chance that each is true, given that it was stored."),
-      list,
-      h("div.again", search),
+      "div.columns.narrow-first.detail-leads",
+      h("section.card", h("h2", kind.heading, " ", size), running, list, h("div.again", search)),
+      h(
+        "section.card.stage",
+        top,
+        h("div.actions.verdicts", accept, reject, undoButton, moves, latest),
+        offered,
+        alike,
+        why,
+      ),
     ),
-    h("section.card.stage", top, buttons, why),
-  );
+  ];
 }
