@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import kenner
 from kenner.cli import show
-from kenner.cli.options import Device, Json, Output, reads_files, spreads_flags
+from kenner.cli.options import Device, Json, Output, reads_files, spreads_flags, takes_llm
 from kenner.cli.reading import Encoder, Fitted, Training
 from kenner.support.errors import InputError
 
@@ -22,6 +22,7 @@ Method = Annotated[
 
 
 @reads_files
+@takes_llm
 def describe(
     source: Annotated[Path, Argument(metavar="MODEL", help="A model, or a file of facts.")],
     entity: Annotated[
@@ -36,6 +37,7 @@ def describe(
     encoder: Encoder = None,
     as_json: Json = False,
     *,
+    llm: Any,
     options: Any,
 ) -> None:
     """Write a paragraph about an entity, or from a file of facts, and list the facts it covers."""
@@ -43,7 +45,7 @@ def describe(
     from kenner.api.inspecting import read_graph
 
     is_model = source.suffix == ".kenner" or kind_of(source) == "model"
-    how: dict[str, Any] = {"writer": writer, "method": method, "encoder": encoder}
+    how: dict[str, Any] = {"writer": writer, "method": method, "encoder": encoder, "llm": llm}
     if entity is None:
         if is_model or limit is not None:
             raise InputError("name the entity to describe: kenner describe MODEL ENTITY")

@@ -6,10 +6,12 @@ from typing import Any
 from kenner.graph.graph import Graph
 from kenner.io.readers import ReadOptions, Source, read_tables
 from kenner.io.readers.options import DETECT
+from kenner.language.llm import LanguageModel, language_model
 from kenner.language.protocol import Completer
 from kenner.language.verbalising import selection
 from kenner.language.verbalising.paragraph import paragraph
 from kenner.language.writing.brief import Brief, label_of
+from kenner.language.writing.proposing import proposed
 from kenner.language.writing.writer import Writer, writer_from
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
@@ -27,6 +29,7 @@ class Description:
     left_out: int  # facts about the entity that it does not state
     title: str | None
     invented: list[str] = field(default_factory=list)  # names and numbers that a writer added
+    dropped: list[str] = field(default_factory=list)  # sentences of `llm` that failed the check
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -40,6 +43,7 @@ def describe(
     writer: Writer | PathLike | None = None,
     method: str | None = None,
     encoder: str | None = None,
+    llm: LanguageModel | str | None = None,
 ) -> Description:
     """A paragraph of at most `limit` stored facts about an entity, given by id or label."""
     check_not_forked()
@@ -48,7 +52,7 @@ def describe(
     graph = model if isinstance(model, Graph) else model.graph
     number = graph.entities.find(entity)
     title = selection.written(graph.entities.shown[number])
-    return _description(selection.about(graph, number, limit), title, writer, method, encoder)
+    return _description(selection.about(graph, number, limit), title, llm, writer, method, encoder)
 
 
 def describe_facts(
@@ -59,6 +63,7 @@ def describe_facts(
     writer: Writer | PathLike | None = None,
     method: str | None = None,
     encoder: str | None = None,
+    llm: LanguageModel | str | None = None,
 ) -> Description:
     """A paragraph of all the facts. It starts from the entity that `title` names, if any does."""
     tables = read_tables(facts, options=options)
@@ -72,13 +77,22 @@ def describe_facts(
     names = [selection.written(name).casefold() for name in graph.entities.shown]
     first = names.index(wanted) if wanted in names else None
     content = selection.everything(graph, first, graph.number(tables.facts))
-    return _description(content, title, writer, method, encoder)
+    return _description(content, title, llm, writer, method, encoder)
 
 
-def _description(content: selection.Content, title: str | None, *choice: Any) -> Description:
+def _description(
+    content: selection.Content, title: str | None, llm: LanguageModel | str | None, *choice: Any
+) -> Description:
+    if (llm := language_model(llm)) and any(own not in (None, "default") for own in choice):
+        raise InputError(
+            "--llm writes the text itself, and takes no --writer, --method or --encoder."
+        )
     if (writer := writer_from(*choice)) is None or not content.statements:
-        text = paragraph(content.statements) or f"Nothing is stored about {title}."
-        return Description(text, content.facts, content.attributes, content.left_out, title)
+        statements = content.statements
+        text, dropped = proposed(llm, statements) if llm else (paragraph(statements), [])
+        text = text or f"Nothing is stored about {title}."
+        stored = content.facts, content.attributes, content.left_out
+        return Description(text, *stored, title, dropped=dropped)
     claims = [*content.attribute_claims, *content.fact_claims]
     untaught = sorted({label_of(claim[1]) for claim in claims} - writer.relations)
     if untaught and writer.method in ("graphwriter", "gat"):

@@ -95,20 +95,15 @@ def _named(found: pl.DataFrame, histories: Histories, positions: pl.DataFrame) -
     found = found.join(happened, "position", maintain_order="left")
     at = positions[found["position"]].drop("position")
     rows = pl.concat([found, at], how="horizontal").sort("time", "position", maintain_order=True)
-
-    def texts(clocks: pl.Series, zones: pl.Series) -> pl.Expr:
-        known = histories.time_texts(clocks.fill_null(0).to_numpy(), zones)
-        return pl.when(clocks.is_not_null()).then(known)
-
     came = [positions[name].gather(rows["came"]) for name in ("clock", "zone")]
     cases = rows["case"].to_numpy()
     return rows.select(
         entity=histories.cases.at(cases),
         label=histories.cases.at(cases, labels=True),
-        time=texts(rows["clock"], rows["zone"]),
+        time=histories.time_texts(rows["clock"], rows["zone"]),
         happened="name",
         line="place",
         unmet="unmet",
-        due=texts(rows["due"] + rows["clock"] - rows["time"], rows["zone"]),
-        came=texts(*came),
+        due=histories.time_texts(rows["due"] + rows["clock"] - rows["time"], rows["zone"]),
+        came=histories.time_texts(*came),
     )

@@ -43,14 +43,17 @@ class Histories:
         holds[own["position"].to_numpy()] = True
         return holds
 
-    def time_texts(self, clocks: np.ndarray, zones: pl.Series) -> pl.Series:
-        seconds = pl.Series("time", clocks // (A_SECOND if self.time_kind == DATE else 1))
-        rows = pl.DataFrame([seconds, zones.alias("zone")])
-        distinct = rows.unique()
-        texts = [time_text(time, self.time_kind, zone) for time, zone in distinct.iter_rows()]
-        distinct = distinct.with_columns(text=pl.Series(texts, dtype=pl.String))
-        on = ["time", "zone"]
-        return rows.join(distinct, on, "left", nulls_equal=True, maintain_order="left")["text"]
+    def time_texts(self, clocks: pl.Series, zones: pl.Series) -> pl.Series:
+        """As `time_text` writes one. A null stays."""
+        if self.time_kind != DATE:
+            return clocks.cast(pl.String)
+        texts = clocks.cast(pl.Datetime("us")).dt.strftime("%Y-%m-%dT%H:%M:%S")
+        endings = {
+            zone: time_text(1, DATE, zone).removeprefix(time_text(1, DATE))
+            for zone in zones.fill_null(0).unique()
+        }
+        texts += zones.fill_null(0).replace_strict(endings, return_dtype=pl.String)
+        return texts.str.replace("T00:00:00.*", "")
 
 
 def histories_of(

@@ -1,32 +1,47 @@
-"""How a relation reads in an English sentence, worked out from its name alone."""
+"""How a relation reads in an English sentence, worked out from its name."""
 
 import re
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import islice
 
 from kenner.graph.names import Names
-from kenner.language.english import IDIOMS, WORDS
+from kenner.language.english import WORDS
+from kenner.language.verbalising.grammar import Phrase, read_name, starts_with_order
+from kenner.language.verbalising.lexicon import (
+    BASE,
+    PARTICIPLE,
+    PAST,
+    PREPOSITIONS,
+    PRESENT,
+    classes_of,
+    is_plural,
+    singular_verb,
+    stem,
+)
 
-PREPOSITIONS = WORDS["prepositions"]
-_VERBS = WORDS["bare_verbs"] | WORDS["verbs_or_nouns"]
-_VERB_ENDINGS = ("izes", "ifies", "lates", "iates", "vates", "rates", "cates", "nates")
+__all__ = [
+    "PREPOSITIONS",
+    "Phrase",
+    "Vocabulary",
+    "phrase_of",
+    "plain_name",
+    "relation_name",
+    "stem",
+]
+
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _UNIT = re.compile(r"\s*\(in (\w+)\)$")
-
-
-@dataclass(frozen=True)
-class Phrase:
-    """A verb stands between head and tail. A noun reads "the NOUN of HEAD is TAIL"."""
-
-    words: str
-    is_verb: bool
-    unit: str = ""  # follows the tail
+_DATE = re.compile(r"(1\d|20)\d\d(-\d\d(-\d\d([T ].*)?)?)?")
+_TRUTH = re.compile(r"(?i)true|false|yes|no")
+_NUMBER = re.compile(r"[-+]?[\d.,]+")
+_SAMPLED = 300  # of a graph's relations, to tell its language
 
 
 def plain_name(name: str) -> str:
     """As words: "birthPlace", "dbo:birth_place" and "/people/birth_place" give "birth place"."""
-    if " " not in name:
-        name = re.split(r"[/#:]", name.rstrip("/#:"))[-1] or name
+    name = _last_part(name)
     pieces = [
         piece.lower() if piece.istitle() and (len(parts) > 1 or " " not in name) else piece
         for word in name.replace("_", " ").split()
@@ -34,8 +49,8 @@ def plain_name(name: str) -> str:
         for piece in parts
     ]
     text = " ".join(pieces) or name
-    if text.isupper() and (len(text) > 4 or stem(text.lower()) in _VERBS):
-        return text.lower()  # as property graphs spell relations; a short one is an acronym
+    if text.isupper() and (len(text) > 4 or _is_word(text.lower())):
+        return text.lower()  # as property graphs spell relations; a short one may be an acronym
     return text[0].lower() + text[1:] if re.match("[A-Z][a-z]", text) else text
 
 
@@ -53,92 +68,90 @@ def phrase_of(name: str) -> Phrase:
     text, unit = plain_name(name), ""
     if found := _UNIT.search(text):
         text, unit = text[: found.start()], found[1]
-    if counted := re.fullmatch(r"number of (.+s)", text):
-        return Phrase("has", True, counted[1])
-    first, *rest = text.split() or [text]
-    if first == "has" and rest and not _is_linked(rest):
-        first, *rest = rest
-        text = " ".join([first, *rest])
-        if text not in IDIOMS:
-            return Phrase(text, False, unit)
-    if text in IDIOMS:
-        return Phrase(IDIOMS[text], True, unit)
-    if verb := _as_verb(first, rest):
-        return Phrase(verb, True, unit)
-    noun = " ".join(rest) if first in PREPOSITIONS else text
-    return Phrase(re.sub(r"^(leader|owner|author) name$", r"\1", noun), False, unit)
+    if not (words := _words(text)):
+        return Phrase(text, False, plain=name)
+    is_count = words[:2] == ["number", "of"] and (counted := read_name(["has", *words[2:]]))
+    if is_count and counted and not counted.is_verb and is_plural(counted.words):
+        return Phrase("has", True, counted.words)
+    if not (phrase := read_name(words)):
+        return replace(_guess(words), unit=unit, plain=_label(name))
+    # Of two joined paths, the last word alone would say something else.
+    return replace(phrase, unit=unit, plain=_label(name) * ("./" in name.lstrip("./")))
 
 
-def plural_verb(verb: str) -> str:
-    """For several heads: "is a member of" gives "are members of"."""
-    if found := re.fullmatch(r"(is|was) an? (.+) of", verb):
-        verb = f"{found[1]} {plural_noun(found[2])} of"
-    first, space, rest = verb.partition(" ")
-    irregular = {"is": "are", "was": "were", "has": "have", "does": "do"}
-    return irregular.get(first, stem(first)) + space + rest
+@dataclass(frozen=True)
+class Vocabulary:
+    """What a graph's other names say of one: "pays" is no verb among French names."""
+
+    is_foreign: bool = False
+    gives_orders: bool = False  # then "grant asylum" is no noun, as "release year" is
+
+    @classmethod
+    def of(cls, names: Iterable[str]) -> "Vocabulary":
+        worded = [_words(plain_name(name)) for name in islice(names, _SAMPLED)]
+        # Codes, and words that are run together, are of no language.
+        words = {w for own in worded for w in own if w.isalpha() and w.islower() and len(w) < 13}
+        is_foreign = 2 * sum(not classes_of(word) for word in words) > len(words) > 2
+        orders = sum(starts_with_order(own) and len(own) > 1 for own in worded)
+        return cls(is_foreign, 4 * orders > len(worded))
+
+    def phrase(self, name: str, values: Sequence[str], *, are_entities: bool = True) -> Phrase:
+        """The values may show that the name means something else: "founded" before a year."""
+        phrase, words = phrase_of(name), _words(plain_name(name))
+        plain = replace(phrase, plain=_label(name))
+        if self.is_foreign and phrase.words != "is a":
+            return plain
+        if len(words) == 1 and all(map(_DATE.fullmatch, values)) and _is_dated(words[0]):
+            is_active = words[0] in WORDS["past_tenses"]
+            return Phrase(f"{'was ' * (not is_active)}{words[0]} on", True)
+        if not phrase.is_verb:
+            return plain if self.gives_orders and BASE in classes_of([*words, ""][0]) else phrase
+        takes_object = not phrase.unit and phrase.words.split()[-1] not in PREPOSITIONS
+        is_count = takes_object and not are_entities and all(map(_NUMBER.fullmatch, values))
+        return plain if is_count or all(map(_TRUTH.fullmatch, values)) else phrase
 
 
-def plural_noun(noun: str) -> str:
-    head, *rest = re.split(r"(?= (?:of|in|for|at)\b|,)", noun, maxsplit=1)
-    if is_plural(noun) or not head[-1:].isalpha():
-        return noun
-    return "".join([f"{head}ren" if head.endswith("child") else _with_s(head), *rest])
+def _is_word(text: str) -> bool:
+    return len(text) > 2 and text not in WORDS["more_nouns"] and bool(classes_of(text))
 
 
-def is_plural(noun: str) -> bool:
-    return bool(re.match(r"(?:(?! of ).)*?([^sui]s|children|people)(?: of | spoken|$)", noun))
+def _last_part(name: str) -> str:
+    return name if " " in name else re.split(r"[/#:]", name.rstrip("/#:"))[-1] or name
 
 
-def stem(word: str) -> str:
-    """Without the s of a verb or of a plural."""
-    if word.endswith("ies") and len(word) > 4:
-        return word[:-3] + "y"
-    if word.endswith(("sses", "ches", "shes", "xes")):
-        return word[:-2]
-    return word if word.endswith("ss") else word.removesuffix("s")
-
-
-def with_article(noun: str) -> str:
-    return f"{'an' if re.match('(?i)(?!uni|eu|use)[aeiou]', noun) else 'a'} {noun}"
-
-
-def _with_s(word: str) -> str:
-    if re.search(r"[^aeiou]y$", word):
-        return word[:-1] + "ies"
-    return word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")
-
-
-def _is_linked(words: list[str]) -> bool:
-    return words[0] in PREPOSITIONS or words[-1] in PREPOSITIONS or words[0] == "been"
-
-
-def _as_verb(first: str, rest: list[str]) -> str | None:
-    text, last = " ".join([first, *rest]), [first, *rest][-1]
-    is_open = last in PREPOSITIONS  # as in "member of": it waits for its object
+def _words(text: str) -> list[str]:
+    """Without the capitals of a heading, and with the hyphens of kebab-case as spaces."""
+    text = text.replace("(s)", "")
     if (
-        first in WORDS["auxiliaries"]
-        or first in WORDS["past_tenses"]
-        or _is_present_verb(first, is_open, last)
+        (" " not in text
+        and not classes_of(text.lower()) - {PAST, PARTICIPLE})
+        or re.search(r"^(is|has)-|-(of|by|in|to|at|on)$", text)
     ):
-        return text
-    takes_object = (is_open and last != "of") or rest[:1] in (["a"], ["an"], ["the"])
-    if first in WORDS["bare_verbs"] or (first in _VERBS and takes_object):
-        if rest[:1] == ["or"] and rest[1:]:
-            rest = ["or", _with_s(rest[1]), *rest[2:]]
-        return " ".join(["has" if first == "have" else _with_s(first), *rest])
-    if not is_open:
-        return f"is {text}" if text.endswith(" than") else None
-    if first in WORDS["events"]:
-        return f"was {text}"
-    participle = any(
-        word in WORDS["participles"] or word.endswith(("ed", "ing")) for word in [first, *rest]
-    )
-    if participle or not rest or first in WORDS["adjectives"] or last not in ("of", "in"):
-        return f"is {text}"
-    return f"is {with_article(text)}"
+        text = text.replace("-", " ")
+    return [w.lower() if w.istitle() and classes_of(w.lower()) else w for w in text.split()]
 
 
-def _is_present_verb(word: str, is_open: bool, last: str) -> bool:
-    if stem(word) == word or word in WORDS["not_verbs"]:
-        return False
-    return stem(word) in _VERBS or word.endswith(_VERB_ENDINGS) or (is_open and last != "of")
+def _label(name: str) -> str:
+    """Spelt as words only if they are English ones: CbG stays as it is."""
+    if "./" in name.lstrip("./"):
+        return ", ".join(dict.fromkeys(_label(path) for path in name.split("./")))
+    if (words := plain_name(name).split()) and all(map(classes_of, words)):
+        return " ".join(words)
+    return " ".join(_last_part(name).replace("_", " ").split()) or name
+
+
+def _guess(words: list[str]) -> Phrase:
+    """Good enough to compare with a question or a sentence, but never shown."""
+    first, *rest = words[words[0] == "has" and len(words) > 1 :]
+    text, classes = " ".join([first, *rest]), classes_of(first)
+    if starts_with_order([first]):
+        return Phrase(" ".join([singular_verb(first), *rest]), True)
+    if first in WORDS["auxiliaries"] | WORDS["past_tenses"] or PRESENT in classes:
+        return Phrase(text, True)
+    if words[-1] in PREPOSITIONS:
+        return Phrase(f"is {text}", True)
+    return Phrase(text, PAST in classes and not rest)
+
+
+def _is_dated(word: str) -> bool:
+    return PARTICIPLE in classes_of(word) and BASE not in classes_of(word)

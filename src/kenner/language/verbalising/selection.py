@@ -12,7 +12,7 @@ import polars as pl
 from kenner.graph.graph import Graph
 from kenner.graph.wording import cite
 from kenner.language.verbalising.paragraph import Statement
-from kenner.language.verbalising.phrases import Phrase, phrase_of, relation_name
+from kenner.language.verbalising.phrases import Phrase, Vocabulary, relation_name
 
 _MOST_TYPES, _MOST_ATTRIBUTES, _LONGEST_VALUE = 3, 8, 80
 _MOST_LISTED = 8  # names for one relation of an entity
@@ -24,6 +24,7 @@ Claim = tuple[str, str, str]  # a fact or an attribute, by the names that people
 
 @dataclass
 class Content:
+    vocabulary: Vocabulary
     statements: list[Statement] = field(default_factory=list)
     facts: list[list[str]] = field(default_factory=list)
     attributes: list[list[str]] = field(default_factory=list)
@@ -55,7 +56,7 @@ def about(graph: Graph, entity: int, limit: int) -> Content:
     )
     chosen = set(islice(filter(None, chain.from_iterable(turns)), limit))
 
-    content = Content()
+    content = Content(_vocabulary(graph))
     _add_traits(content, graph, entity)
     for directed in relations:
         if facts := [fact for fact in by_relation[directed] if fact in chosen]:
@@ -67,7 +68,7 @@ def about(graph: Graph, entity: int, limit: int) -> Content:
 
 def everything(graph: Graph, first: int | None, order: np.ndarray) -> Content:
     """`order` holds the facts as they were written."""
-    content, times, last = Content(), _last_times(graph), None
+    content, times, last = Content(_vocabulary(graph)), _last_times(graph), None
     for facts in in_telling_order(list(map(tuple, order.tolist())), first):
         head, relation, _ = facts[0]
         if head != last:
@@ -99,6 +100,11 @@ def written(name: str) -> str:
     return " ".join((name if " " in name else name.replace("_", " ")).split()) or name
 
 
+def _vocabulary(graph: Graph) -> Vocabulary:
+    relations = (relation_name(graph.relations, n) for n in range(len(graph.relations)))
+    return Vocabulary.of(chain(relations, graph.attributes["attribute"].unique().sort()))
+
+
 def _add(
     content: Content,
     graph: Graph,
@@ -116,7 +122,7 @@ def _add(
     is_type = directed // 2 == graph.type_relation
     name = _IS_A.words if is_type else relation_name(graph.relations, directed // 2)
     content.fact_claims += [(written(shown[f[0]]), name, written(shown[f[2]])) for f in facts]
-    phrase = phrase_of(name)
+    phrase = content.vocabulary.phrase(name, [written(shown[fact[2]]) for fact in facts])
     if backwards and phrase == _IS_A:
         phrase, backwards = Phrase("instances", False), False
     others = list(dict.fromkeys(others))
@@ -140,7 +146,8 @@ def _add_traits(content: Content, graph: Graph, entity: int) -> None:
     grouped = rows.group_by("attribute", maintain_order=True).agg("value")
     for attribute, values in grouped.head(_MOST_ATTRIBUTES).rows():
         listed, partial = values[:_MOST_LISTED], len(values) > _MOST_LISTED
-        content.statements.append(Statement(subject, phrase_of(attribute), listed, False, partial))
+        phrase = content.vocabulary.phrase(attribute, listed, are_entities=False)
+        content.statements.append(Statement(subject, phrase, listed, False, partial))
         content.attributes += [[name, attribute, value] for value in listed]
         content.attribute_claims += [(subject, attribute, value) for value in listed]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import chain
 
 from kenner.language.verbalising.paragraph import Statement, paragraph
-from kenner.language.verbalising.phrases import phrase_of, plain_name
+from kenner.language.verbalising.phrases import Vocabulary, plain_name
 from kenner.language.verbalising.selection import Claim, in_telling_order
 
 
@@ -29,12 +29,11 @@ class Brief:
 
     def draft(self) -> str:
         """The paragraph that the rules write."""
-        return paragraph(
-            [
-                Statement(own[0][0], phrase_of(own[0][1]), [fact[2] for fact in own])
-                for own in self._grouped()
-            ]
-        )
+        statements = []
+        for facts in self._grouped():
+            (head, relation, _), tails = facts[0], [fact[2] for fact in facts]
+            statements.append(Statement(head, Vocabulary().phrase(relation, tails), tails))
+        return paragraph(statements)
 
     def parts(self, most_facts: int) -> list["Brief"]:
         """As few as have at most `most_facts` each, of even size, with related facts together."""

@@ -43,7 +43,9 @@ _NUMBER, _CLOCK = r"^\s*[+-]?\d+([.,]\d+)?\s*$", r"^\s*\d\d?:\d\d"
 
 def folded(names: pl.Expr) -> pl.Expr:
     """One spelling for Create Order, create_order and CREATE-ORDER."""
-    return names.str.to_lowercase().str.replace_all(r"[\s_-]+", " ").str.strip_chars()
+    return (
+        names.str.normalize().str.to_lowercase().str.replace_all(r"[\s_-]+", " ").str.strip_chars()
+    )
 
 
 def with_log_header(grid: Grid, options: ReadOptions) -> Grid:
