@@ -1,5 +1,6 @@
 """Looking things up and asking, against what the model itself says."""
 
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,6 +8,7 @@ import pytest
 from planted import careers, company
 
 import kenner
+from kenner.api.measuring import measure
 from kenner.server import limits, tasks
 
 CSV = "\n".join(
@@ -74,7 +76,9 @@ def test_query_relations_rules_and_description(api, model):
     answers = api.json("/api/query", {"query": text, "top": 7})["answers"]
     assert [row["entity"] for row in answers] == model.query(text, top=7)["entity"].to_list()
     assert api.json("/api/relations") == model.relations().drop("eigenvalues").to_dicts()
-    assert api.json("/api/gaps") == model.gaps().to_dicts()
+    sizes = model.relations().select("relation", "facts")
+    gaps = model.gaps().join(sizes, "relation", maintain_order="left")
+    assert api.json("/api/gaps") == gaps.to_dicts()
     assert api.json("/api/rules", top=3) == model.rules(top=3).to_dicts()
     assert "Town 3" in api.json("/api/describe", entity="team3")["text"]
 
@@ -155,6 +159,68 @@ def test_an_uploaded_model_becomes_a_new_file(api, own_model, dated_file):
     opened = api.json(f"/api/uploads/{api.upload(company_kenner=other)}/open", {})
     assert opened["model"]["file"] == "company.1.kenner"
     assert own_model.read_bytes() == before and api.get("/api/model").content == other
+
+
+def test_saved_models_are_offered_after_a_restart(api_for, model_file, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("explorer.1.kenner", "other.kenner"):
+        shutil.copy(model_file, name)
+    api = api_for(None)
+    assert [saved["file"] for saved in api.json("/api/models")] == ["explorer.1.kenner"]
+    for name in ("other.kenner", str(tmp_path / "explorer.1.kenner")):
+        assert api.refusal("POST", "/api/models/open", json={"file": name})[0] == 404
+    assert api.json("/api/models/open", {"file": "explorer.1.kenner"})["model"]["summary"]["facts"]
+    assert api.json("/api/models")[0]["is_served"]
+
+
+def test_a_file_that_would_measure_nothing_is_refused(api, kept, hidden, model, tmp_path):
+    wrong = {
+        "looks like the file that it learned from": kept + hidden[:2],
+        "a name that the model does not know": [(h.upper(), r, t) for h, r, t in hidden],
+        "run the other way": [fact[::-1] for fact in kept],
+    }
+    for cause, facts in wrong.items():
+        text = "\n".join(["head,relation,tail", *map(",".join, facts)])
+        asked = {"upload": api.upload(test_csv=text), "use": "test"}
+        assert cause in api.json("/api/inspect", asked)["error"]
+        (source := tmp_path / "test.csv").write_text(text)
+        with pytest.raises(kenner.KennerError, match=cause):
+            measure(model, source, kenner.ReadOptions())
+
+
+def test_a_dated_test_file_is_new_by_its_times(api_for, dated_file):
+    api = api_for(dated_file)
+    for shift, counts in ((0, (0, 132)), (1, (132, 0))):
+        rows = [f"{h},{r},{t},{year + shift}" for h, r, t, year in careers() if year == 2011]
+        upload = api.upload(test_csv="\n".join(["head,relation,tail,year", *rows]))
+        found = api.json("/api/inspect", {"upload": upload, "use": "test"})
+        assert (found["test"]["new"], found["test"]["held"]) == counts
+        assert bool(found["error"]) == (not shift)
+        assert found["examples"][0] == ["firm0", "based_in", "city0", str(2011 + shift)]
+
+
+def test_search_and_the_entity_count_the_same_facts(api_for, own_model, dated_file, kept):
+    kenner.update(own_model, [("p3", "likes", "p3")])
+    for path, time_, wanted in (
+        (own_model, {}, 1 + sum("p3" in fact for fact in kept)),
+        (dated_file, {}, 2 * 12),
+        (dated_file, {"time": "2003"}, 2 * 3),
+    ):
+        api = api_for(path)
+        entity = api.json("/api/entity", entity="p3", **time_)
+        assert api.json("/api/search", text="p3", **time_)[0]["facts"] == entity["facts"] == wanted
+        assert sum(group["facts"] for group in entity["groups"]) == wanted
+
+
+def test_a_forecast_that_came_true_keeps_its_place_and_its_chance(api_for, dated_file):
+    api = api_for(dated_file)
+    found = api.json("/api/missing", entity="p3", time="2006")
+    true = {fact[:3] for fact in careers() if (fact[0], fact[3]) == ("p3", 2006)}
+    assert {(f["head"], f["relation"], f["tail"]) for f in found if f["known"]} == true
+    forecasts = [fact["forecast"] for fact in found]
+    assert forecasts == sorted(forecasts, reverse=True)
+    asked = api.json("/api/predict", head="p3", relation=found[0]["relation"], time="2006")
+    assert asked["answers"][0]["probability"] == pytest.approx(forecasts[0])
 
 
 def test_a_model_that_a_command_rewrites_is_taken_up(api, own_model):

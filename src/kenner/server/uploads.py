@@ -6,10 +6,12 @@ import secrets
 import shutil
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
-from kenner import Model, ReadOptions
+from kenner import Graph, Model, ReadOptions
 from kenner.api.examples import example_facts
 from kenner.api.files import kind_of
 from kenner.api.inspecting import first_table, mappable_tables, mapping_text, read_graph
@@ -84,18 +86,18 @@ class Uploads:
         try:
             graph = read_graph(source, options=options)
         except KennerError as error:
-            table = first_table(source, options, ())
-            return {"error": self.without_paths(str(error)), "table": table}
+            reading = {"table": first_table(source, options, ())}
+            if "--skip-bad-rows" in str(error):  # the other rows show how the file is understood
+                with suppress(KennerError):
+                    lenient = replace(options, skip_bad_rows=True)
+                    reading = _reading(source, lenient, read_graph(source, options=lenient))
+            return reading | {"error": self.without_paths(str(error))}
         summary = graph.summary()
         for lines in ("understood", "notices"):
             summary[lines] = list(map(self.without_paths, summary[lines]))
-        return {
-            "summary": summary,
-            "notices": summary["notices"],
-            "examples": example_facts(graph, _EXAMPLES).rows(),
-            "table": first_table(source, options, graph.understood),
-            "mapping": mapping_text(graph) if graph.mapping else None,
-        }
+        examples = example_facts(graph, _EXAMPLES).rows()
+        found = {"summary": summary, "notices": summary["notices"], "examples": examples}
+        return found | _reading(source, options, graph)
 
     def inspect_test(self, upload: str, options: ReadOptions, model: Model) -> dict[str, Any]:
         """As `inspect`, with an `error` wherever measuring on it would be refused."""
@@ -118,6 +120,11 @@ class Uploads:
             return mappable_tables(source, options)
         except KennerError as error:
             raise InputError(self.without_paths(str(error))) from None
+
+
+def _reading(source: Path, options: ReadOptions, graph: Graph) -> dict[str, Any]:
+    mapping = mapping_text(graph) if graph.mapping else None
+    return {"table": first_table(source, options, graph.understood), "mapping": mapping}
 
 
 def _plain_name(given: str) -> str:

@@ -12,7 +12,7 @@ from kenner.io.readers.formats import format_of
 from kenner.io.readers.options import ReadOptions
 from kenner.io.readers.part import Part
 from kenner.io.readers.relational import is_database
-from kenner.io.readers.relational.inference import infer
+from kenner.io.readers.relational.inference import infer, is_secret
 from kenner.io.readers.relational.mapping import to_data
 from kenner.io.readers.relational.table import Table, table_of
 from kenner.io.readers.sources import is_folder, open_source
@@ -25,7 +25,7 @@ _EXAMPLES, _CELL_SHOWN, _ROWS_SEARCHED = 3, 40, 200
 def outline(source: Path, options: ReadOptions) -> list[dict[str, Any]]:
     """Each table's `name`, `rows`, `columns` and default `mapping`, related or not.
 
-    A column has a `name` and `examples`, but none if it is set aside, as passwords are.
+    A column has a `name` and `examples`, but none if it is named like a password.
     """
     if not (tables := _tables(source, options)):
         raise InputError(f"{source} holds no table with a header, so there is nothing to map.")
@@ -36,7 +36,7 @@ def outline(source: Path, options: ReadOptions) -> list[dict[str, Any]]:
         own = mappings[table.name]
         cells = table.cells(own.empty)
         columns = [
-            {"name": column.name, "examples": [] if column.name in own.ignored else _some(column)}
+            {"name": column.name, "examples": [] if is_secret(column.name) else _some(column)}
             for column in cells.head(_ROWS_SEARCHED)
         ]
         outlines.append(

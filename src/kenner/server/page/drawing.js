@@ -7,6 +7,7 @@ import cytoscape from "./vendor/cytoscape.js";
 
 const FONT = "system-ui, sans-serif";
 const LABEL_PLACES = [0.42, 0.58, 0.34, 0.66, 0.26, 0.74]; // shares of an edge, after its middle
+const APART = 72; // pixels between the bends of edges that join the same two nodes
 const SPREADS = [1, 1.25, 1.6, 2, 2.6];
 const ruler = document.createElement("canvas").getContext("2d");
 
@@ -71,7 +72,7 @@ function styles() {
       "text-margin-x": "data(right)",
       "text-margin-y": "data(down)",
       "curve-style": "bezier",
-      "control-point-step-size": 72,
+      "control-point-step-size": "data(apart)",
       "target-arrow-shape": "triangle",
     },
     "edge.plain": { "target-arrow-shape": "none" },
@@ -160,6 +161,7 @@ export function drawing(description, arrange, ontap) {
     for (const spread of SPREADS) {
       graph.elements().remove();
       graph.add(arrange(width, spread));
+      graph.edges().data("apart", APART * spread);
       if (placeLabels(graph)) break;
     }
     const box = graph.elements().boundingBox();
@@ -219,7 +221,7 @@ export function node(id, label, position, classes, data = {}) {
 }
 
 export const edge = (source, target, classes, data = {}) => ({
-  data: { source, target, label: "", right: 0, down: 0, ...data },
+  data: { source, target, label: "", right: 0, down: 0, apart: APART, ...data },
   classes,
 });
 

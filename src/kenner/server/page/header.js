@@ -53,8 +53,7 @@ function takeDate() {
 }
 
 function startDate() {
-  // A date field reports a change at each digit typed.
-  date.addEventListener("change", () => {
+  date.addEventListener("input", () => {
     stopTyping();
     typing = setTimeout(takeDate, 400);
   });
@@ -84,11 +83,16 @@ export function updateHeader() {
   showDate();
 }
 
+function startSearch() {
+  finder.firstChild.focus();
+  finder.firstChild.select();
+}
+
 export function startHeader() {
   finder.hidden = working.hidden = when.hidden = true;
   startDate();
   fill(document.getElementById("tools"), working, when, finder, themeButton());
-  shortcuts({ "/": () => finder.firstChild.focus() });
+  shortcuts({ "/": startSearch });
   document
     .getElementById("skip")
     .addEventListener("click", () => document.getElementById("view").focus());

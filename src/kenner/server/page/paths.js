@@ -104,7 +104,10 @@ function arrange(facts, labels, { start, end, roles }, width, spread) {
     const { head, tail, stored, probability } = own[0];
     const [from, to, middle] = [nodes.get(head), nodes.get(tail), middleOf(own[0])];
     const names = [...new Set(own.map(({ relation }) => labels.relations[relation]))];
-    const lines = names.slice(0, 2).map((name) => wrapped(shortened(name, 40), 21));
+    // Several names get a line each, so that they do not read as one.
+    const line = (name) =>
+      names.length > 1 ? shortened(name, 26) : wrapped(shortened(name, 40), 21);
+    const lines = names.slice(0, 2).map(line);
     if (names.length > 2) lines.push(`and ${names.length - 2} more`);
     if (!stored && probability != null) lines.push(percent(probability));
     const curve = middle && through(from.position, to.position, middle);

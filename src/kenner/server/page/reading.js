@@ -80,7 +80,7 @@ function firstRows({ columns, rows, roles }) {
     const role = Object.keys(roles).find((name) => roles[name] === place + 1);
     return [[title, " ", role && h("span.tag.accent", role)], (row) => row[place]];
   };
-  return table(columns.map(column), rows);
+  return h("div.preview", table(columns.map(column), rows));
 }
 
 const testSizes = (test) => [
@@ -94,7 +94,7 @@ function outcome({ error, summary, test, examples, mapping, notices: notes }, sk
   const lines = summary?.understood.map((line) => h("li", line)) ?? [];
   const understood = h("ul.understood", lines);
   const remedy = error?.includes("--skip-bad-rows") && button("", "Skip such rows", skipBadRows);
-  const file = mapping && `data:application/toml,${encodeURIComponent(mapping)}`;
+  const file = !error && mapping && `data:application/toml,${encodeURIComponent(mapping)}`;
   return [
     error && problem(error, remedy),
     (summary || test) && figures(summary ? sizes(summary) : testSizes(test)),

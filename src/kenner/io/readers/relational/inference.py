@@ -46,7 +46,7 @@ def infer(tables: list[Table]) -> Mappings:
 
 def _keyed(table: Table) -> Keyed:
     cells = table.cells(table.empty_marks)
-    readable = [c for c in table.columns if c not in table.declared.binary and not _is_secret(c)]
+    readable = [c for c in table.columns if c not in table.declared.binary and not is_secret(c)]
     profiles = {column: Profile.of(cells[column]) for column in readable}
     key = table.declared.key
     if not key or not set(key) <= set(profiles):  # a secret must not become an id
@@ -54,7 +54,7 @@ def _keyed(table: Table) -> Keyed:
     return Keyed(table.name, cells, profiles, key)
 
 
-def _is_secret(column: str) -> bool:
+def is_secret(column: str) -> bool:
     return (
         names_password(column) or "secret" in words_of(column) or ends_in(column, _SECRET_ENDINGS)
     )

@@ -10,7 +10,7 @@ import { savedModels, serve } from "../saved.js";
 import { go, href, model, remember } from "../state.js";
 import { dropZone } from "../uploading.js";
 
-const FILES_NAMED = 6;
+const FILES_NAMED = 4;
 
 function fitting(upload, values, signal) {
   const budget = h("input", {

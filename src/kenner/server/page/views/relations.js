@@ -21,9 +21,14 @@ const storedShare = ({ completeness, facts, missing }) =>
   completeness === "unsettled" ? null : facts / (facts + missing);
 
 /** Each is a heading, what it is sorted by, its cell, and whether it holds numbers. */
-const COLUMNS = [
-  ["Facts", (row) => row.facts, (row) => count(row.facts), true],
-  ["Completeness", storedShare, (row) => h("span.verdict", completenessOf(row)[0]), false],
+const columnsOf = (isDated) => [
+  [isDated ? "Pairs" : "Facts", (row) => row.facts, (row) => count(row.facts), true],
+  !isDated && [
+    "Completeness",
+    storedShare,
+    (row) => h("span.verdict", completenessOf(row)[0]),
+    false,
+  ],
   [
     "In the top 10",
     (row) => (isTested(row) ? row["hits@10"] : null),
@@ -56,11 +61,8 @@ function sentences(relation, all, { head_type: head, tail_type: tail }) {
 
 function rule({ rule: text, support, cases }) {
   const record = `Held in ${count(support)} of ${counted(cases, "case")}`;
-  return h(
-    "li",
-    h("span", text, h("small", record, cases < FEW_CASES && ", which are too few to be sure")),
-    h("b.number", percent(cases ? support / cases : null)),
-  );
+  const share = cases < FEW_CASES ? h("span.tag", "few cases") : h("b", percent(support / cases));
+  return h("li", h("span", text, h("small", record)), share);
 }
 
 function ruleList(rules) {
@@ -117,7 +119,7 @@ export default async function relations(values) {
       (row) => [links.get(row), h("small", shape(row.cardinality))],
       false,
     ],
-    ...COLUMNS.filter(([, key]) => key !== storedShare || !model().time_kind),
+    ...columnsOf(model().time_kind).filter(Boolean),
   ];
   let [sortedBy, sign] = [1, -1];
 
