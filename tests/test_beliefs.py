@@ -190,3 +190,12 @@ def test_a_relation_of_a_few_facts_is_not_called_complete():
     found = kenner.fit([("a", "r", "b"), ("b", "r", "c"), ("a", "s", "c")]).gaps()
     assert found["completeness"].to_list() == ["unsettled"] * 2
     assert found["missing_high"].min() >= 1
+
+
+def test_a_column_lacks_no_more_facts_than_it_has_empty_cells(tmp_path):
+    rows = [f"{n},town{n % 3},{'ab'[n % 2] if n else ''}" for n in range(12)]
+    (source := tmp_path / "shop.csv").write_text("\n".join(["id,town,kind", *rows]))
+    mapping = {"shop": {"key": ["id"], "categories": {"town": "town", "kind": "kind"}}}
+    found = kenner.fit(kenner.read(source, mapping=mapping)).gaps()
+    assert dict(found["label", "missing_high"].rows()) == {"town": 0, "kind": 1}
+    assert found.filter(label="town")["completeness"].item() == "complete"

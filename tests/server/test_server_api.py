@@ -81,6 +81,8 @@ def test_query_relations_rules_and_description(api, model):
     assert api.json("/api/gaps") == gaps.to_dicts()
     assert api.json("/api/rules", top=3) == model.rules(top=3).to_dicts()
     assert "Town 3" in api.json("/api/describe", entity="team3")["text"]
+    api.decide("team3", "based_in", "city3", "rejected")
+    assert "Town 3" not in api.json("/api/describe", entity="team3")["text"]
 
 
 def test_a_dated_entity_shows_only_its_past(api_for, dated_file):

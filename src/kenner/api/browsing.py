@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -12,10 +12,13 @@ from kenner.api import dated
 from kenner.api.model import Model
 from kenner.api.searching import NameSearch
 from kenner.curation.entity_suggestions import likely_relations
-from kenner.graph.facts import distinct
+from kenner.graph.facts import as_facts, distinct
 from kenner.graph.names import Names
 from kenner.graph.times import during, end_of, facts_of
 from kenner.support.caching import cached_property
+
+if TYPE_CHECKING:
+    from kenner.language.describing import Description
 
 Row = dict[str, Any]
 _FIRST_OF_A_GROUP, _TYPES_SHOWN, _ATTRIBUTES_SHOWN = 12, 8, 50
@@ -116,6 +119,15 @@ class Browser:
         links = self._links(number := self.graph.entities.find(name), time)
         directed = 2 * self.graph.relations.find(relation) + incoming
         return self._named(number, links.filter(directed=directed).slice(offset, top), decided)
+
+    def describe(self, name: str, decided: Sequence[Row] = ()) -> "Description":
+        """As `Model.describe`, without the facts that are rejected among `decided`."""
+        from kenner.language.describing import describe
+
+        number, graph = self.graph.entities.find(name), self.graph
+        if own := [edge for edge in self._rejected(decided) if edge[0] == number]:
+            graph = graph.retracting(as_facts(np.array(own, np.int32)))
+        return describe(graph, name)
 
     def gaps(self) -> list[Row]:
         """As `Model.gaps`, each with its relation's number of `facts`."""

@@ -6,6 +6,7 @@ import polars as pl
 from kenner.core.beliefs import Beliefs
 from kenner.graph.graph import Graph
 from kenner.graph.requirements import Requirement
+from kenner.io.readers.relational.mapping import from_data
 
 _NEXT_TO_NONE, _A_FEW = 0.01, 2  # a share of a relation's facts; a number of them
 _LITTLE = 0.05  # a relation of a few facts can lack only a few, however little is known of it
@@ -25,12 +26,16 @@ def gaps(beliefs: Beliefs) -> pl.DataFrame:
     is_old = facts[:, ::2].max(axis=1) < own.n_entities
     found = np.maximum(np.bincount(facts[is_old, 1], minlength=len(sizes)) - own.n_facts, 0)
     found *= own.n_facts > 0
+    room = _empty_cells(graph, sizes)
     missing, low, high = (
-        np.maximum(share * (sizes - found) - found, 0) for share in (own.share, own.low, own.high)
+        np.clip(share * (sizes - found) - found, 0, room)
+        for share in (own.share, own.low, own.high)
     )
     is_complete = (high < np.maximum(_NEXT_TO_NONE * sizes, _A_FEW)) & (own.high < _LITTLE)
+    is_complete |= room == 0
     # A mean in the upper half of the range shows that the low end is only an outside chance.
     lacks = (own.low >= _SURELY_SOME) & (low >= 1) | (2 * missing > high) & ~is_complete
+    lacks &= missing >= 1
     table = pl.DataFrame(
         {
             "relation": graph.relations.ids,
@@ -52,6 +57,20 @@ def gaps(beliefs: Beliefs) -> pl.DataFrame:
     table = table.with_columns(text=pl.Series(texts, dtype=pl.String)).filter(sizes > 0)
     is_named = pl.col("completeness") == "incomplete"
     return table.sort(is_named, "missing", descending=True, maintain_order=True)
+
+
+def _empty_cells(graph: Graph, sizes: np.ndarray) -> np.ndarray:
+    """(relations,) the most that a table's column can lack. For any other relation, no limit."""
+    room, names = np.full(len(sizes), np.inf), graph.entities
+    for name, table in from_data(graph.mapping).items():
+        if not table.link:
+            rows = names.ids.filter(names.is_kept).str.starts_with(f"{name}:").sum()
+            own = graph.relations.numbers(
+                pl.Series([f"{name}.{end}" for end in table.ends], dtype=pl.String)
+            )
+            own = own[own >= 0]
+            room[own] = np.maximum(rows - sizes[own], 0)
+    return room
 
 
 def _text(graph: Graph, row: dict, required: Requirement | None) -> str:

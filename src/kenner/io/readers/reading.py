@@ -1,7 +1,7 @@
 """The ways to read: a whole graph, a list of facts, or a list of names."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal
 
@@ -46,7 +46,7 @@ def read(
     date_order: str | None = None,
     encoding: str | None = None,
     undirected: bool = False,
-    mapping: PathLike | None = None,
+    mapping: PathLike | Mapping[str, Any] | None = None,
     weight: str | int | Literal[False] | None = None,
     truth: str | int | Literal[False] | None = None,
     separate_ids: bool | None = None,
@@ -56,7 +56,7 @@ def read(
     `entities` is a table of id, label, description, types and attributes, and `valid` a source of
     validation facts. `head`, `relation`, `tail`, `time`, `weight` and `truth` choose columns by
     name or by position, counted from 1. `undirected` makes every fact hold both ways, and
-    `mapping` is a file that says how relational tables become facts.
+    `mapping`, a file or a dictionary, says how relational tables become facts.
 
     What is left at None is detected: see the graph's `understood` and `notices`.
     """

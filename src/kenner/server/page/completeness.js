@@ -7,8 +7,11 @@ import { can, href } from "./state.js";
 
 const FIRST_GAPS = 8;
 
+const WIDE = 10; // percentage points
+
 /** In percent. A relation that lacks facts is never rounded up to 100. */
-const stored = ({ facts, missing }) => Math.min(99, Math.round((100 * facts) / (facts + missing)));
+const stored = ({ facts }, missing) =>
+  missing ? Math.min(99, Math.round((100 * facts) / (facts + missing))) : 100;
 const range = (gap) => `${count(gap.missing_low)} to ${count(gap.missing_high)}`;
 
 /** A verdict of a few words, and a sentence behind it. */
@@ -19,7 +22,10 @@ export function completenessOf(gap) {
     return ["Cannot tell", `${has}, and may lack anywhere from ${range(gap)}.`];
   }
   const lacks = `lacks about ${count(gap.missing)} (${range(gap)})`;
-  return [`About ${stored(gap)}% complete`, `${has}, and ${lacks}.`];
+  const [least, most] = [stored(gap, gap.missing_high), stored(gap, gap.missing_low)];
+  const share =
+    most - least > WIDE ? `${least}% to ${most}%` : `About ${stored(gap, gap.missing)}%`;
+  return [`${share} complete`, `${has}, and ${lacks}.`];
 }
 
 function summary(gaps) {
@@ -35,7 +41,7 @@ function summary(gaps) {
   const missing = incomplete.reduce((sum, gap) => sum + gap.missing, 0);
   const sentences = [
     incomplete.length &&
-      `${subject(incomplete)} ${verb(incomplete, "lack")} facts, about ${count(missing)} in all.`,
+      `${subject(incomplete)} probably ${verb(incomplete, "lack")} facts, about ${count(missing)} in all.`,
     complete.length && `${subject(complete)} ${verb(complete, "look")} complete.`,
     unsettled.length && `For ${subject(unsettled).toLowerCase()}, the data cannot tell.`,
   ];
@@ -49,11 +55,11 @@ export function completeness(gaps) {
     const name = h("a", { href: href("relations", { relation }) }, told(label, relation, gaps));
     const isLacking = kind === "incomplete";
     const review = href("review", { tab: "suggest", relation });
-    const find = isLacking && can("suggest") && [" ", h("a", { href: review }, "Find them")];
+    const find = isLacking && can("suggest") && [" ", h("a", { href: review }, "Review")];
     return h(
       `li.${kind}`,
       h("span", h("b", name), h("small", details, find)),
-      h("span.verdict", verdict, isLacking && bar(stored(gap) / 100)),
+      h("span.verdict", verdict, isLacking && bar(stored(gap, gap.missing) / 100)),
     );
   }
   const list = h("ul.facts.gaps", gaps.slice(0, FIRST_GAPS).map(line));

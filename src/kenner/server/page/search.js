@@ -34,7 +34,7 @@ export function entitySearch(placeholder) {
     const isRespelt = matches[0]?.approximate;
     fill(
       list,
-      isRespelt && note("No name is spelt so. These are close:"),
+      isRespelt && note("No name matches exactly. These are close:"),
       options.length ? options : note("No name matches."),
     );
     activate(0);

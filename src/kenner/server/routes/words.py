@@ -31,5 +31,6 @@ async def ask(asked: WordsRequest, space: Space) -> Any:
 
 @router.get("/describe", response_model=Description)
 def describe(entity: schemas.Name, space: Space) -> Any:
-    """A paragraph of an entity's stored facts, as `kenner describe`."""
-    return asdict(space.current.model.describe(entity))
+    """A paragraph of an entity's stored facts, as `kenner describe`, less the rejected."""
+    opened = space.current
+    return asdict(opened.browser.describe(entity, space.review.standing(opened.model)))

@@ -82,7 +82,7 @@ export default async function data(values, signal) {
   const again = h(
     "a.button",
     { href: href(isTest ? "" : "data") },
-    isTest ? "Cancel" : "Choose other files",
+    isTest ? "Back to the overview" : "Choose other files",
   );
   const upload = await get(`uploads/${encodeURIComponent(id)}`).catch((error) => {
     if (error.status !== 404) throw error;
