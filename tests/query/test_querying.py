@@ -204,7 +204,7 @@ def test_what_cannot_be_answered_is_refused_by_name(cli, model_file, text, messa
     [
         ("SELCT ?x { ?x :a ?y }", "line 1, column 1: expected SELECT, but found 'SELCT'."),
         ("SELECT ?x {\n ?x :a <é b> # .\n ?y :b ?z }", "line 3, column 2: expected '.', ';', ','"),
-        ("SELECT ?x { ?x :a ?y ?y :b ?z }", "but found '?y'. Is a dot missing after '?y'?"),
+        ("SELECT ?x { ?x :a ?y ?y :b ?z }", "but found '?y'. Is a dot missing before it?"),
         ("SELECT ?x { ?x :a ?y \n", "column 21: expected '.', ';', ',', '}' or the like, but the"),
         ("SELECT ?x { ?x :a ?y } }", "column 24: expected the end, "),
         ("SELECT ?x { ?x :a ?y FILTR(?x != ?y) }", "column 22: expected FILTER, but"),

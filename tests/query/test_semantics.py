@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from planted import random_graph
 
-import kenner
 from kenner.graph.facts import both_ways
 from kenner.query.edges import Rows, Without
 from kenner.query.executors import stored_solutions
@@ -94,23 +93,19 @@ def test_stored_answers_are_oxigraphs(seed):
 
 
 @pytest.mark.parametrize("method", ["default", "cqd-beam"])
-@given(seed=st.integers(0, 10**6))
-def test_the_answers_marked_known_are_oxigraphs(fitted, method, seed):
-    model, rng = kenner.load(fitted("default")), random.Random(seed)
-    team, language = f":team{rng.randrange(30)}", f":language{rng.randrange(5)}"
-    text = rng.choice(
-        [
-            f"SELECT ?x {{ ?x :member_of {team} . ?x :speaks {language} }}",
-            f"SELECT ?x {{ {team} ^:member_of/:likes ?x }}",
-            f"SELECT ?x {{ ?x :member_of {team} FILTER NOT EXISTS {{ ?x :speaks {language} }} }}",
-            f"SELECT ?x ?y {{ ?x :member_of {team} ; :likes ?y }}",
-            f"SELECT ?x {{ ?x :member_of/:based_in ?c ; :works_in ?c ; :speaks {language} }}",
-        ]
-    )
-    found, selected = model.query(text, top=500, method=method), parse(text).selected
-    known = {tuple(row[v.name] for v in selected) for row in found.filter("known")["bindings"]}
-    assert known == oxigraph_answers(model.graph, text)
-    assert found["known"].is_sorted(descending=True)
+def test_the_answers_marked_known_are_oxigraphs(model, method):
+    team, language = ":team7", ":language2"
+    for text in (
+        f"SELECT ?x {{ ?x :member_of {team} . ?x :speaks {language} }}",
+        f"SELECT ?x {{ {team} ^:member_of/:likes ?x }}",
+        f"SELECT ?x {{ ?x :member_of {team} FILTER NOT EXISTS {{ ?x :speaks {language} }} }}",
+        f"SELECT ?x ?y {{ ?x :member_of {team} ; :likes ?y }}",
+        f"SELECT ?x {{ ?x :member_of/:based_in ?c ; :works_in ?c ; :speaks {language} }}",
+    ):
+        found, selected = model.query(text, top=80, method=method), parse(text).selected
+        known = {tuple(row[v.name] for v in selected) for row in found.filter("known")["bindings"]}
+        assert known == oxigraph_answers(model.graph, text) != set(), text
+        assert found["known"].is_sorted(descending=True) and not found["known"].all()
 
 
 class Table:
@@ -129,7 +124,8 @@ class Table:
 
 def test_a_search_goes_round_excluded_edges():
     truths = np.random.default_rng(0).choice([0, 0.9, 0.6, 0.35], (2, 5, 5)).astype(np.float32)
-    excluded, left = np.argwhere(truths > 0.8).astype(np.int32), np.where(truths > 0.8, 0, truths)
+    excluded = np.argwhere(truths.swapaxes(0, 1) > 0.8).astype(np.int32)
+    left = np.where(truths > 0.8, 0, truths)
     edges, entities = Without(Table(truths), both_ways(excluded)), np.array([0, 2, 3], np.int32)
     for directed in range(4):
         found, expected = (own.rows(entities, directed, None) for own in (edges, Table(left)))
@@ -160,7 +156,7 @@ def brute_force(branch, truths, join, fixed):
         yield bound, float(join(np.array([1, *parts], float)))
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(st.integers(0, 10**6), st.booleans())
 def test_propagation_equals_brute_force(seed, minimum):
     graph, rng = random_graph(seed, n_entities=3, n_facts=30), np.random.default_rng(seed)

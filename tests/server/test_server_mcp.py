@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shutil
 import sys
 
 import polars as pl
@@ -86,6 +87,8 @@ def test_every_tool_tells_stored_from_predicted_with_one_probability(agent, mode
     assert (checked["status"], checked["probability"]) == ("predicted", chance)
     assert any(reason["stored_facts"] for reason in checked["reasons"])
     assert agent("check", head="team3", relation="based_in", tail="city3")["status"] == "stored"
+    absurd = agent("check", head="team3", relation="speaks", tail="p3")
+    assert absurd["summary"].endswith("very unlikely.")
 
     found = agent("predict", head=lost["head"], relation="works_in")
     (guess,) = found["predicted"]
@@ -122,6 +125,18 @@ def test_a_query_says_what_it_left_out_and_what_it_does_not_know(agent):
     cut = agent("query", sparql=long, limit=100)
     assert "cut short" in cut["truncated"] and cut["rows"][0]["bindings"]["all"].endswith("…")
     assert "cannot change" in agent("query", sparql="DROP ALL")
+
+
+def test_a_dated_model_forecasts_and_takes_dated_facts(agent_for, dated_file, tmp_path):
+    agent = agent_for(shutil.copy(dated_file, tmp_path / "dated.kenner"), writable=True)
+    fact = kenner.load(dated_file).facts()["head", "relation", "tail"].row(-1, named=True)
+    found = agent("predict", head=fact["head"], relation=fact["relation"], min_probability=0)
+    assert found["stored"] == [] and found["predicted"][0]["status"] == "predicted"
+    assert "needs its time" in agent("update", action="add", **fact)
+    assert agent("check", **fact)["status"] == "predicted"
+    assert agent("update", action="add", time=found["time"], **fact)["status"] == "stored"
+    groups = agent("facts", entity=fact["head"], relation=fact["relation"])["facts"]
+    assert {"id": fact["tail"], "time": found["time"]} in groups[0]["tails"]
 
 
 def test_any_reply_is_bounded():

@@ -11,6 +11,7 @@ import pyoxigraph
 import pytest
 import rdflib
 from fastapi.testclient import TestClient
+from planted import CITIES, PEOPLE
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from SPARQLWrapper import GET, JSON, POST, POSTDIRECTLY, URLENCODED, SPARQLWrapper
 from SPARQLWrapper.SPARQLExceptions import QueryBadFormed, Unauthorized
@@ -85,7 +86,7 @@ def test_sparqlwrapper_and_rdflib_get_the_stored_facts(site, own_model, kept):
     assert graph.value(OWN.city1, rdflib.RDFS.label) == rdflib.Literal("Town 1")
     assert (OWN.city1, rdflib.RDF.type, OWN.city) in graph
     assert (OWN.nobody, OWN.works_in, OWN.city1) not in graph
-    assert len(graph) == len(kept) + 12 + 310  # labels and types
+    assert len(graph) == len(kept) + (CITIES + 2) + (CITIES + PEOPLE)  # labels and types
     assert set(graph.query("DESCRIBE :team1").graph) == {(OWN.team1, OWN.based_in, OWN.city1)}
 
 
@@ -271,11 +272,11 @@ def test_ids_and_values_are_written_as_rdf_output_writes_them():
         "http://e.org/a#b",
         "-é~.",
         'a">\\{',
-        "50%",
+        "50%\n",
         "owl:Thing",
         "_:b 1",
     ]
-    label = 'a "label"\\\nof two lines'
+    label = 'a "label"\\n'
     about = {"id": ids[:2], "label": [label, None], "size": ["1.5", "7"]}
     entities = pl.DataFrame(about | {"founded": ["1624-05-06", None]})
     graph, queries = kenner.read([(n, "is in", "x") for n in ids], entities=entities), Queries()
@@ -334,6 +335,6 @@ def test_the_cap_on_the_pages_rows_is_named(endpoint, monkeypatch):
         endpoint.post("/api/query", json={"query": query + limit}).json()
         for limit in (" LIMIT 5000", "")
     )
-    assert (len(capped["answers"]), len(plain["answers"]), plain["stored"]) == (60, 50, 300)
+    assert (len(capped["answers"]), len(plain["answers"]), plain["stored"]) == (60, 50, PEOPLE)
     assert "asks for 5,000 rows, and 60 is the most" in capped["notices"][0]
     assert "raise" not in str(capped["notices"])

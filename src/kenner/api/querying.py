@@ -19,7 +19,7 @@ from kenner.api.searching import NameSearch
 from kenner.curation import agreement
 from kenner.graph.graph import Graph
 from kenner.io.writers.graph_rdf import terms
-from kenner.query import iris
+from kenner.query import Query, iris
 from kenner.query.answering import Solutions
 from kenner.query.executors import Engine, Executor
 from kenner.query.iris import unknown_names, written
@@ -68,16 +68,15 @@ class Queries:
         seconds: float,
     ) -> Row:
         """At most `most` `answers` as of `Model.query`, and the `labels` of their edges."""
-        query, engine = parse(text), self._engine(model.beliefs, None)
-        with _limited(seconds) as deadline:
-            found = Solutions.of(engine, query, Executor(), deadline, _rejected(model, decided))
+        query = parse(text)
+        found = self._solutions(model, decided, query, seconds)
         asked = min((n for n in (top, query.limit) if n is not None), default=_WITHOUT_LIMIT)
         rows = found.page(query.offset, min(asked, most), known).to_dicts()
         stored = found.stored.height
         if asked > most == len(rows):
             notify(
                 f"The query asks for {asked:,} rows, and {most:,} is the most that is shown here. "
-                "OFFSET gives the next ones, and /sparql or `kenner query` gives all."
+                "OFFSET gives the next ones."
             )
         if known and 0 < len(rows) <= stored - query.offset:
             more = f"raise the LIMIT, up to {most:,}, or " * (stored < most)
@@ -111,10 +110,9 @@ class Queries:
         if unusable := name_error(tokens(text, standard=True), iris.PREFIXES):
             raise unusable
         query = replace(query, where=iris.in_ids(query.where, model.graph))
-        engine, rejected = self._engine(model.beliefs, None), _rejected(model, decided)
+        found = self._solutions(model, decided, query, seconds)
+        count = most if query.limit is None else min(query.limit, most)
         with _limited(seconds) as deadline:
-            found = Solutions.of(engine, query, Executor(), deadline, rejected)
-            count = most if query.limit is None else min(query.limit, most)
             rows = found.probable(least, query.offset, count, deadline)
         return [name[1:] for name in found.planned.selected], rows
 
@@ -133,6 +131,14 @@ class Queries:
             }
             for row in rows
         ]
+
+    def _solutions(
+        self, model: Model, decided: list[Row], query: Query, seconds: float
+    ) -> Solutions:
+        engine = self._engine(model.beliefs, None)
+        rejected = [r for r in decided if (r["verdict"], r["status"]) == ("rejected", "unknown")]
+        with _limited(seconds) as deadline:
+            return Solutions.of(engine, query, Executor(), deadline, agreement.numbers(rejected))
 
 
 def completions(browser: Browser, text: str, kind: str, top: int) -> list[Row]:
@@ -192,8 +198,3 @@ def _limited(seconds: float) -> Iterator[Deadline]:
 
 def _fact(row: Row) -> tuple[str, ...]:
     return tuple(row[role] for role in _ROLES)
-
-
-def _rejected(model: Model, decided: list[Row]) -> np.ndarray:
-    rows = [row for row in decided if (row["verdict"], row["status"]) == ("rejected", "unknown")]
-    return agreement.numbered(model.graph, rows)

@@ -9,8 +9,8 @@ import subprocess
 import sys
 import threading
 import weakref
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -24,7 +24,7 @@ from kenner.support.errors import InputError
 from kenner.support.progress import Deadline
 
 MOST_BYTES, MOST_MEMORY = 128 << 20, 2 << 30  # of a result, and of a worker
-_SECONDS_BETWEEN_CHECKS = 0.05
+_MOST_WORKERS, _SECONDS_BETWEEN_CHECKS = 4, 0.05
 
 
 class _Worker:
@@ -84,13 +84,14 @@ class _Worker:
 
 
 class Store:
-    """Any number of threads may query it. It is removed by `close`, or when it is last used."""
+    """Threads may share it. It is removed by `close`, or once nothing refers to it."""
 
     def __init__(self, graph: Graph, scratch: Path | None = None) -> None:
         folder = TemporaryDirectory(prefix="kenner-", dir=scratch, ignore_cleanup_errors=True)
         self._database, statements = str(Path(folder.name, "store")), Path(folder.name, "all.nt")
         self._workers = {loader := _Worker()}
         self._idle: list[_Worker] = []
+        self._turns = threading.Semaphore(_MOST_WORKERS)
         self.close = weakref.finalize(self, _remove, self._workers, folder)
         write_graph_rdf(graph, statements, ".nt")
         loader.ask("load", None, folder=self._database, statements=str(statements))
@@ -121,12 +122,17 @@ class Store:
         return json.loads(self._ask("first_rows", seconds, text=text, **how)[1])
 
     def _ask(self, kind: str, seconds: float, **arguments: Any) -> tuple[str | None, bytes]:
+        with self._turns, self._worker() as worker:
+            return worker.ask(kind, seconds, folder=self._database, prefixes=PREFIXES, **arguments)
+
+    @contextmanager
+    def _worker(self) -> Iterator[_Worker]:
         try:
             worker = self._idle.pop()
         except IndexError:
             self._workers.add(worker := _Worker())
         try:
-            return worker.ask(kind, seconds, folder=self._database, prefixes=PREFIXES, **arguments)
+            yield worker
         finally:
             if worker.is_alive:
                 self._idle.append(worker)

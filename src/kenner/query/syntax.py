@@ -146,8 +146,8 @@ def _unexpected(text: str, found: Sequence[Token], place: int) -> KennerError:
     if token["word"]:
         fitting = get_close_matches(word, fitting, 1, 0.7) or fitting
     elif ";" in fitting and (token["iri"] or token["prefix"] is not None or word[0] in "?$"):
-        hint = f" Is a dot missing after {_shown(found[place - 1])}?"
-    fault = f"expected {_listed(fitting)}, but found {_shown(token)}.{hint}"
+        hint = " Is a dot missing before it?"
+    fault = f"expected {_listed(fitting)}, but found {token[0][:40]!r}.{hint}"
     return _error(text, token.start(), fault)
 
 
@@ -157,10 +157,6 @@ def _listed(fitting: list[str]) -> str:
         choices.insert(0, "the end")
     *others, last = choices if len(choices) <= _LISTED else [*choices[: _LISTED - 2], "the like"]
     return f"{', '.join(others)} or {last}" if others else last
-
-
-def _shown(token: Token) -> str:
-    return repr(token[0][:40])
 
 
 def _error(text: str, start: int, fault: str) -> InputError:

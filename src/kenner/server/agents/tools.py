@@ -29,6 +29,13 @@ Time = Annotated[
 ]
 _FIRST_OF_A_RELATION, _CITED = 5, 6
 _LEAST_DUPLICATE = 0.1
+_LIKELIHOODS = {
+    0.9: "very likely",
+    0.6: "likely",
+    0.4: "uncertain",
+    0.1: "unlikely",
+    0: "very unlikely",
+}
 
 
 class _Opened:
@@ -127,7 +134,7 @@ class Tools:
         limit: Limit = 10,
         time: Time = None,
     ) -> Reply:
-        """Find the missing tails of (head, relation, ?), or the missing heads of (?, relation, tail).
+        """Find the missing answers to (head, relation, ?) or to (?, relation, tail).
 
         Give `relation` and exactly one of `head` and `tail`. `stored` has the answers that the
         graph holds. `predicted` has others, which are NOT in the graph, each with the probability
@@ -174,6 +181,8 @@ class Tools:
             if why.kind != "shares"
         ]
         claim = {"claim": labelled(found.fact), "status": status}
+        if status == "predicted":
+            claim["summary"] = f"The graph does not store this. {_in_words(found.probability)}"
         return claim | {"probability": found.probability, "reasons": reasons}
 
     def query(
@@ -187,9 +196,9 @@ class Tools:
     ) -> Reply:
         """Run read-only SPARQL, for counts, joins and paths. By default it uses stored facts only.
 
-        Write each name as `search` gives it in `sparql`, such as :New%20York or <DOID:1612>. A label
-        is no name; labels are values of rdfs:label, and types of rdf:type. The prefixes :, rdf:,
-        rdfs:, owl:, skos: and xsd: are declared. Entities come with their labels.
+        Write each name as `search` gives it in `sparql`, such as :New%20York or <DOID:1612>. A
+        label is no name; labels are values of rdfs:label, and types of rdf:type. The prefixes :,
+        rdf:, rdfs:, owl:, skos: and xsd: are declared. Entities come with their labels.
 
         With `min_probability`, answers that need a missing fact follow the stored ones, each with
         its probability and those facts. The query must then be a SELECT of triple patterns over
@@ -266,6 +275,13 @@ class Tools:
         removed: Any = {} if added else {"retract" if action == "retract" else "false": fact}
         kenner.update(self._path, *added, **removed, overrule=True, names="ids")
         return self.check(head, relation, tail, time)
+
+
+def _in_words(probability: float | None) -> str:
+    if probability is None:
+        return "The model had too little data to judge it."
+    words = next(words for least, words in _LIKELIHOODS.items() if probability >= least)
+    return f"The model finds it {words}."
 
 
 def _named(name: str, label: str | None) -> Reply:

@@ -144,11 +144,20 @@ function accept(view, waiting) {
   return true;
 }
 
+// Typing over coloured text, Chromium would copy its style inline, against the security policy.
+const typingOver = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    if (inputType !== "insertText" || view.state.selection.main.empty) return false;
+    view.dispatch(view.state.replaceSelection(data), { userEvent: "input.type" });
+    return true;
+  },
+});
+
 /** `onchange` gets the text after each edit. Ctrl+Enter calls `onrun`. */
 export function editor(text, onchange, onrun) {
   // The page's security policy allows the styles of CodeMirror only in a shadow root.
   // Keys are kept from the page's shortcuts, which cannot see that this is a field.
-  const element = h("div", { onkeydown: (event) => event.stopPropagation() });
+  const element = h("query-editor", { onkeydown: (event) => event.stopPropagation() });
   const root = element.attachShadow({ mode: "open" });
   const waiting = [];
   const keys = [
@@ -168,7 +177,8 @@ export function editor(text, onchange, onrun) {
         icons: false,
         interactionDelay: 0,
       }),
-      [history(), lineNumbers(), theme, colours, fault, awaited, EditorView.lineWrapping],
+      [history(), lineNumbers(), EditorView.lineWrapping, theme],
+      [colours, fault, awaited, typingOver],
       EditorView.contentAttributes.of({ "aria-label": "SPARQL query" }),
       EditorView.updateListener.of((one) => one.docChanged && onchange(one.state.doc.toString())),
     ],

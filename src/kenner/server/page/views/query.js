@@ -88,7 +88,8 @@ function results({ answers, stored, labels, notices: notes }) {
     buttons.map((one) => h("li", one)),
   );
   requestAnimationFrame(() => {
-    list.scrollTop = list.querySelector("[aria-current=true]").offsetTop - list.offsetTop - 120;
+    const top = (element) => element.getBoundingClientRect().top;
+    list.scrollTop = top(list.querySelector("[aria-current=true]")) - top(list) - 120;
   });
   return [
     notices(notes),
