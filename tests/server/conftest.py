@@ -156,7 +156,8 @@ def browser():
 @pytest.fixture
 def open_tab(browser):
     """Any message on a tab's console fails the test, unless it is taken from `complaints`."""
-    context, complaints = browser.new_context(viewport={"width": 1280, "height": 800}), []
+    size, complaints = {"width": 1280, "height": 800}, []
+    context = browser.new_context(viewport=size, reduced_motion="reduce")  # spinners cost CPU
     context.set_default_timeout(PATIENCE)
 
     def new_page():
