@@ -23,6 +23,7 @@ from urllib.parse import urlencode
 
 import numpy as np
 from harness import HERE, python, table
+from reviewing import review_calibration
 
 import kenner
 from kenner.api.reviewing import store_beside
@@ -308,7 +309,7 @@ def _megabytes(pid):
     return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
 
 
-PARTS = (server_load, server_waits, review_waits)
+PARTS = (server_load, server_waits, review_waits, review_calibration)
 
 if __name__ == "__main__":
     _review_waits([*map(Path, sys.argv[1:])])

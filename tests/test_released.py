@@ -18,6 +18,7 @@ from released.stand_ins import scratch_folder
 from safetensors import safe_open
 
 import kenner
+from kenner.curation import decisions
 
 MODELS = [name for name in BY_FORMAT[3] if name.endswith(".kenner")]
 # The other kinds have no public way to be opened and saved, so they are fitted again, briefly.
@@ -146,7 +147,23 @@ def test_a_store_of_decisions_that_is_made_today_has_the_released_layout():
     with cases.api_of("again.sqlite") as call:
         fact = {"head": "Ada Ash", "relation": "works_in", "tail": "Canyon"}
         call("decisions", fact | {"verdict": "rejected"})
-    assert schema("again.sqlite") == schema("decisions.sqlite")
+    assert schema("again.sqlite") >= schema("decisions.sqlite")
+
+
+def test_a_released_store_of_decisions_takes_new_ones_and_keeps_its_own(tmp_path):
+    path = tmp_path / "decisions.sqlite"
+    path.write_bytes(released := lzma.decompress((cases.FILES / f"{path.name}.xz").read_bytes()))
+    with closing(decisions.Decisions(path)) as store:
+        before = store.standing()
+        assert path.read_bytes() == released
+        (made,) = store.record(
+            [decisions.Entry(decisions.key(before[0]), "rejected", None, "suggest")]
+        )
+        assert store.standing() == [made, *before[1:]]
+        store.undo(made["batch"])
+        assert store.standing() == before
+        store.undo(before[1]["id"])  # which had reversed an earlier one
+        assert [row["id"] for row in store.standing()] == [4, 2, 1]
 
 
 def test_a_released_trie_is_used_and_not_built_again():

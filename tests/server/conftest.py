@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 import uvicorn
@@ -117,7 +118,7 @@ def jobs_in_process(monkeypatch):
         job = Job(len(self._jobs) + 1, kind, upload, None, "done")
         finish(json.loads(json.dumps(getattr(tasks, kind)(**arguments))), [])
         self._jobs.append(job)
-        return job
+        return replace(job, state="running")
 
     monkeypatch.setattr(Jobs, "start", start)
 

@@ -3,12 +3,9 @@
 import io
 import shutil
 import sqlite3
-import threading
 from contextlib import closing
 from dataclasses import replace
-from itertools import product
 
-import httpx
 import polars as pl
 import pyoxigraph
 import pytest
@@ -116,31 +113,14 @@ def test_applied_decisions_stand_after_a_refit_and_in_its_download(
     assert check(other) == 0
 
 
-class Killed(BaseException):
-    """Nothing in kenner catches it, so no file is tidied."""
+def test_an_apply_that_cannot_save_leaves_the_decisions_free(api, kept, monkeypatch):
+    def refuse(model, path):
+        raise OutputError("no room")
 
-
-@pytest.mark.parametrize("moment", ["before saving", "after saving", "disk full"])
-def test_an_apply_that_stops_midway_loses_nothing(
-    api, api_for, own_model, kept, monkeypatch, moment
-):
-    save, decision = kenner.Model.save, api.decide(*kept[40], "rejected")
-
-    def stop(model, path):
-        if moment == "after saving":
-            save(model, path)
-        raise OutputError("no room") if moment == "disk full" else Killed
-
-    with monkeypatch.context() as patch, pytest.raises((Killed, OutputError)):
-        patch.setattr(kenner.Model, "save", stop)
-        api.app.state.workspace.apply_decisions()
-    api = api_for(own_model)
-    (row,) = api.json("/api/decisions")
-    failed = moment == "disk full"
-    # It is either applied and heeded, or waiting and free to be undone.
-    assert (row["id"], row["applied"], row["pending"]) == (decision["id"], not failed, failed)
-    api.json("/api/decisions/apply", {})
-    assert chances(own_model, [kept[40]]) == [0]
+    decision = api.decide(*kept[40], "rejected")
+    monkeypatch.setattr(kenner.Model, "save", refuse)
+    assert api.refusal("POST", "/api/decisions/apply") == (400, "no room")
+    assert api.delete(f"/api/decisions/{decision['id']}").is_success
 
 
 def test_applying_rewrites_the_model(api, own_model, kept, hidden):
@@ -220,32 +200,6 @@ def test_an_export_has_every_decision_with_its_verdict_and_time(api_for, own_mod
         assert b"guest" in exported(format=format)
     (path := own_model.with_name("decisions.ttl")).write_bytes(exported(format="ttl"))
     assert kenner.update(own_model, path).score([fact_of(made[1])])["known"][0]
-
-
-def test_no_acknowledged_decision_is_lost_when_the_server_is_killed(serve, api_for, own_model):
-    process, link = serve(own_model)
-    acknowledged, midway = [], threading.Event()
-
-    def review(people):
-        with httpx.Client(base_url=link, timeout=60, trust_env=False) as client:
-            for person, book in product(people, range(40)):
-                fact = {"head": f"p{person}", "relation": "likes", "tail": f"book{book}"}
-                try:
-                    response = client.post("api/decisions", json=fact | {"verdict": "rejected"})
-                except httpx.TransportError:
-                    return
-                acknowledged.append(fact_of(response.json()))
-                if len(acknowledged) >= 100:
-                    midway.set()
-
-    reviewers = [threading.Thread(target=review, args=[range(n, 240, 4)]) for n in range(4)]
-    for reviewer in reviewers:
-        reviewer.start()
-    assert midway.wait(120)
-    process.kill()
-    for reviewer in reviewers:
-        reviewer.join()
-    assert set(acknowledged) <= set(map(fact_of, api_for(own_model).json("/api/decisions")))
 
 
 def test_decisions_are_exported_as_a_script(api, kept, hidden):

@@ -1,6 +1,7 @@
 """How a graph stands to a review's decisions: which of them it has not taken in."""
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -10,10 +11,12 @@ from kenner.curation.decisions import Decisions, Row
 from kenner.graph.facts import fully_named, places_in
 from kenner.graph.graph import Graph
 from kenner.graph.merges import Pairs, are_among
+from kenner.graph.names import Names
 from kenner.graph.tables import FACT_SCHEMA
 
 Statement = tuple[int, ...]
 
+_NUMBERS: "WeakKeyDictionary[Names, dict[str, int]]" = WeakKeyDictionary()
 _TEXT = pl.String()
 _JUDGED = {"verdict": _TEXT, "probability": pl.Float64()}
 _EXPORTED_FACTS = pl.Schema(
@@ -108,7 +111,9 @@ def facts_frame(rows: list[Row], dated: bool) -> pl.DataFrame:
 
 def compared(graph: Graph, rows: list[Row]) -> list[Row]:
     """Facts with their labels, `numbers` and `status` in this graph."""
-    facts = graph.number(facts_frame(rows, False))
+    facts = np.column_stack(
+        [_numbered(names, [row[role] for row in rows]) for role, names in graph.roles.items()]
+    )
     times = [row.get("time") for row in rows]
     named = fully_named(facts) & np.array([bool(t) == bool(graph.time_kind) for t in times], bool)
     status, own = np.where(named, "unknown", "foreign"), list(map(tuple, facts.tolist()))
@@ -138,8 +143,16 @@ def compared(graph: Graph, rows: list[Row]) -> list[Row]:
 
 def pair_numbers(graph: Graph, rows: list[Row]) -> np.ndarray:
     """(n, 2): of `entity` and `other` themselves, even if they are merged. -1 if unknown."""
-    ids = pl.Series([row[end] for row in rows for end in ("entity", "other")], dtype=_TEXT)
-    return graph.as_written().entities.numbers(ids).reshape(-1, 2)
+    ids = [row[end] for row in rows for end in ("entity", "other")]
+    return _numbered(graph.as_written().entities, ids).reshape(-1, 2)
+
+
+def _numbered(names: Names, ids: list[str]) -> np.ndarray:
+    """As `Names.numbers`, which passes over all names. A review asks for the same few each time."""
+    known = _NUMBERS.setdefault(names, {})
+    if new := [*{own for own in ids if own not in known}]:
+        known.update(zip(new, names.numbers(pl.Series(new)).tolist(), strict=True))
+    return np.array([known[own] for own in ids], np.int32)
 
 
 def _facts(graph: Graph, decisions: list[Row]) -> list[Row]:

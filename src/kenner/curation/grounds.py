@@ -33,7 +33,7 @@ def of_suggestion(row: Row) -> str | None:
         return None
     if rule := _RULE.search(reasons[0]["text"]):
         return rule[1]
-    words = _WITHOUT_A_RULE.get(reasons[0]["kind"], "Only learned scores speak for it")
+    words = _WITHOUT_A_RULE.get(reasons[0]["kind"], "Other evidence")
     return f"{words} ({row['relation_label']})"
 
 
@@ -42,7 +42,7 @@ def of_suspect(row: Row) -> str:
     relation = row["relation_label"]
     for reason in row.get("reasons") or ():
         if broken := _BROKEN.match(reason["text"]):
-            return f"Against the rule: {broken[1].removesuffix('.')}"
+            return f"It breaks: {broken[1].removesuffix('.')}"
         if others := _OTHERS.match(reason["text"]):
             how = "hardly ever have such a fact" if others[2] == ", " else "have another answer"
             return f"Others with {others[1]} {how} ({relation})"
@@ -51,7 +51,7 @@ def of_suspect(row: Row) -> str:
             for end in ("head", "tail"):
                 slip = re.sub(f"^{re.escape(row[f'{end}_label'])} ", f"the {end} ", slip)
             return f"Perhaps {slip} ({relation})"
-    return f"Nothing in the graph is quite like it ({relation})"
+    return f"No clear reason ({relation})"
 
 
 def of_pair(row: Row) -> str:

@@ -25,10 +25,11 @@ _STATUSES = {errors.UnknownNameError: 404, errors.ConflictError: 409, errors.Dat
 
 def create_app(workspace: Workspace, token: str | None = None) -> FastAPI:
     """Without a token, it answers only requests that are addressed to loopback."""
-    if not (PAGE / "vendor" / "cytoscape.js").exists():
+    if not (PAGE / "vendor").exists():
         raise errors.UnsupportedError(
-            "this installation lacks Cytoscape.js, which is fetched from the npm registry when "
-            'kenner is built. While online, run in a clone: pip install ".[serve]"'
+            "this installation lacks the page's libraries, Cytoscape.js and CodeMirror, which are "
+            "fetched from the npm registry when kenner is built. While online, run in a clone: "
+            'pip install ".[serve]"'
         )
 
     @asynccontextmanager

@@ -31,11 +31,12 @@ const listing = new Intl.ListFormat("en");
 
 function changesText({ accepted, rejected, merged, kept_apart: apart, unsaved }) {
   const changes = [
-    accepted && `${counted(accepted, "accepted fact")}`,
-    rejected && `${counted(rejected, "rejected fact")}`,
-    merged && `${counted(merged, "merged pair")}`,
+    accepted && counted(accepted, "accepted fact"),
+    rejected && counted(rejected, "rejected fact"),
+    merged && counted(merged, "merged pair"),
     apart && `${counted(apart, "pair")} kept apart`,
-    unsaved && `${counted(unsaved, "decision")} that you applied before, which this page heeds already`,
+    unsaved &&
+      `${counted(unsaved, "decision")} applied before this fit, which the page heeds but the file lacks`,
   ];
   return listing.format(changes.filter(Boolean));
 }
@@ -51,7 +52,7 @@ function applying(waiting) {
     redraw();
   });
   apply.disabled = !changes || !can("apply");
-  const status = changes ? `${model().file} lacks ${changes}.` : "The model agrees with every decision.";
+  const status = changes ? `Still to apply: ${changes}.` : "The model agrees with every decision.";
   const text = can("apply")
     ? status
     : "This method cannot be updated. Export the decisions, and fit again.";
@@ -61,7 +62,11 @@ function applying(waiting) {
 function exporting(rows) {
   const pairs = rows.filter(isPair).length;
   const sets = [
-    rows.length > pairs && [["facts", "All facts"], ["facts accepted", "Accepted facts"], ["facts rejected", "Rejected facts"]],
+    rows.length > pairs && [
+      ["facts", "All facts"],
+      ["facts accepted", "Accepted facts"],
+      ["facts rejected", "Rejected facts"],
+    ],
     pairs > 0 && [["pairs", "All pairs"]],
   ];
   const [format, use] = [h("select"), h("p.muted")];
@@ -69,7 +74,10 @@ function exporting(rows) {
 
   function offer() {
     const [[of], before] = [which.value.split(" "), format.value];
-    fill(format, [...select(Object.entries(FORMATS[of]), before).children]);
+    const options = Object.entries(FORMATS[of]).map(([value, name]) =>
+      h("option", { value }, name),
+    );
+    fill(format, options).value = before in FORMATS[of] ? before : "csv";
     use.textContent = USES[of];
   }
 
@@ -81,7 +89,11 @@ function exporting(rows) {
     if (notices.length) toast(notices.join(" "));
   });
   offer();
-  return card("Export", h("div.row", field("Decisions on", which), field("Format", format), save), use);
+  return card(
+    "Export",
+    h("div.row", field("Decisions on", which), field("Format", format), save),
+    use,
+  );
 }
 
 /** The list is drawn anew even after a refusal, which means that it was out of date. */
@@ -90,7 +102,8 @@ const changing = (label, work) => decisionButton(".quiet", label, () => work().f
 function change(row) {
   if (!row.applied) return changing("Undo", () => remove(`decisions/${row.id}`));
   if (row.status === "foreign") return null;
-  const [verdict, choice] = row.verdict === "accepted" ? ["rejected", "reject"] : ["accepted", "accept"];
+  const [verdict, choice] =
+    row.verdict === "accepted" ? ["rejected", "reject"] : ["accepted", "accept"];
   if (!isPair(row)) return changing(FACT_WORDS[choice][0], () => decide(row, verdict, row));
   const { entity, other } = row;
   return changing(PAIR_WORDS[choice][0], () => post("decisions/pairs", { entity, other, verdict }));
@@ -109,7 +122,10 @@ function inModel({ status, pending }) {
 
 /** The first row of a batch that can still be undone offers to undo all of it. */
 function batchButtons(rows) {
-  const batches = Map.groupBy(rows.filter((row) => row.batch && !row.applied), (row) => row.batch);
+  const batches = Map.groupBy(
+    rows.filter((row) => row.batch && !row.applied),
+    (row) => row.batch,
+  );
   return (row) => {
     const own = batches.get(row.batch) ?? [];
     const undo = () => remove(`batches/${row.batch}`);
@@ -141,7 +157,8 @@ export async function decided() {
     card(
       ["Decisions ", h("small", count(rows.length))],
       parts.table(columns, rows.slice(0, MOST_LISTED)),
-      rows.length > MOST_LISTED && h("p.muted", `These are the latest ${MOST_LISTED}. An export holds all.`),
+      rows.length > MOST_LISTED &&
+        h("p.muted", `These are the latest ${MOST_LISTED}. An export holds all.`),
     ),
   ];
 }

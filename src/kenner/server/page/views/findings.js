@@ -19,8 +19,16 @@ async function factReasons(fact, cited, known) {
     entities: { ...found.labels.entities, ...ends },
     relations: { ...found.labels.relations, [fact.relation]: fact.relation_label },
   };
+  const reasons = found.reasons.filter(({ kind }) => kind !== "shares");
   // The probability changes with each decision, so only the headline has it.
-  return reasonsFor({ ...found, labels, known, probability: null });
+  const [picture, sentences, ...rest] = reasonsFor({
+    ...found,
+    reasons,
+    labels,
+    known,
+    probability: null,
+  });
+  return [sentences, picture, rest];
 }
 
 const FACTS = {
@@ -61,7 +69,7 @@ const audit = {
   meaning: "chance that it is true",
   line: (fact) => [statement(fact), fact.instead && h("small", `Perhaps: ${changed(fact)}`)],
   tally: (share, decided) => `You rejected ${share} of ${counted(decided, "doubted fact")}`,
-  /** A third choice, for the rows that have it. */
+  /** A third choice, for the rows that it suits. */
   offer: {
     choice: "replace",
     key: "I",
@@ -69,7 +77,10 @@ const audit = {
     text: (fact) => `${factText(fact)} by ${factText(fact.instead)}`,
     show: ({ instead }) => [
       h("p", "Instead: ", statement(instead, { linked: true })),
-      h("small", `If the stored fact is wrong, this was meant with a chance of ${percent(instead.share)}.`),
+      h(
+        "small",
+        `If the stored fact is wrong, this was meant with a chance of ${percent(instead.share)}.`,
+      ),
     ],
   },
   details: (fact, labels) => factReasons(fact, labels, true),
@@ -88,7 +99,7 @@ export const pairLinks = pairTitle((pair, end) => entityLink(pair[end], pair[`${
 
 const duplicates = {
   listed: "pairs",
-  words: { ...PAIR_WORDS, swap: ["Merge the other way", "Merged"] },
+  words: { ...PAIR_WORDS, swap: ["Merge into the second", "Merged"] },
   ends: ["entity", "other"],
   text: (pair) => pairLine(pair).textContent,
   title: pairLine,
@@ -97,7 +108,8 @@ const duplicates = {
   right: "to be one thing",
   tab: "Doubled",
   search: "Find doubled entities",
-  about: "kenner compares the names, descriptions and facts of entities, to find those that are one.",
+  about:
+    "kenner compares the names, descriptions and facts of entities, to find those that are one.",
   heading: "Likeliest to be doubled",
   question: () => "The graph has both. Are they one thing?",
   meaning: "chance that they are one",
@@ -108,13 +120,11 @@ const duplicates = {
     suits: () => true,
     isForOne: true,
     text: (pair) => `${pair.entity_label} into ${pair.other_label}`,
-    show: (pair) =>
-      h("p.muted", `A merge keeps the name “${pair.entity_into ?? pair.entity_label}”, and the facts of both.`),
   },
   async details(pair) {
     const both = await Promise.all(this.ends.map((end) => get("entity", { entity: pair[end] })));
     const reason = ({ kind, text }) => h("li", h("div", h("span.tag", kind), h("span", text)));
-    return [h("ul.reasons", pair.reasons.map(reason)), sideBySide(pair, both)];
+    return [h("ul.reasons.brief", pair.reasons.map(reason)), sideBySide(pair, both)];
   },
 };
 

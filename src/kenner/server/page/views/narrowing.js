@@ -97,12 +97,23 @@ export function narrowing(kind, onchange, ondone) {
     apply(rows) {
       const text = chosen.entity.toLowerCase();
       isWholeName ||= rows.some((row) => names(row).some((name) => name.toLowerCase() === text));
-      offer("relation", passing(rows, "relation").map((row) => [row.relation, row.relation_label]));
-      offer("reason", passing(rows, "reason").map((row) => [row.ground, row.ground]));
+      offer(
+        "relation",
+        passing(rows, "relation").map((row) => [row.relation, row.relation_label]),
+      );
+      offer(
+        "reason",
+        passing(rows, "reason").map((row) => [row.ground, row.ground]),
+      );
       const ends = passing(rows, "entity").flatMap((row) =>
         kind.ends.map((end) => [row[`${end}_label`]]),
       );
-      fill(suggestions, tally(ends).slice(0, 30).map(([value]) => h("option", { value })));
+      fill(
+        suggestions,
+        tally(ends)
+          .slice(0, 30)
+          .map(([value]) => h("option", { value })),
+      );
       clear.hidden = !this.isOn();
       return passing(rows);
     },

@@ -1,12 +1,12 @@
 // Two entities side by side, a row for each thing that is known of either.
 
 import { h } from "../dom.js";
-import { count } from "../format.js";
+import { count, counted } from "../format.js";
 import { entityLink } from "../parts.js";
 
 const MOST_ROWS = 14;
 
-/** {title: {values, more}}; a value is [what makes it the same as another, what is shown]. */
+/** Rows of {title, values, more}. A value is [what makes it the same as another, what is shown]. */
 function known({ description, types, attributes, groups }) {
   const rows = new Map();
   const add = (id, title, values, more = 0) => {
@@ -48,14 +48,19 @@ export function sideBySide(pair, entities) {
     );
   const head = ["entity", "other"].map((end, place) => {
     const [label, into, { facts }] = [pair[`${end}_label`], pair[`${end}_into`], entities[place]];
-    const about = [pair[end] !== label && pair[end], `${count(facts)} ${facts === 1 ? "fact" : "facts"}`];
+    const about = [pair[end] !== label && pair[end], counted(facts, "fact")];
     if (into) about.push(`merged into ${into}`);
     const small = h("small", about.filter(Boolean).join(" · "));
-    return h("th", { scope: "col" }, entityLink(pair[end], label), small);
+    const isKept = place === 0 && !into && [" ", h("span.tag", "a merge keeps this name")];
+    return h("th", { scope: "col" }, entityLink(pair[end], label), isKept, small);
   });
   const rest = ids.length - MOST_ROWS;
   return [
-    h("table.pair", h("thead", h("tr", h("td"), head)), h("tbody", ids.slice(0, MOST_ROWS).map(row))),
+    h(
+      "table.pair",
+      h("thead", h("tr", h("td"), head)),
+      h("tbody", ids.slice(0, MOST_ROWS).map(row)),
+    ),
     rest > 0 && h("p.muted", `Their own pages have ${count(rest)} more.`),
   ];
 }

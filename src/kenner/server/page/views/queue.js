@@ -45,7 +45,12 @@ const keyed = (make, selector, verb, key, action) =>
 export function queue(name, found, search, signal) {
   const [kind, acts] = [KINDS[name], ownActs(name)];
   const list = h("ul.choices.queue", { tabindex: 0, "aria-label": kind.heading });
-  const [top, offered, alike, why] = [h("div.asked"), h("div.offer"), h("div.alike"), h("div.stack")];
+  const [top, offered, alike, why] = [
+    h("div.asked"),
+    h("div.offer"),
+    h("div.alike"),
+    h("div.stack"),
+  ];
   const [size, running, latest, together] = [
     h("small"),
     h("p.muted.precision"),
@@ -105,10 +110,13 @@ export function queue(name, found, search, signal) {
     current = row;
     list.querySelector("[aria-current]")?.removeAttribute("aria-current");
     accept.disabled = reject.disabled = !row;
-    fill(offered, row && kind.offer?.suits(row) && [h("div", kind.offer.show(row)), offerButton]);
+    if (kind.offer?.show)
+      fill(offered, row && kind.offer.suits(row) && [h("div", kind.offer.show(row)), offerButton]);
+    else if (kind.offer) offerButton.disabled = !row;
     const like = row?.ground ? rows.filter(({ ground }) => ground === row.ground).length : 0;
     const isOffered = like > 1 && route().values.reason !== row.ground;
-    const sharing = isOffered && h("p.muted", `${count(like)} rows have this reason: ${row.ground}.`);
+    const sharing =
+      isOffered && h("p.muted", `${count(like)} rows share the reason “${row.ground}”.`);
     fill(alike, isOffered && [sharing, groupButton]);
     fill(top, row && headline(row));
     if (isNew) remember({ row: row?.key });
@@ -125,12 +133,17 @@ export function queue(name, found, search, signal) {
     h(
       "header.headline",
       h("h2", kind.title(row)),
-      h("div.likelihood", chance(row.probability), row.probability != null && h("small", kind.meaning)),
+      h(
+        "div.likelihood",
+        chance(row.probability),
+        row.probability != null && h("small", kind.meaning),
+      ),
     ),
   ];
 
   function nothingLeft() {
-    if (rows.length) return empty("No row is left here", h("p", "Choose “Show all” for the others."));
+    if (rows.length)
+      return empty("No row is left here", h("p", "Choose “Show all” for the others."));
     const onward = h("a.button", { href: href("review", { tab: "decided" }) }, "See the decisions");
     return empty("This queue is empty", h("p", "A new search may find more."), onward);
   }
@@ -156,7 +169,7 @@ export function queue(name, found, search, signal) {
     if (list.ariaBusy) return;
     list.ariaBusy = "true";
     try {
-      for (let heeded = -1; heeded < changes && !signal.aborted; ) {
+      for (let heeded = -1; heeded < changes && !signal.aborted;) {
         heeded = changes;
         const fresh = await fetched();
         await inTurn(() => {
@@ -240,17 +253,29 @@ export function queue(name, found, search, signal) {
   });
 
   function groupButtons() {
-    const choices = [["accept", "A"], ["reject", "R"]];
+    const choices = [
+      ["accept", "A"],
+      ["reject", "R"],
+    ];
     if (kind.offer && !kind.offer.isForOne) choices.push([kind.offer.choice, kind.offer.key]);
     return choices.map(([choice, key]) => {
       const many = shown.filter((row) => suits(choice, row)).length;
-      const label = [`${kind.words[choice][0]} all ${count(many)}`, hint(`⇧${key}`)];
-      const element = decisionButton("", label, inTurn(() => decideAll(choice)));
-      return many > 1 && Object.assign(element, { ariaKeyShortcuts: `Shift+${key}` });
+      const label = `${kind.words[choice][0]} all ${count(many)}`;
+      const element = decisionButton(
+        "",
+        label,
+        inTurn(() => decideAll(choice)),
+      );
+      element.title = element.ariaKeyShortcuts = `Shift+${key}`;
+      return many > 1 && element;
     });
   }
 
-  const filter = narrowing(kind, () => draw(current?.key), () => list.focus({ preventScroll: true }));
+  const filter = narrowing(
+    kind,
+    () => draw(current?.key),
+    () => list.focus({ preventScroll: true }),
+  );
   const step = (by) => () => inTurn(() => choose(shown[shown.indexOf(current) + by] ?? current))();
   const group = inTurn(() => current?.ground && filter.set({ reason: current.ground }));
   const choiceButton = (selector, choice, key) =>
@@ -267,16 +292,34 @@ export function queue(name, found, search, signal) {
   top.ariaLive = latest.ariaLive = "polite";
   take(found);
   draw(route().values.row);
-  const moves = [keyed(button, ".quiet", "Next", "J", step(1)), keyed(button, ".quiet", "Back", "K", step(-1))];
+  const moves = [
+    keyed(button, ".quiet", "Next", "J", step(1)),
+    keyed(button, ".quiet", "Back", "K", step(-1)),
+  ];
   return [
-    h("div.toolbar", filter.element, together),
+    filter.element,
     h(
       "div.columns.narrow-first.detail-leads",
-      h("section.card", h("h2", kind.heading, " ", size), running, list, h("div.again", search)),
+      h(
+        "section.card",
+        h("h2", kind.heading, " ", size),
+        running,
+        together,
+        list,
+        h("div.again", search),
+      ),
       h(
         "section.card.stage",
         top,
-        h("div.actions.verdicts", accept, reject, undoButton, moves, latest),
+        h(
+          "div.actions.verdicts",
+          accept,
+          !kind.offer?.show && offerButton,
+          reject,
+          undoButton,
+          moves,
+          latest,
+        ),
         offered,
         alike,
         why,

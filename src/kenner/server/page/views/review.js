@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { h } from "../dom.js";
 import { count, told } from "../format.js";
-import { jobPanel, startJob } from "../jobs.js";
+import { jobPanel, startJob, whenDone } from "../jobs.js";
 import { button, card, empty, field, heading, select } from "../parts.js";
 import { announce, can, href, redraw, state, time } from "../state.js";
 import { decided } from "./decided.js";
@@ -27,8 +27,7 @@ async function searchable(name, signal) {
     () => startJob(name, isOfFacts ? { relation: relation.value || null, time: time() } : {}),
   );
   const controls = h("div.row", isOfFacts && field("Search in", relation), search);
-  const ended = ({ detail }) => detail.kind === name && detail.state === "done" && redraw();
-  state.events.addEventListener("job-ended", ended, { signal });
+  whenDone([name], signal, redraw);
   announce("waiting", found.waiting);
   if (!found.searched) {
     const invitation = empty("Nothing to review yet", h("p", kind.about), controls);
@@ -36,15 +35,24 @@ async function searchable(name, signal) {
   }
   // The page has no control for the bound that one notice of `duplicates` names.
   const said = found.notices.filter((text) => !text.includes("--min-probability"));
-  const panel = jobPanel(name, signal, controls, said.map((text) => h("p.muted", text)));
+  const panel = jobPanel(
+    name,
+    signal,
+    controls,
+    said.map((text) => h("p.muted", text)),
+  );
   return queue(name, found, panel, signal);
 }
 
 export default async function review(values, signal) {
-  const tabs = [...Object.keys(KINDS).filter((name) => name === "duplicates" || can(name)), "decided"];
+  const tabs = [
+    ...Object.keys(KINDS).filter((name) => name === "duplicates" || can(name)),
+    "decided",
+  ];
   const tab = tabs.includes(values.tab) ? values.tab : tabs[0];
   const waiting = h("small");
-  const showWaiting = ({ detail }) => (waiting.textContent = detail ? ` ${count(detail)} to apply` : "");
+  const showWaiting = ({ detail }) =>
+    (waiting.textContent = detail ? ` ${count(detail)} to apply` : "");
   state.events.addEventListener("waiting", showWaiting, { signal });
   const link = (name) =>
     h(
