@@ -116,8 +116,9 @@ class LanguageModel:
         match body:
             case {"choices": [{"message": dict(message)} as choice, *_]}:
                 text = message["content"] if isinstance(message.get("content"), str) else ""
-                has_only_thought = not text.strip() or "<think>" in text
-                self._thinks |= has_only_thought and choice.get("finish_reason") == "length"
+                thoughts = message.get("reasoning") or message.get("reasoning_content")
+                has_thought = bool(thoughts) or not text.strip() or "<think>" in text
+                self._thinks |= has_thought and choice.get("finish_reason") == "length"
                 return text
         return ""
 
