@@ -29,7 +29,7 @@ class Reading(Request):
     separate_ids: bool | None = None
     # Never a path: a request names no file.
     mapping: dict[str, dict[str, Any]] | None = Field(
-        None, min_length=1, description="Of related tables, by table, as in a mapping file."
+        default=None, min_length=1, description="Of related tables, by table, as in a mapping file."
     )
 
 

@@ -38,12 +38,13 @@ async function latest(known) {
     state: "failed",
     error: "the server was restarted, and the work was lost.",
   };
+  const unlessGone = (error) => (error.status === 404 ? gone : Promise.reject(error));
   try {
-    const found = await get(`jobs/${known.id}`);
+    const found = await get(`jobs/${known.id}`).catch(unlessGone);
     if (found.state !== "running") await refreshStatus();
     return found.kind === known.kind ? found : gone;
-  } catch (error) {
-    return error.status === 404 ? gone : { ...known, isOutOfReach: true };
+  } catch {
+    return { ...known, isOutOfReach: true };
   }
 }
 

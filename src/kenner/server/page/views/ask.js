@@ -83,7 +83,7 @@ function answerList({ answers, known }, showMore) {
 
 function reply(found, showMore) {
   if (found.answer == null) {
-    const advice = [h("p", sentence(found.reason)), howItWasRead(found)];
+    const advice = [h("p", sentence(found.reason)), howItWasRead({ ...found, unused: [] })];
     return [card(null, empty("The graph gives no answer to this", advice)), notices(found.notices)];
   }
   const note = found.note && h("p", found.note);
