@@ -15,6 +15,7 @@ from kenner.cli import (
     duplicates,
     evaluating,
     inspecting,
+    linking,
     logic,
     merging,
     querying,
@@ -45,6 +46,7 @@ _COMMANDS: dict[str, dict[Command, str]] = {
         asking.score: "Give the probability of each fact in a file.",
         asking.explain: "Give one fact's probability, and the reasons for it.",
         querying.query: "Answer SPARQL with the stored and the likely answers.",
+        querying.mcp: "Serve a model as tools for agents, over MCP.",
         asking.similar: "List the entities most like a given one.",
     },
     "Review a graph": {
@@ -69,10 +71,10 @@ _COMMANDS: dict[str, dict[Command, str]] = {
         questions.index: "Index documents, tables and images for `ask`.",
     },
     "Read text": {
-        reading.link: "Find the entities that a text mentions.",
+        linking.link: "Find the entities that a text mentions.",
         reading.extract: "Turn documents into candidate facts.",
         reading.classify: "Name the relation that a sentence states.",
-        reading.fit_linker: "Learn from your own examples, for `link`.",
+        linking.fit_linker: "Learn from your own examples, for `link`.",
         reading.fit_extractor: "Learn how relations are put into words, for `extract`.",
     },
     "Write text": {

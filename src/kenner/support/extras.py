@@ -5,7 +5,9 @@ from importlib.util import find_spec
 from kenner.support.errors import UnsupportedError
 
 _PACKAGES = {
+    "llm": "openai",
     "logic": "pysat",
+    "mcp": "mcp",
     "neural": "torch",
     "plot": "matplotlib",
     "postgres": "psycopg",
