@@ -4,6 +4,7 @@ import gzip
 import html
 import json
 import random
+from pathlib import Path
 
 import kenner
 
@@ -52,6 +53,13 @@ def indexed(bench, name, files):
             write_lines(bench.work / name / f"{stem}.jsonl", rows)
         kenner.index(bench.work / name, output=path)
     return kenner.open_index(path)
+
+
+def office_set(part):
+    """Model-written everyday documents. A right answer holds the words that a question lists."""
+    folder = Path(__file__).with_name("office")
+    rows = (folder / f"{part}.jsonl").read_text(encoding="utf-8").splitlines()
+    return kenner.index(folder / part), [json.loads(row) for row in rows]
 
 
 def text_set(bench, name, part):

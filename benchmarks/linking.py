@@ -11,6 +11,8 @@ from harness import Bench, command, table
 
 BIG = 6_000_000
 NEWS = ("msnbc", "aquaint")
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+LEGAL_FORM = r",? (Inc|Corp|Corporation|Co|Company|Ltd|plc)\.?$"
 MARK = re.compile(r"\[([^]|]+)(?:\|([^]]*))?]")
 # What CoDEx-S or the demo calls the entities that Wikipedia has under these titles.
 ALSO_CALLED = {
@@ -153,12 +155,33 @@ def linked(bench: Bench, name, titles, sets, *options):
     return pl.DataFrame(lines, infer_schema_length=None), seconds
 
 
+def doubles(bench: Bench):
+    """For each title, the first of those that are one entity with it. Two are if they have the same
+    first sentence. So are two that differ only by "The", a legal form, punctuation or the case of
+    the first letter, unless they have different sentences."""
+    rows = pl.read_ndjson(data(bench, "catalogue")).sort("title")
+    title, sentence = pl.col("title"), pl.col("first_sentence")
+    plain = title.str.replace(r"^The ", "").str.replace(LEGAL_FORM, "")
+    plain = (plain.str.head(1).str.to_uppercase() + plain.str.slice(1)).str.replace_all(
+        r"[\s.,'-]", ""
+    )
+    by_sentence = pl.when(sentence.is_not_null()).then(title.first().over(sentence))
+    agree = sentence.drop_nulls().n_unique().over(plain) <= 1
+    by_spelling = pl.when(agree).then(by_sentence.min().over(plain))
+    alike = pl.when(agree).then(title.first().over(plain))
+    return dict(rows.select("title", one=pl.coalesce(by_sentence, by_spelling, alike, title)).rows())
+
+
 def accuracy(bench: Bench, name, found):
     """Over the mentions that have a title; the answer "none" counts as an error."""
     both = gold(bench, name).join(
         found.unique(["source", "start", "end"]), on=["source", "start", "end"]
     )
     titled, untitled = (both.filter(pl.col("title").is_null() == none) for none in (False, True))
+    one = doubles(bench)
+    is_right = pl.col("entity").eq_missing(pl.col("title"))
+    sure = both.filter(pl.col("entity").is_not_null(), pl.col("probability") >= 0.9)
+    merged = titled.with_columns(pl.col("entity", "title").replace(one))
     return {
         "set": name,
         "mentions": titled.height,
@@ -169,6 +192,9 @@ def accuracy(bench: Bench, name, found):
         .to_series()
         .mean(),
         "accuracy": titled["entity"].eq_missing(titled["title"]).mean(),
+        "doubles as one": merged.select(is_right.mean()).item(),
+        "links at 0.9": sure.height,
+        "of those right": sure.select(is_right.mean()).item(),
         "mean probability": titled["probability"].mean(),
         "none found": untitled["entity"].is_null().mean() if untitled.height else "-",
     }
@@ -208,7 +234,8 @@ def german(bench: Bench, name, *options):
 def linking(bench: Bench):
     table("Given spans", given_spans(bench, "untrained"))
     table("End to end", end_to_end(bench, "untrained"))
-    table("German", [german(bench, "untrained")])
+    multilingual = german(bench, "multilingual", "--encoder", MULTILINGUAL)
+    table("German", [german(bench, "untrained"), multilingual])
 
 
 def linking_fitted(bench: Bench):
@@ -222,6 +249,15 @@ def default_weights(bench: Bench):
     from kenner.language.linking.rebuild_weights import fitted
 
     print(fitted(catalogue(bench), data(bench, "wned_wiki"), cells(bench, "train")))
+
+
+def default_corrections(bench: Bench):
+    """Fits the linker's corrections.json again."""
+    from kenner.io.weights import write_weights
+    from kenner.language.linking import default, rebuild_weights
+
+    lists = [rebuild_weights.shortlist(*own) for own in lessons(bench.graphs.parent).values()]
+    write_weights(default.CORRECTIONS_FILE, rebuild_weights.corrections(lists))
 
 
 def genre(bench: Bench):

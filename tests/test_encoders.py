@@ -1,19 +1,23 @@
-"""Pretrained models run where nothing can be written, and on devices that have no float64."""
+"""Pretrained models load safely, read as their cards say, and run where nothing can be written."""
 
 import json
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from released import world
 from released.stand_ins import ENCODER, GENERATOR, RERANKER, scratch_folder
+from safetensors.torch import load_file, save_file
 from tensor_types import TensorTypes
 
 import kenner
-from kenner.encoders.text import Encoder
+from kenner.encoders import DEFAULT_ENCODER, REVISIONS, cards, hub
+from kenner.encoders.classifier import PairClassifier
+from kenner.encoders.text import Encoder, shared_encoder
 from kenner.language import answering
 
 READING = {"reader": GENERATOR, "reranker": RERANKER, "threshold": 0}
@@ -78,3 +82,72 @@ def test_no_network_is_handed_float64(documents):
             kenner.ask(index, TEXTS[0], method=method, tuning=tuning, settings=READING)
     assert set(tuning.networks) == {"passages", "queries", "types", "reader"}
     assert torch.float32 in seen.types and torch.float64 not in seen.types
+
+
+@pytest.fixture
+def carded():
+    """The stand-in with a card: prompts, 16 tokens, the greatest state, and a narrowing layer."""
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import modules
+
+    with scratch_folder():
+        parts = [modules.Transformer(ENCODER, max_seq_length=16)]
+        parts += [modules.Pooling(24, "max", include_prompt=False), modules.Dense(24, 8)]
+        prompts = {"query": "who: ", "document": "book: "}
+        model = SentenceTransformer(modules=parts, prompts=prompts, device="cpu")
+        model.save("carded", create_model_card=False)
+        yield model
+
+
+def test_an_encoder_reads_as_its_card_says_and_older_files_as_they_were_made(carded):
+    encoder, plain, texts = Encoder("carded"), Encoder(ENCODER), [TEXTS[0], "Ada"]
+    assert (encoder.window, encoder.width, encoder.state_width) == (16, 8, 24)
+    for role in (None, "query", "document"):
+        expected = carded.encode(texts, prompt_name=role, normalize_embeddings=True)
+        np.testing.assert_allclose(encoder.vectors(texts, role), expected, atol=1e-3)
+        np.testing.assert_allclose(encoder.pooled(texts, role=role).detach(), expected, atol=1e-3)
+    assert encoder.as_saved(encoder.fingerprint, "", "") is encoder
+    for stored in (plain.fingerprint, None):
+        older = encoder.as_saved(stored, "", "").copied()
+        assert older.fingerprint == plain.fingerprint != encoder.fingerprint
+        np.testing.assert_array_equal(older.vectors(texts, "query"), plain.vectors(texts))
+
+    pooling = Path("carded/1_Pooling/config.json")
+    pooling.write_text(pooling.read_text().replace('"max"', '"cls"'))
+    with pytest.raises(kenner.KennerError, match="has changed since this index"):
+        Encoder("carded").as_saved(encoder.fingerprint, "this index", "index again")
+
+
+def test_e5_gets_the_prompts_that_only_its_prose_asks_for(carded):
+    carded.prompts = {}
+    carded.save("e5-small-v2", create_model_card=False)
+    assert Encoder("e5-small-v2").card.prompts == ("query: ", "query: ", "passage: ")
+
+
+def test_the_default_encoders_card_is_the_plain_one():
+    with hub.loading(DEFAULT_ENCODER) as folder:
+        assert folder.name == REVISIONS[DEFAULT_ENCODER]
+        assert cards._by_sentence_transformers(DEFAULT_ENCODER, folder)[2] == shared_encoder().card
+
+
+def test_missing_weights_are_refused(carded):
+    with pytest.raises(kenner.KennerError, match=r"lacks 2 of its weights, such as classifier"):
+        PairClassifier(ENCODER)
+    for name in (ENCODER, "carded"):
+        weights = load_file(path := f"{name}/model.safetensors")
+        kept = {key: own.clone() for key, own in weights.items() if "word_emb" not in key}
+        Path(path).unlink()
+        save_file(kept, path)
+        with pytest.raises(kenner.KennerError, match="lacks 1 of its weights"):
+            Encoder(name)
+
+
+def test_weights_that_are_not_safetensors_are_never_opened(carded, monkeypatch):
+    monkeypatch.setattr(torch, "load", lambda *_, **__: pytest.fail("unpickled"))
+    Path("carded/2_Dense/model.safetensors").rename("carded/2_Dense/pytorch_model.bin")
+    Path(ENCODER, "model.safetensors").rename(Path(ENCODER, "part.bin"))
+    index = {"metadata": {}, "weight_map": {"any": "part.bin"}}
+    Path(ENCODER, "model.safetensors.index.json").write_text(json.dumps(index))
+    for name in ("carded", ENCODER):
+        with pytest.raises(kenner.KennerError, match="not safetensors"):
+            Encoder(name)

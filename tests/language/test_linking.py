@@ -1,5 +1,6 @@
 import gzip
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from kenner.language import documents as reading
 from kenner.language.documents import Document, Span, read_documents, sentence_starts
 from kenner.language.linking import Linker, fit_linker, link
 from kenner.language.linking.catalogue import Catalogue
+from kenner.language.linking.lexicon import Lexicon
 
 CATALOGUE = pl.DataFrame(
     [
@@ -71,7 +73,61 @@ def test_given_spans_may_be_misspelt_initials_or_nothing():
     assert [entity for _, entity in found(row)] == ["curie", "who", None]
     assert found(text, spans=[(4, 7)]) == [("WHO", "who")]
     assert found(text, spans=[(4, 7)], threshold=1) == [("WHO", None)]
-    assert found(row, find=True) == []
+    assert found(row, find=True) == found(text)
+
+
+PLACES = pl.DataFrame(
+    [
+        ("Jordan", "a country in the Middle East"),
+        ("Mexico", "a country in North America"),
+        ("France", "a country in Europe"),
+        ("Italy", "a country in Europe"),
+        ("French", "the language of France"),
+        ("Albert Einstein", "physicist who developed the theory of relativity"),
+        ("World Health Organization", "agency for public health"),
+    ],
+    ["id", "description"],
+    orient="row",
+)
+
+
+@pytest.mark.parametrize("every_name", [False, True])
+def test_part_of_a_longer_name_is_never_linked(every_name):
+    text = "Michael Jordan flew to New Mexico and met the Bank of France. Later, Jordan scored."
+    lexicon = Lexicon(Catalogue.of(PLACES))
+    links = Linker.untrained().links(lexicon, read_documents(text), every_name=every_name)
+    assert list(links["mention"]) == ["Michael Jordan", "New Mexico", "Bank of France", "Jordan"]
+    assert set(links["entity"]) == {-1}
+
+
+def test_short_forms_are_found_without_their_full_names():
+    texts = "Einstein wrote on relativity.", "The WHO praised Italian and French health care."
+    expected = ["Albert Einstein", "World Health Organization", "Italy", "France"]
+    assert link(PLACES, *texts)["entity"].to_list() == expected
+    assert found("They speak French.", catalogue=PLACES) == [("French", "French")]
+
+
+def test_a_deprecated_term_gives_way_or_is_marked():
+    terms = pl.DataFrame(
+        [
+            ("old", "obsolete silver wilt", "true", "new"),
+            ("new", "grey wilt", None, None),
+            ("gone", "marsh blight", "true", None),
+            ("twin", "reed rot", "true", None),
+            ("kept", "reed rot", None, None),
+        ],
+        ["id", "label", "deprecated", "replaced_by"],
+        orient="row",
+    )
+    links = link(terms, "The field has silver wilt, marsh blight and reed rot.")
+    assert links["entity", "deprecated"].rows() == [("new", False), ("gone", True), ("kept", False)]
+
+
+def test_a_linker_notices_that_its_encoder_has_changed(tmp_path):
+    linker = Linker.untrained()
+    replace(linker, chooser=replace(linker.chooser, fingerprint="other")).save(tmp_path / "own")
+    with pytest.raises(kenner.KennerError, match="has changed since this linker"):
+        link(CATALOGUE, ORBIT, linker=tmp_path / "own")
 
 
 def test_a_long_document_is_read_to_its_end():
@@ -168,6 +224,7 @@ def test_the_command(cli, files):
     (line,) = cli("link", "things.csv", "a.txt", "--json").lines
     assert (line["start"], line["entity"], line["source"]) == (44, "planet", "a.txt")
     assert "Mercury (element)" in cli("link", "things.csv", POISON, "--span", "0:7").out
+    assert "(not in the catalogue)" in cli("link", "things.csv", "We met Anna Berg.").out
     assert cli("link", "things.csv", "No names here.").out == "Nothing found.\n"
     assert (
         cli("fit-linker", "things.csv", "good.jsonl", "-o", "own", "--json").lines[0]["examples"]

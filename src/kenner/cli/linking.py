@@ -57,6 +57,10 @@ def link(
     if found["label"].eq_missing(found["entity"]).all():
         columns.remove("label")
     columns += ["source"] * (found["source"].n_unique() > 1)
+    columns += ["deprecated"] * found["deprecated"].any()
+    if not as_json and output is None:
+        nothing = "(none likely enough)" if threshold else "(not in the catalogue)"
+        found = found.with_columns(found["entity"].fill_null(nothing))
     show.deliver(found, {name: name for name in columns}, as_json, output)
 
 

@@ -173,6 +173,7 @@ def link(
         source=pl.Series([document.source for document in documents], dtype=pl.String).gather(
             found["text"]
         ),
+        deprecated=pl.Series((kept != NONE) & (listed.graph.successors[kept] != kept)),
     )
 
 

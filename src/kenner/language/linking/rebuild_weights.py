@@ -1,6 +1,7 @@
 """Fit weights.json again, from a catalogue and documents with marked mentions.
 
-The benchmark part `default_weights` prepares those that the shipped weights come from.
+The benchmark part `default_weights` prepares those that the shipped weights come from. The part
+`default_corrections` fits corrections.json, by `shortlist` and `corrections`.
 """
 
 import sys
