@@ -212,7 +212,7 @@ def test_what_cannot_be_answered_is_refused_by_name(cli, model_file, text, messa
         ("SELECT ?x { ?x likes ?y }", "column 16: expected a variable, a name or '(', but"),
         ("SELECT ?x { ?x :a <Town 3 }\n#>", "line 1, column 19: expected a variable, a name"),
         ("SELECT ?x { ?x :a ?y } LIMIT ten", "column 30: expected a number, but"),
-        ("SELECT ?x { FILTER(" + "!" * 40 + "?x ?y) }", "column 64: expected ')'"),
+        ("SELECT ?x { FILTER(" + "!" * 40 + "?x ?y) }", "column 63: expected ')'"),
         ("", "line 1, column 1: expected SELECT, "),
     ],
 )

@@ -30,9 +30,13 @@ def written(name: str) -> str | None:
     return prefixed(name) if term.startswith(f"<{OWN_BASE}") and term != f"<{name}>" else term
 
 
-def id_of(names: Names, iri: str) -> str | None:
-    ids = names.ids[_candidates(names, [iri])]
-    return next((one for one in ids if named(one, OWN_BASE).value == iri), None)
+def _ids(names: Names, iris: list[str]) -> dict[str, str]:
+    """By IRI, for those that are known."""
+    return {named(one, OWN_BASE).value: one for one in names.ids[_candidates(names, iris)]}
+
+
+def _id(names: Names, iri: str) -> str | None:
+    return _ids(names, [iri]).get(iri)
 
 
 def _candidates(names: Names, iris: list[str]) -> np.ndarray:
@@ -68,11 +72,11 @@ def unknown_names(graph: Graph, text: str) -> list[str]:
             iris[token[0]] = OWN_BASE + token[0][1:].replace("\\", "")
         elif token["iri"] and words[place - 2] != "PREFIX" and "//www.w3.org/" not in token[0]:
             iris[token[0]] = token[0][1:-1]
-    names, others = names_of(graph, {f"<{iri}>" for iri in iris.values()}), describing_iris(graph)
+    names, others = names_of(graph, {f"<{iri}>" for iri in iris.values()}), _describing_iris(graph)
     return [name for name, iri in iris.items() if not names[f"<{iri}>"][1] and iri not in others]
 
 
-def describing_iris(graph: Graph) -> set[str]:
+def _describing_iris(graph: Graph) -> set[str]:
     """The predicates that the graph has in RDF beside its relations."""
     names = ["rdfs:label", "rdfs:comment", RDF_TYPE, *graph.attributes["attribute"].unique()]
     return {named(name, OWN_BASE).value for name in names}
@@ -82,14 +86,14 @@ def in_ids(pattern: tree.Pattern, graph: Graph) -> tree.Pattern:
     """A pattern of IRIs as one of ids, in which what names an unknown IRI has no solution."""
 
     def term(given: tree.Term) -> tree.Term | None:
-        return given if isinstance(given, tree.Variable) else id_of(graph.entities, given)
+        return given if isinstance(given, tree.Variable) else _id(graph.entities, given)
 
     match pattern:
         case tree.Edge(head, relation, tail):
-            own, end = id_of(graph.relations, relation), term(tail)
+            own, end = _id(graph.relations, relation), term(tail)
             if relation == RDF_TYPE and isinstance(tail, str):
-                own, end = own or RDF_TYPE, end or id_of(graph.types, tail)
-            elif own is None and relation in describing_iris(graph):
+                own, end = own or RDF_TYPE, end or _id(graph.types, tail)
+            elif own is None and relation in _describing_iris(graph):
                 raise UnsupportedError(
                     f"<{relation}> gives labels, types or attributes, which a query for "
                     "predictions cannot select."
@@ -99,8 +103,9 @@ def in_ids(pattern: tree.Pattern, graph: Graph) -> tree.Pattern:
             variables = (one for one in (head, tail) if isinstance(one, tree.Variable))
             return tree.Values(tuple(dict.fromkeys(variables)), ())
         case tree.Values(variables, rows):
-            ids = [[id_of(graph.entities, iri) or "" for iri in row] for row in rows]
-            return tree.Values(variables, tuple(tuple(row) for row in ids if all(row)))
+            ids = _ids(graph.entities, [iri for row in rows for iri in row])
+            known = (row for row in rows if all(iri in ids for iri in row))
+            return tree.Values(variables, tuple(tuple(ids[iri] for iri in row) for row in known))
         case tree.Differ(inner, left, right):
             inner, one, other = in_ids(inner, graph), term(left), term(right)
             return tree.Differ(inner, one, other) if one and other else inner

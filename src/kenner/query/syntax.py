@@ -8,7 +8,6 @@ error names the token. What was expected is found by trying other tokens on that
 import re
 from collections.abc import Collection, Sequence
 from difflib import get_close_matches
-from itertools import pairwise
 from urllib.parse import quote
 
 from pyoxigraph import NamedNode, Store
@@ -24,7 +23,7 @@ _OTHER_TOKENS = r"""
     | [+-]? \d* \.? \d+ (?:[eE][+-]?\d+)? | [?$]\w+ | @[A-Za-z][\w-]*
     | (?P<word> \w (?:\.*[\w-])*+ (?!:) )
     | (?P<prefix> (?:\w(?:\.*[\w-])*+)? ) : (?: \.* (?:[\w:%-]|\\.) )*
-    | \^\^ | && | \|\| | [!<>]= | (?P<negation> !(?:\s*!)* ) | \S
+    | \^\^ | && | \|\| | [!<>]= | (?P<negation> !(?:\s*!)* ) | \\. | \S
 """
 # kenner's own queries may have any label in angle brackets. In standard ones `<` also compares.
 _OWN = re.compile(r"(?P<iri> <(?![\s=?$])[^<>\n]*> )" + _OTHER_TOKENS, re.VERBOSE)
@@ -79,8 +78,7 @@ def standard_syntax_error(text: str, prefixes: Collection[str]) -> KennerError:
 def name_error(found: Sequence[Token], prefixes: Collection[str]) -> InputError | None:
     """About the first name that standard SPARQL cannot turn into an IRI."""
     declared, base = {"_", *prefixes}, ""
-    for before, token in pairwise([None, *found]):
-        keyword = before[0].upper() if before else ""
+    for keyword, token in zip(["", *(one[0].upper() for one in found)], found, strict=False):
         if keyword == "PREFIX":
             declared.add(token["prefix"])
         elif token["prefix"] is not None and token["prefix"] not in declared:

@@ -71,8 +71,8 @@ def _statements(graph: Graph) -> Iterator[tuple[pl.Series, pl.Series | str, pl.S
         yield from _texts(names, own)
     attributes = graph.attributes
     distinct = attributes["attribute"].unique()
-    names = attributes["attribute"].replace(distinct, terms(distinct, predicates=True))
-    yield entities[attributes["entity"]], names, attributes.select(_literal()).to_series()
+    predicates = attributes["attribute"].replace(distinct, terms(distinct, predicates=True))
+    yield entities[attributes["entity"]], predicates, attributes.select(_literal()).to_series()
 
 
 def _texts(names: Names, own: pl.Series) -> Iterator[tuple[pl.Series, str, pl.Series]]:
