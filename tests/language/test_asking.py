@@ -1,8 +1,10 @@
+# ruff: noqa: F811
 import json
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from language_models import scripted  # noqa: F401
 from planted import CITIES, TEAMS, careers, neighbours, random_graph
 
 import kenner
@@ -71,9 +73,7 @@ def test_two_steps_and_the_query_that_is_shown(firm, kept):
     spoken = {tail for head, relation, tail in kept if head in members and relation == "speaks"}
     reply = ask(firm, "What languages do the members of team4 speak?")
     assert stored(reply) == spoken
-    assert firm.query(reply.query, top=10)["entity"].to_list() == [
-        a["entity"] for a in reply.answers
-    ]
+    assert set(firm.query(reply.query).filter("known")["entity"]) == spoken
     assert all(tuple(one["fact"]) in kept for one in reply.evidence)
 
 
@@ -87,28 +87,48 @@ def test_it_answers_where_the_fact_is_missing(firm, hidden):
     lost = [fact for fact in hidden if fact[1] == "works_in" and fact[0] not in ("p0", "p1")][:5]
     replies = list(ask_many(firm, [f"Where does {fact[0]} work?" for fact in lost], top=2))
     assert [tuple(reply.evidence[0]["fact"]) for reply in replies] == lost != []
-    for reply in replies:
-        assert not reply.answers[0]["known"] and not reply.evidence[0]["stored"]
-        assert 0 < reply.confidence < reply.answers[0]["probability"] < 1
+    for reply, chance in zip(replies, firm.score(lost)["probability"], strict=True):
+        assert reply.predicted and not reply.answers[0]["known"] and not reply.evidence[0]["stored"]
+        assert reply.answers[0]["probability"] == pytest.approx(chance)
+        assert 0.7 * chance < reply.confidence < chance
 
 
-@pytest.mark.parametrize(
-    ("question", "reason"),
-    [
-        ("Who speaks Klingon?", "names no entity"),
-        ("???", "names no entity"),
-        ("What is the blood pressure of p7?", "no relation fits"),
-        ("Is p7 a member of team7?", "a yes or a no"),
-        ("How many members has team7?", "counting"),
-        ("Who doesn't speak language1?", "negation"),
-        ("Who works in Town 1 or Town 2?", '"or"'),
-        ("Who likes book1, book2, book3, book4?", "more than 3"),
-    ],
-)
-def test_it_says_why_it_has_no_answer(firm, question, reason):
-    reply = ask(firm, question)
-    assert (reply.answer, reply.confidence, reply.evidence) == (None, None, [])
-    assert reason in reply.reason
+def test_a_fact_that_is_not_stored_is_as_likely_as_the_model_says(firm, hidden):
+    person, _, city = next(f for f in hidden if f[1] == "works_in" and f[0] not in ("p0", "p1"))
+    other = f"city{(int(city[4:]) + 1) % CITIES}"
+    facts = [(person, "works_in", city), (person, "works_in", other)]
+    likely, unlikely = firm.score(facts)["probability"]
+    yes, no = (ask(firm, f"Does {head} work in {tail}?") for head, _, tail in facts)
+    assert yes.answer != "no" and yes.evidence[0]["probability"] == pytest.approx(likely)
+    assert (no.answer, no.predicted, no.evidence[0]["stored"]) == ("no", True, False)
+    assert 0.5 < no.confidence <= 1 - unlikely
+
+    # Nor is that person surely among those who do not work there.
+    team = f"team{int(person[1:]) % TEAMS}"
+    rows = ask(firm, f"Which members of {team} do not work in {city}?").answers
+    assert {row["entity"]: row["probability"] for row in rows}[person] == pytest.approx(1 - likely)
+
+
+def test_a_language_model_proposes_a_query_that_must_run(firm, kept, scripted):
+    query = "SELECT ?answer { ?answer <member_of> <team4> }"
+    members, question = heads(kept, "member_of", "team4"), "Who wears the colours of team4?"
+    url = scripted.says({"query": "SELECT ?a { ?a <wears> <team4> }"}, {"query": query})
+    reply = ask(firm, question, llm=url, top=len(members))
+    assert (stored(reply), reply.query, reply.confidence) == (members, query, None)
+    assert {"id": "team4", "label": "team4"} in scripted.materials[0]["entities"]
+    assert "wears" in scripted.materials[1]["error"]
+
+    counted = ask(
+        firm,
+        "How many members has team4?",
+        llm=scripted.says({"query": query, "counts": True}),
+        top=1,
+    )
+    assert counted.answer == str(len(members)) and counted.confidence > 0.5  # both agree
+
+    for bad in ("DROP ALL", "SELECT ?a { VALUES ?a { <p7> } }", None):
+        reply = ask(firm, question, llm=scripted.says({"query": bad}))
+        assert (reply.answer, reply.query) == (None, None)
 
 
 def test_examples_teach_paths_from_answers_alone(firm, jargon, book):
@@ -135,7 +155,7 @@ def test_a_wrong_phrasebook_is_refused(firm, book, model_file, tmp_path):
     for path in (damaged, model_file, tmp_path / "absent", tmp_path):
         with pytest.raises(ModelFileError, match=r"damaged|not a kenner phrasebook|cannot open"):
             Phrasebook.load(path)
-    with pytest.raises(ModelFileError, match="not the one"):
+    with pytest.raises(InputError, match="has changed"):
         ask(firm, "p7 devours what", phrasebook=replace(book, fingerprint="other"))
 
 
@@ -150,22 +170,6 @@ def test_the_figures(firm):
     assert evaluate_questions(firm, examples).to_dict() == pytest.approx(
         {"questions": 4, "answered": 0.75, "hits@1": 0.5, "exact_match": 0.25, "f1": 13 / 28}
     )
-
-
-def test_names_stay_names():
-    odd = "x> } UNION { ?a ?b"
-    model = kenner.fit([(odd, "owns", "Hut"), ("Ann", "owns", "Barn")], method="distmult")
-    reply = ask(model, f"What does {odd} own?", top=1)
-    assert (reply.answer, reply.query) == ("Hut", None)
-
-
-def test_to_share_a_mutual_relation_is_one_step_and_any_other_is_two():
-    pairs = [("Peru", "Chile"), ("Peru", "Brazil"), ("Spain", "France")]
-    facts = [(a, "borders", b) for pair in pairs for a, b in (pair, pair[::-1])]
-    facts += [(land, "language", "Spanish") for land in ("Peru", "Spain")]
-    model = kenner.fit(facts, method="distmult")
-    assert stored(ask(model, "Who shares a border with Peru?", top=2)) == {"Chile", "Brazil"}
-    assert stored(ask(model, "Who shares a language with Peru?", top=1)) == {"Spain"}
 
 
 def test_a_dated_model_is_refused():

@@ -16,15 +16,16 @@ from kenner.cli.options import (
     Phrasebook,
     SentenceEncoder,
     Settings,
-    Top,
     Tuning,
     spreads_flags,
+    takes_llm,
 )
+from kenner.cli.passages import show_answer
+from kenner.cli.replies import show_reply
 from kenner.support.errors import InputError
 
-_FOR_A_MODEL = ("phrasebook", "encoder", "top", "missing")
-_FOR_AN_INDEX = ("method", "tuning", "settings")
-_SHOWN, _EXCERPT = 8, 320  # pieces of evidence, and characters of each; --json has them whole
+_FOR_A_MODEL = ("phrasebook", "encoder", "missing")
+_FOR_AN_INDEX = ("method", "tuning", "settings", "retrieve")
 
 
 def index(
@@ -54,7 +55,12 @@ def index(
 class AskFlags(Flags):
     phrasebook: Phrasebook = None
     encoder: SentenceEncoder = None
-    top: Top = 10
+    top: Annotated[
+        int | None, Option(min=1, metavar="K", help="How many to show: 10 answers, or 5 passages.")
+    ] = None
+    retrieve: Annotated[
+        bool, Option("--retrieve", help="For an index: only list the best passages.")
+    ] = False
     missing: Missing = None
     method: Annotated[
         str,
@@ -67,6 +73,7 @@ class AskFlags(Flags):
 
 
 @spreads_flags
+@takes_llm
 def ask(
     model: ModelOrIndex,
     question: Annotated[str | None, Argument(metavar="[QUESTION]", help="In English.")] = None,
@@ -77,6 +84,7 @@ def ask(
     ] = None,
     *,
     flags: AskFlags,
+    llm: Any,
     as_json: Json = False,
 ) -> None:
     """Answer a question in words from a model or an index, and show the evidence."""
@@ -87,10 +95,13 @@ def ask(
     is_index = files.kind_of(model) == "index"
     (_check_for_index if is_index else _check_for_model)(model, learn, output, flags)
     if learn and output:
+        if llm:
+            raise InputError("--learn uses no language model, so leave out --llm.")
         (_learn_tuning if is_index else _learn_phrasebook)(model, learn, output, flags, as_json)
         return
     asked = model if is_index else kenner.load(model)
     how = flags.keywords(_FOR_AN_INDEX if is_index else _FOR_A_MODEL)
+    how |= {name: own for name, own in (("top", flags.top), ("llm", llm)) if own}
     replies = (
         language.ask_many(asked, questions, **how)
         if questions
@@ -102,32 +113,29 @@ def ask(
             continue
         if questions:
             show.say("\n" * bool(number) + reply.question)
-        if reply.answer is None:
-            show.say(f"No answer: {reply.reason}")
-        else:
-            show.say(f"{reply.answer} (confidence {show.cell(reply.confidence)})")
-        (_show_passages if is_index else _show_facts)(reply)
+        (show_answer if is_index else show_reply)(reply)
 
 
 def _check_for_index(index: Path, learn: Path | None, output: Path | None, flags: Flags) -> None:
     flags.refuse(
         _FOR_A_MODEL,
-        f"--phrasebook, --encoder, --top and --missing are for a model, and {index} is an "
-        "index. It takes --method, --tuning and --set.",
+        f"--phrasebook, --encoder and --missing are for a model, and {index} is an index. "
+        "It takes --method, --tuning and --set.",
     )
     usage = (
         "learn with --learn EXAMPLES -o FILE [--minutes N] [--seed N], then ask with "
         "--tuning FILE and any --method."
     )
-    flags.refuse(["tuning", "method"] if learn else ["minutes", "seed"], usage)
+    flags.refuse(["tuning", "method", "retrieve"] if learn else ["minutes", "seed"], usage)
     if (learn is None) != (output is None):
         raise InputError(usage)
 
 
 def _check_for_model(model: Path, learn: Path | None, output: Path | None, flags: AskFlags) -> None:
     flags.allow_only(
-        _FOR_A_MODEL,
-        f"--method, --tuning, --set, --minutes and --seed are for an index, not {model}.",
+        [*_FOR_A_MODEL, "top"],
+        "--method, --tuning, --set, --retrieve, --minutes and --seed are for an index, "
+        f"not {model}.",
     )
     if (learn is None) != (output is None) or (learn and flags.phrasebook):
         raise InputError(
@@ -163,47 +171,3 @@ def _learn_phrasebook(
         f"Examples learned from: {book.examples:,}. Paths: {len(book.paths):,}.",
         f"To use them, add: --phrasebook {output}",
     )
-
-
-def _show_facts(reply: Any) -> None:
-    if reply.answer is not None:
-        show.reasons(
-            [
-                one["text"] + f" (predicted, {show.cell(one['probability'])})" * (not one["stored"])
-                for one in reply.evidence
-            ]
-        )
-    if reply.answers:
-        show.say()
-        rows = [(one["label"], one["probability"], one["known"]) for one in reply.answers]
-        show.table(["answer", "probability", "known"], rows)
-        if reply.known > len(rows):
-            show.say(f"Stored answers: {reply.known:,}. For more, raise --top.")
-    if reply.query:
-        show.say(f"\nRead as: {reply.query}")
-    if reply.unused:
-        show.say(f"Words that matched nothing: {', '.join(reply.unused)}")
-
-
-def _show_passages(found: Any) -> None:
-    if found.answer is None:
-        return
-    here = f"{Path.cwd()}/"
-    show.reasons(
-        [
-            f"{one['title']}{': ' * bool(one['text'])}{_excerpt(one['text'], found.answer)} "
-            f"[{one['source'].removeprefix(here)}]"
-            for one in found.evidence[:_SHOWN]
-        ]
-    )
-    if (more := len(found.evidence) - _SHOWN) > 0:
-        show.say(f"Further evidence, which --json lists: {more:,}.")
-    if found.unused:
-        show.say(f"Words that matched nothing in the table: {', '.join(found.unused)}")
-
-
-def _excerpt(text: str, answer: str) -> str:
-    """Around the answer, if the text has it."""
-    at = max(min(text.find(answer) - _EXCERPT // 2, len(text) - _EXCERPT), 0)
-    start, end = text.rfind(" ", 0, at) + 1, (text + " ").find(" ", min(at + _EXCERPT, len(text)))
-    return "... " * (start > 0) + text[start:end] + " ..." * (end < len(text))

@@ -25,9 +25,12 @@ def fitted(
     group: np.ndarray,
     right: np.ndarray,
     prior: Weights,
-    pull: float,
+    pull: float | np.ndarray,
 ) -> dict[str, float]:
-    """The likeliest weights, drawn towards `prior`, so that a few examples change little."""
+    """The likeliest weights, drawn towards `prior`, so that a few examples change little.
+
+    `pull` may be given for each weight, the bias first.
+    """
     names = ["bias", *features]
     table = np.column_stack([np.ones(len(group)), *features.values()])  # (options, weights)
     start, wanted = np.array([prior[name] for name in names]), table[right].sum(0)
@@ -35,7 +38,7 @@ def fitted(
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
         shares, log_totals = _softmax(table @ weights, group)
         away = weights - start
-        value = log_totals.sum() - wanted @ weights + pull / 2 * away @ away
+        value = log_totals.sum() - wanted @ weights + (pull * away) @ away / 2
         return value, shares @ table - wanted + pull * away
 
     best = minimise(loss, start, 200, memory=30)

@@ -1,172 +1,327 @@
-"""Running a question's meaning as a complex query, and showing the facts behind its answer."""
+"""Answering a reading: by the stored facts, and then by the model where facts may be missing."""
 
-import re
-from dataclasses import asdict, dataclass, field
-from functools import reduce
-from operator import and_
-from typing import Any, NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
-from kenner.graph.graph import Graph
-from kenner.graph.index import Index
-from kenner.graph.wording import clause
-from kenner.language.asking.understanding import Meaning
+from kenner.language.asking.execution import Edge, Execution, measure_in
+from kenner.language.asking.forms import (
+    Asks,
+    Either,
+    Form,
+    Measured,
+    Named,
+    Not,
+    Step,
+    Typed,
+    both,
+    parts_of,
+    within,
+)
+from kenner.language.asking.querying import ANSWER, is_relational, pattern_of, sparql_of
+from kenner.language.asking.reply import Reply, Row, answer_row, evidence_row, from_query
+from kenner.language.asking.schema import Schema
+from kenner.language.asking.wording import Wording
 from kenner.language.protocol import Completer
-from kenner.query import Query, Variable, differ, edge, select
-from kenner.query.executors import stored_solutions
-from kenner.query.plan import plan
-from kenner.support.defaults import QUERY_SECONDS
-from kenner.support.progress import Deadline
+from kenner.query import select, tree, values
 
-_ANSWER = Variable("answer")
-_UNWRITABLE = re.compile(r"^[ =?$]|[<>]|\\[uU]")
-_FAINTEST = 0.01  # a guess that is less likely than this is listed, but is not the answer
+LIKELY = 0.5  # the least probability of a predicted answer that is given, and not just listed
+FAINTEST = 0.01  # and of one that is listed after stored ones
+_SETTLED = 0.8  # the least probability of a yes or a no that is not stored
+_SPARE = 5  # times more rows are predicted where a condition will drop some
+_MOST_DOUBTED = 200  # listed answers whose negations are weighed
 
-End = Variable | int
+Predicted = list[tuple[Row, list[Row]]]  # answers, with their evidence
 
 
-@dataclass(frozen=True)
-class Reply:
-    question: str
-    answer: str | None = None  # the label of the first of `answers`
-    confidence: float | None = None  # that the question was read rightly, and the answer is true
-    evidence: list[dict[str, Any]] = field(default_factory=list)  # the facts that lead to it
-    answers: list[dict[str, Any]] = field(default_factory=list)
-    query: str | None = None  # SPARQL
-    reason: str | None = None  # why there is no answer
-    known: int = 0  # how many answers are stored, listed or not
-    unused: list[str] = field(default_factory=list)  # words that matched nothing in the graph
+class Answerer:
+    def __init__(
+        self,
+        model: Completer,
+        schema: Schema,
+        execution: Execution,
+        top: int | None,
+        missing: float | None,
+    ) -> None:
+        """With no `top`: all the stored answers, or else one guess."""
+        self._model, self._schema, self._nodes = model, schema, schema.nodes
+        self._execution, self._wording = execution, Wording(schema)
+        self._top, self._missing = top, missing
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    def reply(self, question: str, form: Form, asks: Asks, share: float) -> Reply:
+        """`share` is the probability of the reading."""
+        reading, query = self._wording.reading(form, asks), sparql_of(form, self._schema)
+        start = Reply(question, reading=reading, query=query)
+        if asks == Asks.WHETHER:
+            found = self._whether(replace(start, kind="yes or no"), form)
+        elif asks == Asks.MEMBERS:
+            found = self._members(start, form)
+        else:
+            found = self._number(start, form, asks)
+        return replace(found, confidence=found.confidence and share * found.confidence)
 
+    def _members(self, start: Reply, form: Form) -> Reply:
+        rows, total, evidence = self._stored(form)
+        rows = self._doubted(form, rows)
+        is_of_values = any(isinstance(p, Step) and self._gives_values(p) for p in parts_of(form))
+        start = replace(start, kind="values" if is_of_values else "entities", known=total)
+        # Predicting is dear, so it is done only for places that the stored answers leave.
+        room = (self._top or max(total, 1)) - len(rows)
+        likely = self._predicted(form, room) if room > 0 else []
+        if rows:
+            rows += [row for row, _ in likely if (row["probability"] or 0) >= FAINTEST]
+            note = (
+                "It rests on what is not stored, which may yet be true."
+                if any(isinstance(p, Not) for p in within(form))
+                else None
+            )
+            return replace(
+                start,
+                answer=rows[0]["label"],
+                confidence=rows[0]["probability"],
+                answers=rows,
+                evidence=evidence,
+                note=note,
+            )
+        return best_guess(start, likely)
 
-class _Found(NamedTuple):
-    bindings: dict[str, int]
-    probability: float | None
-    known: bool
-    chances: list[float | None]  # of each edge
-
-
-class _Shape(NamedTuple):
-    edges: list[tuple[End, int, End]]  # head, relation, tail
-    apart: list[tuple[Variable, int]]
-
-    @classmethod
-    def of(cls, meaning: Meaning) -> "_Shape":
-        shape, main = cls([], []), [_ANSWER]
-        for number, (entity, path, meets) in enumerate(meaning.branches):
-            halfway = [Variable(f"{'xyz'[number]}{hop}") for hop in range(1, len(path))]
-            stops = [*halfway, main[meets - 1]]
-            main = main if number else stops
-            starts: list[End] = [entity, *halfway]
-            for near, directed, far in zip(starts, path, stops, strict=True):
-                head, tail = (far, near) if directed & 1 else (near, far)
-                shape.edges.append((head, directed // 2, tail))
-            shape.apart.extend((stop, entity) for stop in stops if halfway)
-        return shape
-
-    def query(self, graph: Graph) -> Query:
-        def term(end: End) -> Variable | str:
-            return end if isinstance(end, Variable) else graph.entities.ids[end]
-
-        relations = graph.relations.ids
-        where = reduce(and_, (edge(term(h), relations[r], term(t)) for h, r, t in self.edges))
-        for variable, entity in self.apart:
-            where = differ(where, variable, term(entity))
-        return select(_ANSWER, where=where)
-
-    def sparql(self, graph: Graph) -> str | None:
-        """None if a name cannot be written between angle brackets. It is shown, and never run."""
-        names: list[str] = []
-
-        def quoted(name: str) -> str:
-            names.append(name)
-            return f"<{name}>"
-
-        def term(end: End) -> str:
-            return f"?{end.name}" if isinstance(end, Variable) else quoted(graph.entities.ids[end])
-
-        lines = [
-            f"{term(h)} {quoted(graph.relations.ids[r])} {term(t)} ." for h, r, t in self.edges
+    def _stored(self, form: Form) -> tuple[list[Row], int, list[Row]]:
+        """The first answers, how many there are, and the evidence for the first."""
+        execution, nodes, label = self._execution, self._nodes, self._wording.label
+        found = execution.ordered(form)
+        if not len(found):
+            return [], 0, []
+        if isinstance(form, Step) and self._gives_values(form):  # a row for each owner
+            owners, held = execution.edges(form)
+            order = np.argsort(-nodes.degrees[owners], kind="stable")
+            pairs = list(
+                zip(owners[order][: self._top].tolist(), held[order].tolist(), strict=False)
+            )
+            rows = [
+                answer_row(None, label(value), 1.0, True, label(owner)) for owner, value in pairs
+            ]
+            edges = [
+                *execution.evidence(form.source, pairs[0][0]),
+                (pairs[0][0], form.directed, pairs[0][1]),
+            ]
+            return rows, len(owners), self._evidence(edges)
+        measured = measure_in(form)
+        measures = execution.measures(measured) if measured else None
+        rows = [
+            answer_row(
+                self._id(node), label(node), 1.0, True, self._detail(measured, measures, node)
+            )
+            for node in found[: self._top].tolist()
         ]
-        lines += [f"FILTER({term(variable)} != {term(entity)})" for variable, entity in self.apart]
-        if any(_UNWRITABLE.search(name) or not name.isprintable() for name in names):
+        return rows, len(found), self._evidence(list(execution.evidence(form, int(found[0]))))
+
+    def _detail(
+        self, measured: Measured | None, measures: np.ndarray | None, node: int
+    ) -> str | None:
+        if measured is None or measures is None:
             return None
-        return f"SELECT ?answer {{ {' '.join(lines)} }}"
-
-
-def reply(
-    model: Completer,
-    index: Index,
-    question: str,
-    meaning: Meaning,
-    top: int | None,
-    missing: float | None,
-) -> Reply:
-    """`index` is of the stored facts. With no `top`: the stored answers, or else one guess."""
-    graph, shape = model.graph, _Shape.of(meaning)
-    query, sparql = shape.query(graph), shape.sparql(graph)
-    stored = stored_solutions(index, plan(query, graph), Deadline.after(QUERY_SECONDS))
-    names = [name for name in stored.columns if name.startswith("?")]
-    found = [
-        _Found({name[1:]: row[name] for name in names}, 1.0, True, [1.0] * len(shape.edges))
-        for row in stored[:top].iter_rows(named=True)
-    ]
-    # Predicting is dear, so it is done only for places that the stored answers leave.
-    if room := (top or max(len(found), 1)) - len(found):
-        found += _predicted(model, query, room, missing)
-    numbers = np.array([one.bindings[_ANSWER.name] for one in found], np.int64)
-    answers = [
-        {"entity": entity, "label": label, "probability": one.probability, "known": one.known}
-        for one, entity, label in zip(
-            found, graph.entities.at(numbers), graph.entities.at(numbers, labels=True), strict=True
+        name, directed = self._wording.relation(measured.step.directed), measured.step.directed
+        if measured.counts:
+            return f"{name}: {measures[node]:,.0f}"
+        held = self._nodes.index.answers(node, directed ^ 1)
+        return (
+            f"{name}: {self._wording.label(held[self._nodes.numbers[held] == measures[node]][0])}"
         )
-    ]
-    chance, unused = found[0].probability if found else 0, list(meaning.unused)
-    if chance is not None and chance < _FAINTEST:
-        reason = "no answer is stored, and none is likely."
-        return Reply(question, answers=answers, query=sparql, reason=reason, unused=unused)
-    confidence = None if chance is None else meaning.probability * chance
-    evidence = _evidence(graph, shape, found[0])
-    label = str(answers[0]["label"])
-    return Reply(
-        question, label, confidence, evidence, answers, sparql, known=stored.height, unused=unused
+
+    def _number(self, start: Reply, form: Form, asks: Asks) -> Reply:
+        rows, total, evidence = self._stored(form)
+        start = replace(
+            start, kind="count" if asks == Asks.COUNT else "values", answers=rows, known=total
+        )
+        if not total and not self._is_settled(form):
+            return replace(
+                start, reason="the graph stores none, which does not show that there are none."
+            )
+        if asks == Asks.COUNT:
+            count = int(self._execution.members(form).sum())
+            return replace(
+                start, answer=str(count), confidence=1.0, note="This counts what the graph stores."
+            )
+        assert isinstance(form, Step)
+        numbers = self._nodes.numbers[self._execution.edges(form)[1]]
+        numbers = numbers[np.isfinite(numbers)]
+        if not len(numbers):
+            return replace(start, reason="the graph stores no number for it.")
+        figure = numbers.sum() if asks == Asks.SUM else numbers.mean()
+        answer = np.format_float_positional(figure, 4, trim="-")
+        return replace(
+            start, answer=answer, confidence=1.0, note=f"Stored values: {len(numbers):,}."
+        )
+
+    def _whether(self, start: Reply, form: Form) -> Reply:
+        execution, parts = self._execution, parts_of(form)
+        subject = next((part for part in parts if isinstance(part, Named)), None)
+        found = execution.members(form)
+        lacking = [node for node in subject.nodes if not found[node]] if subject else []
+        if found.any() and not (subject and subject.every and lacking):
+            rows, total, evidence = self._stored(form)
+            chance = min(
+                (row["probability"] for row in self._doubted(form, rows)), key=lambda p: p or 0
+            )
+            listed = {} if subject else {"answers": rows, "known": total}
+            return replace(start, answer="yes", confidence=chance, evidence=evidence, **listed)  # type: ignore[arg-type]
+        if subject is None:
+            return replace(
+                start, reason="the graph stores none, which does not show that there are none."
+            )
+        node = lacking[0]
+        unmet = [
+            part for part in parts if part is not subject and not execution.members(part)[node]
+        ]
+        for part in unmet or [part for part in parts if isinstance(part, Measured)]:
+            if (against := self._against(part, node)) is not None:
+                return replace(start, answer="no", confidence=1.0, evidence=self._evidence(against))
+        likely = self._predicted(both(Named((node,)), *unmet), 1, is_narrow=True)
+        if not likely or (chance := likely[0][0]["probability"]) is None:
+            return self._by_rival(start, unmet, node)
+        note = f"This is not stored. The model gives it a probability of {chance:.3f}."
+        if max(chance, 1 - chance) < _SETTLED:
+            return replace(start, reason=note[0].lower() + note[1:], evidence=likely[0][1])
+        answer, confidence = ("yes", chance) if chance > 0.5 else ("no", 1 - chance)
+        return replace(
+            start,
+            answer=answer,
+            confidence=confidence,
+            evidence=likely[0][1],
+            predicted=True,
+            note=note,
+        )
+
+    def _against(self, part: Form, node: int) -> list[Edge] | None:
+        """The stored edges that keep a node from meeting a condition, if they settle it."""
+        execution, index = self._execution, self._nodes.index
+        match part:
+            case Not(inner) if execution.members(inner)[node]:
+                return list(execution.evidence(inner, node))
+            case Typed() if self._nodes.typed[:, [node]].nnz:
+                return []
+            case Measured(test=test):
+                compared = [node, *(test.than.nodes if test.than else ())]
+                if not np.isnan(execution.measures(part)[compared]).any():
+                    return list(execution.evidence(part, node))
+            case Step(directed, Named(others)) if self._nodes.is_attribute(directed):
+                owner, held = (node, directed ^ 1) if directed & 1 else (others[0], directed)
+                return [(owner, held, int(value)) for value in index.answers(owner, held)] or None
+        return None
+
+    def _by_rival(self, start: Reply, unmet: list[Form], node: int) -> Reply:
+        """Without probabilities, only another answer where there is room for one can say no."""
+        for part in unmet:
+            if isinstance(part, Step) and isinstance(part.source, Named):
+                for near, directed in (
+                    (node, part.directed ^ 1),
+                    (part.source.nodes[0], part.directed),
+                ):
+                    rivals = self._nodes.index.answers(near, directed)
+                    if len(rivals) and self._nodes.is_single[directed]:
+                        evidence = self._evidence([(near, directed, int(rivals[0]))])
+                        note = "Another answer is stored, and nothing in the graph has two."
+                        return replace(start, answer="no", evidence=evidence, note=note)
+        return replace(
+            start,
+            reason="this is not stored, which does not make it false, and the model cannot say how likely it is.",
+        )
+
+    def _is_settled(self, form: Form) -> bool:
+        """Whether it is empty because stored numbers fail its test, and not for want of facts."""
+        measured = measure_in(form)
+        if not measured or measured.counts or not measured.test.text:
+            return False
+        others = (part for part in parts_of(form) if part is not measured)
+        return bool(self._execution.members(both(measured.step, *others)).any())
+
+    def _predicted(self, form: Form, top: int, *, is_narrow: bool = False) -> Predicted:
+        """The model follows the relations, and the stored facts decide the other conditions."""
+        parts = parts_of(form)
+        if any(isinstance(part, Measured) and part.test.best for part in parts):
+            return []
+        walked = [p for p in parts if isinstance(p, Step | Either | Not) and self._is_walked(p)]
+        checked = [part for part in parts if part not in walked]
+        if all(isinstance(part, Not) for part in walked):
+            return []
+        named = [part for part in checked if isinstance(part, Named) and is_narrow]
+        if (where := pattern_of(both(*named, *walked), self._schema, self._execution)) is None:
+            return []
+        rows = self._rows(where, top * (_SPARE if checked else 1), known=False)
+        if checked:
+            allowed, find = self._execution.members(both(*checked)), self._nodes.graph.entities.find
+            rows = [row for row in rows if allowed[find(row["entity"])]]
+        return [from_query(self._nodes.graph, row) for row in rows[:top]]
+
+    def _is_walked(self, part: Form) -> bool:
+        if isinstance(part, Step):
+            return not self._nodes.is_attribute(part.directed)
+        return is_relational(part, self._schema)
+
+    def _doubted(self, form: Form, rows: list[Row]) -> list[Row]:
+        """An answer that rests on a negation falls if the negated fact is merely missing."""
+        denied = [p for p in parts_of(form) if isinstance(p, Not) and not isinstance(p.form, Named)]
+        ids = [row["entity"] for row in rows[:_MOST_DOUBTED] if row["entity"]]
+        chances = dict.fromkeys(ids, 1.0)
+        if not ids or not (denied := [part for part in denied if self._is_walked(part)]):
+            return rows
+        for part in denied:
+            pattern = pattern_of(part.form, self._schema, self._execution)
+            for row in (
+                self._rows(values(ANSWER, ids) & pattern, len(ids), known=False) if pattern else ()
+            ):
+                left = chances[row["entity"]]
+                chances[row["entity"]] = (
+                    None if None in (left, row["probability"]) else left * (1 - row["probability"])
+                )
+        rows = [row | {"probability": chances.get(row["entity"])} for row in rows]
+        return sorted(rows, key=lambda row: -round(row["probability"] or 0, 1))
+
+    def _rows(self, where: tree.Pattern, top: int, *, known: bool) -> list[Row]:
+        query = select(ANSWER, where=where)
+        return self._model.query(query, top=top, known=known, missing=self._missing).to_dicts()
+
+    def _gives_values(self, step: Step) -> bool:
+        return self._nodes.is_attribute(step.directed) and not step.directed & 1
+
+    def _id(self, node: int) -> str | None:
+        return self._nodes.graph.entities.ids[node] if node < self._nodes.n_entities else None
+
+    def _evidence(self, edges: list[Edge]) -> list[Row]:
+        found, wording = [], self._wording
+        for source, directed, target in dict.fromkeys(edges):
+            head, tail = (target, source) if directed & 1 else (source, target)
+            is_attribute = self._nodes.is_attribute(directed)
+            name = (
+                wording.relation(directed)
+                if is_attribute
+                else self._nodes.graph.relations.ids[directed // 2]
+            )
+            fact = [self._id(head) or "", name, self._id(tail) or wording.label(tail)]
+            found.append(
+                evidence_row(
+                    "attribute" if is_attribute else "fact",
+                    wording.fact((source, directed, target)),
+                    fact,
+                )
+            )
+        return found
+
+
+def best_guess(start: Reply, likely: Predicted) -> Reply:
+    """The reply when no answer is stored."""
+    start = replace(start, answers=[row for row, _ in likely])
+    if not likely:
+        return replace(start, reason="no answer is stored.")
+    (row, evidence), *_ = likely
+    if (row["probability"] or 0) < LIKELY:
+        return replace(start, reason="no answer is stored, and none is more likely than not.")
+    note = f"No answer is stored. This one is predicted, with a probability of {row['probability']:.3f}."
+    return replace(
+        start,
+        answer=row["label"],
+        confidence=row["probability"],
+        evidence=evidence,
+        predicted=True,
+        note=note,
     )
-
-
-def _predicted(model: Completer, query: Query, top: int, missing: float | None) -> list[_Found]:
-    rows = model.query(query, top=top, known=False, missing=missing).to_dicts()
-    return [
-        _Found(
-            {name: model.graph.entities.find(own) for name, own in row["bindings"].items()},
-            row["probability"],
-            False,
-            [one["probability"] for one in row["edges"]],
-        )
-        for row in rows
-    ]
-
-
-def _evidence(graph: Graph, shape: _Shape, found: _Found) -> list[dict[str, Any]]:
-    def bound(end: End) -> int:
-        return found.bindings[end.name] if isinstance(end, Variable) else end
-
-    facts = np.array([(bound(head), r, bound(tail)) for head, r, tail in shape.edges], np.int32)
-    return [
-        {
-            "kind": "fact" if stored else "predicted",
-            "text": clause(graph, head, 2 * relation, tail),
-            "fact": list(named),
-            "stored": stored,
-            "probability": chance,
-        }
-        for (head, relation, tail), named, stored, chance in zip(
-            facts.tolist(),
-            graph.name(facts).rows(),
-            graph.status(facts)[0].tolist(),
-            found.chances,
-            strict=True,
-        )
-    ]

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from kenner.evaluation.answers import AnswerFigures, set_f1
-from kenner.language.asking.answering import Reply
 from kenner.language.asking.examples import Example
+from kenner.language.asking.reply import Reply
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,8 @@ def score_replies(replies: Iterable[Reply], examples: Sequence[Example]) -> Ques
 
 def _figures(reply: Reply, right: set[str]) -> tuple[float, ...]:
     given = [one["entity"] if one["entity"] in right else one["label"] for one in reply.answers]
+    if reply.kind in ("count", "yes or no"):
+        given = [reply.answer]
     is_hit, found = not right.isdisjoint(given[:1]), set(given)
     if reply.answer is None:
         return 0, is_hit, 0, 0

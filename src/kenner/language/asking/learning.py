@@ -14,14 +14,12 @@ import polars as pl
 from scipy import sparse
 
 from kenner.graph.graph import Graph
-from kenner.language.asking import matching
 from kenner.language.asking.examples import Example
-from kenner.language.asking.linking import Mention, masked, topics
-from kenner.language.asking.parser import Parser
+from kenner.language.asking.parser import Parsed, Parser
 from kenner.language.asking.phrasebook import Phrasebook, features, parts_of
-from kenner.language.asking.understanding import too_long
-from kenner.language.asking.walks import among, as_paths, connecting, overlaps, unpadded
-from kenner.language.asking.words import Words, content
+from kenner.language.asking.recalling import content_words, options, topics
+from kenner.language.asking.walks import as_paths, connecting, overlaps, unpadded
+from kenner.language.asking.words import Words
 from kenner.language.choice import best_of_groups
 from kenner.learn.linear import minimise
 from kenner.support.errors import InputError
@@ -39,8 +37,7 @@ _PENALTY, _ITERATIONS = 0.3, 60
 
 
 class _Case(NamedTuple):
-    question: str
-    mentions: list[Mention]
+    parsed: Parsed
     answers: np.ndarray
     votes: dict[tuple[int, ...], float]  # for the paths that fit it best
 
@@ -90,9 +87,7 @@ def learn_phrasebook(parser: Parser, examples: Sequence[Example]) -> Phrasebook:
     # What is kept is what the examples are finally taken to mean.
     meant = best_of_groups(choices.example, credit)
     meant_wordings = (wordings[number] for number in np.unique(choices.wording[meant]))
-    words = sorted(
-        {matching.phrases(own)[p, p + 1] for own in meant_wordings for p in content(own)}
-    )
+    words = sorted({word for own in meant_wordings for word in content_words(own)})
     return Phrasebook(
         encoder=parser.encoder.name,
         fingerprint=parser.encoder.fingerprint,
@@ -108,23 +103,21 @@ def learn_phrasebook(parser: Parser, examples: Sequence[Example]) -> Phrasebook:
 
 
 def _cases(parser: Parser, examples: Sequence[Example]) -> list[_Case]:
-    questions = ["" if too_long(example.question) else example.question for example in examples]
-    linked = parser.finder.link(questions)
-    rows = zip(questions, linked, numbered_answers(parser.graph, examples), strict=True)
-    cases = []
-    for question, mentions, answers in track(rows, "Finding paths", len(examples)):
+    read = parser.parse([example.question for example in examples])
+    rows = zip(read, numbered_answers(parser.graph, examples), strict=True)
+    cases, index = [], parser.walked
+    for parsed, answers in track(rows, "Finding paths", len(examples)):
         fits: dict[tuple[int, ...], float] = {}
-        rivals = topics(mentions)
-        for mention in rivals:
-            paths = connecting(parser.index, mention.entity, answers)
-            own = _fits(overlaps(parser.index, mention.entity, paths, answers), len(answers))
+        for mention, _ in topics(parser, parsed) if parsed else ():
+            paths = connecting(index, mention.nodes[0], answers)
+            own = _fits(overlaps(index, mention.nodes[0], paths, answers), len(answers))
             for place in np.argsort(-own, kind="stable")[:_RIVALS]:
                 path = unpadded(paths[place])
                 fits[path] = max(fits.get(path, 0), own[place])
-        if fits:
+        if parsed and fits:
             shares = np.array(list(fits.values())) ** _SHARPNESS
             shares *= max(fits.values()) / shares.sum()
-            cases.append(_Case(question, rivals, answers, dict(zip(fits, shares, strict=True))))
+            cases.append(_Case(parsed, answers, dict(zip(fits, shares, strict=True))))
     return cases
 
 
@@ -157,20 +150,15 @@ def _choices(
     parser: Parser, cases: list[_Case], common: np.ndarray
 ) -> tuple[list[Words], _Choices]:
     """The `common` paths and the untrained favourites, for each mention of each example."""
-    scored = parser.read((masked(c.question, m) for c in cases for m in c.mentions), also=common)
-    numbers = {words: number for number, words in enumerate(scored)}
-    rows = []
+    numbers: dict[Words, int] = {}
+    rows, nodes = [], parser.nodes
     for number, case in enumerate(track(cases, "Trying paths", len(cases))):
         own = []
-        for mention in case.mentions:
-            words = masked(case.question, mention)
-            paths, scores, _ = parser.from_entity(scored[words], mention, case.mentions[0])
-            kept = among(paths, common)
-            kept[np.argsort(-scores, kind="stable")[:_RIVALS]] = True
-            counts = overlaps(parser.index, mention.entity, paths[kept], case.answers)
-            paths, scores, schema = paths[kept], scores[kept], parser.schema
-            usual = schema.opening(mention.entity)[paths[:, 0]] * np.exp(schema.flow(paths))
-            own.append((np.full(len(paths), numbers[words]), paths, scores, counts, usual))
+        for entity, words, paths, scores, _ in options(parser, case.parsed, common):
+            counts = overlaps(parser.walked, entity, paths, case.answers)
+            usual = nodes.suiting(entity)[paths[:, 0]] * np.exp(nodes.flow(paths))
+            wording = np.full(len(paths), numbers.setdefault(words, len(numbers)))
+            own.append((wording, paths, scores, counts, usual))
         wording, paths, scores, counts, usual = map(np.concatenate, zip(*own, strict=True))
         fit = _fits(counts, len(case.answers))
         if best := fit.max(initial=0):
@@ -181,7 +169,7 @@ def _choices(
             rows.append((np.full(len(fit), number), wording, paths, scores, fit))
     if not rows:
         raise InputError("the examples' answers are reached only by paths that are too unusual.")
-    return list(scored), _Choices(*map(np.concatenate, zip(*rows, strict=True)))
+    return list(numbers), _Choices(*map(np.concatenate, zip(*rows, strict=True)))
 
 
 def _fit(

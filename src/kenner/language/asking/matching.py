@@ -1,185 +1,296 @@
-"""Untrained scores for paths: how well their steps account for a question's words.
+"""What each word of a question may stand for: a relation, a type, or a kind of thing.
 
-Each step pays a price and may claim one phrase that is like its relation's name. A word that is
-left over may still name the kind of entity that a step leads to, and otherwise counts against the
-path. Scores are log odds against "no path fits".
+A likeness is 1 for the same word, a little less for a listed synonym, and else the encoder's.
 """
 
-from collections.abc import Mapping
-from pathlib import Path
+import re
+from collections.abc import Iterator
+from functools import reduce
+from operator import or_
 from typing import NamedTuple
 
 import numpy as np
 
-from kenner.io.weights import read_weights
+from kenner.language.asking.lexicon import (
+    DEGREES,
+    LISTS,
+    LOOSE,
+    SAME,
+    SYNONYM,
+    kinds,
+    roots,
+    stem,
+    stems,
+    synonyms,
+)
+from kenner.language.asking.linking import Mention
+from kenner.language.asking.question import Question
 from kenner.language.asking.schema import Schema
-from kenner.language.asking.words import MASK, RETURNING, STAND_INS, Words, content
-from kenner.language.verbalising.phrases import PREPOSITIONS, Phrase
-from kenner.support.parallel import inner, kernel
+from kenner.language.asking.vectors import WordVectors
+from kenner.language.asking.words import bits, places
+
+FAINTEST = 0.3  # a likeness below this is none
+_BEST_GUESS = 0.85  # the most that the encoder's word is worth
+_CONTRAST = 0.55  # what is left of it, if the lexicon has both words and does not join them
+_LONGEST, _CLAIMS = 3, 8  # words in a phrase that is encoded; relations that one phrase may name
+_SAYS_MORE = 0.05
+_MOST = 0.8
+_MANY = 0.4  # of the ends of a relation, which show what all of them are
 
 
-class Weights(NamedTuple):
-    """Chosen on questions about four graphs; docs/questions.md has the method."""
+class Claim(NamedTuple):
+    """That some words name a relation."""
 
-    unlike: float  # a cosine below this means nothing
-    general: float  # nor does one below this share of the mean over the other relations
-    margin: float  # plus this
-    power: float  # of what is left of a cosine
-    name: float  # for a phrase like a relation's name
-    longer: float  # share more, for each further word of the phrase
-    echo: float  # share, for a second word about the same step
-    type: float  # for a word like the type of a step's ends
-    examples: float  # or like their names
-    asked: float  # share more, if the first word is about the last step
-    start: float  # share, if a word is about the question's own entity
-    direction: float  # for agreeing with the word order
-    returning: float  # for a step back that a word like "same" asks for
-    step: float  # the price of each
-    unnamed: float  # and more, if it claims no phrase
-    disorder: float  # for a phrase nearer to the entity than that of an earlier step
-    left_over: float  # for each word that no step claims
-    flow: float  # of the log share of walks that can go on
-    opening: float  # of the log of how well the first step suits the entity
-    base: float
+    start: int
+    end: int
+    relation: int
+    likeness: float
+    is_converse: bool = False
+    is_guess: bool = False
+
+    @property
+    def words(self) -> int:
+        return bits(self.start, self.end)
 
 
-WEIGHTS_FILE = Path(__file__).with_name("weights.json")
-WEIGHTS = Weights(**read_weights(WEIGHTS_FILE))
-_LONGEST, _CLAIMS, _RELATIONS = 3, 3, 7  # words in a phrase; phrases a step, and relations, tried
+class TypeWord(NamedTuple):
+    words: int
+    types: tuple[int, ...]
+    likeness: float
+    shares: np.ndarray  # (directed,) of the ends that have one of the types
+    suits: np.ndarray  # (directed,) the share of their members that have each
+    is_needless: np.ndarray  # (directed,) whether its ends need no narrowing to them
 
 
-class Claims(NamedTuple):
-    """What each directed relation may claim. The last two are a word like "same", and nothing."""
-
-    words: np.ndarray  # (directed, claims) int64: a bit for each word
-    gain: np.ndarray  # (directed, claims)
-    distance: np.ndarray  # (directed, claims) from the entity; 0 if it does not matter
-    kind: np.ndarray  # (directed, words) the gain if the word is left over
-    is_content: np.ndarray  # (words,)
-
-
-def phrases(words: Words) -> dict[tuple[int, int], str]:
-    """The text of each span that may name a relation."""
-    places = content(words)
-    found = {(place, place + 1): STAND_INS.get(words[place], words[place]) for place in places}
-    for start in places:
-        for end in range(start + 2, min(start + _LONGEST, len(words)) + 1):
-            is_closed = end - 1 in places or (end == start + 2 and words[end - 1] in PREPOSITIONS)
-            if is_closed and MASK not in words[start:end]:
+def phrases(question: Question) -> dict[tuple[int, int], str]:
+    """The text of each run of words that the encoder should see."""
+    words = [DEGREES.get(word, (word,))[0] for word in question.words]
+    telling = question.required & ~(question.negations | question.alternatives)
+    found = {(p, p + 1): words[p] for p in places(telling) if words[p].isalpha()}
+    for start, _ in list(found):
+        for end in range(start + 2, start + _LONGEST + 1):
+            is_closed = (end - 1, end) in found and not bits(start, end) & question.capitals
+            if is_closed and (end == start + 2 or words[start + 1] == "of"):
                 found[start, end] = " ".join(words[start:end])
     return found
 
 
-def claims_of(
-    words: Words, vectors: Mapping[str, np.ndarray], schema: Schema, w: Weights
-) -> Claims:
-    spans, places = phrases(words), content(words)
-    n_directed, topic = schema.index.n_directed, words.index(MASK)
-    shape = n_directed, _CLAIMS + 2
-    claims = Claims(
-        np.zeros(shape, np.int64),
-        np.zeros(shape),
-        np.zeros(shape),
-        np.zeros((n_directed, len(words))),
-        np.isin(np.arange(len(words)), places),
-    )
-    claims.gain[:, :-1], claims.gain[:, -1] = -np.inf, -w.unnamed
-    if not RETURNING.isdisjoint(words):
-        claims.gain[:, -2] = w.returning
-    if not spans:
-        return claims
+class Matches:
+    def __init__(
+        self, question: Question, schema: Schema, vectors: WordVectors, mentions: list[Mention]
+    ) -> None:
+        self._question, self._schema = question, schema
+        size, n_relations = len(question.words), len(schema.names)
+        # (relations, words): how like each word is to any of the relation's name.
+        self.echo = np.zeros((n_relations, size))
+        # (directed, words): how well each word says what the ends are, and whether that is a guess.
+        self.kind = np.zeros((2 * n_relations, size))
+        self._covered: dict[int, list[float]] = {}
+        claims = [*self._listed_claims()]
+        self._listed = 0
+        for start, end, _ in (
+            *synonyms().entries(question.words),
+            *kinds().entries(question.words),
+        ):
+            self._listed |= bits(start, end) * (end == start + 1)
+        spans = {
+            s: text for s, text in phrases(question).items() if not bits(*s) & question.capitals
+        }
+        table = vectors.of(list(spans.values()))
+        claims += self._guessed_claims(list(spans), vectors.scaled(table @ schema.name_vectors.T))
+        best: dict[tuple[int, int], dict[int, Claim]] = {}
+        for claim in sorted(claims, key=lambda claim: claim.likeness):
+            best.setdefault(claim[:2], {})[claim.relation] = claim
+            own = self.echo[claim.relation, claim.start : claim.end]
+            own[:] = own.clip(claim.likeness)
+        self.claims = [
+            claim
+            for own in best.values()
+            for claim in sorted(own.values(), key=lambda c: self.uncovered(c) - 2 * c.likeness)[
+                :_CLAIMS
+            ]
+        ]
+        for claim in self.claims:  # "direct" is no filler where a relation is `directed by`
+            if (
+                claim.likeness == SAME
+                and claim.start > question.first
+                and claim.words & question.light
+                and question.words[claim.start] not in LISTS["generic"]
+            ):
+                question.required |= claim.words
+        # The words that surely name some relation.
+        self.nameable = question.required & reduce(
+            or_, (c.words for c in self.claims if c.likeness >= SYNONYM), 0
+        )
+        self.listed_kinds = reduce(
+            or_, (bits(a, b) for a, b, _ in kinds().entries(question.words)), 0
+        )
+        self.types = list(self._type_words(mentions))
+        self._find_kinds(list(spans), table, vectors)
+        # The words that surely stand for something in the graph, and those that may.
+        best_of_words = np.vstack([self.echo, self.kind]).max(axis=0, initial=0)
+        self.sure, self.possible = (
+            reduce(
+                or_,
+                [own.words for own in self.types]
+                + [1 << p for p in range(size) if best_of_words[p] >= least],
+                0,
+            )
+            for least in (LOOSE, FAINTEST)
+        )
 
-    table = np.stack([vectors[text] for text in spans.values()])  # single words come first
-    cosines = (schema.names @ table.T).max(axis=1)  # (relations, spans)
-    # In a graph of films, "film" is somewhat like every relation, and names none.
-    others = (cosines.sum(axis=0) - cosines) / max(len(cosines) - 1, 1)
-    likeness = (cosines - np.maximum(w.unlike, w.general * others + w.margin)).clip(0) ** w.power
-    gain = w.name * likeness
-    inside = np.array([[start <= place < end for place in places] for start, end in spans])
-    for span in range(len(places), len(spans)):
-        # A phrase counts only if it says more than each of its words.
-        says_more = likeness[:, span] > likeness[:, np.flatnonzero(inside[span])].max(axis=1)
-        gain[:, span] *= says_more * (1 + w.longer * (inside[span].sum() - 1))
-    sign = next((place for place, word in enumerate(words) if word in RETURNING), len(words))
-    shared = gain[:, np.flatnonzero(np.array(places) > sign)[:1]]
-    if shared.any() and schema.is_symmetric[shared.argmax()]:
-        claims.gain[:, -2] = -np.inf  # to "share a border" is one step
-    echo = w.echo * gain[:, : len(places)].repeat(2, axis=0)
-    gain[:, [words[start] in STAND_INS for start, _ in spans]] = 0
-    forwards = _forwards(words, list(spans), schema.phrases)
-    both = np.stack([gain + w.direction * forwards, gain - w.direction * forwards], axis=1)
-    both = np.where(gain[:, None] > 0, both, -np.inf).reshape(n_directed, -1)
-    best = np.argsort(-both, axis=1, kind="stable")[:, :_CLAIMS]
-    own = slice(best.shape[1])
-    claims.gain[:, own] = np.take_along_axis(both, best, axis=1)
-    claims.words[:, own] = np.array([(1 << end) - (1 << start) for start, end in spans])[best]
-    distances = [topic - end + 1 if end <= topic else 2 * (start - topic) for start, end in spans]
-    claims.distance[:, own] = np.array(distances)[best]
-    kinds = (schema.kinds @ table[: len(places)].T - w.unlike).clip(0) ** w.power
-    claims.kind[:, places] = np.maximum(w.type * kinds[:, 0], w.examples * kinds[:, 1]).clip(echo)
-    return claims
+    def uncovered(self, claim: Claim) -> float:
+        """The share of the relation's name that the question does not say."""
+        weights = self._schema.names[claim.relation].weights
+        if claim.is_guess:
+            return 0
+        return 1 - float(np.dot(self._covered[claim.relation], weights)) / sum(weights)
 
+    def role(self, claim: Claim) -> int | None:
+        """The directed relation that leads to what the claim's noun means, if that is a doer."""
+        word, name = self._question.words[claim.start], self._schema.names[claim.relation]
+        is_doer = claim.end == claim.start + 1 and re.search(r"(er|or|ee)s?$", word)
+        if not is_doer or claim.likeness < SYNONYM or self._schema.is_mutual[claim.relation]:
+            return None
+        return 2 * claim.relation + (name.head_bears != claim.is_converse)
 
-def likely_relations(claims: Claims) -> np.ndarray:
-    """Both directions of the relations that the words speak for most."""
-    support = np.maximum(claims.gain[:, 0], claims.kind.max(axis=1)).reshape(-1, 2).max(axis=1)
-    relations = np.argsort(-support, kind="stable")[:_RELATIONS]
-    return np.concatenate([2 * relations, 2 * relations + 1])
+    def _cover(self, relation: int, run: range) -> None:
+        own = self._covered.setdefault(relation, [0] * len(self._schema.names[relation].words))
+        own[run.start : run.stop] = [1] * len(run)
 
+    def _listed_claims(self) -> Iterator[Claim]:
+        question, schema = self._question, self._schema
+        for place, word in enumerate(question.words):
+            for relation, at in {
+                hit for root in roots(word) for hit in schema.by_root.get(root, ())
+            }:
+                name = schema.names[relation]
+                self._cover(relation, range(at, at + 1))
+                likeness = SAME if stem(word) == stem(name.words[at]) else SYNONYM
+                if name.weights[at] == 1:
+                    yield Claim(place, place + 1, relation, likeness)
+                elif name.weights[at]:
+                    self.echo[relation, place] = likeness
+        for start, end, senses in synonyms().entries(question.words):
+            for sense in senses:
+                for relation, run, own in schema.by_sense.get(sense.line, ()):
+                    self._cover(relation, run)
+                    is_same = stems(question.words[start:end]) == stems(
+                        schema.names[relation].words[run.start : run.stop]
+                    )
+                    likeness = SAME if is_same else LOOSE if sense.is_loose else SYNONYM
+                    yield Claim(
+                        start, end, relation, likeness, sense.is_converse != own.is_converse
+                    )
+                # The lexicon knows no relation by a word such as "date", but "year" may stand for it.
+                for entry in synonyms().lines[sense.line]:
+                    for relation, at in (
+                        schema.by_root.get(stem(entry), ()) if entry in LISTS["generic"] else ()
+                    ):
+                        self._cover(relation, range(at, at + 1))
+                        self.echo[relation, start:end] = self.echo[relation, start:end].clip(
+                            SYNONYM
+                        )
 
-def scores(claims: Claims, paths: np.ndarray, schema: Schema, w: Weights) -> np.ndarray:
-    return w.base + _aligned(claims, paths, w) + w.flow * schema.flow(paths)
+    def _guessed_claims(self, spans: list[tuple[int, int]], likeness: np.ndarray) -> list[Claim]:
+        rows, found = {span: row for row, span in enumerate(spans)}, []
+        for (start, end), own in zip(spans, likeness, strict=True):
+            if end > start + 1:  # a phrase counts only if it says more than each of its words
+                parts = likeness[[rows[start, start + 1], rows[end - 1, end]]]
+                own = own * (own > parts.max(axis=0) + _SAYS_MORE)
+            is_listed = not bits(start, end) & self._question.required & ~self._listed
+            own = own * np.where(self._schema.is_listed & is_listed, _CONTRAST, 1)
+            own = (own / _BEST_GUESS).clip(max=_BEST_GUESS)
+            best = np.argsort(-own)[:_CLAIMS].tolist()
+            found += [
+                Claim(start, end, r, float(own[r]), is_guess=True)
+                for r in best
+                if own[r] > FAINTEST
+            ]
+        return found
 
+    def _type_words(self, mentions: list[Mention]) -> Iterator[TypeWord]:
+        words, schema = self._question.words, self._schema
+        found: dict[int, dict[int, float]] = {}
+        for start, end, senses in kinds().entries(words):
+            for sense in senses:
+                for own in schema.types_by_sense.get(sense.line, ()):
+                    likenesses = found.setdefault(bits(start, end), {})
+                    likenesses[own] = max(
+                        likenesses.get(own, 0), LOOSE if sense.is_loose else SYNONYM
+                    )
+        for place in places(self._question.required | self._question.light):
+            for own in schema.types_by_noun.get(stem(words[place]), ()):
+                name = stems(schema.types[own])
+                found.setdefault(1 << place, {})[own] = SAME if len(name) == 1 else SYNONYM
+                for start in range(max(place + 1 - len(name), 0), place + 1):
+                    if len(name) > 1 and stems(words[start : start + len(name)]) == name:
+                        found[bits(start, start + len(name))] = {own: SAME}
+        sizes = np.diff(schema.nodes.typed.indptr)
+        for span, likenesses in found.items():
+            best = max(likenesses.values())
+            # "Planets" are not also whatever else a planet may loosely be called.
+            kept = [own for own, likeness in likenesses.items() if likeness >= min(best, SYNONYM)]
+            if best == SAME:  # a synonym counts too if it is the commoner name of the same things
+                exact = [own for own in kept if likenesses[own] == SAME]
+                members = schema.nodes.members(tuple(exact))
+                shared = schema.nodes.typed[kept] @ members
+                nouns = schema.types_by_noun.get(stem(words[places(span)[-1]]), ())
+                kept = [
+                    own
+                    for own, n in zip(kept, shared, strict=True)
+                    if own in nouns or 2 * n > sizes[own] or sizes[own] > 10 * members.sum()
+                ]
+            types = tuple(sorted(kept, key=lambda own: (-likenesses[own], -sizes[own])))
+            members = schema.nodes.members(types)
+            # A few may have the type "physicist", where many have that occupation.
+            if any(
+                m.words == span
+                and m.is_whole
+                and schema.nodes.degrees[m.nodes[0]] > 3 * members.sum()
+                for m in mentions
+            ):
+                continue
+            shares = schema.nodes.share_of(members)
+            # Where things have several types each, a word that is spread over many misses some.
+            is_spread = schema.has_loose_types and 2 * sizes[list(types)].max() < members.sum()
+            is_needless = shares >= (_MANY if is_spread else 1)
+            is_needless[::2] |= (self.echo[:, places(span)[-1]] == SAME) & (shares[::2] > _MANY)
+            yield TypeWord(
+                span, types, best, shares, schema.nodes.suiting_all(members), is_needless
+            )
 
-def _forwards(words: Words, spans: list[tuple[int, int]], relations: list[Phrase]) -> np.ndarray:
-    """(relations, spans): 1 if the word order makes the nearer entity the head, else -1."""
-    is_subject = np.array([words.index(MASK) < start for start, _ in spans])
-    is_passive = np.array(["by" in words[start : end + 1] for start, end in spans])
-    is_verb = np.array([phrase.is_verb for phrase in relations])[:, None]
-    takes_by = np.array([phrase.words.endswith(" by") for phrase in relations])[:, None]
-    return np.where(is_verb, np.where(is_subject ^ is_passive ^ takes_by, 1, -1), 1)
-
-
-@kernel
-def _aligned(claims: Claims, paths: np.ndarray, w: Weights) -> np.ndarray:
-    """Each path's best score over all the ways to share the words out among its steps."""
-    n_claims, places = claims.gain.shape[1], np.flatnonzero(claims.is_content)
-    best, spare = np.full(len(paths), -np.inf), np.empty(len(places))
-    for row, padded in enumerate(paths):
-        path = padded[: (padded >= 0).sum()]
-        for i, place in enumerate(places):
-            kind = claims.kind[path[-1], place] * (1 + w.asked * (i == 0))
-            kind = max(kind, w.start * claims.kind[path[0] ^ 1, place])
-            for directed in path:
-                kind = max(kind, claims.kind[directed, place])
-            spare[i] = kind - w.left_over
-        for choice in range(n_claims ** len(path)):
-            total, taken = _claimed(claims, path, choice, w)
-            if total > -np.inf:
-                for i in range(len(places)):
-                    total += spare[i] * (1 - (taken >> places[i] & 1))
-                best[row] = max(best[row], total)
-    return best
-
-
-@inner
-def _claimed(claims: Claims, path: np.ndarray, choice: int, w: Weights) -> tuple[float, int]:
-    """The score and the words taken, if each step makes the claim that a digit of `choice` says."""
-    n_claims = claims.gain.shape[1]
-    total, taken, reached, has_returned = -w.step * len(path), 0, 0.0, False
-    for hop in range(len(path)):
-        directed, claim = path[hop], choice % n_claims
-        choice //= n_claims
-        if claim == n_claims - 2:
-            if has_returned or hop == 0 or directed != path[hop - 1] ^ 1:
-                return -np.inf, 0
-            has_returned = True
-        if taken & claims.words[directed, claim]:
-            return -np.inf, 0
-        taken |= claims.words[directed, claim]
-        total += claims.gain[directed, claim]
-        distance = claims.distance[directed, claim]
-        if distance > 0:
-            total -= w.disorder * (distance < reached)
-            reached = distance
-    return total, taken
+    def _find_kinds(
+        self, spans: list[tuple[int, int]], table: np.ndarray, vectors: WordVectors
+    ) -> None:
+        question, schema = self._question, self._schema
+        for start, end, senses in kinds().entries(question.words):
+            for sense in senses:
+                own = schema.kinds[:, [sense.line]] * (LOOSE if sense.is_loose else SYNONYM)
+                self.kind[:, start:end] = self.kind[:, start:end].clip(own)
+        for (start, end), vector in zip(spans, table, strict=True):
+            word = question.words[start]
+            is_noun = (
+                question.focus >> start & 1
+                or word.endswith("s")
+                or question.word(start - 1) in LISTS["determiners"]
+            )
+            if end == start + 1 and is_noun:
+                own = np.maximum(schema.type_vectors @ vector, schema.example_vectors @ vector)
+                own = vectors.scaled(own) * (_CONTRAST if self._listed >> start & 1 else 1)
+                self.kind[:, start] = self.kind[:, start].clip((own / _BEST_GUESS).clip(max=LOOSE))
+        for claim in self.claims:  # "authors" are those that `has author` leads to
+            if (role := self.role(claim)) is not None:
+                shares = np.array([schema.nodes.after(d)[role ^ 1] for d in range(len(self.kind))])
+                self.kind[:, claim.start] = self.kind[:, claim.start].clip(
+                    (shares > _MOST) * SYNONYM
+                )
+        for own in self.types:
+            # A type that only some of the ends have must narrow them down, as a step of its own.
+            for place in places(own.words):
+                column = self.kind[:, place]
+                column[schema.is_typed] = 0
+                column[own.is_needless] = own.likeness
+        self.kind[:, places(question.capitals)] *= (
+            self.kind[:, places(question.capitals)] >= SYNONYM
+        )

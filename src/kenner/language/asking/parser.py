@@ -1,30 +1,45 @@
-"""The semantic parser: from the words around an entity to scored paths that start at it."""
+"""The semantic parser: from a question to its scored readings."""
 
-from collections.abc import Iterable
-from functools import lru_cache
+from collections.abc import Iterator, Sequence
+from functools import lru_cache, reduce
+from operator import or_
 from typing import NamedTuple
-
-import numpy as np
 
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.encoders.text import shared_encoder
 from kenner.graph.graph import Graph
-from kenner.language.asking import matching
-from kenner.language.asking.linking import Mention, TopicFinder
+from kenner.graph.index import Index
+from kenner.language.asking.accounting import Reading
+from kenner.language.asking.linking import Mention, NameIndex
+from kenner.language.asking.matching import Matches, phrases
+from kenner.language.asking.naming import POOR
+from kenner.language.asking.nodes import Nodes
 from kenner.language.asking.phrasebook import Phrasebook
-from kenner.language.asking.schema import FAINTEST, Schema
-from kenner.language.asking.walks import among, as_paths
-from kenner.language.asking.words import STAND_INS, Words, content
-from kenner.support.errors import InputError, ModelFileError, UnsupportedError
+from kenner.language.asking.question import Question, Token
+from kenner.language.asking.schema import Schema
+from kenner.language.asking.scoring import score
+from kenner.language.asking.search import Search
+from kenner.language.asking.spelling import Speller
+from kenner.language.asking.vectors import WordVectors
+from kenner.language.asking.words import tokens
+from kenner.language.mentions import valid_text, words_of
+from kenner.support.caching import cached_property
+from kenner.support.errors import InputError, UnsupportedError
+from kenner.support.extras import require
 
-_KEPT = 400  # paths for a wording, before its entity is known
-_FAME = 0.3  # of entities with one name, that with more facts is likelier to be meant
+LONGEST, MOST_WORDS = 500, 60
+_REMEDY = "make the phrasebook again with `kenner ask --learn`"
 
 
-class Scored(NamedTuple):
-    paths: np.ndarray
-    scores: np.ndarray
-    unused: list[str]  # words that are like nothing in the graph or the phrasebook
+class Parsed(NamedTuple):
+    question: Question
+    mentions: list[Mention]
+    readings: list[Reading]  # the best first, and each meaning once
+    unmatched: int  # the words that stand for nothing in the graph
+
+
+def too_long(text: str) -> bool:
+    return len(text) > LONGEST or len(tokens(text)) > MOST_WORDS
 
 
 class Parser:
@@ -35,55 +50,53 @@ class Parser:
             raise UnsupportedError(
                 "questions in words need an undated model. Fit one with --no-time."
             )
+        require("text", "a question in words", "Stemmer")
         self.graph, self.book = graph, book and book.suited_to(graph)
-        self.index = graph.index_of(graph.known) if len(graph.valid) else graph.index
-        self.encoder, self.weights = shared_encoder(encoder), matching.WEIGHTS
-        if book and not book.fits(self.encoder):
-            raise ModelFileError(
-                f"the encoder {encoder!r} is not the one that the phrasebook was learned with. "
-                "Make the phrasebook again with `kenner ask --learn`."
-            )
-        self.schema = Schema(graph, self.index, self.encoder)
-        self.finder = TopicFinder(graph.entities, self.schema.degrees)
-        self.familiar = self.schema.words | (book.familiar if book else set())
+        self.encoder = shared_encoder(encoder)
+        if book:
+            self.encoder = self.encoder.as_saved(book.fingerprint, "this phrasebook", _REMEDY)
+        self.nodes, self.vectors = Nodes(graph), WordVectors(self.encoder)
+        self.schema = Schema(self.nodes, self.vectors)
+        self._names = NameIndex(self.nodes, lru_cache(maxsize=2**14)(self.vectors.is_word))
+        familiar = self.schema.words | set(book.words if book else ())
+        self._speller = Speller(self._names, familiar, self.vectors)
 
-    def read(
-        self, wordings: Iterable[Words], also: np.ndarray | None = None
-    ) -> dict[Words, Scored]:
-        """The paths that each wording suggests, with those of the phrasebook, or else of `also`."""
-        book, spans = self.book, {words: matching.phrases(words) for words in wordings}
-        texts = [text for own in spans.values() for text in own.values()]
-        texts = list(dict.fromkeys([*texts, *(map(" ".join, spans) if book else ())]))
-        vectors = dict(zip(texts, self.encoder.vectors(texts), strict=True))
-        given = book.paths if book else as_paths([]) if also is None else also
-        found = {}
-        for words, own in spans.items():
-            claims = matching.claims_of(words, vectors, self.schema, self.weights)
-            suggested = self.schema.paths_over(matching.likely_relations(claims))
-            paths = np.unique(np.concatenate([suggested, given]), axis=0).astype(np.int32)
-            scores = matching.scores(claims, paths, self.schema, self.weights)
-            if book:
-                trust = book.trust([vectors[own[place, place + 1]] for place in content(words)])
-                scores += trust * book.corrections(words, vectors[" ".join(words)], paths)
-            kept = among(paths, given)
-            kept[np.argsort(-scores, kind="stable")[:_KEPT]] = True
-            silent = np.flatnonzero(claims.is_content & ~claims.kind.any(axis=0)).tolist()
-            unused = [
-                words[p]
-                for p in silent
-                if own[p, p + 1] not in self.familiar and words[p] not in STAND_INS
-            ]
-            found[words] = Scored(paths[kept], scores[kept], unused)
-        return found
+    @cached_property
+    def walked(self) -> Index:
+        """Of the stored facts, without the attributes."""
+        return self.graph.index_of(self.graph.known) if self.nodes.attributes else self.nodes.index
 
-    def from_entity(self, scored: Scored, mention: Mention, best: Mention) -> Scored:
-        """Those that suit the entity, with its odds against the question's `best` mention."""
-        suited = self.schema.opening(mention.entity)[scored.paths[:, 0]]
-        kept = suited >= FAINTEST
-        degrees = self.schema.degrees[[mention.entity, best.entity]] + 1
-        fame = _FAME * np.log(degrees[0] / degrees[1]) if mention.start == best.start else 0
-        shift = self.weights.opening * np.log(suited[kept]) + mention.odds - best.odds + fame
-        return Scored(scored.paths[kept], scored.scores[kept] + shift, scored.unused)
+    def parse(self, texts: Sequence[str]) -> Iterator[Parsed | None]:
+        """None for a text without words, or with too many."""
+        split: list[list[Token]] = [[] for _ in texts]
+        short = ["" if too_long(text) else text for text in texts]
+        for number, *token in words_of(short).iter_rows():
+            split[number].append(Token(*token))
+        questions = [
+            Question(valid_text(text), own, *self._speller.mended(own)) if own else None
+            for text, own in zip(texts, split, strict=True)
+        ]
+        self.vectors.learn(
+            text
+            for one in questions
+            if one
+            for span, text in phrases(one).items()
+            if not one.capitals >> span[0] & 1
+        )
+        return (question and self._parsed(question) for question in questions)
+
+    def _parsed(self, question: Question) -> Parsed:
+        mentions = self._names.mentions(question)
+        matches = Matches(question, self.schema, self.vectors, mentions)
+        possible = reduce(or_, (m.words for m in mentions), matches.possible | question.operators)
+        is_hopeless = question.required & ~possible
+        ranked = [] if is_hopeless else Search(question, mentions, matches, self.schema).readings()
+        matched = reduce(
+            or_,
+            (m.words for m in mentions if m.is_whole or score(m.features) > POOR),
+            matches.sure | question.operators,
+        )
+        return Parsed(question, mentions, ranked, question.required & ~matched)
 
 
 def parser_for(graph: Graph, encoder: str | None, book: Phrasebook | None) -> Parser:

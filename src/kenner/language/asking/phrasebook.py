@@ -8,7 +8,6 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from kenner.encoders.text import Encoder
 from kenner.graph.graph import Graph
 from kenner.io import store
 from kenner.io.schema import Array, Record
@@ -18,7 +17,7 @@ from kenner.support.caching import cached_property
 from kenner.support.errors import ModelFileError
 from kenner.support.files import PathLike
 
-_UNLIKE, _ALIKE = 0.35, 0.8  # cosines between which a new word comes to count as a known one
+_ALIKE = 0.7  # the cosine from which a new word counts as a known one
 _FARTHEST = 6
 SLOTS = HOPS + 2  # the parts of a path: its length, its last step, and its step at each place
 
@@ -57,24 +56,15 @@ class Phrasebook:
         places = np.searchsorted(self.parts, wanted).clip(max=len(self.parts) - 1)
         return np.where(self.parts[places] == wanted, scores[places], 0).sum(axis=1)
 
-    def trust(self, vectors: Sequence[np.ndarray]) -> float:
-        """From 0 to 1: how near these content words are to those of the examples.
+    def knows(self, words: Sequence[str], vectors: np.ndarray) -> bool:
+        """Whether each of these content words is near one of the examples'.
 
-        Without it, a question about something else would get the examples' commonest path.
+        Else a question about something else would get the examples' commonest path.
         """
-        if not vectors or not self.words:
-            return 1.0
-        nearest = (np.stack(vectors) @ self.word_vectors.T).max(axis=1)
-        return float(((nearest - _UNLIKE) / (_ALIKE - _UNLIKE)).clip(0, 1).mean() ** 2)
-
-    @property
-    def familiar(self) -> set[str]:
-        """The examples' content words, and their first words as in "^ is"."""
-        return {*self.words, *(name for name in self.features if name.startswith("^ "))}
-
-    def fits(self, encoder: Encoder) -> bool:
-        width = self.word_vectors.shape[1]
-        return (self.fingerprint, width) == (encoder.fingerprint, encoder.width)
+        nearest = (vectors @ self.word_vectors.T).max(axis=1, initial=0)
+        return all(
+            word in self.words or own >= _ALIKE for word, own in zip(words, nearest, strict=True)
+        )
 
     def suited_to(self, graph: Graph) -> Self:
         """With its directed relations in this graph's numbers."""

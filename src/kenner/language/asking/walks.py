@@ -25,11 +25,6 @@ def unpadded(path: np.ndarray) -> tuple[int, ...]:
     return tuple(path[path >= 0].tolist())
 
 
-def among(paths: np.ndarray, others: np.ndarray) -> np.ndarray:
-    keys = 1 << 20 * np.arange(HOPS, dtype=np.int64)
-    return np.isin(paths @ keys, others @ keys, kind="sort")
-
-
 @kernel
 def connecting(index: Index, start: int, answers: np.ndarray) -> np.ndarray:
     """The paths that lead from `start` to any of `answers`."""

@@ -1,14 +1,15 @@
 """The little that is known in advance about the words of an English question."""
 
 import re
-from collections.abc import Collection, Sequence
+from functools import lru_cache
 
 from kenner.language.english import WORDS
 
 MASK = "X"  # stands for the entity; every other token is in lower case
-RETURNING = WORDS["returning"]
 _ASKING, _AUXILIARIES = WORDS["question_words"], WORDS["question_auxiliaries"]
-FUNCTION_WORDS = WORDS["prepositions"] | RETURNING | _ASKING | _AUXILIARIES | WORDS["fillers"]
+FUNCTION_WORDS = (
+    WORDS["prepositions"] | WORDS["returning"] | _ASKING | _AUXILIARIES | WORDS["fillers"]
+)
 STAND_INS = {"when": "year", "where": "located in"}  # what these ask for
 
 
@@ -28,12 +29,11 @@ def content(words: Words) -> list[int]:
     ]
 
 
-def beyond_paths(words: Sequence[str], familiar: Collection[str]) -> str | None:
-    """What a question needs that no path gives. The graph or examples make words `familiar`."""
-    is_closed = words[0] in _AUXILIARIES and _ASKING.isdisjoint(words)
-    if is_closed and f"^ {words[0]}" not in familiar:
-        return "a yes or a no"
-    for need in ("negation", "counting", "comparison"):
-        if any(word in WORDS[need] and word not in familiar for word in words):
-            return need
-    return None
+def bits(start: int, end: int) -> int:
+    """The set of the words from `start` up to `end`. It has a bit for each."""
+    return (1 << end) - (1 << start) if start < end else 0
+
+
+@lru_cache(maxsize=4096)
+def places(words: int) -> list[int]:
+    return [place for place in range(words.bit_length()) if words >> place & 1]
