@@ -1,8 +1,8 @@
 """Fits and rewrites `weights.json` in `kenner.language.indexing` and `kenner.language.answering`.
 
-Only training data is read: HotpotQA's and 2WikiMultihopQA's `train`, and OTT-QA's `tune`. The
-blocks depend on the links, and the confidence on all the rest. So run each part by itself, in
-order, and delete the work folder's indexes after `link_weights`.
+Only training data is read: HotpotQA's and 2WikiMultihopQA's `train`, and the `tune` parts of OTT-QA
+and of `office`. The blocks depend on the links, and the confidence on all the rest. So run each
+part by itself, in order, and delete the work folder's indexes after `link_weights`.
 """
 
 import random
@@ -110,6 +110,25 @@ def confidence_weights(bench):
     write_weights(WEIGHTS_FILE, {"confidence": _rounded("confidence", weights)})
 
 
+def one_hop_weights(bench):
+    """On everyday questions; and on half of them again, with the answer's passage withheld."""
+    from kenner.language.answering import one_hop
+
+    index, questions = corpora.office_set("tune")
+    pipeline, rows, right = answering.pipeline_for(index), [], []
+    for number, own in enumerate(questions):
+        query, wanted = pipeline.query(own["question"]), [text.lower() for text in own["answers"]]
+        chunks = one_hop.best_chunks(query)
+        others = [n for n in chunks if not any(text in index[n].text.lower() for text in wanted)]
+        for given in [chunks, others] if number % 2 and others and others != chunks else [chunks]:
+            if (prediction := one_hop.predict_one_hop(query, given)).answer is not None:
+                rows.append(prediction.features)
+                right.append(any(text in prediction.answer.lower() for text in wanted))
+    features = {name: np.array([own[name] for own in rows]) for name in rows[0]}
+    weights = fitted(features, np.arange(len(right)), np.array(right), defaultdict(float), 1)
+    write_weights(one_hop.WEIGHTS_FILE, {"confidence": _rounded("confidence", weights)})
+
+
 def _tuning_tables(bench):
     index, questions = corpora.table_set(bench, "tune")
     return index, random.Random(0).sample(questions, len(questions))
@@ -121,4 +140,4 @@ def _rounded(title, weights):
     return rounded
 
 
-PARTS = (link_weights, ranker_weights, confidence_weights)
+PARTS = (link_weights, ranker_weights, confidence_weights, one_hop_weights)

@@ -26,6 +26,20 @@ def two_wiki(bench):
     _passage_set(bench, "2wikimultihopqa")
 
 
+def office(bench):
+    """Everyday questions on everyday documents, a quarter of which have no answer."""
+    index, questions = corpora.office_set("test")
+    figures = dict.fromkeys(("right", "wrong", "refused", "rightly refused"), 0)
+    for own in questions:
+        answer = kenner.ask(index, own["question"]).answer
+        if answer is None:
+            figures["refused" if own["answers"] else "rightly refused"] += 1
+        else:
+            is_right = any(text.lower() in answer.lower() for text in own["answers"])
+            figures["right" if is_right else "wrong"] += 1
+    table("Everyday documents", [figures])
+
+
 def mdr(bench):
     """Retrieval alone, before and after training on the other corpus."""
     training, hotpot, templated = corpora.training_set(bench)
@@ -126,4 +140,4 @@ def index_scale(bench):
         table("Indexing ten times the HotpotQA corpus", rows())
 
 
-PARTS = (hotpotqa, two_wiki, mdr, ottqa, ottqa_default, index_scale, question_time)
+PARTS = (hotpotqa, two_wiki, office, mdr, ottqa, ottqa_default, index_scale, question_time)

@@ -6,6 +6,7 @@ import math
 import os
 from dataclasses import replace
 
+import docx
 import numpy as np
 import pytest
 import xlsxwriter
@@ -118,6 +119,30 @@ def test_markdown_is_read_as_its_page(tmp_path):
         "Acme: See the shops.",
         "Acme: City is Oslo; Shops is 2.",
     }
+
+
+def test_a_word_document_keeps_its_headings_lists_and_tables(tmp_path):
+    def table(*rows):
+        made = document.add_table(len(rows), len(rows[0]))
+        for row, texts in zip(made.rows, rows, strict=True):
+            for cell, text in zip(row.cells, texts, strict=True):
+                cell.text = text
+
+    document = docx.Document()
+    document.add_heading("Summary", 1)
+    table(("Budget:", "5,000"), ("Owner:", "Ida <b>Holm</b>"))
+    document.add_heading("Heron", 1)
+    document.add_heading("Sales", 2)
+    document.add_paragraph("They rose.", "List Bullet")
+    table(("City", "Shops", "Staff"), ("Oslo", "2", "9"))
+    document.save(content := io.BytesIO())
+    assert {chunk.full_text for chunk in chunks_of(tmp_path, "plan.docx", content.getvalue())} == {
+        "plan, Summary: Budget: 5,000. Owner: Ida <b>Holm</b>.",
+        "plan, Heron, Sales: They rose.",
+        "plan, Heron, Sales: City is Oslo; Shops is 2; Staff is 9.",
+    }
+    with pytest.raises(kenner.KennerError, match="damaged"):
+        chunks_of(tmp_path, "cut.docx", content.getvalue()[:-100])
 
 
 def test_a_pdf_gives_its_pages(tmp_path):

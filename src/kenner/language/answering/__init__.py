@@ -1,11 +1,13 @@
 """Questions over an index: multi-hop answers from its passages, tables and images."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-from kenner.language.answering.settings import Settings
+from kenner.language.answering.settings import TOP, Settings
 from kenner.language.asking.examples import Questions, read_examples
 from kenner.language.indexing import open_index, require_dependencies
+from kenner.language.llm import LanguageModel, language_model
 from kenner.language.loading import loaded
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
@@ -14,15 +16,20 @@ from kenner.support.settings import checked_seed, parse_settings
 
 if TYPE_CHECKING:
     from kenner.language.answering.evaluation import IndexEvaluation
-    from kenner.language.answering.pipeline import Answer, Pipeline
+    from kenner.language.answering.pipeline import Answer, Pipeline, Result
     from kenner.language.answering.tuning import Tuning
     from kenner.language.indexing.contents import Index
+
+_MOST_PASSAGES = 200
 
 
 class Options(TypedDict, total=False):
     method: str
     tuning: "Tuning | PathLike | None"  # what `learn` gave
     settings: Mapping[str, Any] | None
+    top: int  # passages that come with each answer
+    retrieve: bool  # gives only those, and loads no reader
+    llm: LanguageModel | str | None  # reads the passages, in place of the reader
 
 
 def ask(index: "Index | PathLike", question: str, **options: Unpack[Options]) -> "Answer":
@@ -34,7 +41,7 @@ def ask(index: "Index | PathLike", question: str, **options: Unpack[Options]) ->
 
     if too_long(question):
         raise InputError(f"{TOO_LONG} Shorten it.")
-    return pipeline_for(index, **options).run(question).answer
+    return _runner(index, **options)(question).answer
 
 
 def ask_many(
@@ -42,8 +49,8 @@ def ask_many(
 ) -> Iterator["Answer"]:
     """As `ask`, for a file or a list of questions, in order."""
     examples = read_examples(questions, answered=False)
-    pipeline = pipeline_for(index, **options)
-    return (pipeline.run(example.question).answer for example in examples)
+    run = _runner(index, **options)
+    return (run(example.question).answer for example in examples)
 
 
 def evaluate(
@@ -53,11 +60,11 @@ def evaluate(
     read = read_examples(examples, answered=False)
     if not any(example.answers for example in read):
         raise InputError('no question has "answers". Give them, to compare with.')
-    pipeline = pipeline_for(index, **options)
-    from kenner.language.answering.evaluation import evaluate_pipeline
+    run = _runner(opened := loaded(index, open_index), **options)
+    from kenner.language.answering.evaluation import evaluate_answers
 
     with progress_bars():
-        return evaluate_pipeline(pipeline, read)
+        return evaluate_answers(run, opened, read, options.get("method") == "implicit-decomp")
 
 
 def learn(
@@ -76,6 +83,24 @@ def learn(
     own = parse_settings(TrainingSettings, settings or {})
     with progress_bars():
         return Training(opened, read, own, checked_seed(seed)).run(deadline)
+
+
+def _runner(
+    index: "Index | PathLike",
+    *,
+    top: int = TOP,
+    retrieve: bool = False,
+    llm: LanguageModel | str | None = None,
+    **how: Any,
+) -> "Callable[[str], Result]":
+    if not 1 <= top <= _MOST_PASSAGES:
+        raise InputError(f"--top must be from 1 to {_MOST_PASSAGES} for an index, not {top}.")
+    if retrieve and llm:
+        raise InputError("--retrieve writes no answer, and so takes no --llm.")
+    if (retrieve or llm) and how.get("method") == "implicit-decomp":
+        raise InputError("--method implicit-decomp takes neither --retrieve nor --llm.")
+    llm = language_model(llm)
+    return partial(pipeline_for(index, **how).run, top=top, retrieve=retrieve, llm=llm)
 
 
 def pipeline_for(

@@ -1,16 +1,17 @@
 """Scoring an index's answers, and what it retrieved for them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from kenner.evaluation.answers import AnswerFigures, contains_answer, evidence_recall, exact_and_f1
-from kenner.language.answering.pipeline import Pipeline
+from kenner.language.answering.pipeline import Result
 from kenner.language.answering.question_types import PROGRAMS
 from kenner.language.asking.examples import Example
 from kenner.language.indexing.chunks import Chunk, tidy
+from kenner.language.indexing.contents import Index
 from kenner.support.progress import track
 
 _RANKED = 40  # chunks that are looked at, to find five distinct ones
@@ -30,8 +31,13 @@ class IndexEvaluation(AnswerFigures):
     type_accuracy: float | None
 
 
-def evaluate_pipeline(pipeline: Pipeline, examples: Sequence[Example]) -> IndexEvaluation:
-    rows = [_figures(pipeline, example) for example in track(examples, "Answering", len(examples))]
+def evaluate_answers(
+    run: Callable[[str], Result], index: Index, examples: Sequence[Example], has_types: bool
+) -> IndexEvaluation:
+    rows = [
+        _figures(run(example.question), index, example, has_types)
+        for example in track(examples, "Answering", len(examples))
+    ]
     columns = ([figure for figure in own if figure is not None] for own in zip(*rows, strict=True))
     means: list[Any] = [float(np.mean(own)) if own else None for own in columns]
     return IndexEvaluation(len(examples), *means)
@@ -46,11 +52,13 @@ def recall(ranking: Sequence[Chunk], evidence: Sequence[str], count: int) -> flo
     return evidence_recall(list(documents.values()), list(map(tidy, evidence)), count)
 
 
-def _figures(pipeline: Pipeline, example: Example) -> tuple[float | None, ...]:
-    answer, retrieved = pipeline.run(example.question)
-    chunks = [pipeline.index[number] for number in retrieved[:_RANKED]]
+def _figures(
+    result: Result, index: Index, example: Example, has_types: bool
+) -> tuple[float | None, ...]:
+    answer, retrieved = result
+    chunks = [index[number] for number in retrieved[:_RANKED]]
     is_quoted = bool({own.lower() for own in example.answers} - {"yes", "no"})
-    is_typed = example.type in PROGRAMS and pipeline.method == "implicit-decomp"
+    is_typed = example.type in PROGRAMS and has_types
     return (
         answer.answer is not None,
         *(recall(chunks, example.evidence, k) if example.evidence else None for k in (2, 5)),

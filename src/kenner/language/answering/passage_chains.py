@@ -19,7 +19,7 @@ def passage_candidates(query: Query) -> Candidates:
     if len(passages := index.numbers[PASSAGE]) < 2:
         pairs = [(n, n) for n in passages]
         return _with_features(query, pairs, {}, {}, {}) if pairs else Candidates([], {})
-    named = _named(query, [query.question], overlapping=False)[0]
+    named = named_passages(query, [query.question], overlapping=False)[0]
     sparse = index.best(query.bm25_scores, _EACH_SEARCH)
     proposed = np.unique([*sparse, *index.nearest(query.vector, _EACH_SEARCH), *named])
     score = 2 * query.bm25_scores[proposed] + index.similarity(query.vector, proposed)
@@ -28,7 +28,7 @@ def passage_candidates(query: Query) -> Candidates:
     beam = firsts[: query.settings.beam]
     hop_vectors = dict(zip(beam, query.query_vectors([(first,) for first in beam]), strict=True))
     texts = [index[first].text for first in firsts]
-    cited = dict(zip(firsts, _named(query, texts, overlapping=True), strict=True))
+    cited = dict(zip(firsts, named_passages(query, texts, overlapping=True), strict=True))
     pairs = list(combinations(firsts, 2))
     for first in firsts:
         followers = list(cited[first])
@@ -41,7 +41,7 @@ def passage_candidates(query: Query) -> Candidates:
     return _with_features(query, pairs, named, cited, hop_vectors)
 
 
-def _named(query: Query, texts: list[str], *, overlapping: bool) -> list[dict[int, str]]:
+def named_passages(query: Query, texts: list[str], *, overlapping: bool) -> list[dict[int, str]]:
     """For each text, the passages whose titles it has, with the words that name each."""
     hits = query.index.titles.find(texts, overlapping=overlapping)
     found: list[dict[int, str]] = [{} for _ in texts]

@@ -1,28 +1,38 @@
 """From a question to its answer by one method: retrieve and read, or decompose."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kenner.language.answering.analysis import QuestionAnalysis, likely_type, single_type
 from kenner.language.answering.implicit_decomp import Executor
 from kenner.language.answering.keywords import tokenise
-from kenner.language.answering.query import Query, chunks_in
+from kenner.language.answering.one_hop import (
+    best_chunks,
+    proposed_chunks,
+    read_one_hop,
+    takes_one_hop,
+)
+from kenner.language.answering.query import Chain, Query, chunks_in
 from kenner.language.answering.question_types import TABLE_Q
+from kenner.language.answering.quoting import SENT, quoted_answer
 from kenner.language.answering.reading import HopAnswer, read
 from kenner.language.answering.retrieval import RETRIEVERS
-from kenner.language.answering.settings import METHODS, Settings
+from kenner.language.answering.settings import METHODS, TOP, Settings
 from kenner.language.answering.table_module import Selection
 from kenner.language.answering.tuning import Models, Tuning
 from kenner.language.indexing.chunks import IMAGE, PASSAGE, ROW, Chunk, tidy
 from kenner.language.indexing.contents import Index
+from kenner.language.llm import LanguageModel
 from kenner.support.errors import InputError, UnsupportedError
 
 LONGEST, MOST_WORDS = 1000, 120
 TOO_LONG = f"a question may have up to {MOST_WORDS} words and {LONGEST:,} characters."
 _NEEDS = {"mdr": PASSAGE, "fusion": ROW, "iterative": ROW}
 _FULL_COVERAGE = 0.9  # of a question's words, weighed by their IDF
+_NOTHING = "nothing in the index answers it."
+_ADVICE = {"should", "must", "can"}
 _JOINED = 20  # items of a list, in `answer`
 
 
@@ -36,6 +46,8 @@ class Answer:
     reason: str | None = None  # why there is no answer
     type: str | None = None  # the program that ran, if the question was decomposed
     unused: list[str] = field(default_factory=list)  # words that matched nothing in the table
+    passages: list[dict[str, Any]] = field(default_factory=list)  # the best, with or without one
+    quote: str | None = None  # the sentence from which a language model took the answer
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -67,18 +79,52 @@ class Pipeline:
     def query(self, question: str) -> Query:
         return Query(tidy(question), self.index, self.models, self.settings)
 
-    def run(self, question: str) -> Result:
+    def run(
+        self,
+        question: str,
+        *,
+        top: int = TOP,
+        retrieve: bool = False,
+        llm: LanguageModel | None = None,
+    ) -> Result:
         if too_long(question) or not tokenise(question):
             reason = TOO_LONG if too_long(question) else "the question has no words."
             return Result(Answer(question, reason=reason))
         analysis = QuestionAnalysis(query := self.query(question))
-        if self.method == "implicit-decomp":
+        if retrieve:
+            result = Result(Answer(question), self._search(query, top)[1])
+        elif self.method == "implicit-decomp":
             kind = self._type_of(analysis)
-            return self._concluded(question, Executor(analysis).run(kind), kind)
-        if self.method == "default" and (result := self._decomposed(question, analysis)):
-            return result
+            result = self._concluded(question, Executor(analysis).run(kind), kind)
+        elif self.method == "default" and (decomposed := self._decomposed(question, analysis)):
+            result = decomposed
+        else:
+            result = self._read(question, query, top, llm)
+        best = list(dict.fromkeys(result.retrieved[:top]))
+        if len(best) < top:
+            best = list(dict.fromkeys([*best, *proposed_chunks(query)]))[:top]
+        passages = [_described(self.index[chunk]) for chunk in best]
+        return result._replace(answer=replace(result.answer, passages=passages))
+
+    def _search(self, query: Query, top: int) -> tuple[list[Chain] | None, list[int]]:
+        """The chains, or None if one hop is enough; and the chunks, the best first."""
         chains = RETRIEVERS[self.method](query)
-        return Result(self._concluded(question, read(query, chains)).answer, chunks_in(chains))
+        if self.method == "default" and chains and takes_one_hop(query, chains[0]):
+            return None, list(dict.fromkeys([*best_chunks(query, top), *chunks_in(chains)]))
+        return chains, chunks_in(chains)
+
+    def _read(self, question: str, query: Query, top: int, llm: LanguageModel | None) -> Result:
+        chains, chunks = self._search(query, top)
+        if llm and chunks and (found := quoted_answer(llm, query, chunks[:SENT])):
+            if found.answer is None:
+                return Result(Answer(question, reason=_NOTHING), chunks)
+            evidence = [_described(self.index[found.chunk])]
+            answer = Answer(
+                question, found.answer, None, evidence, [found.answer], quote=found.quote
+            )
+            return Result(answer, chunks)
+        hop = read_one_hop(query, chunks) if chains is None else read(query, chains)
+        return Result(self._concluded(question, hop).answer, chunks)
 
     def _type_of(self, analysis: QuestionAnalysis) -> str:
         if self.settings.modality != "all":
@@ -105,7 +151,7 @@ class Pipeline:
 
     def _concluded(self, question: str, hop: HopAnswer, kind: str | None = None) -> Result:
         if not hop.items:
-            reason = "nothing in the index answers it."
+            reason = _NOTHING
         elif hop.confidence < self.settings.threshold:
             reason = f"the best guess has a confidence of only {hop.confidence:.3f}."
         else:
@@ -140,6 +186,7 @@ def _suffices(selection: Selection, tokens: list[str]) -> bool:
         return unused <= 1
     # A verb is often left, as in "who works in Sales". In "where was the winner born" it matters.
     asks_for_rows = operation == "count" or selection.column == selection.table.subject_column
+    asks_for_rows &= _ADVICE.isdisjoint(tokens[:2])  # "what should I do about E07"
     return unused <= (selection.conditions > 0 and asks_for_rows)
 
 

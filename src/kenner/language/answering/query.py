@@ -85,9 +85,11 @@ class Query:
             " ".join(text[: 1300 // len(chain)] for text in self.index.full_texts(chain))
             for chain in lacking
         ]
-        scores = shared_reranker(self.settings.reranker).scores(self.question, texts)
-        self._relevance |= zip(lacking, scores.tolist(), strict=True)
+        self._relevance |= zip(lacking, self.text_relevance(texts).tolist(), strict=True)
         return np.array([self._relevance[chain] for chain in chains])
+
+    def text_relevance(self, texts: Sequence[str]) -> np.ndarray:
+        return shared_reranker(self.settings.reranker).scores(self.question, texts)
 
     def reranked(self, chains: Sequence[Chain]) -> list[Chain]:
         return [chains[place] for place in np.argsort(-self.relevance(chains), kind="stable")]

@@ -13,7 +13,7 @@ from kenner.language.answering.query import Chain, Query, chunks_in
 from kenner.language.choice import scores
 
 # Of the question's words, for a chunk that neither has the answer nor leads to it.
-_WORTH_SHOWING = 0.12
+WORTH_SHOWING = 0.12
 
 
 class HopAnswer(NamedTuple):
@@ -54,7 +54,7 @@ def prompt_for(query: Query, chains: list[Chain]) -> tuple[list[int], list[int]]
 def predict(query: Query, chains: list[Chain]) -> Prediction:
     prompt, chunks = prompt_for(query, chains)
     reading = query.models.reader.read(prompt)
-    answer, holder = _grounded(query, reading.answer, chunks)
+    answer, holder = grounded(query, reading.answer, chunks)
     chain = next((chain for chain in chains if holder in chain), chains[0])
     refusal = logit(np.clip(reading.refusal, 1e-4, 1 - 1e-4))
     is_in_question = answer_span(answer or "", query.question) is not None
@@ -97,7 +97,7 @@ def _letters(text: str) -> str:
     return re.sub(r"[^a-z0-9]", "", unaccented(text).lower())
 
 
-def _grounded(query: Query, written: str, chunks: list[int]) -> tuple[str | None, int | None]:
+def grounded(query: Query, written: str, chunks: list[int]) -> tuple[str | None, int | None]:
     """The answer as the evidence spells it, and the chunk that has it."""
     if written.lower() in ("yes", "no"):
         return written.lower(), None
@@ -116,5 +116,5 @@ def _trimmed(query: Query, chain: Chain, holder: int | None) -> Chain:
     holder = chain[0] if holder is None else holder
     others = [chunk for chunk in chain if chunk != holder]
     alone = query.coverage([holder])
-    needed = [n for n in others if query.coverage([holder, n]) - alone >= _WORTH_SHOWING]
+    needed = [n for n in others if query.coverage([holder, n]) - alone >= WORTH_SHOWING]
     return (*needed, holder)

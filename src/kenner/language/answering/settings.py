@@ -7,6 +7,7 @@ from kenner.encoders import DEFAULT_READER, DEFAULT_RERANKER, DEFAULT_VISUAL_REA
 from kenner.support.settings import Between, Share
 
 METHODS = ("default", "mdr", "fusion", "iterative", "implicit-decomp", "bm25", "dense")
+TOP = 5  # passages that come with an answer
 
 
 @dataclass(frozen=True)

@@ -45,7 +45,10 @@ class Chunk(NamedTuple):
     def names(self) -> set[str]:
         """What an example's `evidence` may call it."""
         file = PurePath(self.file).name
-        return {self.title, self.heading, self.within, file, f"{file}, {self.place}"} - {""}
+        titles = {self.title, self.heading, self.within}
+        if self.place.startswith(("under ", "table ")):  # its headings follow the document's title
+            titles.add(self.within.partition(", ")[0])
+        return {*titles, file, f"{file}, {self.place}"} - {""}
 
 
 # The columns as they are stored, in the order of a chunk's fields.

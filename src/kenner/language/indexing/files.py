@@ -11,6 +11,7 @@ from kenner.language.indexing.chunks import Chunk, frame_of, tidy
 from kenner.language.indexing.images import read_image
 from kenner.language.indexing.prose import read_html, read_markdown, read_pdf, read_text
 from kenner.language.indexing.tables import read_grid, read_objects, read_workbook
+from kenner.language.indexing.word import read_word
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
 
@@ -23,6 +24,7 @@ _READERS: dict[str, Callable[[Path, str], Iterator[Chunk]]] = {
         (read_markdown, "md markdown"),
         (read_html, "html htm xhtml"),
         (read_pdf, "pdf"),
+        (read_word, "docx docm dotx"),
         (read_grid, "csv tsv parquet"),
         (read_workbook, "xlsx xlsm"),
         (read_objects, "jsonl ndjson json"),

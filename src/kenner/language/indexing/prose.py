@@ -35,7 +35,7 @@ def read_text(path: Path, name: str) -> Iterator[Chunk]:
 def read_markdown(path: Path, name: str) -> Iterator[Chunk]:
     # Front matter would else be taken for a heading.
     text = _FRONT_MATTER.sub(r"\1\n\n", _text_of(path))
-    return _page(LexborHTMLParser(MarkdownIt().enable("table").render(text)), name)
+    return page_chunks(LexborHTMLParser(MarkdownIt().enable("table").render(text)), name)
 
 
 def read_html(path: Path, name: str) -> Iterator[Chunk]:
@@ -43,7 +43,7 @@ def read_html(path: Path, name: str) -> Iterator[Chunk]:
     page = LexborHTMLParser(data, encoding=True)
     if "\ufffd" in (page.html or "") and "\ufffd".encode() not in data:
         raise InputError("it is not in the encoding that it declares. Save it as UTF-8.")
-    return _page(page, name)
+    return page_chunks(page, name)
 
 
 def read_pdf(path: Path, name: str) -> Iterator[Chunk]:
@@ -67,37 +67,55 @@ def _text_of(path: Path) -> str:
     return re.sub(r"\r\n?", "\n", decoded(read_bytes(path), str(path)).text)
 
 
-def _page(page: LexborHTMLParser, name: str) -> Iterator[Chunk]:
+def page_chunks(page: LexborHTMLParser, name: str, title: str | None = None) -> Iterator[Chunk]:
     named = page.css_first("h1") or page.css_first("title")
-    title = (tidy(named.text()) if named else "") or name
+    title = tidy(title or (named and named.text())) or name
     page.strip_tags(_UNREAD)
     for node in page.css(_BLOCKS):
         node.insert_before(_BREAK)
         node.insert_after(_BREAK)
     for node in page.css("br"):
         node.insert_after(" ")
-    heading, tables, texts = title, 0, list[str]()
+    heading, within, tables, texts = title, title, 0, list[str]()
+    above: dict[str, str] = {}  # the open headings, by their tags
 
-    def section() -> Iterator[Chunk]:
+    def section(paragraphs: list[str]) -> Iterator[Chunk]:
         place = "" if heading == title else f"under {heading[:60]!r}"
-        return passages("".join(texts).split(_BREAK), heading, title, place)
+        return passages(paragraphs, heading, within, place)
 
     waiting = [page.body] if page.body else []  # not by recursion: pages nest deeply
     while waiting:
         node = waiting.pop()
         if node.is_text_node:
             texts.append(node.text_content or "")
-        elif node.tag in _HEADINGS:
-            yield from section()
-            heading, texts = tidy(node.text()) or heading, []
+        elif node.tag in _HEADINGS and tidy(node.text()):
+            yield from section("".join(texts).split(_BREAK))
+            above = {tag: text for tag, text in above.items() if tag < node.tag}
+            within = ", ".join(dict.fromkeys([title, *above.values()]))
+            heading, texts = above.setdefault(node.tag, tidy(node.text())), []
         elif node.tag == "table" and _holds_data(node):
             tables += 1
+            rows = [[tidy(cell) for cell in row] for row in _cells(node)]
             caption = node.css_first("caption")
-            lines = ((f"table {tables}, row {n}", row) for n, row in enumerate(_cells(node), 1))
-            yield from headed_table(lines, caption.text() if caption else heading, title, tables)
+            lines = [(f"table {tables}, row {n}", row) for n, row in enumerate(rows, 1)]
+            if _may_be_form(node, rows):
+                yield from section([f"{k.rstrip(':')}: {v.rstrip('.')}." for k, v in rows if v])
+                if _is_form(node, rows):
+                    continue
+            yield from headed_table(lines, caption.text() if caption else heading, within, tables)
         else:
             waiting += reversed(list(node.iter(include_text=True)))
-    yield from section()
+    yield from section("".join(texts).split(_BREAK))
+
+
+def _may_be_form(table: LexborNode, rows: list[list[str]]) -> bool:
+    """Two columns with no marked header may pair names with values, from the first row on."""
+    return all(len(row) == 2 for row in rows) and len(table.css("tr")[0].css("th")) < 2
+
+
+def _is_form(table: LexborNode, rows: list[list[str]]) -> bool:
+    is_marked = all(row.css_first("th, strong, b") for row in table.css("tr"))
+    return is_marked or rows[0][0].endswith(":") or any(map(str.isdigit, rows[0][1]))
 
 
 def _holds_data(table: LexborNode) -> bool:
