@@ -1,13 +1,19 @@
 """Relation prototypes on FewRel, and `extract` on WebNLG."""
 
-from itertools import product
+import time
+import zlib
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
 from harness import ROLES, Bench, table
 from linking import once, scores
+from sentences import Unfitted
+
+import kenner
 
 WAYS, QUERIES, EPISODES = 5, 5, 5000
+SHARES, RECALL = 6, 0.30
 
 
 def fewrel_pairs(bench: Bench, part):
@@ -98,12 +104,26 @@ def references(bench: Bench, name, items):
     return bench.write(name, items.select("id", text="references").explode("text"))
 
 
-def webnlg_model(bench: Bench, name, facts):
-    """Every entity's name is known, and no relation but those of `facts`."""
+def webnlg_names(bench: Bench):
     everything = pl.concat(triples(webnlg_items(bench, part)) for part in ("train", "dev", "test"))
-    names = pl.concat([everything["head"], everything["tail"]]).unique().sort().to_frame("id")
-    entities = ["--entities", bench.write("webnlg-names", names)]
-    return bench.fit(name, bench.write(name, facts), *entities, "--minutes", 3).path
+    return pl.concat([everything["head"], everything["tail"]]).unique().sort().to_frame("id")
+
+
+def webnlg_graph(bench: Bench):
+    """The training triples. Every entity's name is known, and no other relation."""
+    return kenner.read(triples(webnlg_items(bench, "train")), entities=webnlg_names(bench))
+
+
+def webnlg_extractor(bench: Bench):
+    """Fitted on training references without their labels; and the processor seconds of that."""
+    from kenner.language.relations.extractor import Extractor
+
+    path, began = bench.work / "webnlg.extractor", time.process_time()
+    if not path.exists():
+        some = webnlg_items(bench, "train").sample(2500, seed=0)
+        texts = some["references"].list.first().to_list()
+        kenner.fit_extractor(webnlg_graph(bench), texts, settings={"steps": 200}).save(path)
+    return Extractor.load(path), time.process_time() - began
 
 
 def prototype_weights(bench: Bench, items=600):
@@ -120,49 +140,41 @@ def prototype_weights(bench: Bench, items=600):
     print(fitted(known, stated, references(bench, "webnlg-dev", dev)))
 
 
-def webnlg(bench: Bench):
-    """One reading of the texts serves the rows with and without weighing."""
-    import kenner
-    from kenner.language import extracting
-    from kenner.language.documents import read_documents
-    from kenner.language.linking import Linker
-    from kenner.language.relations import weighing
-    from kenner.language.relations.extractor import Extractor
+def share_of(first: str, second: str) -> int:
+    """Which of the `SHARES` a pair of entities falls in, whatever their order."""
+    return zlib.crc32("|".join(sorted([first, second])).encode()) % SHARES
 
-    train, test = webnlg_items(bench, "train"), webnlg_items(bench, "test")
-    graph, path = triples(train), bench.work / "webnlg.extractor"
-    model = webnlg_model(bench, "webnlg", graph)
-    some = train.sample(2500, seed=0).with_columns(pl.col("references").list.head(1))
-    texts = references(bench, "webnlg-train", some)
-    _, seconds = once(
-        bench, "webnlg-fit", "fit-extractor", model, texts, "-o", path, "--set", "steps=200"
-    )
-    lacking = triples(test).join(graph, on=ROLES, how="anti")
-    possible = lacking.filter(pl.col("relation").is_in(graph["relation"].implode()))
-    print(f"\nTriples lacking: {lacking.height:,}; of a known relation: {possible.height:,}.")
+
+def webnlg_rows(found, lacking):
+    """At the default threshold, and at the highest one that reaches the recall of release 0.4.0."""
+    ranked = found.sort("probability", descending=True)
+    is_right = np.array([fact in lacking for fact in ranked.select(ROLES).rows()])
+    enough = min(np.searchsorted(is_right.cumsum(), RECALL * len(lacking)), ranked.height - 1)
+    for threshold in (0.9, 0.5, ranked["probability"][int(enough)]):
+        given = set(ranked.filter(pl.col("probability") >= threshold).select(ROLES).rows())
+        yield {"threshold": threshold, "new facts": len(given), **scores(given, lacking)}
+
+
+def webnlg(bench: Bench, shares=range(SHARES)):
+    """`shares` limits the run to some pairs of entities, in all the texts. No pair's facts depend
+    on another's, so that gives a fair sample of the whole run."""
+    from kenner.language.extracting import extract
+    from kenner.language.relations import comentions
+
+    graph, test = webnlg_graph(bench), webnlg_items(bench, "test")
+    extractor, seconds = webnlg_extractor(bench)
+    lacking = triples(test).join(graph.to_frame(), on=ROLES, how="anti").rows()
+    lacking = {fact for fact in lacking if share_of(fact[0], fact[2]) in shares}
+    possible = sum(relation in graph.relations.ids for _, relation, _ in lacking)
+    print(f"\nTriples lacking: {len(lacking):,}; of a known relation: {possible:,}.")
     print(f"Fitting took {seconds:.0f} processor seconds.")
+    ids, find = graph.entities.ids.to_list(), comentions.find
 
-    def rows():
-        loaded, documents = (
-            kenner.load(model),
-            read_documents(references(bench, "webnlg-test", test)),
-        )
-        for name, extractor in (
-            ("fitted", Extractor.load(path)),
-            ("untrained", Extractor.untrained()),
-        ):
-            found = extracting.readings(loaded.graph, documents, extractor, Linker.untrained())
-            scored = weighing.scored(loaded, found, None)
-            for threshold, weigh in product((extracting.THRESHOLD, 0.3), (False, True)):
-                facts = weighing.best_readings(scored, threshold, weigh=weigh)
-                new = set(facts.filter(~pl.col("known")).select(ROLES).rows())
-                yield {
-                    "extractor": name,
-                    "threshold": threshold,
-                    "weighed": "yes" if weigh else "no",
-                    "new facts": len(new),
-                    **scores(new, set(lacking.rows())),
-                    "recall, known relations": scores(new, set(possible.rows()))["recall"],
-                }
+    def sampled(*given):
+        return (one for one in find(*given) if share_of(ids[one.first], ids[one.second]) in shares)
 
-    table("WebNLG test references", rows())
+    texts = test["references"].explode().to_list()
+    with patch.object(comentions, "find", sampled):
+        found = extract(Unfitted(graph), texts, extractor=extractor, threshold=0.3, known=False)
+    table("WebNLG test references", webnlg_rows(found, lacking))
+    return found

@@ -2,6 +2,8 @@
 
 import extraction
 import linking
+import sentences
+import statement_weights
 
 PARTS = (
     linking.linking,
@@ -13,4 +15,7 @@ PARTS = (
     extraction.fewrel_deeper,
     extraction.webnlg,
     extraction.prototype_weights,
+    sentences.written_sentences,
+    sentences.extraction_speed,
+    statement_weights.statement_weights,
 )

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import polars as pl
 
+from kenner.api import extracting
 from kenner.api.lifecycle import load
 from kenner.api.model import Model
 from kenner.language import answering, asking
@@ -57,8 +58,12 @@ def evaluate_questions(model: Asked, examples: Questions, **options: Any) -> dic
     return answering.evaluate(model, examples, **options).to_dict()
 
 
-def extract(model: Model | PathLike, *documents: Any, **options: Any) -> pl.DataFrame:
-    """The facts that documents state. The options are those of `language.extracting.extract`."""
+def extract(model: Model | PathLike | None, *documents: Any, **options: Any) -> pl.DataFrame:
+    """The facts that documents state. With `new_entities=True` they may be of entities that the
+    model lacks, and the model may be None. The other options are those of `language.extracting`.
+    """
+    if model is None:
+        return extracting.extract(None, *documents, **options)
     return (model if isinstance(model, Model) else load(model)).extract(*documents, **options)
 
 

@@ -2,14 +2,15 @@
 
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import kenner
 from kenner.cli import options, show
-from kenner.cli.options import Device, Json, ModelPath, Output, Seed, Settings, Time
+from kenner.cli.options import Device, Json, Output, Seed, Settings, Time
 from kenner.cli.scripts import ScriptBound, check_bound
+from kenner.support.errors import InputError
 
 Texts = Annotated[
     list[str],
@@ -54,46 +55,78 @@ def classify(
     show.deliver(found, {name: name for name in found.columns}, as_json, output)
 
 
+@options.takes_llm
 def extract(
-    model: ModelPath,
-    texts: Texts,
+    texts: Annotated[
+        list[str],
+        Argument(
+            metavar="MODEL TEXT...",
+            help="A model, which --new-entities can do without. Then files, folders, - for "
+            "standard input, or a sentence.",
+        ),
+    ],
+    new_entities: Annotated[
+        bool, Option("--new-entities", help="Find entities that the model lacks, too.")
+    ] = False,
+    denials: Annotated[
+        bool, Option("--denials", help="List what the texts deny too, marked `negated`.")
+    ] = False,
+    threshold: Annotated[float, Option(help="Leave out less likely facts.")] = 0.5,
+    known: Annotated[bool, Option(help="List the facts that the model has, too.")] = True,
+    weigh: Annotated[
+        bool, Option(help="Prefer relations that the graph has between such entities.")
+    ] = True,
+    relations: Relations = None,
+    examples: Examples = None,
     extractor: ExtractorPath = None,
     linker: LinkerPath = None,
-    examples: Examples = None,
     encoder: Encoder = None,
-    threshold: Annotated[float, Option(help="Leave out less likely facts.")] = 0.5,
-    weigh: Annotated[bool, Option(help="Weigh each fact by the model's own probability.")] = True,
-    known: Annotated[bool, Option(help="List the facts that the model has, too.")] = True,
+    entailment: Annotated[
+        str | None, Option(metavar="NAME", help="The entailment model that checks each fact.")
+    ] = None,
+    *,
+    llm: Any,
     time: Time = None,
     output: Output = None,
     min_probability: ScriptBound = None,
     as_json: Json = False,
 ) -> None:
-    """Turn documents into candidate facts, each with its sentence. The output feeds `update`."""
-    from kenner.api.files import is_script, text_source
+    """List the facts that documents state, each with its sentence, for `update` or `fit`."""
+    from kenner.api.files import is_script, kind_of, text_source
 
     show.check_output(output, "facts")
     check_bound(min_probability, output)
+    first = Path(texts[0])
+    has_model = not new_entities or first.suffix == ".kenner" or kind_of(first) is not None
+    if has_model and len(texts) == 1:
+        raise InputError("give a model and then the texts, or the texts and --new-entities.")
+    if not has_model and is_script(output):
+        raise InputError("a script changes the database of a model. Give one, or write a table.")
+    model = kenner.load(first) if has_model else None
     found = kenner.extract(
         model,
-        *map(text_source, texts),
+        *map(text_source, texts[has_model:]),
+        new_entities=new_entities,
+        denials=denials,
+        threshold=threshold,
+        known=known,
+        weigh=weigh,
+        relations=relations,
+        examples=examples,
         extractor=extractor,
         linker=linker,
-        examples=examples,
         encoder=encoder,
-        threshold=threshold,
-        weigh=weigh,
-        known=known,
+        entailment=entailment,
+        llm=llm,
         time=time,
     )
-    columns = {name: name for name in ("probability", "known", "sentence")}
-    graph = kenner.load(model).graph if is_script(output) else None
+    shown = ["probability", *["negated"] * denials, *["known"] * has_model, "sentence"]
     show.deliver(
         found,
-        show.FACT_COLUMNS | columns,
+        show.FACT_COLUMNS | {name: name for name in shown},
         as_json,
         output,
-        graph=graph,
+        graph=model.graph if model and is_script(output) else None,
         min_probability=min_probability,
     )
 

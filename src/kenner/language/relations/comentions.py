@@ -9,10 +9,12 @@ import polars as pl
 
 from kenner.graph.graph import Graph
 from kenner.language.documents import Document, sentence_starts
+from kenner.language.english import WORDS
 from kenner.language.linking.catalogue import Catalogue, in_words
 from kenner.language.linking.spans import NONE
 from kenner.language.relations.pairs import Pair
 
+MASK = "_"
 FARTHEST = 400  # characters between two mentions
 NEIGHBOURS = 8  # later mentions that each is paired with, so that a long list costs no square
 _SHOWN = 300  # characters of a long sentence, on each side of a pair
@@ -27,6 +29,10 @@ class CoMention(NamedTuple):
     second: int
     linked: float  # the probability that both are linked rightly
     text: int  # the document's number
+    start: int  # of the pair's text in the document
+    masked: str  # the pair's text, with MASK for each character of a capitalised mention
+    sentence: int  # where the second mention's sentence starts in it; 0 if the first is there too
+    rivals: tuple[int, ...]  # if the first is only referred to, the others that may be meant
 
 
 class _Mention(NamedTuple):
@@ -42,20 +48,28 @@ def find(documents: Sequence[Document], links: pl.DataFrame) -> Iterator[CoMenti
     for (number,), rows in named.group_by("text", maintain_order=True):
         text = documents[number].text
         mentions = [_Mention(*row) for row in rows.select(_Mention._fields).iter_rows()]
-        bounds = _sentence_bounds(text, mentions)
+        bounds, masked = _sentence_bounds(text, mentions).tolist(), _masked(text, mentions)
         sentence = (np.searchsorted(bounds, rows["start"].to_numpy(), "right") - 1).tolist()
         for i, j in _partners(text, mentions, bounds, sentence):
             first, second = mentions[i], mentions[j]
             if first.entity == second.entity or not 0 <= second.start - first.end <= FARTHEST:
                 continue
-            start = max(int(bounds[sentence[i]]), first.start - _SHOWN)
-            end = min(int(bounds[sentence[j] + 1]), second.end + _SHOWN)
+            start = max(bounds[sentence[i]], first.start - _SHOWN)
+            end = min(bounds[sentence[j] + 1], second.end + _SHOWN)
             start = first.start - len(text[start : first.start].lstrip())
             end = second.end + len(text[second.end : end].rstrip())
             head, tail = ((m.start - start, m.end - start) for m in (first, second))
-            linked = first.probability * second.probability
+            earlier = {mentions[n].entity for n in range(i, j) if sentence[n] < sentence[j]}
             yield CoMention(
-                Pair(text[start:end], head, tail), first.entity, second.entity, linked, number
+                Pair(text[start:end], head, tail),
+                first.entity,
+                second.entity,
+                first.probability * second.probability,
+                number,
+                start,
+                masked[start:end],
+                max(bounds[sentence[j]] - start, 0),
+                tuple(earlier - {first.entity, second.entity}),
             )
 
 
@@ -104,8 +118,17 @@ def _sentence_bounds(text: str, mentions: Sequence[_Mention]) -> np.ndarray:
     return np.append(starts[~inside[starts]], len(text))
 
 
+def _masked(text: str, mentions: Sequence[_Mention]) -> str:
+    """So that the words of Never Let Me Go or Will Smith say nothing."""
+    letters = list(text)
+    for start, end, *_ in mentions:
+        if not text[start:end].islower():
+            letters[start:end] = MASK * (end - start)
+    return "".join(letters)
+
+
 def _partners(
-    text: str, mentions: Sequence[_Mention], bounds: np.ndarray, sentence: list[int]
+    text: str, mentions: Sequence[_Mention], bounds: list[int], sentence: list[int]
 ) -> Iterator[tuple[int, int]]:
     present = {(n, mention.entity) for n, mention in zip(sentence, mentions, strict=True)}
     subject = 0  # the first mention of the last sentence that does not refer back
@@ -114,6 +137,15 @@ def _partners(
             opening = text[bounds[sentence[j]] : mention.start]
             fresh = _PARAGRAPH.search(text, mentions[j - 1].end, mention.start)
             subject = j if fresh or not _REFERS_BACK.search(opening) else subject
+        elif subject == j - 1 and _is_in_opening(text, mentions[subject], mention):
+            subject = j
         if (sentence[j], mentions[subject].entity) not in present:
             yield subject, j
         yield from ((i, j) for i in range(max(j - NEIGHBOURS, 0), j) if sentence[i] == sentence[j])
+
+
+def _is_in_opening(text: str, mention: _Mention, following: _Mention) -> bool:
+    """As Prague is in "Born in Prague, Kafka wrote", which is therefore not about Prague."""
+    before = text[max(mention.start - 20, 0) : mention.start].lower().split()
+    is_object = bool(before) and before[-1] in WORDS["prepositions"]
+    return is_object and "," in text[mention.end : following.start]

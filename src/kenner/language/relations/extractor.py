@@ -12,26 +12,24 @@ import torch
 
 from kenner.encoders import DEFAULT_ENCODER
 from kenner.encoders.hub import lasting
-from kenner.encoders.text import Encoder, shared_encoder, unit_vectors
+from kenner.encoders.text import shared_encoder, unit_vectors
 from kenner.evaluation.texts import held_out_by_text
 from kenner.io import store
-from kenner.io.schema import As, Maybe, Record, Via
+from kenner.io.schema import Maybe, Record
 from kenner.language import choice
 from kenner.language.relations import training
 from kenner.language.relations.network import PairNetwork, turned
-from kenner.language.relations.pairs import Pair
+from kenner.language.relations.pairs import Pair, usual_wordings
 from kenner.language.relations.prototypes import WEIGHTS, Prototypes, sums_by_relation
 from kenner.learn import tuning
 from kenner.learn.neural import load_into
 from kenner.support.errors import InputError
 from kenner.support.files import PathLike
-from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, notify
 
 _KEPT = 64  # examples of a relation that make its prototype after training
 _KEPT_NONE = 2500
 _FEWEST_TO_TRAIN = 50  # examples; with fewer, a network would only learn them by heart
-_CELLS = 1 << 21  # of (pairs, options) at a time
 
 
 @dataclass(frozen=True)
@@ -52,10 +50,17 @@ class Extractor:
     counts: Mapping[str, int] = field(default_factory=dict)
     weights: choice.Weights = field(default_factory=lambda: WEIGHTS)
     report: Report = Report()
+    wordings: Mapping[str, str] = field(default_factory=dict)  # see `usual_wordings`
+    fingerprint: str | None = None  # of the encoder, before it was tuned
+
+    @property
+    def encoder(self) -> str:
+        return self.network.encoder.name
 
     @classmethod
     def untrained(cls, encoder: str | None = None) -> "Extractor":
-        return cls(PairNetwork(shared_encoder(lasting(encoder or DEFAULT_ENCODER))))
+        shared = shared_encoder(lasting(encoder or DEFAULT_ENCODER))
+        return cls(PairNetwork(shared), fingerprint=shared.fingerprint)
 
     @classmethod
     def fit(
@@ -74,8 +79,8 @@ class Extractor:
         pairs = [examples[n] for n in rng.permutation(len(examples))]
         is_held = held_out_by_text([p.text for p in pairs], [p.relation for p in pairs])
         held, rest = (list(compress(pairs, np.equal(is_held, side))) for side in (True, False))
-        name, steps = lasting(encoder or DEFAULT_ENCODER), 0
-        network = PairNetwork(Encoder(name))
+        shared, steps = shared_encoder(lasting(encoder or DEFAULT_ENCODER)), 0
+        network = PairNetwork(shared.copied())
         network.to(device).encoder.network.to(device)
         stated = Counter(pair.relation for pair in rest if pair.relation is not None)
         if stated.total() >= _FEWEST_TO_TRAIN and len(stated) > 1:
@@ -86,9 +91,15 @@ class Extractor:
                 "more. These only make the prototypes."
             )
         report = Report(len(examples), len(stated), steps)
-        return cls(network, descriptions, counts=stated, report=report)._with_prototypes(
-            rest, held, rng
+        fitted = cls(
+            network,
+            descriptions,
+            counts=stated,
+            report=report,
+            wordings=usual_wordings(pairs),
+            fingerprint=shared.fingerprint,
         )
+        return fitted._with_prototypes(rest, held, rng)
 
     def prototypes(
         self,
@@ -113,22 +124,13 @@ class Extractor:
         shares, bare = often / often.sum(), np.count_nonzero(sums[:-1], axis=1) == 0
         return Prototypes(relations, points, none, shares, bare, corrections, self.weights)
 
-    def likeliest(
-        self, prototypes: Prototypes, pairs: Sequence[Pair], top: int, *, both_ways: bool
-    ) -> pl.DataFrame:
-        """(pair, option, chance, any): each pair's `top` options, and the chance of any at all."""
-        tables, options = [], len(prototypes.relations) * (1 + both_ways)
-        for part in slices(len(pairs), max(min(_CELLS // options, 4096), 1)):
+    def likeliest(self, prototypes: Prototypes, pairs: Sequence[Pair]) -> pl.DataFrame:
+        """(option, chance, any): each pair's best relation, and the chance of any at all."""
+        tables = []
+        for part in prototypes.batches(len(pairs)):
             vectors = self.network.vectors(pairs[part])
-            chances = prototypes.chances(pairs[part], vectors, both_ways=both_ways)
-            best = np.argsort(-chances, axis=1, kind="stable")[:, :top]
-            row = np.repeat(np.arange(len(best)), best.shape[1])
-            columns = (
-                part.start + row,
-                best.ravel(),
-                chances[row, best.ravel()],
-                chances.sum(1)[row],
-            )
+            chances = prototypes.chances(pairs[part], vectors, both_ways=False)
+            columns = chances.argmax(1), chances.max(1), chances.sum(1)
             tables.append(pl.DataFrame(dict(zip(_OPTIONS, columns, strict=True))))
         return pl.concat([_OPTIONS.to_frame(), *tables])
 
@@ -146,7 +148,10 @@ class Extractor:
     def load(cls, path: PathLike) -> "Extractor":
         with store.EXTRACTOR.opened(path) as (contents, arrays):
             own = _SCHEMA.load(contents)
-            network, width = own["network"], own["network"].width
+            encoder = shared_encoder(own.pop("encoder"))
+            encoder = encoder.as_saved(own["fingerprint"], "this extractor", "fit it again")
+            network = PairNetwork(encoder.copied())
+            width = network.width
             if not all(np.isfinite(array).all() for array in arrays.values()):
                 raise ValueError("a weight is not a number")
             if own["report"].steps:
@@ -155,7 +160,7 @@ class Extractor:
                 network.metric = arrays["metric"].reshape(width, width)
             for name in ("sums", "corrections"):
                 own[name] = dict(zip(own[name], arrays[name].reshape(-1, width), strict=True))
-            return cls(**own)
+            return cls(network, **own)
 
     def _with_prototypes(
         self, examples: Sequence[Pair], held: Sequence[Pair], rng: np.random.Generator
@@ -187,11 +192,12 @@ _REPORT = Record(
     Report,
     {"examples": int, "relations": int, "steps": int, "held_out": int, "accuracy": Maybe(float)},
 )
-_NETWORK = Via(str, lambda name: PairNetwork(Encoder(name)), lambda network: network.encoder.name)
 _SCHEMA = Record[dict[str, Any]](
     dict,
     {
-        "encoder": As("network", _NETWORK),
+        "encoder": str,
+        "fingerprint": Maybe(str),
+        "wordings": Maybe({str: str}, {}),
         "descriptions": {str: str},
         "counts": {str: int},
         "weights": choice.weights_schema(WEIGHTS),
@@ -201,9 +207,7 @@ _SCHEMA = Record[dict[str, Any]](
         "corrections": [str],
     },
 )
-_OPTIONS = pl.Schema(
-    {"pair": pl.Int64, "option": pl.Int64, "chance": pl.Float64, "any": pl.Float64}
-)
+_OPTIONS = pl.Schema({"option": pl.Int64, "chance": pl.Float64, "any": pl.Float64})
 
 
 def extractor_from(given: "Extractor | PathLike | None", encoder: str | None) -> Extractor:

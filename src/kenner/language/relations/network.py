@@ -35,9 +35,9 @@ class Marked(NamedTuple):
 class PairNetwork(nn.Module):
     def __init__(self, encoder: Encoder) -> None:
         super().__init__()
-        self.encoder, self.width = encoder, PARTS * encoder.width
+        self.encoder, self.width = encoder, PARTS * encoder.state_width
         # From a description to each part. Untrained, every part is compared with the same vector.
-        self.maps = nn.Parameter(torch.eye(encoder.width).repeat(PARTS, 1, 1))
+        self.maps = nn.Parameter(torch.eye(encoder.state_width).repeat(PARTS, 1, 1))
         self.metric: np.ndarray | None = None  # (width, width), applied last: see `fit_metric`
         self._mark = self._tokens(["*"])[0][-1]
         special: list[int] = encoder.tokenizer("")["input_ids"] or [self._mark]

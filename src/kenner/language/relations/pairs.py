@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from kenner.support.errors import InputError
 from kenner.support.forks import check_not_forked
 
 _NO_RELATION = ("none", "no_relation", "")
+_LONGEST_WORDING = 8  # words beside the two mentions
 
 
 class Pair(NamedTuple):
@@ -63,6 +65,18 @@ def read_relations(source: Any) -> dict[str, str]:
     parts = pl.lit(in_words(names)), pl.col("description")
     texts = names.table.select("id", text=pl.concat_str(parts, separator=": ", ignore_nulls=True))
     return dict(texts.iter_rows())
+
+
+def usual_wordings(examples: Iterable[Pair]) -> dict[str, str]:
+    """Each relation's commonest short sentence, with {head} and {tail} in place of the mentions."""
+    counts: Counter[tuple[str, str]] = Counter()
+    for text, head, tail, relation in examples:
+        ((a, b), first), ((c, d), second) = sorted([(head, "{head}"), (tail, "{tail}")])
+        rest = f"{text[:a]} {text[b:c]} {text[d:]}"
+        has_names = re.search(r"\d|\s[A-Z]", rest)  # it would say something of them too
+        if relation is not None and not has_names and 0 < len(rest.split()) <= _LONGEST_WORDING:
+            counts[relation, text[:a] + first + text[b:c] + second + text[d:]] += 1
+    return dict(sorted(counts, key=lambda key: (counts[key], -len(key[1]), key)))
 
 
 def _place(row: Record, text: str, role: str, taken: tuple[int, int]) -> tuple[int, int]:

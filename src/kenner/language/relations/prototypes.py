@@ -1,6 +1,6 @@
 """Prototypes: one point on the unit sphere for each relation, and an answer for "none"."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
@@ -14,11 +14,13 @@ from kenner.language import choice
 from kenner.language.relations.network import turned
 from kenner.language.relations.pairs import Pair
 from kenner.learn.training import Trainer, linear_decay
+from kenner.support.parallel import slices
 
 # Fitted on WebNLG's development texts with the default encoder. An extractor's own replace them.
 WEIGHTS_FILE = Path(__file__).with_name("weights.json")
 WEIGHTS = read_weights(WEIGHTS_FILE)
 _STEPS, _BATCH, _RATE, _DECAY = 200, 256, 0.05, 1e-5  # of learning the corrections
+_CELLS = 1 << 20  # of (pairs, relations) at a time
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,9 @@ class Prototypes:
     only_described: np.ndarray  # (relations,) without examples, so that nothing comes as close
     corrections: np.ndarray  # (relations, width): see `corrected`
     weights: choice.Weights
+
+    def batches(self, pairs: int) -> Iterable[slice]:
+        return slices(pairs, max(min(_CELLS // len(self.relations), 4096), 1))
 
     def features(
         self, pairs: Sequence[Pair], vectors: np.ndarray, *, both_ways: bool

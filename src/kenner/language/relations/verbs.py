@@ -50,7 +50,7 @@ def classify(
     with progress_bars():
         chosen = extractor_from(extractor, encoder)
         prototypes = chosen.prototypes(descriptions or chosen.descriptions, shown)
-        best = chosen.likeliest(prototypes, asked, 1, both_ways=False)
+        best = chosen.likeliest(prototypes, asked)
     chance, unrelated = pl.col("chance"), 1 - pl.col("any")
     stated = chance > unrelated if none else pl.lit(True)
     return best.select(
@@ -89,7 +89,7 @@ def fit_extractor(
     with progress_bars():
         if graph is not None:
             catalogue = Catalogue.of(graph)
-            pairs = _by_id(pairs, catalogue.graph.relations)
+            pairs = by_id(pairs, catalogue.graph.relations)
             pairs += distant_examples(catalogue, documents, linker)
             descriptions = read_relations(catalogue.graph) | descriptions
         if not (met := {pair.relation for pair in pairs} - {None}):
@@ -102,12 +102,16 @@ def fit_extractor(
 
 
 def prototypes_for(
-    catalogue: Catalogue, extractor: "Extractor", examples: Sequence[Pair] = ()
+    catalogue: Catalogue,
+    extractor: "Extractor",
+    examples: Sequence[Pair] = (),
+    relations: Mapping[str, str] | None = None,
 ) -> "Prototypes":
     """Of the graph's relations too. Its facts stand in for examples that the extractor lacks."""
     graph = catalogue.graph
-    examples = _by_id(examples, graph.relations)
-    descriptions = described(examples, {**extractor.descriptions, **read_relations(graph)})
+    examples = by_id(examples, graph.relations)
+    descriptions = {**extractor.descriptions, **read_relations(graph), **(relations or {})}
+    descriptions = described(examples, descriptions)
     stand_ins = [p for p in comentions.verbalised(catalogue) if p.relation not in extractor.sums]
     counts = dict(zip(graph.relations.ids, np.bincount(graph.facts[:, 1]).tolist(), strict=False))
     return extractor.prototypes(descriptions, [*examples, *stand_ins], counts)
@@ -121,7 +125,7 @@ def described(examples: Sequence[Pair], descriptions: Mapping[str, str]) -> dict
     return dict(descriptions) | (read_relations(others) if others else {})
 
 
-def _by_id(examples: Sequence[Pair], relations: Names) -> list[Pair]:
+def by_id(examples: Sequence[Pair], relations: Names) -> list[Pair]:
     """An example may give one of the graph's relations by its label."""
     numbers = relations.match(pl.Series([pair.relation for pair in examples], dtype=pl.String))
     ids = relations.at(np.maximum(numbers, -1))

@@ -1,0 +1,40 @@
+"""The table of results: a row a statement, with what the graph makes of it beside what the text says."""
+
+import polars as pl
+
+from kenner.graph.graph import Graph
+from kenner.language.protocol import Completer, Time
+from kenner.language.statements.checking import STATEMENT
+
+_FACT = STATEMENT[:3]
+_SUREST = 0.999
+_COLUMNS = """head relation tail time probability negated known sentence source sentences
+    text_probability graph_probability head_label relation_label tail_label head_mention
+    tail_mention head_type tail_type head_new tail_new"""
+
+
+def listed(stated: pl.DataFrame, graph: Graph, model: Completer | None, time: Time) -> pl.DataFrame:
+    """Each statement with its best sentence: the likeliest new facts first, and denials last."""
+    facts = (
+        stated.sort("probability", descending=True, nulls_last=True, maintain_order=True)
+        .with_columns(sentences=pl.struct("source", "sentence").n_unique().over(STATEMENT))
+        .unique(STATEMENT, keep="first", maintain_order=True)
+        .with_columns(
+            pl.col("probability", "text_probability").clip(0, _SUREST),
+            graph_probability=pl.lit(None, pl.Float64),
+            known=False,
+        )
+    )
+    labels = graph.name(graph.number(facts), labels=True)
+    facts = facts.with_columns(labels[r].fill_null(facts[r]).alias(f"{r}_label") for r in _FACT)
+    if model is not None:
+        is_scored = (model.graph.number(facts) >= 0).all(axis=1)
+        if (asked := facts.select(_FACT).filter(is_scored).unique()).height:
+            scores = model.score(asked, time=time, missing=None)
+            facts = facts.update(
+                scores.select(*_FACT, "known", graph_probability="probability"), _FACT
+            )
+        if (moment := model.time(time)) is not None:
+            facts = facts.with_columns(time=pl.lit(moment))
+    facts = facts.sort("negated", "known", -pl.col("probability"), maintain_order=True)
+    return facts.select(name for name in _COLUMNS.split() if name in facts.columns)
