@@ -9,7 +9,7 @@ from unittest import mock
 import polars as pl
 from harness import HERE, command, table
 
-RELEASE = "febd38f"
+RELEASE, TITLE = "febd38f", "Against release 0.4.0"
 SMALL, LARGE, SCORED = ("wk-25", "umls", "kinship", "wd-singer", "codex-s"), "fb15k-237", 100_000
 
 
@@ -54,7 +54,7 @@ def _model(bench, graph, side):
 
 
 def small_fits(bench, graphs=SMALL):
-    table("Fits from train alone", (_fit(bench, graph) for graph in graphs))
+    table(TITLE, (_fit(bench, graph) for graph in graphs))
 
 
 def first_demo(bench):
@@ -62,7 +62,7 @@ def first_demo(bench):
         with tempfile.TemporaryDirectory() as new, mock.patch.dict(os.environ, NUMBA_CACHE_DIR=new):
             return command("demo")
 
-    table("With compiling", [_row(bench, "demo", run)])
+    table(TITLE, [_row(bench, "first demo", run)])
 
 
 def large_graph(bench):
@@ -72,12 +72,16 @@ def large_graph(bench):
 
     def rows_of_table():
         yield _fit(bench, LARGE)
-        yield _row(bench, "suggest", lambda side: command("suggest", _model(bench, LARGE, side)))
         yield _row(
-            bench, "score", lambda side: command("score", _model(bench, LARGE, side), scored)
+            bench, f"suggest {LARGE}", lambda side: command("suggest", _model(bench, LARGE, side))
+        )
+        yield _row(
+            bench,
+            f"score {SCORED:,} rows",
+            lambda side: command("score", _model(bench, LARGE, side), scored),
         )
 
-    table(LARGE, rows_of_table())
+    table(TITLE, rows_of_table())
 
 
 PARTS = small_fits, first_demo, large_graph

@@ -9,7 +9,8 @@ from harness import HERE, command, python, table
 import kenner
 from kenner.api.rendering.plots import drawing
 
-PLAIN = ("transe", "distmult", "complex", "rotate", "tucker", "mure")
+SELF = "self_answers=true"  # the papers rank the asked entity like any other
+PLAIN = ("transe", "distmult", "complex", "tucker")
 BASELINES = ("dense", "dense-l1", "sparse-coding")
 DIAGNOSTICS = {
     "itransf": ("matrix_symmetry", "translation"),
@@ -29,23 +30,24 @@ def accuracy_row(bench, graph, method, *settings):
     result = bench.evaluate(fitted, bench.file(graph, "test"))
     figures = {name: result[name] for name in ("mrr", "hits@10", "mr", "calibration_error")}
     return {
-        "graph": graph,
         "method": " ".join([method, *settings]),
+        "graph": graph,
         **figures,
         "CPU s": fitted.cpu_seconds,
     }
 
 
 def embeddings(bench):
-    table("Embeddings", (accuracy_row(bench, "fb15k-237", method) for method in PLAIN))
+    runs = [(method, SELF) for method in PLAIN] + [("rotate",), ("mure",)]
+    table("Embeddings", (accuracy_row(bench, "fb15k-237", *run) for run in runs))
 
 
 def projections(bench):
     runs = [("stranse",), ("itransf",), ("itransf", "sampling=domain")]
     runs += [("itransf", f"attention={kind}") for kind in BASELINES]
-    table("STransE and ITransF", (accuracy_row(bench, "wn18", *run) for run in runs))
-    _by_frequency(bench, "wn18")
-    itransf = bench.published("wn18", "itransf").path
+    table("STransE and ITransF", (accuracy_row(bench, "wn18", *run, SELF) for run in runs))
+    _by_frequency(bench, "wn18", [SELF], [SELF])
+    itransf = bench.published("wn18", "itransf", SELF).path
     command("relations", itransf, "--attention", bench.work / "attention.png")
 
 
@@ -59,7 +61,7 @@ def concepts(bench):
         axes.axhline(rows[0]["hits@10"], color="C1", label="STransE, 2,690 matrices")
         axes.set(xlabel="Concept matrices", ylabel="Hits@10 on FB15k")
         axes.legend()
-    _by_frequency(bench, "fb15k", *_concepts(CONCEPTS[-1]))
+    _by_frequency(bench, "fb15k", [], _concepts(CONCEPTS[-1]))
 
 
 def sparse_speed(bench):
@@ -114,13 +116,13 @@ def _concepts(count):
     return [*NARROW, f"concepts={count}"]
 
 
-def _by_frequency(bench, graph, *settings):
+def _by_frequency(bench, graph, of_stranse, of_itransf):
     """Mean Hits@10 of the relations in three equal intervals of log frequency."""
     facts = bench.facts(graph, "train")["relation"].value_counts()
     logs = np.log(facts["count"].to_numpy())
     third = np.minimum(3 * (logs - logs.min()) // np.ptp(logs), 2).astype(int)
     rows = facts.with_columns(bin=np.array(["rare", "medium", "frequent"])[third])
-    for method, own in (("stranse", ()), ("itransf", settings)):
+    for method, own in (("stranse", of_stranse), ("itransf", of_itransf)):
         result = bench.evaluate(bench.published(graph, method, *own), bench.file(graph, "test"))
         hits = pl.DataFrame(result["by_relation"]).select(
             "relation", pl.col("hits@10").alias(method)

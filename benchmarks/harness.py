@@ -11,12 +11,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
+import results
 
 import kenner
 from kenner.io.readers import read_facts
 
 HERE = Path(__file__).parent
 ROLES = ["head", "relation", "tail"]
+RECORDING = "KENNER_RECORD_RESULTS"
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,7 @@ def work_folder(root: Path, data: Path, code=(Path(kenner.__file__).parent, HERE
         for folder in code
         for path in sorted(folder.rglob("*"))
         if path.is_file() and "__pycache__" not in path.parts and not path.is_relative_to(root)
+        if path != results.FILE
     ]
     (work := root / digest(data.resolve(), *files)).mkdir(parents=True, exist_ok=True)
     return work
@@ -89,7 +92,9 @@ class Bench:
         return self.graphs.parent / "text"
 
     def file(self, graph, part):
-        return self.graphs / graph / f"{part}.tsv.gz"
+        """Most authors publish `train.txt` and the like, with the same three columns."""
+        published = self.graphs / graph / f"{part}.txt"
+        return published if published.exists() else published.with_suffix(".tsv.gz")
 
     def facts(self, graph, part):
         return read_facts(self.file(graph, part)).facts
@@ -130,15 +135,13 @@ class Bench:
 
 
 def table(title, rows):
-    """Print dictionaries as a Markdown table, each row as soon as it is known."""
+    """Print dictionaries as a Markdown table, each row as soon as it is known, and record them."""
     print(f"\n## {title}\n")
-    for number, row in enumerate(rows):
-        if number == 0:
-            print(f"| {' | '.join(row)} |\n|{'---|' * len(row)}")
-        print(f"| {' | '.join(map(_cell, row.values()))} |", flush=True)
-
-
-def _cell(value):
-    if isinstance(value, float):
-        return f"{value:.3f}" if abs(value) < 10 else f"{value:,.0f}"
-    return f"{value:,}" if isinstance(value, int) else str(value)
+    done = []
+    for row in rows:
+        if not done:
+            print(results.header(row))
+        print(results.line(row), flush=True)
+        done.append(row)
+    if done and os.environ.get(RECORDING):
+        results.record(title, done)

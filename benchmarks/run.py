@@ -1,6 +1,7 @@
 """Run benchmarks and print their tables as Markdown. docs/benchmarks.md gives the method."""
 
 import argparse
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -37,7 +38,7 @@ import texts
 import trust
 import truth
 import writing
-from harness import Bench, command, work_folder
+from harness import RECORDING, Bench, command, work_folder
 
 MAIN = (accuracy.accuracy, speed.pykeen, accuracy.latency)
 MORE = (
@@ -111,7 +112,10 @@ def main():
     parser.add_argument("--only", nargs="+", choices=parts, help="default: the first three")
     parser.add_argument("--all", action="store_true", help="run every part")
     parser.add_argument("--work", type=Path, help="keep models here, for runs of the same code")
+    parser.add_argument("--record", action="store_true", help="write the tables to results.json")
     given = parser.parse_args()
+    if given.record:
+        os.environ[RECORDING] = "1"
     with tempfile.TemporaryDirectory() as scratch:
         work = work_folder((given.work or Path(scratch)).resolve(), given.data)
         print(f"Working in {work}", file=sys.stderr)

@@ -50,3 +50,16 @@ def test_a_result_is_reused_only_for_the_same_arguments(harness, monkeypatch, tm
     assert [fitted.held_out_mrr for fitted in fits] == [1, 2, 1]
     assert [bench.evaluate(fits[0], test)["mrr"] for test in ("a", "b", "a")] == [3, 4, 3]
     assert bench.evaluate(fits[1], "a")["mrr"] == 5
+
+
+def test_a_new_run_replaces_its_own_rows_in_the_manual(harness, tmp_path, monkeypatch):
+    results = harness.results
+    monkeypatch.setattr(results, "FILE", tmp_path / "results.json")
+    monkeypatch.setenv(harness.RECORDING, "1")
+    for commit, rows in {"old": [("a", 0.1), ("b", 0.2)], "new": [("a", 0.3)]}.items():
+        monkeypatch.setattr(results, "commit", commit.__str__)
+        harness.table("MRR", ({"graph": graph, "mrr": mrr} for graph, mrr in rows))
+    page = "Before.\n<!-- results: MRR -->\nstale\n<!-- end -->\nAfter."
+    lines = results.filled(page, json.loads(results.FILE.read_text())).splitlines()
+    assert lines[5:7] == ["| b | 0.200 | old |", "| a | 0.300 | new |"]
+    assert "stale" not in lines and (lines[0], lines[-1]) == ("Before.", "After.")

@@ -1,0 +1,74 @@
+"""The file of results, and the manual's tables that come from it.
+
+`python benchmarks/results.py` fills each pair of `<!-- results: TITLE -->` and `<!-- end -->`
+in the manual. With `--check` it changes nothing, and fails if a table is out of date.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+FILE = ROOT / "benchmarks" / "results.json"
+_BLOCK = re.compile(r"(<!-- results: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def commit():
+    """With a plus sign if the source has changed since."""
+
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()
+
+    return git("rev-parse", "--short", "HEAD") + "+" * bool(git("status", "--porcelain", "src"))
+
+
+def record(title, rows):
+    """Earlier rows stay if they are named, in their first cell, for something not run again."""
+    results = json.loads(FILE.read_text()) if FILE.exists() else {}
+    first = next(iter(rows[0]))
+    again = {row[first] for row in rows}
+    kept = (old for old in results.get(title, []) if isinstance(old.get(first), str))
+    results[title] = [old for old in kept if old[first] not in again]
+    results[title] += [row | {"commit": commit()} for row in rows]
+    text = json.dumps(results, indent=1, ensure_ascii=False, default=lambda number: number.item())
+    FILE.write_text(text + "\n")
+
+
+def header(row):
+    aligned = ("---" if isinstance(cell, str) else "--:" for cell in row.values())
+    return f"| {' | '.join(row)} |\n|{'|'.join(aligned)}|"
+
+
+def line(row):
+    return f"| {' | '.join(map(_cell, row.values()))} |"
+
+
+def _cell(value):
+    if isinstance(value, float):
+        return f"{value:.3f}" if abs(value) < 10 else f"{value:,.0f}"
+    return f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def filled(page, results):
+    def fill(block):
+        rows = results[block[2]]
+        return "\n".join([block[1], header(rows[0]), *map(line, rows), "", block[3]])
+
+    return _BLOCK.sub(fill, page)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true")
+    checks, results = parser.parse_args().check, json.loads(FILE.read_text())
+    for path in sorted((ROOT / "docs").glob("*.md")):
+        if (new := filled(old := path.read_text(), results)) != old:
+            if checks:
+                raise SystemExit(f"{path.name} is out of date. Run benchmarks/results.py.")
+            path.write_text(new)
+
+
+if __name__ == "__main__":
+    main()
