@@ -1,4 +1,4 @@
-"""Questions in words on MetaQA. docs/questions.md gives the method."""
+"""Questions in words: everyday ones, and MetaQA's. docs/questions.md gives the method."""
 
 import gzip
 import json
@@ -8,12 +8,15 @@ import time
 from itertools import pairwise
 
 import polars as pl
+from everyday import everyday_questions
 from harness import ROLES, table
 
 import kenner
 from kenner.language import asking
+from kenner.language.asking.execution import Execution
+from kenner.language.asking.forms import as_path
 from kenner.language.asking.parser import parser_for
-from kenner.language.asking.understanding import understand
+from kenner.language.asking.understanding import meanings
 
 _HALF_SAMPLES = {1: 1000, 2: 300, 3: 200}  # questions by hops; predicting is the dear part
 _PATH_WORDS = {
@@ -69,20 +72,19 @@ def metaqa_half(bench):
             reached -= {start} if len(path) > 1 else set()
         return len(reached & set(answers)) / max(len(reached), 1)
 
-    def own_path(meaning):
-        entity, relations, _ = meaning.branches[0]
-        path = [(model.graph.relations.ids[d // 2], bool(d & 1)) for d in relations]
-        return model.graph.entities.ids[entity], path
+    def traversed_as_read(parser, parsed, answers):
+        found = meanings(parser, parsed, Execution(parser.schema))
+        if not found or not (path := as_path(found[0].reading.form)):
+            return 0
+        steps = [(model.graph.relations.ids[d // 2], bool(d & 1)) for d in path[1]]
+        return traversed(model.graph.entities.ids[path[0]], steps, answers)
 
     def rows():
+        parser = parser_for(model.graph, None, book)
         for hops, size in _HALF_SAMPLES.items():
             own = random.Random(0).sample([q for q in test if q["hops"] == hops], size)
-            meanings = understand(parser_for(model.graph, None, book), [q["question"] for q in own])
-            plain = sum(
-                traversed(*own_path(meaning), q["answers"])
-                for q, meaning in zip(own, meanings, strict=True)
-                if not isinstance(meaning, str)
-            )
+            read = zip(own, parser.parse([q["question"] for q in own]), strict=True)
+            plain = sum(traversed_as_read(parser, parsed, q["answers"]) for q, parsed in read)
             gold = sum(traversed(q["topic_entity"], _gold_path(q), q["answers"]) for q in own)
             began = time.process_time()
             found = asking.evaluate_questions(model, _pairs(own), phrasebook=book, missing=1.0)
@@ -95,16 +97,6 @@ def metaqa_half(bench):
             }
 
     table("MetaQA with half of the facts", rows())
-
-
-def parser_weights(bench, size=150):
-    """Prints what the script beside the parser's weights.json would write."""
-    from kenner.language.asking.rebuild_weights import fitted
-
-    questions = bench.work / "film-questions.jsonl"
-    some = random.Random(0).sample(_questions(bench, "dev"), size)
-    pl.DataFrame(_pairs(some), ["question", "answers"], orient="row").write_ndjson(questions)
-    print(fitted(bench.write("films", _films(bench)), questions))
 
 
 def _lines(path):
@@ -135,4 +127,4 @@ def _gold_path(question):
     ]
 
 
-PARTS = (metaqa, metaqa_half, parser_weights)
+PARTS = (everyday_questions, metaqa, metaqa_half)

@@ -4,14 +4,18 @@ import csv
 import gzip
 import re
 from functools import cache
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 import polars as pl
 import pyoxigraph as ox
+from harness import ROLES, table
 
 import kenner
+from kenner.language.asking import ask_many
 
 FOLDER = Path(__file__).with_name("questions")
 _TYPE = ox.NamedNode("http://www.w3.org/1999/02/22-rdf-syntax-ns#type")
@@ -34,6 +38,7 @@ def cases(*parts):
 @cache
 def graph_of(data, name):
     demo, release = Path(kenner.__file__).parent / "demo" / "countries", data / "releases" / name
+    made_up = FOLDER / "graphs"
     match name:
         case "countries":
             return kenner.read(demo / "facts.tsv", entities=demo / "entities.tsv")
@@ -43,10 +48,47 @@ def graph_of(data, name):
             return kenner.read(data / "tables" / "northwind", skip_bad_rows=True)
         case "films":
             with gzip.open(data / "text" / "metaqa" / "kb.jsonl.gz") as lines:
-                return kenner.read(pl.read_ndjson(lines).select("head", "relation", "tail"))
+                return kenner.read(pl.read_ndjson(lines).select(ROLES))
+        case _ if (made_up / f"{name}.tsv").exists():
+            entities = next(made_up.glob(f"{name}-entities.csv"), None)
+            return kenner.read(made_up / f"{name}.tsv", entities=entities)
     wild = {"starwars": "starwars-neo4j", "football": "epl-2013-2014.graphml"}
     is_wild = name in (*wild, "air-routes")
     return kenner.read(data / "wild" / wild.get(name, name) if is_wild else data / "graphs" / name)
+
+
+def everyday_questions(bench):
+    """The halves of the first 150, and those that were written last. No phrasebook is used."""
+
+    @cache
+    def model_of(name):
+        return kenner.fit(graph_of(bench.graphs.parent, name), minutes=0.2)
+
+    parts = ("development", "set-aside", "last")
+    table("Everyday questions", ({"part": p, **figures(judged(model_of, p))} for p in parts))
+
+
+def judged(model_of, part):
+    """Each case, its reply, and whether that is right."""
+    for name, own in groupby(cases(part), attrgetter("graph")):
+        own, model = list(own), model_of(name)
+        replies = ask_many(model, [case.question for case in own], top=None)
+        for case, reply in zip(own, replies, strict=True):
+            yield case, reply, is_right(reply, right_answers(model.graph, case.gold))
+
+
+def figures(results):
+    results = list(results)
+    answerable = [right and bool(reply.answer) for case, reply, right in results if case.gold]
+    given = [(reply.confidence, right) for _, reply, right in results if reply.answer]
+    return {
+        "questions": len(results),
+        "answerable": len(answerable),
+        "rightly answered": sum(answerable),
+        "answers given": len(given),
+        "wrong": sum(not right for _, right in given),
+        "wrong, by the confidences": sum(1 - own for own, _ in given if own is not None),
+    }
 
 
 def right_answers(graph, gold):
@@ -69,7 +111,7 @@ def right_answers(graph, gold):
 def is_right(reply, right):
     if reply.answer is None:
         return not right
-    if reply.to_dict().get("kind") in ("count", "yes or no"):
+    if reply.kind in ("count", "yes or no"):
         return are_same([reply.answer], right)
     return are_same([row["label"] for row in reply.answers if row["known"]], right)
 

@@ -2,8 +2,8 @@
 
     python benchmarks/parser_weights.py DATA
 
-It starts from questions/prior.json, which was set by judgement. It learns from the development
-questions, and from one of each form among MetaQA's development questions.
+It starts from questions/prior.json, which was set by judgement. It learns from development.tsv and
+further.tsv, and from MetaQA's development questions, each of another form.
 """
 
 import gzip

@@ -65,13 +65,16 @@ def ask_many(
     model: Completer,
     questions: Questions,
     *,
-    top: int = 10,
+    top: int | None = 10,
     phrasebook: Phrasebook | PathLike | None = None,
     encoder: str | None = None,
     missing: float | None = None,
     llm: LanguageModel | str | None = None,
 ) -> Iterator[Reply]:
-    """As `ask`, for a file or a list of questions, in order."""
+    """As `ask`, for a file or a list of questions, in order.
+
+    With `top=None`, each reply lists all the stored answers, or else one guess.
+    """
     texts = [example.question for example in read_examples(questions, answered=False)]
     return _replies(model, texts, top, phrasebook, encoder, missing, llm)
 

@@ -14,11 +14,14 @@ from kenner.language.asking.forms import (
     Typed,
     parts_of,
 )
-from kenner.language.asking.lexicon import LOOSE, SAME, SYNONYM, roots
+from kenner.language.asking.lexicon import LOOSE, SAME, SYNONYM, roots, stem, stemmed
 from kenner.language.asking.matching import FAINTEST
 from kenner.language.asking.partial import Builder, Partial, distance
 from kenner.language.asking.scoring import Features, doubts, score
 from kenner.language.asking.words import bits, places
+from kenner.language.english import WORDS
+
+_DESCRIBING = ("in", "on", "at", "from", "a", "an")  # after "who is"
 
 
 class Reading(NamedTuple):
@@ -62,6 +65,7 @@ class Accountant(Builder):
                 passed * (bool(one.unnamed) or not one.used & question.required & ~one.names),
             ),
             ("ignored_return", bool(question.returning & ~used)),
+            ("ignored_class", bool(self.matches.classes & question.required & ~one.names)),
         ]
         own = tuple([feature for feature in features if feature[1]])
         return Reading(one.form, asks, one.features + own, one.score + score(own))
@@ -91,7 +95,7 @@ class Accountant(Builder):
             or any(isinstance(part, Measured | Not) for part in parts_of(one.form))
             or (
                 question.asked == "who"
-                and question.word((question.asked_at or 0) + 2) in ("in", "on", "at", "from")
+                and question.word((question.asked_at or 0) + 2) in _DESCRIBING
             )
             # As in "which composers".
             or any(
@@ -102,6 +106,12 @@ class Accountant(Builder):
         return (
             ("misplaced_focus", bool(focus) and not focus & top),
             ("undescribed", not is_described),
+            # "The most spoken language" is not what those speak who speak the most.
+            (
+                "misplaced_measure",
+                any(own.best and question.focus >> own.at & 3 for own in question.comparisons)
+                and not any(isinstance(part, Measured) for part in parts_of(one.form)),
+            ),
             ("wrong_kind", self._is_of_wrong_kind(one, focus)),
         )
 
@@ -174,20 +184,18 @@ class Accountant(Builder):
                 None  # "how many people speak French" does not ask for some countries' populations
             )
         if question.asked == "how" and not question.counts:
-            is_manner = question.word((question.asked_at or 0) + 1) in (
-                "did",
-                "do",
-                "does",
-                "is",
-                "was",
-                "can",
-            )
-            is_named = any(self.matches.echo[d // 2, question.asked_at] for d in one.arrivals)
-            if (is_manner and not is_named) or (
-                not is_manner and not (gives_values or gives_numbers)
-            ):
+            is_manner = question.word((question.asked_at or 0) + 1) in WORDS["yes_or_no_openings"]
+            if not (self._gives_means(one) if is_manner else gives_values or gives_numbers):
                 return None
         return Asks.MEMBERS
+
+    def _gives_means(self, one: Partial) -> bool:
+        """As a `cause of death` does, and what `treats` a disease."""
+        return any(
+            self.matches.echo[d // 2, self.question.asked_at]
+            or (d & 1 and stem(self.schema.names[d // 2].words[0]) in stemmed("means"))
+            for d in one.arrivals
+        )
 
     def _is_of_one(self, form: Form) -> bool:
         if isinstance(form, Step):

@@ -29,7 +29,11 @@ LIKELY = 0.5  # the least probability of a predicted answer that is given, and n
 FAINTEST = 0.01  # and of one that is listed after stored ones
 _SETTLED = 0.8  # the least probability of a yes or a no that is not stored
 _SPARE = 5  # times more rows are predicted where a condition will drop some
-_MOST_DOUBTED = 200  # listed answers whose negations are weighed
+_MOST_DOUBTED = 200  # answers whose negations are weighed
+_MOST_INSTEAD = 5  # stored facts that are shown beside a "no"
+_NONE_STORED = "the graph stores none, which does not show that there are none."
+_DENIED = "It rests on what is not stored, which may yet be true."
+_ALL_DOUBTED = "what the question denies is not stored, but it may well be true."
 
 Predicted = list[tuple[Row, list[Row]]]  # answers, with their evidence
 
@@ -62,7 +66,6 @@ class Answerer:
 
     def _members(self, start: Reply, form: Form) -> Reply:
         rows, total, evidence = self._stored(form)
-        rows = self._doubted(form, rows)
         is_of_values = any(isinstance(p, Step) and self._gives_values(p) for p in parts_of(form))
         start = replace(start, kind="values" if is_of_values else "entities", known=total)
         # Predicting is dear, so it is done only for places that the stored answers leave.
@@ -70,20 +73,28 @@ class Answerer:
         likely = self._predicted(form, room) if room > 0 else []
         if rows:
             rows += [row for row, _ in likely if (row["probability"] or 0) >= FAINTEST]
-            note = (
-                "It rests on what is not stored, which may yet be true."
-                if any(isinstance(p, Not) for p in within(form))
-                else None
-            )
+            if (chance := rows[0]["probability"]) is not None and chance < LIKELY:
+                return replace(start, answers=rows, reason=_ALL_DOUBTED)
+            is_denied = any(isinstance(part, Not) for part in within(form))
+            note = _DENIED if is_denied else self._untyped(form)
             return replace(
                 start,
                 answer=rows[0]["label"],
-                confidence=rows[0]["probability"],
+                confidence=chance,
                 answers=rows,
                 evidence=evidence,
                 note=note,
             )
         return best_guess(start, likely)
+
+    def _untyped(self, form: Form) -> str | None:
+        """Where types are given loosely, some that a type shuts out may well be of that kind."""
+        others = [part for part in parts_of(form) if not isinstance(part, Typed)]
+        if not self._schema.has_loose_types or not others or measure_in(form):
+            return None
+        members = self._execution.members
+        count = (members(both(*others)) & ~members(form)).sum()
+        return f"Left out for lacking the type that is asked for: {count:,}." if count else None
 
     def _stored(self, form: Form) -> tuple[list[Row], int, list[Row]]:
         """The first answers, how many there are, and the evidence for the first."""
@@ -107,13 +118,20 @@ class Answerer:
             return rows, len(owners), self._evidence(edges)
         measured = measure_in(form)
         measures = execution.measures(measured) if measured else None
+        denied = [p for p in parts_of(form) if isinstance(p, Not) and self._is_doubtful(p)]
         rows = [
             answer_row(
                 self._id(node), label(node), 1.0, True, self._detail(measured, measures, node)
             )
-            for node in found[: self._top].tolist()
+            for node in found[: self._top and max(self._top, _MOST_DOUBTED * bool(denied))].tolist()
         ]
-        return rows, len(found), self._evidence(list(execution.evidence(form, int(found[0]))))
+        self._doubt(rows[:_MOST_DOUBTED], denied)
+        for row in rows[_MOST_DOUBTED:] if denied else ():
+            row["probability"] = None
+        # To one decimal, so that the best known still come first among the sure ones.
+        order = sorted(range(len(rows)), key=lambda n: -round(rows[n]["probability"] or 0, 1))
+        evidence = self._evidence(list(execution.evidence(form, int(found[order[0]]))))
+        return [rows[n] for n in order[: self._top]], len(found), evidence
 
     def _detail(
         self, measured: Measured | None, measures: np.ndarray | None, node: int
@@ -129,14 +147,12 @@ class Answerer:
         )
 
     def _number(self, start: Reply, form: Form, asks: Asks) -> Reply:
-        rows, total, evidence = self._stored(form)
+        rows, total, _ = self._stored(form)
         start = replace(
             start, kind="count" if asks == Asks.COUNT else "values", answers=rows, known=total
         )
         if not total and not self._is_settled(form):
-            return replace(
-                start, reason="the graph stores none, which does not show that there are none."
-            )
+            return replace(start, reason=_NONE_STORED)
         if asks == Asks.COUNT:
             count = int(self._execution.members(form).sum())
             return replace(
@@ -160,15 +176,13 @@ class Answerer:
         lacking = [node for node in subject.nodes if not found[node]] if subject else []
         if found.any() and not (subject and subject.every and lacking):
             rows, total, evidence = self._stored(form)
-            chance = min(
-                (row["probability"] for row in self._doubted(form, rows)), key=lambda p: p or 0
-            )
+            chance = rows[-1 if subject and subject.every else 0]["probability"]
+            if chance is not None and chance < _SETTLED:
+                return replace(start, reason=_ALL_DOUBTED)
             listed = {} if subject else {"answers": rows, "known": total}
             return replace(start, answer="yes", confidence=chance, evidence=evidence, **listed)  # type: ignore[arg-type]
         if subject is None:
-            return replace(
-                start, reason="the graph stores none, which does not show that there are none."
-            )
+            return replace(start, reason=_NONE_STORED)
         node = lacking[0]
         unmet = [
             part for part in parts if part is not subject and not execution.members(part)[node]
@@ -179,17 +193,13 @@ class Answerer:
         likely = self._predicted(both(Named((node,)), *unmet), 1, is_narrow=True)
         if not likely or (chance := likely[0][0]["probability"]) is None:
             return self._by_rival(start, unmet, node)
-        note = f"This is not stored. The model gives it a probability of {chance:.3f}."
+        evidence = likely[0][1] + self._evidence(self._instead(unmet, node) * (chance < LIKELY))
         if max(chance, 1 - chance) < _SETTLED:
-            return replace(start, reason=note[0].lower() + note[1:], evidence=likely[0][1])
+            reason = "this is not stored, and the model is sure neither way."
+            return replace(start, reason=reason, evidence=evidence)
         answer, confidence = ("yes", chance) if chance > 0.5 else ("no", 1 - chance)
         return replace(
-            start,
-            answer=answer,
-            confidence=confidence,
-            evidence=likely[0][1],
-            predicted=True,
-            note=note,
+            start, answer=answer, confidence=confidence, evidence=evidence, predicted=True
         )
 
     def _against(self, part: Form, node: int) -> list[Edge] | None:
@@ -222,10 +232,16 @@ class Answerer:
                         evidence = self._evidence([(near, directed, int(rivals[0]))])
                         note = "Another answer is stored, and nothing in the graph has two."
                         return replace(start, answer="no", evidence=evidence, note=note)
-        return replace(
-            start,
-            reason="this is not stored, which does not make it false, and the model cannot say how likely it is.",
-        )
+        return replace(start, reason="this is not stored, which does not make it false.")
+
+    def _instead(self, unmet: list[Form], node: int) -> list[Edge]:
+        """What the head has in place of the tail that was asked about."""
+        match unmet:
+            case [Step(directed, Named((other,)))]:
+                head, forward = node if directed & 1 else other, directed & ~1
+                tails = self._nodes.index.answers(head, forward).tolist()
+                return [(head, forward, tail) for tail in tails if len(tails) <= _MOST_INSTEAD]
+        return []
 
     def _is_settled(self, form: Form) -> bool:
         """Whether it is empty because stored numbers fail its test, and not for want of facts."""
@@ -247,7 +263,7 @@ class Answerer:
         named = [part for part in checked if isinstance(part, Named) and is_narrow]
         if (where := pattern_of(both(*named, *walked), self._schema, self._execution)) is None:
             return []
-        rows = self._rows(where, top * (_SPARE if checked else 1), known=False)
+        rows = self._rows(where, top * (_SPARE if checked else 1))
         if checked:
             allowed, find = self._execution.members(both(*checked)), self._nodes.graph.entities.find
             rows = [row for row in rows if allowed[find(row["entity"])]]
@@ -258,28 +274,23 @@ class Answerer:
             return not self._nodes.is_attribute(part.directed)
         return is_relational(part, self._schema)
 
-    def _doubted(self, form: Form, rows: list[Row]) -> list[Row]:
-        """An answer that rests on a negation falls if the negated fact is merely missing."""
-        denied = [p for p in parts_of(form) if isinstance(p, Not) and not isinstance(p.form, Named)]
-        ids = [row["entity"] for row in rows[:_MOST_DOUBTED] if row["entity"]]
-        chances = dict.fromkeys(ids, 1.0)
-        if not ids or not (denied := [part for part in denied if self._is_walked(part)]):
-            return rows
-        for part in denied:
-            pattern = pattern_of(part.form, self._schema, self._execution)
-            for row in (
-                self._rows(values(ANSWER, ids) & pattern, len(ids), known=False) if pattern else ()
-            ):
-                left = chances[row["entity"]]
-                chances[row["entity"]] = (
-                    None if None in (left, row["probability"]) else left * (1 - row["probability"])
-                )
-        rows = [row | {"probability": chances.get(row["entity"])} for row in rows]
-        return sorted(rows, key=lambda row: -round(row["probability"] or 0, 1))
+    def _is_doubtful(self, denial: Not) -> bool:
+        return not isinstance(denial.form, Named | Typed) and self._is_walked(denial)
 
-    def _rows(self, where: tree.Pattern, top: int, *, known: bool) -> list[Row]:
+    def _doubt(self, rows: list[Row], denied: list[Not]) -> None:
+        """An answer that rests on a negation falls if the negated fact is merely missing."""
+        by_id = {row["entity"]: row for row in rows if row["entity"]}
+        for part in denied if by_id else ():
+            if (pattern := pattern_of(part.form, self._schema, self._execution)) is None:
+                continue
+            for found in self._rows(values(ANSWER, list(by_id)) & pattern, len(by_id)):
+                row = by_id[found["entity"]]
+                left, lost = row["probability"], found["probability"]
+                row["probability"] = None if None in (left, lost) else left * (1 - lost)
+
+    def _rows(self, where: tree.Pattern, top: int) -> list[Row]:
         query = select(ANSWER, where=where)
-        return self._model.query(query, top=top, known=known, missing=self._missing).to_dicts()
+        return self._model.query(query, top=top, known=False, missing=self._missing).to_dicts()
 
     def _gives_values(self, step: Step) -> bool:
         return self._nodes.is_attribute(step.directed) and not step.directed & 1
@@ -316,7 +327,7 @@ def best_guess(start: Reply, likely: Predicted) -> Reply:
     (row, evidence), *_ = likely
     if (row["probability"] or 0) < LIKELY:
         return replace(start, reason="no answer is stored, and none is more likely than not.")
-    note = f"No answer is stored. This one is predicted, with a probability of {row['probability']:.3f}."
+    note = "No answer is stored, so this one is predicted."
     return replace(
         start,
         answer=row["label"],

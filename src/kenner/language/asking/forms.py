@@ -53,7 +53,7 @@ class Test:
 
 @dataclass(frozen=True)
 class Measured:
-    """The step's ends, measured by the number that it starts from, or by how many it starts from."""
+    """The step's ends, measured by the number that it starts from, or by how many starts."""
 
     step: Step
     test: Test

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import compress
 from math import log
 from typing import NamedTuple
 
@@ -74,6 +75,12 @@ class NameIndex:
             map(self._numbers.__contains__, _places(word))
         )
 
+    def called(self, word: str) -> int | None:
+        """The entity whose whole name is this word, with a capital."""
+        rows = (self._postings_of(word) // _PLACES).tolist()
+        is_name = (self._length[row] == 1 and self._name[row].istitle() for row in rows)
+        return next((int(self._node[row]) for row in compress(rows, is_name)), None)
+
     def mentions(self, question: Question) -> list[Mention]:
         found = [
             mention
@@ -99,18 +106,14 @@ class NameIndex:
             or (m.is_whole and not any(m.words & own == m.words != own for own in marked))
         ]
 
+    def _postings_of(self, word: str) -> np.ndarray:
+        if (number := self._numbers.get(word)) is None:
+            return self._postings[:0]
+        return self._postings[self._first[number] : self._first[number + 1]]
+
     def _holding(self, word: str) -> np.ndarray:
-        numbers = [self._numbers.get(own) for own in {singular(word), *_places(word)}]
-        parts = [
-            self._postings[self._first[n] : self._first[n + 1]] for n in numbers if n is not None
-        ]
-        return (
-            np.sort(np.concatenate(parts))
-            if len(parts) > 1
-            else parts[0]
-            if parts
-            else np.empty(0, np.int64)
-        )
+        parts = [self._postings_of(own) for own in {singular(word), *_places(word)}]
+        return np.sort(np.concatenate(parts)) if len(parts) > 1 else parts[0]
 
     def _runs(self, question: Question, start: int) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """For each end: the names that hold the words up to it, and whether those are all of it."""
@@ -131,75 +134,79 @@ class NameIndex:
     def _rivals(
         self, question: Question, start: int, end: int, rows: np.ndarray, is_whole: np.ndarray
     ) -> Iterator[Mention]:
-        span, nodes = bits(start, end), self._nodes
-        words = question.words[start:end]
-        typed = question.text[question.tokens[start].start : question.tokens[end - 1].end]
+        span, degrees = bits(start, end), self._nodes.degrees
+        words, tokens = question.words[start:end], question.tokens[start:end]
+        typed = question.text[tokens[0].start : tokens[-1].end]
         is_marked = bool(span & question.capitals) or (
             start == question.first and typed[0].isupper() and bool(span & question.required)
         )
+        is_bare = end - start == 1 and not is_marked  # one word, with no capital
+        if is_bare and words[0] in LISTS["grammar"] and not _is_bracketed(question, start, end):
+            return
         is_plain = not span & question.required or (
             not is_marked and not span & ~question.operators and not words[0].isdigit()
         )
         is_ordinary = all(self._is_word(word) or self._is_word(singular(word)) for word in words)
         is_listed = known_stems().issuperset(map(stem, words))
         # Initials must be typed as such, unless they spell no word.
-        is_kept = (self._sort[rows] != _INITIALS) | (
-            is_whole & (typed.isupper() or (not is_listed and len(typed) > 2))
+        is_kept = (
+            (self._sort[rows] != _INITIALS) | typed.isupper() | (not is_listed and len(typed) > 2)
         )
-        ends_in_grammar = (1 << start | 1 << end - 1) & ~question.required
-        if ends_in_grammar or (not any(map(str.isalpha, words)) and typed.isdigit()):
+        if (1 << start | 1 << end - 1) & ~question.required or typed.isdigit():
             is_kept &= is_whole
         is_kept &= is_whole | (self._sort[rows] == _OWN)
-        if (
-            is_plain
-            and end - start == 1
-            and not is_marked
-            and words[0] in LISTS["grammar"]
-            and not _is_bracketed(question, start, end)
-        ):
-            return
+        for word in filter(_places, words):  # an adjective is made from a whole name
+            is_kept &= is_whole | np.isin(rows, self._postings_of(singular(word)) // _PLACES)
         rows, is_whole = rows[is_kept], is_whole[is_kept]
-        is_single = end - start == 1
+        folded = [token.folded for token in tokens if token.folded != "s"]
+        keys = self._key.gather(rows[is_whole][: 50 * _RIVALS]).to_list()
+        is_spelt, has_adjective = (
+            " ".join(folded) in keys,
+            any(_is_made_from(words, key) for key in keys),
+        )
+        # "German composers" come from Germany, but "German speakers" need not.
+        describes = question.required >> end & 1 and question.words[end] not in LISTS["of_language"]
         for whole in (True, False):
             own = rows[is_whole == whole]
             own = own[np.argsort(self._sort[own], kind="stable")]
             own = own[np.unique(self._node[own], return_index=True)[1]]
-            fame = (nodes.degrees[self._node[own]] + 1.0) ** 2
+            fame = (degrees[self._node[own]] + 1.0) ** 2
             groups = self._groups(own[np.argsort(-fame, kind="stable")[: 50 * _RIVALS]], whole)
             for row, named in groups[:_RIVALS]:
                 name, key = self._name[row], self._key[row].split()
-                folded = [t.folded for t in question.tokens[start:end] if t.folded != "s"]
+                is_adjective = _is_made_from(words, self._key[row])
                 is_lower = not is_marked and name[:1].isupper()
-                is_adjective = not {*map(singular, key)}.issuperset(
-                    singular(w) for w in words if w != "s"
-                )
-                if is_adjective and not whole:
-                    continue
                 features = (
                     ("name", 1),
                     ("part_beside_whole", not whole and is_whole.any()),
-                    (
-                        "typo",
-                        sum(
-                            t.folded != w
-                            for t, w in zip(question.tokens[start:end], words, strict=True)
-                        ),
-                    ),
+                    ("typo", sum(t.folded != w for t, w in zip(tokens, words, strict=True))),
                     ("part_of_a_name", not whole),
                     ("name_left_out", (not whole) * log(len(key) / min(end - start, len(key)))),
-                    ("ordinary_part", not whole and is_single and is_ordinary and not is_marked),
-                    ("listed_part", not whole and is_single and is_listed and not is_marked),
+                    ("ordinary_part", not whole and is_bare and is_ordinary),
+                    ("listed_part", not whole and is_bare and is_listed),
                     ("other_name", bool(self._sort[row] != _OWN) or is_adjective),
                     (
                         "other_spelling",
                         whole and (folded != key or (is_marked and typed not in name)),
                     ),
+                    (
+                        "other_number",
+                        whole and is_marked and is_spelt and folded != key and not is_adjective,
+                    ),
+                    (
+                        "adjective_as_noun",
+                        whole
+                        and has_adjective
+                        and describes
+                        and not is_adjective
+                        and self._sort[row] == _OWN,
+                    ),
                     ("uncapitalised", is_lower and is_ordinary and bool(question.capitals)),
-                    ("listed_name", is_listed and is_single and not is_marked),
+                    ("listed_name", is_listed and is_bare),
                     ("plain_name", is_plain),
                     (
                         "fame" if whole else "fame_of_part",
-                        log(((nodes.degrees[list(named)] + 1.0) ** 2).sum() / fame.sum()),
+                        log(((degrees[list(named)] + 1.0) ** 2).sum() / fame.sum()),
                     ),
                 )
                 yield Mention(start, end, named, tuple(f for f in features if f[1]), whole)
@@ -228,6 +235,11 @@ def _places(word: str) -> list[str]:
     if word.rstrip("s").endswith("ian") and not found:
         return [word.rstrip("s")[:-1]]
     return [found[1] + ending for ending in _PLACE_ENDINGS] + [word + "y"] if found else []
+
+
+def _is_made_from(words: list[str], key: str) -> bool:
+    """Whether they are the name's adjective, and not the name."""
+    return not {*map(singular, key.split())}.issuperset(singular(w) for w in words if w != "s")
 
 
 def _is_bracketed(question: Question, start: int, end: int) -> bool:

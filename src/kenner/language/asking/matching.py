@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kenner.language.asking.lexicon import (
+    ASKED_BY,
     DEGREES,
     LISTS,
     LOOSE,
@@ -35,6 +36,7 @@ _CONTRAST = 0.55  # what is left of it, if the lexicon has both words and does n
 _LONGEST, _CLAIMS = 3, 8  # words in a phrase that is encoded; relations that one phrase may name
 _SAYS_MORE = 0.05
 _MOST = 0.8
+_MEMBERS = 5  # the fewest facts of an entity whose name can be a class
 _MANY = 0.4  # of the ends of a relation, which show what all of them are
 
 
@@ -87,12 +89,13 @@ class Matches:
         self.kind = np.zeros((2 * n_relations, size))
         self._covered: dict[int, list[float]] = {}
         claims = [*self._listed_claims()]
-        self._listed = 0
-        for start, end, _ in (
-            *synonyms().entries(question.words),
-            *kinds().entries(question.words),
-        ):
-            self._listed |= bits(start, end) * (end == start + 1)
+        entries = (*synonyms().entries(question.words), *kinds().entries(question.words))
+        self._listed = sum({1 << start for start, end, _ in entries if end == start + 1})
+        self._phrases = [
+            (start, end)
+            for start, end, senses in synonyms().entries(question.words)
+            if end > start + 1 and not all(sense.is_loose for sense in senses)
+        ]
         spans = {
             s: text for s, text in phrases(question).items() if not bits(*s) & question.capitals
         }
@@ -126,6 +129,7 @@ class Matches:
             or_, (bits(a, b) for a, b, _ in kinds().entries(question.words)), 0
         )
         self.types = list(self._type_words(mentions))
+        self.classes = reduce(or_, (m.words for m in mentions if self._is_class(m)), 0)
         self._find_kinds(list(spans), table, vectors)
         # The words that surely stand for something in the graph, and those that may.
         best_of_words = np.vstack([self.echo, self.kind]).max(axis=0, initial=0)
@@ -146,6 +150,15 @@ class Matches:
             return 0
         return 1 - float(np.dot(self._covered[claim.relation], weights)) / sum(weights)
 
+    def is_inside_a_phrase(self, claim: Claim) -> bool:
+        """As "living" is in "for a living", which means something else."""
+        return any(
+            start <= claim.start
+            and claim.end <= end
+            and not self.echo[claim.relation, start:end].all()
+            for start, end in self._phrases
+        )
+
     def role(self, claim: Claim) -> int | None:
         """The directed relation that leads to what the claim's noun means, if that is a doer."""
         word, name = self._question.words[claim.start], self._schema.names[claim.relation]
@@ -153,6 +166,29 @@ class Matches:
         if not is_doer or claim.likeness < SYNONYM or self._schema.is_mutual[claim.relation]:
             return None
         return 2 * claim.relation + (name.head_bears != claim.is_converse)
+
+    def _may_be_doer(self, claim: Claim, role: int) -> bool:
+        """Writers do not merely have `languages spoken or written`, and teams are no players."""
+        senses = kinds().senses([self._question.words[claim.start]])
+        is_person = any(ASKED_BY[sense.line] == ["who"] for sense in senses)
+        known = [ASKED_BY[line] for line in np.flatnonzero(self._schema.kinds[role] == 1)]
+        is_other = self._schema.is_typed[role] and known and ["who"] not in known
+        return self.uncovered(claim) <= 0.5 and not (is_person and is_other)
+
+    def _is_class(self, mention: Mention) -> bool:
+        """Whether it is a plural such as "writers", where many things are linked to `writer`."""
+        nodes = self._schema.nodes
+        return (
+            mention.is_whole
+            and self._question.is_plural(mention.end - 1)
+            and not str(nodes.labels[mention.nodes[0]]).endswith("s")
+            and nodes.degrees[mention.nodes[0]] >= _MEMBERS
+            and not any(own.words == mention.words for own in self.types)
+            and not any(
+                c.words == mention.words and c.likeness >= SYNONYM and not self.uncovered(c)
+                for c in self.claims
+            )
+        )
 
     def _cover(self, relation: int, run: range) -> None:
         own = self._covered.setdefault(relation, [0] * len(self._schema.names[relation].words))
@@ -182,8 +218,9 @@ class Matches:
                     yield Claim(
                         start, end, relation, likeness, sense.is_converse != own.is_converse
                     )
-                # The lexicon knows no relation by a word such as "date", but "year" may stand for it.
-                for entry in synonyms().lines[sense.line]:
+                # No relation is known by a word such as "date", but "year" may stand for it.
+                is_close = not sense.is_loose or not bits(start, end) & question.required
+                for entry in synonyms().lines[sense.line] if is_close else ():
                     for relation, at in (
                         schema.by_root.get(stem(entry), ()) if entry in LISTS["generic"] else ()
                     ):
@@ -242,7 +279,7 @@ class Matches:
                     if own in nouns or 2 * n > sizes[own] or sizes[own] > 10 * members.sum()
                 ]
             types = tuple(sorted(kept, key=lambda own: (-likenesses[own], -sizes[own])))
-            members = schema.nodes.members(types)
+            members = schema.nodes.members(types := self._widened(types))
             # A few may have the type "physicist", where many have that occupation.
             if any(
                 m.words == span
@@ -255,10 +292,25 @@ class Matches:
             # Where things have several types each, a word that is spread over many misses some.
             is_spread = schema.has_loose_types and 2 * sizes[list(types)].max() < members.sum()
             is_needless = shares >= (_MANY if is_spread else 1)
-            is_needless[::2] |= (self.echo[:, places(span)[-1]] == SAME) & (shares[::2] > _MANY)
+            is_needless[::2] |= (self.echo[:, places(span)[-1]] >= SYNONYM) & (shares[::2] > _MANY)
             yield TypeWord(
                 span, types, best, shares, schema.nodes.suiting_all(members), is_needless
             )
+
+    def _widened(self, types: tuple[int, ...]) -> tuple[int, ...]:
+        """Where types are given loosely, a `great power` may lack the type `country` and be one."""
+        nodes = self._schema.nodes
+        if not self._schema.has_loose_types:
+            return types
+        sizes, shared = np.diff(nodes.typed.indptr), nodes.typed @ nodes.members(types)
+        is_akin = (shared >= _MOST * sizes) & (shared < sizes) & (2 * sizes < shared.max())
+        kept, covered = [], np.zeros(nodes.size, bool)
+        for own in (*types, *np.flatnonzero(is_akin).tolist()):
+            members = nodes.members((own,))
+            if not kept or (members & ~covered).any():
+                kept.append(own)
+                covered |= members
+        return tuple(kept)
 
     def _find_kinds(
         self, spans: list[tuple[int, int]], table: np.ndarray, vectors: WordVectors
@@ -279,8 +331,12 @@ class Matches:
                 own = np.maximum(schema.type_vectors @ vector, schema.example_vectors @ vector)
                 own = vectors.scaled(own) * (_CONTRAST if self._listed >> start & 1 else 1)
                 self.kind[:, start] = self.kind[:, start].clip((own / _BEST_GUESS).clip(max=LOOSE))
+        for place in places(question.required & ~question.capitals):
+            for directed, words in schema.name_words.items():  # as with INC-101, an "incident"
+                if any(len(own) > 2 and question.words[place].startswith(own) for own in words):
+                    self.kind[directed, place] = max(self.kind[directed, place], SYNONYM)
         for claim in self.claims:  # "authors" are those that `has author` leads to
-            if (role := self.role(claim)) is not None:
+            if (role := self.role(claim)) is not None and self._may_be_doer(claim, role):
                 shares = np.array([schema.nodes.after(d)[role ^ 1] for d in range(len(self.kind))])
                 self.kind[:, claim.start] = self.kind[:, claim.start].clip(
                     (shares > _MOST) * SYNONYM

@@ -62,6 +62,7 @@ class Measurer(Builder):
                 ("measure", 1),
                 ("measure_gap", gap),
                 ("counting", counts),
+                ("counting_others", counts and self._counts_others(comparison, step)),
                 ("implied_time", step.claim is None and not counts),
             )
             is_beginning = not LISTS["beginnings"].isdisjoint(schema.names[directed // 2].words)
@@ -117,6 +118,16 @@ class Measurer(Builder):
             not later
             or bool(step.used >> later[0] & 1)
             or self.matches.kind[directed ^ 1, later[0]] > 0.5
+        )
+
+    def _counts_others(self, comparison: Comparison, step: Partial) -> bool:
+        """As when "the most instruments" would count those who have an `instrument`."""
+        claim, directed = step.claim, step.arrivals[0]
+        return (
+            claim is not None
+            and claim.start == comparison.at + 1
+            and self.question.words[claim.end - 1].endswith("s")
+            and not (directed & 1 or claim.is_converse or self.schema.names[directed // 2].is_verb)
         )
 
     def _is_within(self, comparison: Comparison, directed: int) -> bool:

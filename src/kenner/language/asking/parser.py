@@ -85,6 +85,11 @@ class Parser:
         )
         return (question and self._parsed(question) for question in questions)
 
+    def name_near(self, word: str) -> int | None:
+        """The entity that a real word may be a slip for, as "Brasil" is. It is only offered."""
+        near = self._speller.near_name(word)
+        return None if near is None else self._names.called(near)
+
     def _parsed(self, question: Question) -> Parsed:
         mentions = self._names.mentions(question)
         matches = Matches(question, self.schema, self.vectors, mentions)

@@ -18,6 +18,7 @@ from kenner.support.errors import KennerError
 from kenner.support.progress import Deadline, notify
 
 _RELATIONS, _ENTITIES = 60, 12  # that the language model is told of
+_ALONE = "so kenner read the question itself"
 _INSTRUCTION = """Write a SPARQL query for the question, over the graph that is described.
 The form is SELECT ?answer { ... }, with triple patterns, UNION, VALUES and FILTER NOT EXISTS only.
 Write each id between angle brackets, and use only the relations that are listed.
@@ -63,15 +64,18 @@ def proposed(
     for _ in range(2):
         proposal = llm.reply(_INSTRUCTION, material, Proposal, examples=_EXAMPLES)  # type: ignore[arg-type]
         if proposal is None or not proposal.query:
-            notify("The language model proposed no query, so kenner read the question itself.")
+            notify(f"The language model proposed no query, {_ALONE}.")
             return own
         try:
-            return _beside(_run(model, parser, own.question, proposal, top, missing), own)
+            found = _run(model, parser, own.question, proposal, top, missing)
         except KennerError as error:
             material |= {"failed_query": proposal.query, "error": str(error)}
-    notify(
-        f"The language model's query does not run, so kenner read the question itself: {material['error']}"
-    )
+            continue
+        if own.known and not found.known:
+            notify(f"The language model's query has no stored answer, {_ALONE}.")
+            return own
+        return _beside(found, own)
+    notify(f"The language model's query does not run, {_ALONE}: {material['error']}")
     return own
 
 

@@ -12,7 +12,7 @@ from kenner.language.asking.forms import Asks
 from kenner.language.asking.lexicon import COURTESIES, LISTS, stem, stemmed
 from kenner.language.asking.words import bits, places
 from kenner.language.english import WORDS
-from kenner.language.verbalising.lexicon import PAST, PLURAL, classes_of
+from kenner.language.verbalising.lexicon import PAST, PLURAL, PRESENT, classes_of
 
 _ASKING = WORDS["question_words"] | {"whats", "whos", "wheres", "why"}
 _OPENINGS = WORDS["yes_or_no_openings"] | {"whether", "if"}
@@ -71,6 +71,7 @@ class Question:
         # A reading must account for each of these.
         self.required = bits(0, len(words)) & ~(self.grammar | self.light)
         self.required |= self._pairs("used to") * (not LISTS["copulas"] & {*words})
+        self.required |= self._pairs("use to") * ("did" in words)
         self.required |= self.capitals
         self.required &= ~self._pairs("other than", "apart from", second=True)
 
@@ -96,6 +97,24 @@ class Question:
 
     def word(self, place: int) -> str:
         return self.words[place] if 0 <= place < len(self.words) else ""
+
+    def is_plural(self, place: int) -> bool:
+        """Of a noun. "Plays" is none in "who plays", in "which team plays" or in "plays the"."""
+        classes, before = classes_of(self.words[place]), self.word(place - 1)
+        is_verb = PRESENT in classes and (
+            before in ("who", "that")
+            or (place - 2 == self.asked_at and before not in LISTS["grammar"] | {"many"})
+            or self.word(place + 1) in ("the", "a", "an")
+        )
+        return (
+            self.words[place].endswith("s") and (PLURAL in classes or not classes) and not is_verb
+        )
+
+    def refers_back(self, place: int) -> bool:
+        """Whether "it", "to it" or "there" stands here."""
+        if self.word(place) == "there":
+            return self.word(place + 1) not in LISTS["copulas"]
+        return self.word(place + (self.word(place) in WORDS["prepositions"])) in LISTS["pronouns"]
 
     def total_at(self, place: int) -> Asks:
         return _TOTALS[self.words[place]]

@@ -16,33 +16,36 @@ _RIVAL = 0.12  # the least probability of a reading that is worth telling
 def refusal(parser: Parser, parsed: Parsed, meanings: list[Meaning]) -> Reply:
     question, wording = parsed.question, Wording(parser.schema)
     rivals = [wording.reading(*m.reading[:2]) for m in meanings[:3] if m.probability > _RIVAL]
-    if len(rivals) > 1:
-        choices = "; or ".join(dict.fromkeys(rivals))
+    if len(rivals := list(dict.fromkeys(rivals))) > 1:
+        choices = "; or ".join(rivals)
         return Reply(question.text, reason=f"the question may mean {choices}. Say which.")
     if rivals:
-        reason = f"the graph does not seem to hold this. The nearest that it holds is: {rivals[0]}."
+        reason = f"the question is not surely understood. The nearest reading is: {rivals[0]}."
         return Reply(question.text, reason=reason)
-    unused = [question.tokens[place].typed for place in places(parsed.unmatched)]
-    reason = "the graph holds nothing that fits what is asked."
+    unmatched = [question.tokens[place] for place in places(parsed.unmatched)]
+    unused = [token.typed for token in unmatched]
+    reason = "no reading of the question fits the graph."
     if unused:
         quoted = [f'"{word}"' for word in unused]
         reason = f"nothing in the graph matches {listing(quoted)}."
+    for token in unmatched:
+        if (near := parser.name_near(token.folded)) is not None:
+            reason += f" It has {wording.label(near)}."
+    return Reply(question.text, reason=reason + _holdings(parser, parsed, wording), unused=unused)
+
+
+def _holdings(parser: Parser, parsed: Parsed, wording: Wording) -> str:
+    """What could be asked instead about the entity that the question names."""
     named = [
-        m
-        for m in parsed.mentions
-        if score(m.features) > POOR
-        and m.nodes[0] < parser.nodes.n_entities
-        and m.words & question.required
+        mention
+        for mention in parsed.mentions
+        if score(mention.features) > POOR
+        and mention.nodes[0] < parser.nodes.n_entities
+        and mention.words & parsed.question.required
     ]
     if not named:
-        return Reply(
-            question.text,
-            reason=reason,
-            unused=unused,
-        )
+        return ""
     entity = max(named, key=lambda m: score(m.features) + m.end - m.start).nodes[0]
-    own = dict.fromkeys(map(wording.relation, parser.nodes.relations_of(entity)[0]))
-    if own:
-        more = ", and more" * (len(own) > _HINTS)
-        reason += f" About {wording.label(entity)} it holds: {'; '.join(list(own)[:_HINTS])}{more}."
-    return Reply(question.text, reason=reason, unused=unused)
+    own = list(dict.fromkeys(map(wording.relation, parser.nodes.relations_of(entity)[0])))
+    listed = "; ".join(own[:_HINTS]) + ", and more" * (len(own) > _HINTS)
+    return f" About {wording.label(entity)} it holds: {listed}." if own else ""

@@ -97,7 +97,14 @@ class Schema:
             self.type_vectors[directed] = vectors.of(
                 [" ".join(self.types[self.main_type[directed]])]
             )
-        self.example_vectors = self._example_vectors(vectors)
+        examples = self._examples()
+        self.example_vectors = _mean_vectors(examples, len(sizes), vectors)
+        # Such as "team", where the ends are Team Red and Team Blue.
+        self.name_words = {
+            directed: words
+            for directed, names in examples.items()
+            if (words := _usual_words(names))
+        }
         self.kinds = self._kinds(vectors)
         # (directed,) from 0 to 1: how well its ends answer the question word.
         self.suits_asked = {
@@ -106,36 +113,22 @@ class Schema:
         }
         self.is_time = nodes.to_dates | nodes.to_years
         self.is_time[::2] |= [not LISTS["time"].isdisjoint(name.words) for name in self.names]
-        self.is_reversible = self._reversible()
-        is_mutual = [not stemmed("mutual").isdisjoint(map(stem, n.words)) for n in self.names]
-        self.is_mutual = self.is_reversible & is_mutual
+        self.is_mutual = self._mutual()
+        self.is_reversible = self._reversible() | self.is_mutual
         self.is_lopsided = self.is_mutual.copy()  # some of its facts are stored one way only
         for relation in np.flatnonzero(self.is_mutual).tolist():
             heads, tails = nodes.edges(2 * relation)
             mirrors = np.column_stack([tails, np.full(len(heads), 2 * relation), heads])
             self.is_lopsided[relation] = not nodes.index.holds(mirrors).all()
 
-    def _example_vectors(self, vectors: WordVectors) -> np.ndarray:
-        nodes, rows, chosen = self.nodes, [], []
+    def _examples(self) -> dict[int, list[str]]:
+        """The best known ends' names, for each directed relation whose ends have no type."""
+        nodes, found = self.nodes, {}
         for directed in np.flatnonzero(~nodes.to_numbers & ~self.is_typed).tolist():
             ends = nodes.ends_of(directed)
             best = ends[np.argsort(-nodes.degrees[ends], kind="stable")[:_EXAMPLES]]
-            rows += [directed] * len(best)
-            chosen += best.tolist()
-        sums = np.zeros_like(self.type_vectors)
-        names = [written(name)[:100] for name in nodes.labels.gather(chosen)]
-        counts = Counter(
-            (row, word)
-            for row, name in zip(rows, names, strict=True)
-            for word in {*re.findall(r"[a-z]+", name.lower())}
-        )
-        sizes = Counter(rows)
-        self._name_words: dict[int, list[str]] = {}  # those that most of the examples have
-        for (row, word), count in counts.items():
-            if count > max(1, sizes[row] / 2):
-                self._name_words.setdefault(row, []).append(word)
-        np.add.at(sums, rows, vectors.encoder.vectors(names))
-        return unit_vectors(sums)
+            found[directed] = [written(name)[:100] for name in nodes.labels.gather(best)]
+        return found
 
     def _kinds(self, vectors: WordVectors) -> np.ndarray:
         """(directed, kinds): how likely its ends are each of the lexicon's kinds of thing.
@@ -155,7 +148,7 @@ class Schema:
             cosines = vectors.kinds @ unit_vectors(own)
             guess = 0.85 * (1 - (cosines.max() - cosines) / _GUESSED).clip(0) ** 0.5
             found[directed] = np.maximum(found[directed], guess)
-        for directed, words in self._name_words.items():  # as with "Team Red" and "Team Blue"
+        for directed, words in self.name_words.items():
             for word in words:
                 found[
                     directed, [sense.line for sense in kinds().senses([word]) if not sense.is_loose]
@@ -179,12 +172,32 @@ class Schema:
                 ]
         return np.array([self.nodes.after(d) > _TELLING for d in range(len(typical))]) @ typical
 
+    def _mutual(self) -> np.ndarray:
+        """(relations,): whether its name says that it holds both ways, and its types allow that."""
+        found = np.array([not stemmed("mutual").isdisjoint(map(stem, n.words)) for n in self.names])
+        found[self.nodes.n_relations :] = False
+        tails, heads = self.main_type[::2], self.main_type[1::2]
+        return found & ~self.nodes.to_numbers[::2] & ((tails == heads) | (tails < 0) | (heads < 0))
+
     def _reversible(self) -> np.ndarray:
         """(relations,): whether both ends are of one kind, so that only grammar tells them apart."""
         nodes, forward = self.nodes, np.arange(0, len(self.is_typed), 2)
         chained = np.array([min(nodes.after(d)[d], nodes.after(d ^ 1)[d ^ 1]) for d in forward])
         tails, heads = self.main_type[forward], self.main_type[forward + 1]
         return np.where((tails >= 0) & (heads >= 0), tails == heads, chained > _SAME_KIND)
+
+
+def _mean_vectors(names: dict[int, list[str]], size: int, vectors: WordVectors) -> np.ndarray:
+    sums = np.zeros((size, vectors.encoder.width), np.float32)
+    rows = [row for row, own in names.items() for _ in own]
+    np.add.at(sums, rows, vectors.encoder.vectors([name for own in names.values() for name in own]))
+    return unit_vectors(sums)
+
+
+def _usual_words(names: list[str]) -> list[str]:
+    counts = Counter(word for name in names for word in {*re.findall(r"[a-z]+", name.lower())})
+    usual = (word for word, count in counts.items() if count > max(1, len(names) / 2))
+    return sorted(set(usual) - LISTS["grammar"])
 
 
 def _without_path(name: str) -> str:
@@ -251,7 +264,7 @@ def word_parts(word: str) -> list[str] | None:
             and len(word) < 40
             and word_parts(first) == [first]
             and (rest := word_parts(word[cut:]))
+            and all(len(part) > 3 or part in PREPOSITIONS for part in rest)
         ):
-            if all(len(part) > 3 or part in PREPOSITIONS for part in rest):
-                return [first, *rest]
+            return [first, *rest]
     return None

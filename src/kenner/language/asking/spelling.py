@@ -10,7 +10,7 @@ from kenner.language.asking.lexicon import DEGREES, LISTS, known_words, stem
 from kenner.language.asking.linking import NameIndex, singular
 from kenner.language.asking.question import Token
 from kenner.language.asking.vectors import WordVectors
-from kenner.language.verbalising.lexicon import plural_noun
+from kenner.language.verbalising.lexicon import classes_of, plural_noun
 from kenner.support.caching import cached_property
 
 _SHORTEST, _LONG = 4, 9  # letters: one slip is forgiven from the first on, and two from the second
@@ -41,6 +41,12 @@ class Speller:
         for place in strange:
             words[place] = self._nearest(tokens[place])
         return words, False
+
+    def near_name(self, word: str) -> str | None:
+        if len(word) <= _SHORTEST or classes_of(word) or self._is_known(word):
+            return None
+        near = process.extractOne(word, self._names.words, scorer=OSA.distance, score_cutoff=1)
+        return near[0] if near else None
 
     def _is_known(self, word: str) -> bool:
         return not word.isalpha() or stem(word) in self._stems or self._names.has_word(word)

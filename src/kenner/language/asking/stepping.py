@@ -14,7 +14,7 @@ from kenner.language.asking.forms import (
     both,
 )
 from kenner.language.asking.grammar import starts_at_head
-from kenner.language.asking.lexicon import LISTS, SAME, SYNONYM, synonyms
+from kenner.language.asking.lexicon import SAME, SYNONYM, synonyms
 from kenner.language.asking.matching import Claim, Matches
 from kenner.language.asking.nodes import FAINTEST
 from kenner.language.asking.partial import Builder, Partial, distance
@@ -23,6 +23,7 @@ from kenner.language.asking.schema import Schema
 from kenner.language.asking.scoring import WEIGHTS, Features, doubts, score
 from kenner.language.asking.words import bits, places
 from kenner.language.english import WORDS
+from kenner.language.verbalising.lexicon import PARTICIPLE, classes_of
 
 _SUITED = 0.1
 _UNNAMED = 4  # steps without a word that are tried from one reading
@@ -52,80 +53,20 @@ class Stepper(Builder):
         question, schema = self.question, self.schema
         last = source.arrivals[0] if source.arrivals else -2
         for claim, words, features in self._claims:
-            if words & source.used or (
-                source.names
-                and not words & question.required
-                and distance(source.used, words) > 1
-                and words & question.grammar
-                and question.words[claim.start] not in ("where", "when", "how")
-                and claim.end < len(question.words)
-                and claim.start > 0
-            ):
+            if words & source.used or source.score + score(features) < floor:
                 continue
-            if source.score + score(features) < floor:
+            if self._is_stray(claim, source):
                 continue
-            if not source.used and question.word(claim.end) in LISTS["pronouns"]:
+            relation = claim.relation
+            if relation == last // 2 and not words & question.required:
                 continue
-            relation, last_word = claim.relation, schema.names[claim.relation].words[-1]
             for directed in (2 * relation, 2 * relation + 1)[: 2 - schema.is_mutual[relation]]:
-                is_again = relation == last // 2
-                if self.suits(source, directed) < FAINTEST or (
-                    is_again and not words & question.required
-                ):
+                if self.suits(source, directed) < FAINTEST:
                     continue
-                at_head = starts_at_head(
-                    question, claim, schema.names[relation], source.top if source.used else 0
-                )
-                is_measure = not source.used and self.nodes.to_numbers[directed ^ 1]
-                is_against = (
-                    at_head == bool(directed & 1)
-                    and not schema.is_mutual[relation]
-                    and not is_measure
-                )
-                is_loose = claim.likeness < SYNONYM
-                if (
-                    not schema.is_reversible[relation] and is_loose
-                ):  # "play" is no guide to `instrument`
-                    is_against &= schema.names[relation].is_verb and bool(words & question.required)
-                placing = (
-                    (
-                        "against_grammar" if schema.is_reversible[relation] else "against_wording",
-                        is_against,
-                    ),
-                    ("skipped", self.skipped(source.used, words)),
-                    ("against_loosely", is_against and is_loose),
-                    ("turning_back", directed == last ^ 1),
-                    (
-                        "outbid",
-                        claim.likeness < SAME
-                        and any(
-                            self.suits(source, d) > _SUITED for d in self._exact.get(words, ())
-                        ),
-                    ),
-                    (
-                        "against_role",
-                        bool(words & question.focus)
-                        and is_against
-                        and self.matches.role(claim) == directed ^ 1,
-                    ),
-                    (
-                        "against_preposition",
-                        is_against
-                        and last_word in WORDS["prepositions"] - {"by", "of", *question.words}
-                        and question.asked != "where",
-                    ),
-                    ("going_on", directed == last),
-                    (
-                        "split_name",
-                        is_again
-                        and source.claim is not None
-                        and distance(source.claim.words, words) == 0,
-                    ),
-                )
+                own = features + self._grammar(claim, source, directed)
+                own += self._placing(claim, source, directed, last)
                 taken = words | (question.sharing | question.returning) * (directed == last ^ 1)
-                yield self._stepped(source, directed, taken, features + placing, claim).changed(
-                    top=words
-                )
+                yield self._stepped(source, directed, taken, own, claim).changed(top=words)
         returning = (question.sharing | question.returning) & ~source.used
         if returning and isinstance(source.form, Step) and source.names:
             back = last if schema.is_mutual[last // 2] else last ^ 1
@@ -154,7 +95,7 @@ class Stepper(Builder):
             form=one.form.source, depth=0, suits=self.nodes.suiting(one.form.source.nodes[0])
         )
         for claim, words, features in self._claims:
-            is_pronoun = question.word(claim.end) in LISTS["pronouns"]  # as in "but not treat it"
+            is_pronoun = question.refers_back(claim.end)  # as in "but not treat it"
             between = bits(one.used.bit_length() if is_pronoun else first.end, claim.start)
             joiners = between & (
                 question.among({"and"}) | question.alternatives | question.negations
@@ -184,6 +125,92 @@ class Stepper(Builder):
                 )
                 yield second.changed(form=form, top=one.top | words, arrivals=second.steps)
 
+    def _is_stray(self, claim: Claim, source: Partial) -> bool:
+        """As an "in" is that stands far from the name, or a verb whose object is a pronoun."""
+        question, words = self.question, claim.words
+        if question.words[claim.start] == "do":  # but for "what does she do?"
+            return claim.end < len(question.words)
+        if not source.used:
+            return question.refers_back(claim.end)
+        return bool(
+            source.names
+            and not words & question.required
+            and words & question.grammar
+            and distance(source.used, words) > 1
+            and question.words[claim.start] not in ("where", "when", "how")
+            and claim.start > 0
+            and claim.end < len(question.words)
+        )
+
+    def _grammar(self, claim: Claim, source: Partial, directed: int) -> Features:
+        """What speaks against walking the relation this way round."""
+        question, schema, relation = self.question, self.schema, claim.relation
+        name, is_loose = schema.names[relation], claim.likeness < SYNONYM
+        at_head = starts_at_head(question, claim, name, source.top if source.used else 0)
+        is_measure = not source.used and self.nodes.to_numbers[directed ^ 1]
+        if at_head != bool(directed & 1) or schema.is_mutual[relation] or is_measure:
+            return ()
+        is_said = bool(claim.words & question.required)
+        if not schema.is_reversible[relation] and is_loose and not (name.is_verb and is_said):
+            return ()  # "play" is no guide to `instrument`
+        is_subject = bool(source.used) and source.used.bit_length() <= claim.start
+        is_object = bool(source.used >> claim.end & 1) and not claim.words & question.grammar
+        # Soup is `served at` a restaurant, which serves it.
+        is_passive = PARTICIPLE in classes_of(name.words[0]) and (is_subject or not source.used)
+        lacks_preposition = name.words[-1] in WORDS["prepositions"] - {"by", "of", *question.words}
+        return (
+            ("against_grammar" if schema.is_reversible[relation] else "against_wording", 1),
+            ("against_loosely", is_loose),
+            (
+                "against_role",
+                bool(claim.words & question.focus) and self.matches.role(claim) == directed ^ 1,
+            ),
+            (
+                "against_preposition",
+                lacks_preposition and question.asked != "where" and not is_passive,
+            ),
+            # Who founded London did not have it as a `location of formation`.
+            (
+                "place_as_object",
+                is_object and directed & 1 and not {"place", "location"}.isdisjoint(name.words),
+            ),
+        )
+
+    def _placing(self, claim: Claim, source: Partial, directed: int, last: int) -> Features:
+        """How the step suits what comes before it."""
+        words, is_again = claim.words, claim.relation == last // 2
+        rivals = self._exact.get(words, ()) if claim.likeness < SAME else ()
+        is_focus = bool(words & self.question.focus)
+        return (
+            ("skipped", self.skipped(source.used, words)),
+            ("turning_back", directed == last ^ 1),
+            ("turning_back_unnamed", directed == last ^ 1 and source.claim is None),
+            ("outbid", any(self.suits(source, d) > _SUITED for d in rivals)),
+            ("going_on", directed == last),
+            (
+                "split_name",
+                is_again and source.claim is not None and distance(source.claim.words, words) == 0,
+            ),
+            # "Which countries are members" does not ask for the members' `country`.
+            (
+                "retyped",
+                is_focus
+                and last >= 0
+                and not is_again
+                and any(
+                    own.words == words and own.shares[last] > _SUITED / 2
+                    for own in self.matches.types
+                ),
+            ),
+            (
+                "plural_of_one",
+                is_focus
+                and isinstance(source.form, Named)
+                and self.nodes.is_functional[directed]
+                and self.question.is_plural(claim.end - 1),
+            ),
+        )
+
     def _wording(self, claim: Claim) -> Features:
         # Who works with Ann does not work in Ann.
         is_idiom = self.question.word(claim.end) in ("with", "on") and synonyms().senses(
@@ -196,6 +223,7 @@ class Stepper(Builder):
             ("guessed_relation", claim.is_guess),
             ("uncovered", self.matches.uncovered(claim)),
             ("broken_idiom", is_broken),
+            ("inside_a_phrase", self.matches.is_inside_a_phrase(claim)),
             ("light_step", not is_said and is_verb),
             ("grammar_step", not is_said and not is_verb),
         )
@@ -236,6 +264,12 @@ class Stepper(Builder):
                         bool(directed & 1) and self.schema.names[directed // 2].words[-1] == lead,
                     ),
                     ("unnamed_later", bool(source.steps)),
+                    (
+                        "unnamed_of_class",
+                        bool(source.used)
+                        and not source.used & ~self.matches.classes
+                        and not source.steps,
+                    ),
                     ("unnamed_share", log(max(shares[directed], FAINTEST))),
                 )
                 step = self._stepped(source, directed, 0, features, None)
