@@ -1,4 +1,4 @@
-"""Questions that need images too. docs/index.md gives the method."""
+"""Questions that need images too. docs/documents.md gives the method."""
 
 import ast
 import random

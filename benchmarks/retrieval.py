@@ -1,4 +1,4 @@
-"""Questions over indexed passages and tables. docs/index.md gives the method."""
+"""Questions over indexed passages and tables. docs/documents.md gives the method."""
 
 import os
 import random
