@@ -19,6 +19,7 @@ import databases
 import duplicates
 import earlier
 import embeddings
+import endpoint
 import forecasting
 import formats
 import hubs
@@ -102,6 +103,7 @@ MORE = (
     *answering_weights.PARTS,
     *writing.PARTS,
     *server.PARTS,
+    endpoint.endpoint_time,
 )
 
 
