@@ -26,6 +26,7 @@ from harness import HERE, python, table
 from reviewing import review_calibration
 
 import kenner
+from kenner.api.applying import fit_of
 from kenner.api.reviewing import store_beside
 from kenner.server.workspace import Workspace
 from kenner.support.parallel import thread_count
@@ -66,6 +67,15 @@ def serving(path):
                     yield client, process.pid
             finally:
                 process.terminate()
+
+
+@contextmanager
+def _browsing():
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    with sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=["--disable-gpu"]).new_page()
 
 
 def server_load(bench):
@@ -165,8 +175,6 @@ def review_waits(bench):
 
 
 def _review_waits(paths):
-    from playwright.sync_api import sync_playwright
-
     def rows(page, path):
         _fill_queues(path)
         with serving(path) as (client, pid):
@@ -178,8 +186,7 @@ def _review_waits(paths):
                     for name, share in (("median", 0.5), ("95%", 0.95))
                 }
 
-    with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with _browsing() as page:
         table("A review", (row for path in paths for row in rows(page, path)))
 
 
@@ -190,13 +197,28 @@ def _fill_queues(path):
 
     if store_beside(path).exists():
         return
-    with TestClient(create_app(Workspace(path, None, None)), "http://localhost") as client:
+    space = Workspace(path, None, None)
+    with TestClient(create_app(space), "http://localhost") as client:
         for kind in QUEUES:
             job = client.post(f"/api/jobs/{kind}", json={}).json()
             while job["state"] == "running":
                 time.sleep(1)
                 job = client.get(f"/api/jobs/{job['id']}").json()
             assert job["state"] == "done", job["error"]
+        _add_pairs(space.decisions, space.current.model)
+
+
+def _add_pairs(decisions, model):
+    """Clean graphs have too few doubles to time. The heads of random facts, hubs too, fill up."""
+    found, names = decisions.result(fit_of(model), "duplicates"), model.graph.entities
+    heads = np.random.default_rng(0).choice(model.graph.known[:, 0], (found["top"], 2))
+    found["facts"] += [
+        {"entity": names.ids[one], "other": names.ids[other], "probability": 0.2, "reasons": []}
+        | {"entity_label": names.shown[one], "other_label": names.shown[other]}
+        for one, other in heads[len(found["facts"]) :].tolist()
+        if one != other
+    ]
+    decisions.keep_result(fit_of(model), "duplicates", found)
 
 
 def _searches(client, pid, path):
@@ -280,10 +302,7 @@ async def _crowd(port, questions, statuses, waits):
 
 
 def _drawn(link, entity):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as driver:
-        page = driver.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+    with _browsing() as page:
         waits = []
         for _ in range(6):
             page.goto(f"{link}#/entity")

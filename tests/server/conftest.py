@@ -146,7 +146,8 @@ def browser():
     """Not of the session: Playwright's event loop would be in the way of other tests."""
     from playwright.sync_api import expect, sync_playwright
 
-    if not (chromium := shutil.which("chromium")):
+    # The shell has no windows to draw, and so takes far less time.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         pytest.skip("needs chromium on the PATH")
     expect.set_options(timeout=PATIENCE)
     with sync_playwright() as driver:
@@ -155,8 +156,11 @@ def browser():
 
 
 @pytest.fixture
-def open_tab(browser):
-    """Any message on a tab's console fails the test, unless it is taken from `complaints`."""
+def open_tab(browser, site):
+    """Any message on a tab's console fails the test, unless it is taken from `complaints`.
+
+    It takes `site` so that the tabs are closed before their server stops.
+    """
     size, complaints = {"width": 1280, "height": 800}, []
     context = browser.new_context(viewport=size, reduced_motion="reduce")  # spinners cost CPU
     context.set_default_timeout(PATIENCE)

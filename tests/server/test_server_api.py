@@ -245,3 +245,16 @@ def test_the_status_says_what_the_model_can_do_and_how_sure_its_mrr_is(api, api_
     assert 0 < model["report"]["popularity_mrr"] < model["report"]["mrr_low"]
     assert {"suggest", "audit", "rules", "apply", "query", "describe"} <= set(model["can"])
     assert not {"audit", "query"} & set(api_for(dated_file).json("/api/status")["model"]["can"])
+
+
+def test_a_question_has_its_reading_and_count_and_heeds_a_rejection(api, kept, hidden):
+    speakers = sum(fact[1:] == ("speaks", "language2") for fact in kept)
+    reply = api.json("/api/ask", {"question": "Who speaks language2?"})
+    assert (len(reply["answers"]), reply["known"]) == (10, speakers)
+    assert "language2" in reply["reading"]
+
+    person, _, city = lost = next(fact for fact in hidden if fact[1] == "works_in")
+    question = {"question": f"Where does {person} work?"}
+    assert api.json("/api/ask", question)["answers"][0]["entity"] == city
+    api.decide(*lost, "rejected")
+    assert city not in [row["entity"] for row in api.json("/api/ask", question)["answers"]]

@@ -2,7 +2,7 @@
 
 import polars as pl
 import pytest
-from browsing import MARKUP, drawn_edges, find, press
+from browsing import MARKUP, drawn_edges, find, open_view, press
 from playwright.sync_api import expect
 
 import kenner
@@ -36,7 +36,7 @@ def test_from_a_file_to_reviewed_findings(page, site, kept, tmp_path):
     expect(page.locator("h1")).to_have_text("explorer.1.kenner")
 
     # Reviewed, by keys that come faster than the server answers.
-    press(page, "Review", "link")
+    open_view(page, "Review")
     press(page, "Find missing facts")
     queue = page.locator(".queue .statement")
     expect(queue).to_have_count(10)

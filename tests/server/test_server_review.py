@@ -28,8 +28,7 @@ def chances(path, facts):
 
 def test_a_rejected_fact_is_never_offered_again_even_by_a_new_model(api_for, own_model, kept):
     api = api_for(own_model)
-    assert api.finish(api.json("/api/jobs/suggest", {"relation": "works_in"}))["state"] == "done"
-    head, relation, tail = fact = fact_of(api.json("/api/queues/suggest")["facts"][0])
+    head, relation, tail = fact = fact_of(api.search("suggest", relation="works_in", top=3)[0])
     query = {"query": f"SELECT ?x {{ <{head}> <{relation}> ?x }}"}
 
     def offered(api):
@@ -52,7 +51,7 @@ def test_a_rejected_fact_is_never_offered_again_even_by_a_new_model(api_for, own
     # A fresh export numbers its entities differently.
     kenner.fit([*kept, ("aaron", "likes", "book1")], minutes=0.05).save(own_model)
     api = api_for(own_model)
-    api.finish(api.json("/api/jobs/suggest", {"relation": "works_in"}))
+    api.search("suggest", relation="works_in", top=40)
     assert not any(offered(api))
     api.delete(f"/api/decisions/{decision['id']}")
     assert all(offered(api))

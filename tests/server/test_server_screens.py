@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from browsing import GRAPH, MARKUP, drawn_edges, find, press
+from browsing import MARKUP, drawn, drawn_edges, find, open_view, press
 from planted import careers
 from playwright.sync_api import expect
 
@@ -64,7 +64,7 @@ def test_a_hub_in_a_narrow_dark_window_behind_a_token(page, site, own_model):
     press(page, "Light or dark")
     assert page.evaluate(background) != dark
     for view in ("Overview", "Review", "Query", "Relations", "Data"):
-        page.locator("#views").get_by_text(view).click()
+        open_view(page, view)
         expect(page.locator("#views [aria-current]")).to_have_text(view)
         expect(page.locator("main p.loading")).to_have_count(0)
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
@@ -127,7 +127,7 @@ def test_overview_and_relations_speak_plainly(page, site, own_model):
 
     no_better = replace(report, popularity_mrr=report.mrr)
     kenner.Model(model.name, model.beliefs, no_better).save(own_model)
-    press(page, "Overview", "link")
+    open_view(page, "Overview")
     expect(main).to_contain_text("The model found no pattern in this graph")
 
 
@@ -152,8 +152,8 @@ def test_a_chosen_relation_is_in_the_link_and_a_rejected_fact_is_marked(
     expect(page.locator(".group s")).to_have_text("Town 4")
     find(page, "twon 4")
     expect(page.locator(".group s")).to_have_text("team4")
-    assert drawn_edges(page)
-    assert "team4" not in page.evaluate(f"{GRAPH}.nodes().map((node) => node.data('title'))")
+    titles = drawn(page, "graph.nodes().map((node) => node.data('title'))")
+    assert len(titles) > 1 and "team4" not in titles
     press(page, "rejected")
     press(page, "Undo")
     expect(page.locator(".group s")).to_have_count(0)
@@ -201,7 +201,7 @@ def test_a_fit_outlasts_a_lost_connection_and_leaves_the_review_alone(
     expect(page.get_by_text("The server cannot be reached")).to_be_hidden()
     page.complaints[:] = [text for text in page.complaints if "ERR_FAILED" not in text]
 
-    press(page, "Review", "link")
+    open_view(page, "Review")
     (job,) = held_jobs
     assert job.arguments["allow_gap"]
     shutil.copy(own_model, job.arguments["output"])
@@ -284,9 +284,9 @@ def test_no_label_of_a_drawing_covers_another_or_a_node(page, site):
         const { paths } = await import("./page/paths.js");
         document.querySelector("main").replaceChildren(paths("", facts, labels, ends));
     }"""
-    boxes = f"""[
-        ...{GRAPH}.nodes().map((node) => node.boundingBox({{ includeLabels: false }})),
-        ...{GRAPH}.edges().map((edge) => edge.boundingBox({{ includeEdges: false }})),
+    boxes = """[
+        ...graph.nodes().map((node) => node.boundingBox({ includeLabels: false })),
+        ...graph.edges().map((edge) => edge.boundingBox({ includeEdges: false })),
     ]"""
     relations = ["is", "was a member of the council of", "speaks", "shares a border with"]
     labels = {"relations": {name: name for name in relations}}
@@ -303,7 +303,6 @@ def test_no_label_of_a_drawing_covers_another_or_a_node(page, site):
         ]
         ends = {"start": "e0", "end": "e5"}
         page.evaluate(draw, json.loads(json.dumps([facts, labels, ends])))
-        drawn_edges(page)
-        for a, b in combinations(page.evaluate(boxes), 2):
+        for a, b in combinations(drawn(page, boxes), 2):
             shared = [min(a[f"{v}2"], b[f"{v}2"]) - max(a[f"{v}1"], b[f"{v}1"]) for v in "xy"]
             assert min(shared) < 5, facts  # a box has a margin around its text

@@ -304,7 +304,7 @@ def test_a_dated_model_has_its_events_as_statements(api_for, dated_file, tmp_pat
     assert "stored facts only" in refusal(api, WORKERS, min_probability=0.5)
 
 
-def test_an_answer_stays_by_another_route_when_an_edge_is_rejected(api, kept):
+def test_an_answer_stays_by_another_route_when_an_edge_is_rejected(api, own_model, kept):
     person = next(f"p{n}" for n in range(99) if not any(f[:2] == (f"p{n}", "likes") for f in kept))
     text = f"SELECT ?l {{ :{person} :likes ?b . ?p :likes ?b . ?p :speaks ?l }}"
 
@@ -326,6 +326,8 @@ def test_an_answer_stays_by_another_route_when_an_edge_is_rejected(api, kept):
     assert routes()[language]["verdict"] == "accepted" and rows(api, liked) == []
     assert api.post("/api/decisions/apply").is_success
     assert rows(api, liked) == [{"b": after[language]["tail"]}]
+    kenner.update(own_model, retract=[(person, "likes", after[language]["tail"])])
+    assert rows(api, liked) == []
 
 
 def test_the_cap_on_the_pages_rows_is_named(endpoint, monkeypatch):

@@ -71,9 +71,11 @@ class Model:
     earlier facts only.
     """
 
-    def __init__(self, name: str, beliefs: Beliefs, report: FitReport) -> None:
+    def __init__(
+        self, name: str, beliefs: Beliefs, report: FitReport, engine: "Engine | None" = None
+    ) -> None:
         self.name, self._beliefs, self.report = name, beliefs, report
-        self._engine: list[Engine | None] = [None]  # a cell that its snapshots share
+        self._engine = [engine]  # a cell that its snapshots share
 
     @property
     def beliefs(self) -> Beliefs:

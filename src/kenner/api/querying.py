@@ -16,7 +16,8 @@ from kenner.api.browsing import Browser
 from kenner.api.model import Model
 from kenner.api.results import labels_of
 from kenner.api.searching import NameSearch
-from kenner.curation import agreement
+from kenner.core.beliefs import Beliefs
+from kenner.curation.agreement import Statement
 from kenner.graph.graph import Graph
 from kenner.io.writers.graph_rdf import terms
 from kenner.query import Query, iris
@@ -43,7 +44,7 @@ class Queries:
     def __init__(self, scratch: Path | None = None) -> None:
         self._scratch, self._building = scratch, threading.Lock()
         self._latest: tuple[Graph, Store] | None = None
-        self._engine = lru_cache(maxsize=1)(Engine)
+        self._engines = lru_cache(maxsize=1)(_engine)
 
     def store(self, graph: Graph) -> Store:
         """The graph in Oxigraph. The first call for a graph loads it."""
@@ -55,6 +56,10 @@ class Queries:
     def close(self) -> None:
         if self._latest is not None:
             self._latest[1].close()
+
+    def heeding(self, model: Model, decided: list[Row]) -> Model:
+        """The model, with queries and questions that never rest on a rejected suggestion."""
+        return Model(model.name, model.beliefs, model.report, self._engine_of(model, decided))
 
     def explained(
         self,
@@ -135,10 +140,16 @@ class Queries:
     def _solutions(
         self, model: Model, decided: list[Row], query: Query, seconds: float
     ) -> Solutions:
-        engine = self._engine(model.beliefs, None)
-        rejected = [r for r in decided if (r["verdict"], r["status"]) == ("rejected", "unknown")]
         with _limited(seconds) as deadline:
-            return Solutions.of(engine, query, Executor(), deadline, agreement.numbers(rejected))
+            return Solutions.of(self._engine_of(model, decided), query, Executor(), deadline)
+
+    def _engine_of(self, model: Model, decided: list[Row]) -> Engine:
+        rejected = (r for r in decided if (r["verdict"], r["status"]) == ("rejected", "unknown"))
+        return self._engines(model.beliefs, tuple(row["numbers"] for row in rejected))
+
+
+def _engine(beliefs: Beliefs, rejected: tuple[Statement, ...]) -> Engine:
+    return Engine(beliefs, None, np.array(rejected, np.int32).reshape(-1, 3))
 
 
 def completions(browser: Browser, text: str, kind: str, top: int) -> list[Row]:

@@ -67,14 +67,7 @@ class Solutions:
     calibrated: bool  # whether the search's truths are probabilities
 
     @classmethod
-    def of(
-        cls,
-        engine: Engine,
-        query: Query,
-        executor: Executor,
-        deadline: Deadline,
-        rejected: np.ndarray | None = None,
-    ) -> Self:
+    def of(cls, engine: Engine, query: Query, executor: Executor, deadline: Deadline) -> Self:
         planned = plan(query, engine.method.graph)
         if executor.method == "default" and (width := executor.width(planned)):
             cause = "selects several variables" if len(planned.selected) > 1 else "is cyclic"
@@ -82,7 +75,7 @@ class Solutions:
             notify(f"The query {cause}, so its predicted answers come from {source}.")
         keys = planned.selected
         stored = stored_solutions(engine.stored.index, planned, deadline)
-        scored = engine.run(planned, executor, deadline, rejected)
+        scored = engine.run(planned, executor, deadline)
         if keys and len(gone := engine.method.graph.entities.gone):  # a negation may bind them
             is_kept = ~pl.any_horizontal(pl.col(keys).is_in(gone.tolist()))
             stored, scored = stored.filter(is_kept), scored.filter(is_kept)

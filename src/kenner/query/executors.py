@@ -1,6 +1,6 @@
 """The ways to run a plan, and what they keep between the queries on one model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
@@ -8,7 +8,7 @@ import polars as pl
 
 from kenner.core.beliefs import Beliefs
 from kenner.core.contract import Answerer
-from kenner.graph.facts import both_ways
+from kenner.graph.facts import both_ways, no_facts
 from kenner.graph.index import Index
 from kenner.graph.patterns import MOSTLY
 from kenner.query import cqd
@@ -54,6 +54,7 @@ class Executor:
 class Engine:
     base: Beliefs
     missing: float | None
+    rejected: np.ndarray = field(default_factory=no_facts)  # unknown facts that count as false
 
     @cached_property
     def beliefs(self) -> Beliefs:
@@ -80,13 +81,8 @@ class Engine:
     def is_calibrated(self) -> bool:
         return not np.isnan(self.method.assess(self.method.graph.facts[:1]).log_odds[0])
 
-    def run(
-        self, plan: Plan, executor: Executor, deadline: Deadline, rejected: np.ndarray | None = None
-    ) -> pl.DataFrame:
-        """The best solution for each binding of the selected variables, the best first.
-
-        A search takes the `rejected` facts, which are not stored ones, to be false.
-        """
+    def run(self, plan: Plan, executor: Executor, deadline: Deadline) -> pl.DataFrame:
+        """The best solution for each binding of the selected variables, the best first."""
         n_entities, minimum = len(self.method.graph.entities), executor.t_norm == "minimum"
         if executor.method == "cqd-continuous":
             if len(plan.selected) > 1:
@@ -95,8 +91,8 @@ class Engine:
             tables = [cqd.optimise(self.atoms, b, target, minimum, deadline) for b in plan.branches]
         else:
             edges: Edges = self.likely if executor.method == "default" else self.atoms
-            if rejected is not None and len(rejected):
-                edges = Without(edges, both_ways(self._with_twins(rejected)))
+            if len(self.rejected):
+                edges = Without(edges, both_ways(self._with_twins(self.rejected)))
             search = Search(edges, n_entities, deadline, executor.width(plan), minimum)
             tables = [search.solve(branch, plan.selected) for branch in plan.branches]
         # Branches may share their edges, so only CQD treats them as independent.

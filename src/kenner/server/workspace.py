@@ -14,6 +14,7 @@ from kenner import Model, load
 from kenner.api.applying import fit_of
 from kenner.api.browsing import Browser
 from kenner.api.files import model_checksum
+from kenner.api.querying import Queries
 from kenner.api.reviewing import Review, stem_of, store_beside
 from kenner.server import limits
 from kenner.server.jobs import Jobs
@@ -55,6 +56,9 @@ class Workspace:
         self.jobs = Jobs(self.uploads.without_paths)
         self.quick = Lane(thread_count(), limits.QUICK_WAITING)
         self.slow = Lane(limits.SLOW_RUNNING, limits.SLOW_WAITING)
+        # A lane of its own, so that a program's queries never hold up the page.
+        self.endpoint = Lane(limits.SLOW_RUNNING, limits.QUICK_WAITING)
+        self.queries = Queries(self.scratch)
 
     @property
     def current(self) -> Opened:
@@ -114,6 +118,12 @@ class Workspace:
                 self.review.apply(target, only_lost=True)
             self.serve(target)
 
+    def reviewed(self) -> tuple[Model, list[dict[str, Any]]]:
+        """The file's present model once it has learned from the decisions, and those."""
+        self.refresh()
+        model = self.current.model
+        return self.review.informed(model), self.review.standing(model)
+
     def waiting(self) -> int:
         """How many decisions are yet to be applied."""
         return len(self.review.against(self.current.model).pending().rows)
@@ -146,7 +156,6 @@ class Workspace:
     def close(self) -> None:
         if job := self.jobs.running:
             self.jobs.stop(job)
-        self.quick.close()
-        self.slow.close()
-        self.decisions.close()
+        for part in (self.quick, self.slow, self.endpoint, self.queries, self.decisions):
+            part.close()
         self._scratch.cleanup()

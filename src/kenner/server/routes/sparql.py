@@ -1,18 +1,15 @@
 """Queries: the page's, and the query operation of the SPARQL 1.1 protocol."""
 
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
 from typing import Any, Literal
 from urllib.parse import parse_qsl
 
-from fastapi import APIRouter, FastAPI, Request, Response
+from fastapi import APIRouter, Request, Response
 from mimeparse import best_match
 from pydantic import BaseModel, Field
 from starlette.datastructures import MultiDict
 
-from kenner.api.querying import Queries, as_results, completions
+from kenner.api.querying import as_results, completions
 from kenner.server import limits, schemas
-from kenner.server.lanes import Lane
 from kenner.server.limits import Refusal
 from kenner.server.notices import collecting, with_notices
 from kenner.server.routes import Space
@@ -67,28 +64,16 @@ class Completion(BaseModel):
     term: str = Field(description="How a query of the page names it.")
 
 
-@asynccontextmanager
-async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    """The endpoint has a lane of its own, so that a program's queries never hold up the page."""
-    app.state.queries = Queries(app.state.workspace.scratch)
-    app.state.endpoint = Lane(limits.SLOW_RUNNING, limits.QUICK_WAITING)
-    try:
-        yield
-    finally:
-        app.state.endpoint.close()
-        app.state.queries.close()
-
-
-router = APIRouter(tags=["queries"], lifespan=_lifespan)
+router = APIRouter(tags=["queries"])
 
 
 @router.post("/api/query", response_model=QueryResult)
-async def query(asked: QueryRequest, request: Request, space: Space) -> Any:
+async def query(asked: QueryRequest, space: Space) -> Any:
     """The stored answers to SPARQL and then the likely ones, as `kenner query`."""
 
     def answer() -> dict[str, Any]:
-        return request.app.state.queries.explained(
-            *_reviewed(space),
+        return space.queries.explained(
+            *space.reviewed(),
             asked.query,
             top=asked.top,
             known=asked.known,
@@ -133,13 +118,13 @@ async def _answer(request: Request, space: Workspace, body: list[tuple[str, str]
         raise InputError("updates are not supported: this endpoint only reads.")
     if len(given.getlist("query")) != 1:
         raise InputError("give exactly one `query` parameter.")
-    accept, state = request.headers.get("accept") or "*/*", request.app.state
+    accept = request.headers.get("accept") or "*/*"
     try:
         offers = [best_match(types, accept) or None for types in (_TABLE_TYPES, _GRAPH_TYPES)]
     except ValueError:
         raise InputError("the Accept header is not a list of media types.") from None
     work = _probable if "min_probability" in given else _stored
-    media_type, content = await state.endpoint.run(work, state.queries, space, given, *offers)
+    media_type, content = await space.endpoint.run(work, space, given, *offers)
     if media_type is None:
         tables, graphs = (", ".join(types[::-1]) for types in (_TABLE_TYPES, _GRAPH_TYPES))
         raise Refusal(406, f"SELECT and ASK come as {tables}; CONSTRUCT and DESCRIBE as {graphs}.")
@@ -147,15 +132,16 @@ async def _answer(request: Request, space: Workspace, body: list[tuple[str, str]
 
 
 def _stored(
-    queries: Queries, space: Workspace, given: Any, table_type: str | None, graph_type: str | None
+    space: Workspace, given: Any, table_type: str | None, graph_type: str | None
 ) -> tuple[str | None, bytes]:
-    store = queries.store(space.current.model.graph)
+    space.refresh()
+    store = space.queries.store(space.current.model.graph)
     dataset = given.getlist("default-graph-uri"), given.getlist("named-graph-uri")
     return store.serialized(given["query"], limits.QUERY_SECONDS, table_type, graph_type, *dataset)
 
 
 def _probable(
-    queries: Queries, space: Workspace, given: Any, table_type: str | None, graph_type: str | None
+    space: Workspace, given: Any, table_type: str | None, graph_type: str | None
 ) -> tuple[str | None, bytes]:
     if "default-graph-uri" in given or "named-graph-uri" in given:
         raise InputError("predictions are made for the default graph only. Name no other.")
@@ -166,8 +152,8 @@ def _probable(
     if table_type is None:
         return None, b""
     with collecting():
-        variables, rows = queries.probable(
-            *_reviewed(space),
+        variables, rows = space.queries.probable(
+            *space.reviewed(),
             given["query"],
             least=least,
             most=limits.SPARQL_ROWS + 1,
@@ -179,9 +165,3 @@ def _probable(
             "Fetch it in parts, with LIMIT and OFFSET."
         )
     return table_type, as_results(variables, rows, table_type)
-
-
-def _reviewed(space: Workspace) -> tuple[Any, list[dict[str, Any]]]:
-    """The model once it has learned from the decisions, and those."""
-    model = space.current.model
-    return space.review.informed(model), space.review.standing(model)

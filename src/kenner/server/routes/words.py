@@ -19,10 +19,10 @@ router = APIRouter(prefix="/api", tags=["words"])
 async def ask(asked: WordsRequest, space: Space) -> Any:
     """As `kenner ask`. It needs the `text` extra, and downloads an encoder on first use."""
     require("text", "a question in words")
-    model = space.current.model
 
     def work() -> Any:
-        reply = space.review.informed(model).ask(asked.question, top=asked.top)
+        model = space.queries.heeding(*space.reviewed())
+        reply = model.ask(asked.question, top=asked.top)
         labels = labels_of(model.graph, [one["fact"] for one in reply.evidence])
         return reply.to_dict() | {"labels": labels}
 

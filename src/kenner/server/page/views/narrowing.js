@@ -1,7 +1,7 @@
 // Narrowing a queue by relation, entity or reason. The address holds the choices.
 
 import { fill, h } from "../dom.js";
-import { count, shortened } from "../format.js";
+import { count, shortened, told } from "../format.js";
 import { button, field } from "../parts.js";
 import { remember, route } from "../state.js";
 
@@ -78,13 +78,16 @@ export function narrowing(kind, onchange, ondone) {
   );
   const labels = new Map(); // so that a choice keeps its words once its last row is decided
 
-  function offer(name, pairs) {
-    const options = tally(pairs);
-    for (const [value, label] of options) labels.set(value, label);
+  function offer(name, pairs, fewest = 1) {
+    const options = tally(pairs).filter(([value, , n]) => n >= fewest || value === chosen[name]);
+    const all = options.map(([, label]) => ({ label }));
+    for (const [value, label] of options) labels.set(value, told(label, value, all));
     if (chosen[name] && !options.some(([value]) => value === chosen[name]))
-      options.unshift([chosen[name], labels.get(chosen[name]) ?? chosen[name], 0]);
-    const option = ([value, label, size]) =>
-      h("option", { value, title: label }, `${shortened(label, 120)} (${count(size)})`);
+      options.unshift([chosen[name], null, 0]);
+    const option = ([value, , size]) => {
+      const label = labels.get(value) ?? value;
+      return h("option", { value, title: label }, `${shortened(label, 120)} (${count(size)})`);
+    };
     fill(menus[name], h("option", { value: "" }, "Any"), options.map(option)).value = chosen[name];
   }
 
@@ -104,6 +107,7 @@ export function narrowing(kind, onchange, ondone) {
       offer(
         "reason",
         passing(rows, "reason").map((row) => [row.ground, row.ground]),
+        2, // most rules that name an entity have one row, and would bury the groups
       );
       const ends = passing(rows, "entity").flatMap((row) =>
         kind.ends.map((end) => [row[`${end}_label`]]),

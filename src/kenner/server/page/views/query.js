@@ -53,7 +53,9 @@ function bindings(answer, labels) {
 function tally(answers, stored) {
   const shown = answers.filter(({ known }) => known).length;
   const of = shown < stored ? `${count(shown)} of ` : "";
-  return `${of}${count(stored)} stored, ${count(answers.length - shown)} predicted`;
+  // Stored answers that fill the list say nothing of how many predicted ones there are.
+  const predicted = shown < answers.length ? `, ${count(answers.length - shown)} predicted` : "";
+  return `${of}${count(stored)} stored${predicted}`;
 }
 
 function results({ answers, stored, labels, notices: notes }) {

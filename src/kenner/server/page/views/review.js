@@ -2,10 +2,10 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, told } from "../format.js";
+import { count, sentence, told } from "../format.js";
 import { jobPanel, startJob, whenDone } from "../jobs.js";
 import { button, card, empty, field, heading, select } from "../parts.js";
-import { announce, can, href, redraw, state, time } from "../state.js";
+import { announce, can, href, redraw, route, state, time } from "../state.js";
 import { decided } from "./decided.js";
 import { KINDS } from "./findings.js";
 import { queue } from "./queue.js";
@@ -19,7 +19,7 @@ async function searchable(name, signal) {
   ]);
   const relation = select(
     [["", "All relations"], ...relations.map(({ id, label }) => [id, told(label, id, relations)])],
-    found.relation,
+    route().values.relation ?? found.relation,
   );
   const search = button(
     found.searched ? "" : ".primary",
@@ -39,7 +39,7 @@ async function searchable(name, signal) {
     name,
     signal,
     controls,
-    said.map((text) => h("p.muted", text)),
+    said.map((text) => h("p.muted", sentence(text))),
   );
   return queue(name, found, panel, signal);
 }
