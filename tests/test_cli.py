@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from importlib.metadata import version
+from unittest.mock import Mock
 
 import openpyxl
 import polars as pl
@@ -29,7 +30,7 @@ def test_help_gives_each_command_one_whole_line_at_80_columns(cli, monkeypatch, 
     group = typer.main.get_command(app)
     commands = (group.commands["ltl"] if path else group).commands
     lines = cli(*path, "--help").out.splitlines()
-    assert len(commands) == (4 if path else 33)
+    assert len(commands) == (4 if path else 34)
     assert max(map(len, lines)) <= 80
     for name, command in commands.items():
         assert [name, command.short_help or command.help] in [line.split(None, 1) for line in lines]
@@ -84,6 +85,28 @@ def test_the_demo_finds_hidden_facts_and_its_next_steps_work(cli, tmp_path):
     assert "What is missing:" in run.out
     assert "Try next" in run.out
     assert cli("suggest", path, "--why").status == 0
+
+
+def test_the_demos_data_is_a_folder_for_fit_and_replaces_nothing(cli, tmp_path):
+    folder = tmp_path / "countries"
+    (counts,) = cli("demo", "--data", folder, "--json").lines
+    assert counts == {"train": 1517, "test": 36}
+    graph = kenner.read(folder)
+    assert (len(graph.facts), graph.summary()["types"]) == (1517, 4)
+    assert len(kenner.read(folder / "train.tsv", folder / "test.tsv").facts) == 1553
+    assert "GeoNames" in (folder / "LICENSE.txt").read_text(encoding="utf-8")
+    assert "Name a new folder" in cli("demo", "--data", folder).err
+    assert "fits no model" in cli("demo", "--data", tmp_path / "new", "-o", tmp_path / "m").err
+
+
+def test_relations_shows_a_range_where_the_missing_number_is_unsettled(cli, monkeypatch):
+    names = "label", "missing", "missing_low", "missing_high", "completeness", "text"
+    rows = [("borders", 123, 0, 424, "unsettled", ""), ("lies_in", 11, 7, 15, "incomplete", "")]
+    loaded = Mock(relations=Mock(return_value=pl.DataFrame(rows, names, orient="row")))
+    monkeypatch.setattr(kenner, "load", lambda path: loaded)
+    shown = [line.split(None, 1) for line in cli("relations", "m.kenner").out.splitlines()[2:4]]
+    assert shown == [["borders", "0 to 424"], ["lies_in", "11"]]
+    assert cli("relations", "m.kenner", "--json").lines[0]["missing"] == 123
 
 
 def test_inspect_counts_and_names_what_was_set_aside(cli, cases):

@@ -16,13 +16,23 @@ _GRAPH = "A model, a file or folder, or a PostgreSQL or SPARQL URL."
 def align(
     left: Annotated[str, Argument(metavar="LEFT", help=_GRAPH)],
     right: Annotated[str, Argument(metavar="RIGHT", help="The same, for the other graph.")],
-    examples: Annotated[Path | None, Option(help="Pairs that are known to match, or not.")] = None,
-    left_entities: Annotated[Path | None, Option(help="LEFT's labels and attributes.")] = None,
-    right_entities: Annotated[Path | None, Option(help="RIGHT's labels and attributes.")] = None,
+    examples: Annotated[
+        Path | None, Option(help="A file of pairs that are known to match or to differ.")
+    ] = None,
+    left_entities: Annotated[
+        Path | None, Option(help="A table of LEFT's labels, descriptions, types and attributes.")
+    ] = None,
+    right_entities: Annotated[Path | None, Option(help="The same for RIGHT.")] = None,
     encoder: SentenceEncoder = None,
-    relations: Annotated[bool, Option("--relations", help="List the relations' matches.")] = False,
-    min_probability: Annotated[float, Option(metavar="P", help="The least to list.")] = 0.5,
-    top: Annotated[int | None, Option(min=1, metavar="K", help="Default: all.")] = None,
+    relations: Annotated[
+        bool, Option("--relations", help="List the matching relations instead of the entities.")
+    ] = False,
+    min_probability: Annotated[
+        float, Option(metavar="P", help="List only pairs that are at least this likely.")
+    ] = 0.5,
+    top: Annotated[
+        int | None, Option(min=1, metavar="K", help="How many pairs to list. Default: all.")
+    ] = None,
     why: Why = False,
     output: Annotated[
         Path | None,

@@ -34,18 +34,26 @@ _HEADINGS = {"share": "share, if one is missing"}
 @reads_files
 def predict(
     model: ModelPath,
-    head: Annotated[str | None, Option(help="Ask for this entity's tails.")] = None,
+    head: Annotated[str | None, Option(help="Ask for the tails of (HEAD, RELATION, ?).")] = None,
     relation: Annotated[str | None, Option(help="The relation to ask about.")] = None,
-    tail: Annotated[str | None, Option(help="Ask for this entity's heads.")] = None,
+    tail: Annotated[str | None, Option(help="Ask for the heads of (?, RELATION, TAIL).")] = None,
     description: Annotated[
-        str | None, Option(help="Ask about a new entity, which --head or --tail may name.")
+        str | None,
+        Option(
+            help="Ask about a new entity that has this description. --head or --tail may name it."
+        ),
     ] = None,
-    questions: Annotated[Path | None, Option(help="A file of facts with ? at one end.")] = None,
+    questions: Annotated[
+        Path | None,
+        Option(help="Answer each row of this file of facts, which has ? as head or tail."),
+    ] = None,
     time: Time = None,
     top: Top = 10,
     among: Among = None,
     type_: Type = None,
-    known: Annotated[bool, Option("--known", help="List the known answers too.")] = False,
+    known: Annotated[
+        bool, Option("--known", help="Also put the stored answers first in the table.")
+    ] = False,
     missing: Missing = None,
     why: Why = False,
     output: Output = None,
@@ -140,9 +148,9 @@ def score(
 
 def explain(
     model: ModelPath,
-    head: str,
-    relation: str,
-    tail: str,
+    head: Annotated[str, Argument(metavar="HEAD", help="The fact's head, by id or label.")],
+    relation: Annotated[str, Argument(metavar="RELATION", help="Its relation.")],
+    tail: Annotated[str, Argument(metavar="TAIL", help="Its tail.")],
     time: Time = None,
     missing: Missing = None,
     plot: Plot = None,
@@ -163,7 +171,11 @@ def explain(
 
 
 def similar(
-    model: ModelPath, entity: str, top: Top = 10, type_: Type = None, as_json: Json = False
+    model: ModelPath,
+    entity: Annotated[str, Argument(metavar="ENTITY", help="An id or a label.")],
+    top: Top = 10,
+    type_: Type = None,
+    as_json: Json = False,
 ) -> None:
     """List the entities most like a given one."""
     found = kenner.load(model).similar(entity, top=top, type=type_)

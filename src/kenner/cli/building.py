@@ -30,6 +30,7 @@ from kenner.cli.options import (
     reads_files,
     spreads_flags,
 )
+from kenner.support.errors import InputError
 from kenner.support.files import locked
 from kenner.support.progress import log, progress_bars
 
@@ -40,12 +41,27 @@ _GAPS_SHOWN = 6
 
 
 def demo(
-    output: Annotated[Path | None, Option("--output", "-o", help="Keep the model here.")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Save the demo's model to this file.")
+    ] = None,
+    data: Annotated[
+        Path | None,
+        Option(metavar="FOLDER", help="Only write the demo's files to this new folder."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Learn a small real graph and find facts that were hidden from it."""
-    from kenner.demo import FOLDER, run_demo
+    from kenner.demo import FOLDER, run_demo, write_data
 
+    if data is not None:
+        if output is not None:
+            raise InputError(
+                f"--data fits no model. Afterwards, run: kenner fit {data} -o {output}"
+            )
+        counts = write_data(data)
+        summary = f"Facts in train.tsv: {counts['train']:,}. Hidden in test.tsv: {counts['test']}."
+        show.outcome(counts, as_json, f"Wrote {data}. {summary}")
+        return
     show.check_output(output, "model")
     if not as_json:
         show.say("Hiding some facts about countries, and learning from the rest.")
@@ -79,21 +95,31 @@ def demo(
 
 
 Overrule = Annotated[
-    bool, Option("--overrule", help="Take back facts that were retracted or marked false.")
+    bool, Option("--overrule", help="Add facts even if they were retracted or marked false before.")
 ]
 Names = Annotated[
     str | None,
-    Option("--names", metavar="ids|labels", help="What a name is if it is a known entity's label."),
+    Option(
+        "--names",
+        metavar="ids|labels",
+        help="Take a known entity's label for that entity (labels), or for a new one (ids).",
+    ),
 ]
 Merge = Annotated[
-    Path | None, Option(metavar="PAIRS", help="Entities to join, as `duplicates` lists them.")
+    Path | None,
+    Option(metavar="PAIRS", help="Join these pairs of entities, as `duplicates` lists them."),
 ]
 AllowGap = Annotated[bool, Option("--allow-gap", help="Accept times that lie far from all others.")]
 
 
 @dataclass
 class FitFlags(Flags):
-    valid: Annotated[Path | None, Option(help="Facts to fit the ranker on; never evidence.")] = None
+    valid: Annotated[
+        Path | None,
+        Option(
+            help="Validation facts. They train the ranker and count as known, but not as evidence."
+        ),
+    ] = None
     tune_on: Annotated[
         Path | None, Option(help="Facts that only choose settings, and never enter the model.")
     ] = None
@@ -102,24 +128,36 @@ class FitFlags(Flags):
     merge: Merge = None
     min_probability: MergeFrom = None
     shapes: Shapes = None
-    start: Annotated[Path | None, Option("--from", help="Continue from this model.")] = None
+    start: Annotated[
+        Path | None,
+        Option("--from", help="Add the sources to this model's graph, and continue its training."),
+    ] = None
     earlier: Annotated[
         str | None,
-        Option(metavar="OLD", help="An older export or model. Learn from what was added since."),
+        Option(metavar="OLD", help="Learn from what was added since this older export or model."),
     ] = None
     text: Annotated[
-        bool, Option("--text", help="Learn from names and descriptions. Downloads an encoder.")
+        bool,
+        Option(
+            "--text",
+            help="Read names and descriptions with a sentence encoder, which is downloaded.",
+        ),
     ] = False
     encoder: Annotated[
-        str | None, Option(help="For --text: a hub model's name, or its folder.")
+        str | None,
+        Option(help="The encoder for --text: its name on the Hugging Face hub, or its folder."),
     ] = None
-    method: Annotated[str, Option(help="A published method, such as complex.")] = "default"
+    method: Annotated[
+        str, Option(help="Fit a published method, such as complex, instead of the default.")
+    ] = "default"
     settings: Settings = None
     device: Device = "cpu"
     checkpoint: Annotated[
         Path | None, Option(help="Keep the fit's progress here, and resume from it.")
     ] = None
-    minutes: Annotated[float | None, Option(help="Finish in about this time.")] = None
+    minutes: Annotated[
+        float | None, Option(help="Shorten the training to finish in about this many minutes.")
+    ] = None
     seed: Seed = 0
     overrule: Overrule = False
     names: Names = None
@@ -170,23 +208,28 @@ def update(
     model: ModelPath,
     sources: Sources = None,
     entities: Entities = None,
-    retract: Annotated[Path | None, Option(help="Facts to take out.")] = None,
+    retract: Annotated[
+        Path | None, Option(help="A file of facts to remove, so that they are unknown again.")
+    ] = None,
     false: FalseFacts = None,
     merge: Merge = None,
     unmerge: Annotated[
-        Path | None, Option(metavar="PAIRS|all", help="Merged entities to part again.")
+        Path | None, Option(metavar="PAIRS|all", help="Undo the merge of these pairs, or of all.")
     ] = None,
     min_probability: MergeFrom = None,
     shapes: Shapes = None,
     overrule: Overrule = False,
     names: Names = None,
     allow_gap: AllowGap = False,
-    output: Annotated[Path | None, Option("--output", "-o", help="Default: MODEL itself.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", help="Write the new model here. Default: replace MODEL."),
+    ] = None,
     as_json: Json = False,
     *,
     options: Any,
 ) -> None:
-    """Add or retract facts, and take in or merge entities, without a refit."""
+    """Add or retract facts, and add or merge entities, without fitting again."""
     show.check_output(output, "model")
     with progress_bars():
         updated = kenner.update(

@@ -18,12 +18,14 @@ def constraints(
     ],
     shapes: Shapes = None,
     entities: Entities = None,
-    top: Annotated[int, Option(min=0, metavar="K", help="Exceptions to show for each.")] = 3,
+    top: Annotated[
+        int, Option(min=0, metavar="K", help="How many exceptions to show for each constraint.")
+    ] = 3,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write SHACL (.ttl), or a table (.csv, .jsonl).")
     ] = None,
     rdf: Annotated[
-        Path | None, Option(help="Write the graph as RDF, to run the shapes on.")
+        Path | None, Option(help="Also write the graph as RDF, for a SHACL validator to check.")
     ] = None,
     as_json: Json = False,
     *,

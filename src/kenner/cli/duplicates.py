@@ -16,14 +16,23 @@ def duplicates(
         list[str], Argument(metavar="MODEL | SOURCE...", help="A model, or files of facts.")
     ],
     entities: Entities = None,
-    top: Annotated[int | None, Option(min=1, metavar="K", help="Default: all.")] = None,
-    min_probability: Annotated[float, Option(metavar="P", help="Only pairs this likely.")] = 0.5,
+    top: Annotated[
+        int | None, Option(min=1, metavar="K", help="How many pairs to list. Default: all.")
+    ] = None,
+    min_probability: Annotated[
+        float, Option(metavar="P", help="List only pairs that are at least this likely.")
+    ] = 0.5,
     relations: Annotated[bool, Option("--relations", help="List doubled relations too.")] = False,
     decided: Annotated[
-        Path | None, Option("--decisions", help="Pairs with verdicts, to learn from.")
+        Path | None,
+        Option("--decisions", help="Learn from a file of pairs with a `verdict` column."),
     ] = None,
     encoder: Annotated[
-        str | None, Option(metavar="NAME", help="A sentence encoder, to compare meanings too.")
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Also compare meanings, with this sentence encoder. Needs the text extra.",
+        ),
     ] = None,
     why: Why = False,
     output: Output = None,

@@ -35,7 +35,9 @@ _RELATIONS_SHOWN = 20
 @dataclass
 class EvaluateFlags(Flags):
     false: FalseFacts = None
-    ignore: Annotated[Path | None, Option(help="Further true facts, to filter out.")] = None
+    ignore: Annotated[
+        Path | None, Option(help="Further true facts, which do not count against a rank.")
+    ] = None
     among: Among = None
     type: Type = None
     missing: Missing = None
@@ -43,9 +45,15 @@ class EvaluateFlags(Flags):
     multi_step: Annotated[
         bool, Option("--multi-step", help="Keep dated test facts out of the history.")
     ] = False
-    tails_only: Annotated[bool, Option("--tails-only", help="Ask for no heads.")] = False
+    tails_only: Annotated[
+        bool, Option("--tails-only", help="Ask each test fact for its tail only.")
+    ] = False
     target_filtering: Annotated[
-        bool, Option("--target-filtering", help="Offer only entities that answer the relation.")
+        bool,
+        Option(
+            "--target-filtering",
+            help="Offer only entities that already answer the relation somewhere.",
+        ),
     ] = False
     in_batch: Annotated[
         int | None, Option(metavar="N", help="Offer only the answers of N test facts.")

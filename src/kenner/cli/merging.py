@@ -23,14 +23,19 @@ def merge(
         Path, Option("--output", "-o", help="The copy: a file for one file, else a new folder.")
     ],
     pairs: Annotated[
-        Path | None, Option(help="The entities to join. Default: the surest of `duplicates`.")
+        Path | None,
+        Option(help="A file of the pairs to join. Default: those that `duplicates` finds."),
     ] = None,
     model: Annotated[
         Path | None, Option(help="Take this model's merges, and leave out its rejected facts.")
     ] = None,
     entities: Entities = None,
     min_probability: Annotated[
-        float | None, Option(metavar="P", help="Default: 0.5 with --pairs, and else 0.9.")
+        float | None,
+        Option(
+            metavar="P",
+            help="The lowest probability to join. Default: 0.9, or 0.5 with --pairs.",
+        ),
     ] = None,
     as_json: Json = False,
     *,

@@ -23,41 +23,59 @@ Sources = Annotated[
     list[str] | None,  # a Path would change a URL
     Argument(metavar="SOURCE...", help="Files, folders, or a PostgreSQL or SPARQL URL."),
 ]
-Json = Annotated[bool, Option("--json", help="Print one JSON object a line.")]
+Json = Annotated[bool, Option("--json", help="Print JSON Lines instead of a table.")]
 Output = Annotated[
     Path | None,
-    Option("--output", "-o", help="Write a file: .csv, .tsv, .xlsx, .parquet, .jsonl or RDF."),
+    Option("--output", "-o", help="Write the result to a file, such as .csv, .xlsx or .parquet."),
 ]
-Top = Annotated[int, Option(min=1, metavar="K", help="How many to show.")]
-Why = Annotated[bool, Option("--why", help="Give the reasons for each.")]
+Top = Annotated[int, Option(min=1, metavar="K", help="How many rows to give.")]
+Why = Annotated[bool, Option("--why", help="Give the reasons for each row.")]
 Among = Annotated[Path | None, Option(help="Offer only the entities that this file names.")]
 Type = Annotated[str | None, Option("--type", help="Offer only entities of this type.")]
-Relation = Annotated[str | None, Option(help="Only this relation.")]
-Entities = Annotated[Path | None, Option(help="A table of labels, types and attributes by id.")]
-FalseFacts = Annotated[Path | None, Option("--false", help="Facts known to be false.")]
+Relation = Annotated[str | None, Option(help="List only this relation.")]
+Entities = Annotated[
+    Path | None,
+    Option(help="A table of the entities' ids, labels, descriptions, types and attributes."),
+]
+FalseFacts = Annotated[
+    Path | None, Option("--false", help="A file of facts that are known to be false.")
+]
 Shapes = Annotated[
     list[Path] | None,
-    Option("--shapes", help="SHACL shapes or OWL axioms that no suggestion may break, or `none`."),
+    Option(
+        "--shapes",
+        metavar="FILE",
+        help="SHACL shapes or OWL axioms that no suggestion may break, or `none`.",
+    ),
 ]
 MergeFrom = Annotated[
     float | None,
-    Option(metavar="P", help="Merge the pairs without a verdict from this on. Default: 0.5."),
+    Option(
+        metavar="P",
+        help="For --merge: the lowest probability of a pair that is joined. Default: 0.5.",
+    ),
 ]
 Missing = Annotated[
     float | None,
-    Option(metavar="SHARE", help="What each relation lacks, as a share of its facts. Estimated."),
+    Option(
+        metavar="SHARE",
+        help="Assume that each relation lacks this share of its facts. Default: estimated.",
+    ),
 ]
 Settings = Annotated[
-    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A setting; may be repeated.")
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Change a setting of the method. May be repeated."),
 ]
-Plot = Annotated[Path | None, Option(help="Draw a plot: .png, .svg or .pdf.")]
-Seed = Annotated[int, Option(help="The same seed gives the same model.")]
+Plot = Annotated[Path | None, Option(help="Draw a plot in this file: .png, .svg or .pdf.")]
+Seed = Annotated[int, Option(help="The random seed. The same one gives the same result.")]
 Executor = Annotated[
     str, Option("--method", help="How to run a query: default, cqd-beam or cqd-continuous.")
 ]
 TNorm = Annotated[str, Option(help="How CQD joins edges: product or minimum.")]
-Beam = Annotated[int | None, Option(metavar="K", help="Bindings that a beam search keeps.")]
-Time = Annotated[str | None, Option(help="For a dated model. Default: the next time step.")]
+Beam = Annotated[int | None, Option(metavar="K", help="How many bindings a beam search keeps.")]
+Time = Annotated[
+    str | None, Option(help="The time to forecast, for a dated model. Default: the next time step.")
+]
 Phrasebook = Annotated[Path | None, Option(help="A file that `kenner ask --learn` wrote.")]
 Tuning = Annotated[Path | None, Option(help="A file that `kenner ask INDEX --learn` wrote.")]
 SentenceEncoder = Annotated[

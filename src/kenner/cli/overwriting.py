@@ -11,7 +11,7 @@ from typer.core import TyperCommand
 
 from kenner.support.errors import OutputError
 
-OUTPUTS = {"output", "rdf", "checkpoint", "trie", "decisions", "plot", "attention"}
+OUTPUTS = {"output", "data", "rdf", "checkpoint", "trie", "decisions", "plot", "attention"}
 # Paths that are declared as text, since they may also be an address, a sentence or a hub's name.
 _TEXTS = {"sources", "texts", "sparql", "earlier", "encoder", "image_model", "left", "right"}
 # A model may be replaced by its own successor.

@@ -28,12 +28,17 @@ _RULES_SHOWN = 30
 def suggest(
     model: ModelPath,
     relation: Relation = None,
-    head: Annotated[str | None, Option(help="Only facts with this head.")] = None,
+    head: Annotated[str | None, Option(help="List only facts with this head.")] = None,
     exclude: Annotated[
-        list[str] | None, Option(metavar="RELATION", help="Leave it out; may be repeated.")
+        list[str] | None,
+        Option(metavar="RELATION", help="Leave out this relation. May be repeated."),
     ] = None,
     min_probability: Annotated[
-        float | None, Option(metavar="P", help="Only facts this likely. In a script: 0.5.")
+        float | None,
+        Option(
+            metavar="P",
+            help="List only facts that are at least this likely. Default for a script: 0.5.",
+        ),
     ] = None,
     time: Time = None,
     top: Top = 20,
@@ -72,7 +77,8 @@ def audit(
     relation: Relation = None,
     top: Top = 20,
     decided: Annotated[
-        Path | None, Option("--decisions", help="Stored facts with verdicts, to learn from.")
+        Path | None,
+        Option("--decisions", help="Learn from a file of stored facts with a `verdict` column."),
     ] = None,
     why: Why = False,
     output: Output = None,
@@ -98,7 +104,9 @@ def audit(
 def report(
     model: ModelPath,
     output: Annotated[Path, Option("--output", "-o", help="The page to write: .html.")],
-    top: Annotated[int, Option(min=1, metavar="K", help="How many of each list to show.")] = 20,
+    top: Annotated[
+        int, Option(min=1, metavar="K", help="How many findings to show in each list.")
+    ] = 20,
     title: Annotated[str | None, Option(help="The graph's name. Default: the file's.")] = None,
     as_json: Json = False,
 ) -> None:
@@ -110,7 +118,13 @@ def report(
 def rules(
     model: ModelPath,
     relation: Relation = None,
-    top: Annotated[int | None, Option(min=1, help="Default: 30 on screen, else all.")] = None,
+    top: Annotated[
+        int | None,
+        Option(
+            min=1,
+            help="How many rules to list. Default: 30 on screen, and all in a file or as JSON.",
+        ),
+    ] = None,
     output: Output = None,
     as_json: Json = False,
 ) -> None:

@@ -9,7 +9,12 @@ from kenner.support.errors import InputError
 
 ScriptBound = Annotated[
     float | None,
-    Option(min=0, max=1, metavar="P", help="A script adds only facts this likely. Default: 0.5."),
+    Option(
+        min=0,
+        max=1,
+        metavar="P",
+        help="When -o names a script, add only facts that are at least this likely. Default: 0.5.",
+    ),
 ]
 
 

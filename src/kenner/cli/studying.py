@@ -1,7 +1,7 @@
 """Commands that study a model's relations, and methods side by side."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -9,6 +9,9 @@ import kenner
 from kenner.cli import show
 from kenner.cli.options import Entities, Json, ModelPath, Output, Plot, Seed, Sources, reads_files
 from kenner.support.errors import InputError
+
+if TYPE_CHECKING:
+    import polars as pl
 
 _RELATION_COLUMNS = {
     "label": "relation",
@@ -32,7 +35,7 @@ def relations(
     *,
     options: Any,
 ) -> None:
-    """Describe each relation: its shape, its accuracy and its place in the embedding."""
+    """Describe each relation: what it lacks, its shape, and how well it is predicted."""
     from kenner.api.rendering.plots import plot_attention, plot_relations
 
     show.check_output(output, "table")
@@ -47,21 +50,45 @@ def relations(
         for name, title in _RELATION_COLUMNS.items()
         if name in table and table[name].count()
     }
-    show.deliver(table, filled, as_json, output)
-    if not as_json and output is None and "text" in table:
+    if as_json or output is not None or "text" not in table:
+        show.deliver(table, filled, as_json, output)
+    else:
+        show.results(_with_ranges(table), filled)
         show.say("\n".join(["", *table.sort("missing", descending=True)["text"]]))
     if plot is not None:
         plot_relations(table, plot)
 
 
+def _with_ranges(table: "pl.DataFrame") -> "pl.DataFrame":
+    """Where the data cannot settle what is missing, one number would be taken for a finding."""
+    import polars as pl
+
+    shown = [
+        f"{row['missing_low']:,.0f} to {row['missing_high']:,.0f}"
+        if row["completeness"] == "unsettled"
+        else f"{row['missing']:,.0f}"
+        for row in table.iter_rows(named=True)
+    ]
+    return table.with_columns(missing=pl.Series(shown, dtype=pl.String))
+
+
 @reads_files
 def compare(
-    methods: Annotated[list[str], Option(metavar="NAME,...", help="Beside the default model.")],
+    methods: Annotated[
+        list[str], Option(metavar="NAME,...", help="The methods to compare with the default one.")
+    ],
     sources: Sources = None,
-    test: Annotated[Path | None, Option(help="Default: a folder's, or a tenth held out.")] = None,
-    valid: Annotated[Path | None, Option(help="Facts to stop and calibrate on.")] = None,
+    test: Annotated[
+        Path | None,
+        Option(help="The test facts. Default: the folder's test file, or a tenth of the facts."),
+    ] = None,
+    valid: Annotated[
+        Path | None, Option(help="Validation facts, which tune or stop each method.")
+    ] = None,
     entities: Entities = None,
-    minutes: Annotated[float | None, Option(help="The time for each method.")] = None,
+    minutes: Annotated[
+        float | None, Option(help="Give each method about this many minutes.")
+    ] = None,
     seed: Seed = 0,
     plot: Plot = None,
     output: Output = None,
