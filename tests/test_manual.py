@@ -3,6 +3,7 @@
 import os
 import pkgutil
 import re
+import runpy
 import shutil
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
@@ -11,9 +12,11 @@ from pathlib import Path
 
 import polars as pl
 import pytest
+import typer
 from released import cases, stand_ins, world
 
 import kenner
+from kenner.cli import app
 
 ROOT = Path(__file__).parents[1]
 PAGES = {
@@ -88,6 +91,7 @@ def write_files(folder):
     world.json_lines("test.jsonl", [written | asked])
     # With the company, there are facts enough for probabilities.
     kenner.fit(FACTS + world.company(48)[0], settings=cases.NARROW).save("drugs.kenner")
+    shutil.copy("drugs.kenner", "countries.kenner")
 
 
 def run(name):
@@ -115,8 +119,23 @@ def test_an_example_runs(reader, name):
 
 
 def test_no_example_is_overlooked():
-    fences = [re.findall(r"^\s*```\s*py", text, re.M | re.I) for text in PAGES.values()]
+    fences = [re.findall(r"^\s*``` *py", text, re.M | re.I) for text in PAGES.values()]
     assert sum(map(len, fences)) == len(EXAMPLES) > 0
+
+
+def test_the_command_reference_has_every_command_and_option():
+    hook = runpy.run_path(str(ROOT / "scripts" / "command_reference.py"))
+    page = hook["on_page_markdown"](PAGES["command-line.md"])
+    sections = {part.split("\n")[0]: part for part in re.split(r"^#+ ", page, flags=re.M)}
+    commands = dict(typer.main.get_command(app).commands)
+    commands |= {f"ltl {name}": own for name, own in commands.pop("ltl").commands.items()}
+    for name, command in commands.items():
+        shared = sections["Reading options"] * ("#reading-options" in sections[name])
+        listed = re.findall(
+            r"[\w-]+", " ".join(re.findall(r"^\| `.*?`", sections[name] + shared, re.M))
+        )
+        options = [own for own in command.params if own.param_type_name == "option"]
+        assert {flag for own in options if not own.hidden for flag in own.opts} <= set(listed), name
 
 
 def exists(name):
