@@ -70,8 +70,8 @@ def everyday_questions(bench):
 
 def judged(model_of, part):
     """Each case, its reply, and whether that is right."""
-    for name, own in groupby(cases(part), attrgetter("graph")):
-        own, model = list(own), model_of(name)
+    for name, group in groupby(cases(part), attrgetter("graph")):
+        own, model = list(group), model_of(name)
         replies = ask_many(model, [case.question for case in own], top=None)
         for case, reply in zip(own, replies, strict=True):
             yield case, reply, is_right(reply, right_answers(model.graph, case.gold))

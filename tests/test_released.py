@@ -67,12 +67,20 @@ def test_every_released_file_is_asked():
 def test_a_released_file_gives_the_same_answers_in_the_same_order(name):
     assert answers(name)
     for question, recorded, found in answers(name):
-        keys = [key for key in recorded[0] if key != "probability"]
+        # A reading's confidence allows today for "the graph cannot answer this".
+        changed = (
+            ("probability", "confidence") if name.endswith(".phrasebook") else ("probability",)
+        )
+        keys = [key for key in recorded[0] if key not in changed]
         expected = [{key: near(row[key]) for key in keys} for row in recorded]
         if question == "queue":  # the same facts, ordered by what is believed of them today
             assert found == sorted(found, key=lambda row: -row["probability"])
             expected, found = (sorted(own, key=itemgetter(*keys)) for own in (expected, found))
         assert [{key: row[key] for key in keys} for row in found] == expected, question
+
+
+def test_a_released_phrasebook_is_still_sure_of_what_it_learned():
+    assert min(found[0]["confidence"] for *_, found in answers("company.phrasebook")) > 0.9
 
 
 def has_probabilities(name):

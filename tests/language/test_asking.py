@@ -105,7 +105,9 @@ def test_a_fact_that_is_not_stored_is_as_likely_as_the_model_says(firm, hidden):
 
     # Nor is that person surely among those who do not work there.
     team = f"team{int(person[1:]) % TEAMS}"
-    rows = ask(firm, f"Which members of {team} do not work in {city}?").answers
+    question = f"Which members of {team} do not work in {city}?"
+    rows = ask(firm, question, top=50).answers
+    assert ask(firm, question, top=1).answers == rows[:1]
     assert {row["entity"]: row["probability"] for row in rows}[person] == pytest.approx(1 - likely)
 
 

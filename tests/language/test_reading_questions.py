@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 
 import kenner
+from kenner.encoders.text import Encoder
 from kenner.language.asking import ask, ask_many
 from kenner.query.executors import stored_solutions
 from kenner.query.plan import plan
@@ -72,6 +73,7 @@ ANSWERS = {
     "Is Ada's salary higher than Ben's?": "yes",
     "Does Dev earn more than Eva?": "no",
     "Who doesn't speak English?": "Dev",
+    "who does not speak english": "Dev",
     "Who speaks English but not Portuguese?": "Ben Cleo",
     "Who lives in Oslo or Vienna?": "Cleo Dev Eva",
     "Who speaks both English and Norwegian?": "Cleo",
@@ -84,6 +86,8 @@ ANSWERS = {
     "Who has the highest salary in Oslo?": "Cleo",
     "Who has the second highest salary?": "Cleo",
     "Who speaks the most languages?": "Eva",
+    "What is the most spoken language?": "English",
+    "Who has a boss but does not live in Oslo?": "Ben Eva",
 }
 UNANSWERABLE = [
     "Who fired Ben Okafor?",
@@ -92,6 +96,8 @@ UNANSWERABLE = [
     "does eva speak klingon",
     "When was Ada born?",
     "Why does Ada live in Lisbon?",
+    "Where did Ada use to live?",
+    "Where did Eva get married?",
     "Which rivers are in Austria?",
     "Who is Ada Moreno?",
     "Who is Cleo's mother?",
@@ -124,6 +130,46 @@ def test_the_reply_says_how_it_was_read_and_how_many_there_are(office):
 def test_a_name_that_two_share_is_not_guessed(office):
     reply = ask(office, "Where does Moreno live?")
     assert reply.answer is None and "Ada Moreno" in reply.reason and "Cleo Moreno" in reply.reason
+
+
+def test_a_graph_without_types():
+    facts = [(name, "place of birth", "Berlin") for name in ("Ann", "Bo", "Cy")]
+    facts += [(name, "occupation", "writer") for name in ("Ann", "Di", "Ed", "Flo", "Gus")]
+    facts += [(name, "languages spoken or written", "German") for name in ("Ann", "Bo", "Cy")]
+    facts += [("Bo", "occupation", "painter"), ("Ann", "residence", "Berlin")]
+    facts += [("INC-1", "resolved by", "Ann"), ("INC-2", "resolved by", "Bo")]
+    answers = {
+        "Which writers were born in Berlin?": "Ann",
+        "What does Bo do for a living?": "painter",
+        "Who was born in Berlin but does not live there?": "Bo Cy",
+        "Which incidents did Ann resolve?": "INC-1",
+        "Which riddles did Ann resolve?": None,
+    }
+    replies = ask_many(Unsure(kenner.read(facts)), list(answers))
+    assert dict(zip(answers, map(said, replies), strict=True)) == answers
+
+
+def test_other_languages(monkeypatch):
+    """A dictionary makes the default encoder multilingual, which spares a large download."""
+    english = {"país": "country", "Wasser": "water", "langue": "language", "hablan": "speak"}
+    english |= {"wohnt": "live", "vive": "live", "alemania": "germany", "geboren": "born"}
+    english["liebt"] = "love"
+    vectors = Encoder.vectors
+    monkeypatch.setattr(
+        Encoder, "vectors", lambda own, texts: vectors(own, [english.get(t, t) for t in texts])
+    )
+    facts = [("Ann", "lives in", "Germany"), ("Bo", "lives in", "Peru")]
+    facts += [("Ann", "speaks", "Latin"), ("Bo", "speaks", "Latin")]
+    facts += [("Ann", "loves", "Bo"), ("Bo", "loves", "Cy")]
+    answers = {
+        "¿Cuántos hablan Latin?": "2",
+        "¿Quién vive en Alemania?": "Ann",
+        "Wer wohnt nicht in Peru?": "Ann",
+        "Wann wurde Ann geboren?": None,
+        "Wen liebt Bo?": None,  # the order of the words does not say who loves whom
+    }
+    replies = ask_many(Unsure(kenner.read(facts)), list(answers))
+    assert dict(zip(answers, map(said, replies), strict=True)) == answers
 
 
 def test_names_stay_names(office):

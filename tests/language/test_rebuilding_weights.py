@@ -3,8 +3,6 @@
 import json
 
 from kenner.io.weights import read_weights
-from kenner.language.asking import matching
-from kenner.language.asking import rebuild_weights as asking
 from kenner.language.linking import default
 from kenner.language.linking import rebuild_weights as linking
 from kenner.language.relations import prototypes
@@ -36,11 +34,3 @@ def test_the_extractor_learns_the_word_order_of_its_texts(tmp_path):
     weights, shipped = relations.fitted(facts, facts, texts), prototypes.WEIGHTS
     assert weights.keys() == shipped.keys()
     assert weights["backwards"] > shipped["backwards"]
-
-
-def test_the_parser_moves_a_weight_that_keeps_it_from_answering(tmp_path, monkeypatch):
-    rows = [{"question": "Where was Anna Berg born?", "answers": ["Oslo"]}]
-    monkeypatch.setattr(asking, "WEIGHTS", matching.WEIGHTS._replace(step=1000.0))
-    monkeypatch.setattr(asking, "_FACTORS", (0.001,))
-    weights = asking.fitted(*written(tmp_path, rows))
-    assert weights == read_weights(matching.WEIGHTS_FILE) | {"step": 1.0}

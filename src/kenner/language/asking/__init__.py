@@ -49,7 +49,7 @@ def ask(
     missing: float | None = None,
     llm: LanguageModel | str | None = None,
 ) -> Reply:
-    """The stored answers to a question in English, then the likely ones.
+    """The stored answers to a question in words, then the likely ones.
 
     `phrasebook` is what `learn_questions` gave, and `encoder` a name on the hub or a folder.
     `llm` is a language model, or its URL, which then proposes the query.
@@ -144,8 +144,8 @@ def _reply(
     answerer = Answerer(model, parser.schema, execution, top, missing)
     corrections = [
         {"typed": token.typed, "read": word}
-        for token, word in zip(question.tokens, question.words, strict=True)
-        if token.folded != word and not question.is_translated
+        for place, (token, word) in enumerate(zip(question.tokens, question.words, strict=True))
+        if token.folded != word and (question.required >> place & 1 or not question.is_translated)
     ]
     return replace(
         answerer.reply(question.text, reading.form, reading.asks, share), corrections=corrections

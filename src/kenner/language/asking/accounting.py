@@ -83,6 +83,8 @@ class Accountant(Builder):
                 "other_relation",
                 echo < LOOSE and kind < SYNONYM and self.matches.nameable >> place & 1,
             ),
+            # In "who does not speak english", the last word does not merely describe languages.
+            ("ignored_name", max(echo, kind) < SYNONYM and self.matches.named >> place & 1),
             ("unnamed_doubt", (1 - max(echo, kind)) * bool(one.unnamed)),
         )
 

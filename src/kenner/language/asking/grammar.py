@@ -17,6 +17,8 @@ _NOT_PLACES = {"belong", "report", "married", "similar", "next", "related", "ans
 
 def starts_at_head(question: Question, claim: Claim, name: Name, source: int) -> bool | None:
     """`source` holds the words of what the step starts from. None if the grammar does not say."""
+    if question.is_translated:  # its words keep their foreign order
+        return None
     if not claim.words & ~question.grammar or question.words[claim.start : claim.end] == [
         "about"
     ]:  # as in "in Africa", and "where is Peru"

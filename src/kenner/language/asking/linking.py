@@ -81,6 +81,13 @@ class NameIndex:
         is_name = (self._length[row] == 1 and self._name[row].istitle() for row in rows)
         return next((int(self._node[row]) for row in compress(rows, is_name)), None)
 
+    def best_known(self, count: int) -> list[str]:
+        """Entities' names of one word, folded."""
+        is_own = (self._length == 1) & (self._sort == _OWN) & (self._node < self._nodes.n_entities)
+        rows = np.flatnonzero(is_own)
+        rows = rows[np.argsort(-self._nodes.degrees[self._node[rows]], kind="stable")[:count]]
+        return [key for key in self._key.gather(rows) if key.isalpha()]
+
     def mentions(self, question: Question) -> list[Mention]:
         found = [
             mention

@@ -35,7 +35,8 @@ _BEST_GUESS = 0.85  # the most that the encoder's word is worth
 _CONTRAST = 0.55  # what is left of it, if the lexicon has both words and does not join them
 _LONGEST, _CLAIMS = 3, 8  # words in a phrase that is encoded; relations that one phrase may name
 _SAYS_MORE = 0.05
-_MOST = 0.8
+_MOST = 0.8  # of a type's members, which show what the rest are
+_DOERS = 0.6  # of a relation's ends, which earn all of them a name such as "suppliers"
 _MEMBERS = 5  # the fewest facts of an entity whose name can be a class
 _MANY = 0.4  # of the ends of a relation, which show what all of them are
 
@@ -129,6 +130,7 @@ class Matches:
             or_, (bits(a, b) for a, b, _ in kinds().entries(question.words)), 0
         )
         self.types = list(self._type_words(mentions))
+        self.named = reduce(or_, (m.words for m in mentions if m.is_whole), 0) & ~self._listed
         self.classes = reduce(or_, (m.words for m in mentions if self._is_class(m)), 0)
         self._find_kinds(list(spans), table, vectors)
         # The words that surely stand for something in the graph, and those that may.
@@ -339,7 +341,7 @@ class Matches:
             if (role := self.role(claim)) is not None and self._may_be_doer(claim, role):
                 shares = np.array([schema.nodes.after(d)[role ^ 1] for d in range(len(self.kind))])
                 self.kind[:, claim.start] = self.kind[:, claim.start].clip(
-                    (shares > _MOST) * SYNONYM
+                    (shares > _DOERS) * SYNONYM
                 )
         for own in self.types:
             # A type that only some of the ends have must narrow them down, as a step of its own.

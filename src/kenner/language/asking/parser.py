@@ -20,6 +20,7 @@ from kenner.language.asking.schema import Schema
 from kenner.language.asking.scoring import score
 from kenner.language.asking.search import Search
 from kenner.language.asking.spelling import Speller
+from kenner.language.asking.translating import Translator
 from kenner.language.asking.vectors import WordVectors
 from kenner.language.asking.words import tokens
 from kenner.language.mentions import valid_text, words_of
@@ -60,6 +61,7 @@ class Parser:
         self._names = NameIndex(self.nodes, lru_cache(maxsize=2**14)(self.vectors.is_word))
         familiar = self.schema.words | set(book.words if book else ())
         self._speller = Speller(self._names, familiar, self.vectors)
+        self._translator = Translator(self._names, familiar, self.vectors)
 
     @cached_property
     def walked(self) -> Index:
@@ -73,7 +75,7 @@ class Parser:
         for number, *token in words_of(short).iter_rows():
             split[number].append(Token(*token))
         questions = [
-            Question(valid_text(text), own, *self._speller.mended(own)) if own else None
+            self._question(text, own) if own else None
             for text, own in zip(texts, split, strict=True)
         ]
         self.vectors.learn(
@@ -89,6 +91,11 @@ class Parser:
         """The entity that a real word may be a slip for, as "Brasil" is. It is only offered."""
         near = self._speller.near_name(word)
         return None if near is None else self._names.called(near)
+
+    def _question(self, text: str, own: list[Token]) -> Question:
+        translated = self._translator.translated(own)
+        words = translated or self._speller.mended(own)
+        return Question(valid_text(text), own, words, is_translated=bool(translated))
 
     def _parsed(self, question: Question) -> Parsed:
         mentions = self._names.mentions(question)

@@ -84,6 +84,7 @@ class Question:
         if self.is_closed and self.gaps[self.first + 1 :][:1] and self.asked_at is not None:
             self.is_closed = words[self.asked_at] in ("which", "who", "where", "whose")
         self.counts = bool(_COUNTING.search(" ".join(words[self.first :])))
+        self.counts |= is_translated and "count" in words
         self.asked = "" if self.asked_at is None else words[self.asked_at]
         self.asked = {"whats": "what", "whos": "who", "whom": "who", "wheres": "where"}.get(
             self.asked, self.asked

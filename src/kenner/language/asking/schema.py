@@ -180,7 +180,7 @@ class Schema:
         return found & ~self.nodes.to_numbers[::2] & ((tails == heads) | (tails < 0) | (heads < 0))
 
     def _reversible(self) -> np.ndarray:
-        """(relations,): whether both ends are of one kind, so that only grammar tells them apart."""
+        """(relations,): whether both ends are of one kind, so only grammar tells them apart."""
         nodes, forward = self.nodes, np.arange(0, len(self.is_typed), 2)
         chained = np.array([min(nodes.after(d)[d], nodes.after(d ^ 1)[d ^ 1]) for d in forward])
         tails, heads = self.main_type[forward], self.main_type[forward + 1]

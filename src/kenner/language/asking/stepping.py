@@ -153,10 +153,12 @@ class Stepper(Builder):
         is_said = bool(claim.words & question.required)
         if not schema.is_reversible[relation] and is_loose and not (name.is_verb and is_said):
             return ()  # "play" is no guide to `instrument`
-        is_subject = bool(source.used) and source.used.bit_length() <= claim.start
-        is_object = bool(source.used >> claim.end & 1) and not claim.words & question.grammar
         # Soup is `served at` a restaurant, which serves it.
-        is_passive = PARTICIPLE in classes_of(name.words[0]) and (is_subject or not source.used)
+        is_passive = PARTICIPLE in classes_of(name.words[0]) and name.words[-1] in ("at", "in")
+        is_active = PARTICIPLE not in classes_of(question.words[claim.start])
+        if is_passive and is_active and is_said and not schema.is_reversible[relation]:
+            return ()
+        is_object = bool(source.used >> claim.end & 1) and not claim.words & question.grammar
         lacks_preposition = name.words[-1] in WORDS["prepositions"] - {"by", "of", *question.words}
         return (
             ("against_grammar" if schema.is_reversible[relation] else "against_wording", 1),
@@ -167,7 +169,7 @@ class Stepper(Builder):
             ),
             (
                 "against_preposition",
-                lacks_preposition and question.asked != "where" and not is_passive,
+                lacks_preposition and question.asked != "where",
             ),
             # Who founded London did not have it as a `location of formation`.
             (

@@ -13,7 +13,7 @@ from kenner.language.asking.parser import Parsed, Parser
 from kenner.language.asking.recalling import recalled
 from kenner.language.asking.scoring import score
 
-SURE = 0.6  # the least probability of a reading that is answered
+SURE = 0.7  # the least probability of a reading that is answered
 _TRIED, _MARGIN = 10, 7.0  # readings that are run, and how far below the best they may score
 
 

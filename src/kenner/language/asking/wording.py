@@ -104,7 +104,7 @@ class Wording:
             )
             if kind := next(filter(None, tails), None):
                 return f"the {plural_noun(kind)}"
-            return "those"
+            return "all of that kind" if all(isinstance(p, Not) for p in parts) else "those"
         return f"the {plural_noun(' '.join(self._schema.types[types[0]]))}"
 
     def _denial(self, form: Form) -> str:

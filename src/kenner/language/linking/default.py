@@ -48,14 +48,19 @@ _KEPT = ("among_the_others", "antecedent")
 class DefaultLinker:
     encoder: str = DEFAULT_ENCODER
     weights: choice.Weights = field(default_factory=lambda: WEIGHTS)
-    corrections: choice.Weights = field(default_factory=lambda: CORRECTIONS)
-    fingerprint: str | None = None  # of the encoder; release 0.4.0 kept none
+    # Release 0.4.0 saved neither of these. Its linkers still choose by the first stage alone.
+    corrections: choice.Weights | None = field(default_factory=lambda: CORRECTIONS)
+    fingerprint: str | None = None  # of the encoder
     # In how many of the examples' documents each spelling meant each entity.
     uses: pl.DataFrame = field(default_factory=USES_SCHEMA.to_frame)
 
     @classmethod
     def reading_with(cls, encoder: str) -> "DefaultLinker":
         return cls(encoder, fingerprint=shared_encoder(encoder).fingerprint)
+
+    @property
+    def judges_whole_names(self) -> bool:
+        return self.corrections is not None
 
     def choosing(self, lexicon: Lexicon, trie: PathLike | None) -> Choose:
         if trie is not None:
@@ -69,13 +74,19 @@ class DefaultLinker:
         entity, probability = np.full(spans.height, NONE), np.ones(spans.height)
         if (evidence := self.evidence(lexicon, documents, spans)) is None:
             return entity, probability
-        shortlist = self.shortlist(evidence, documents, evidence.local | self.usage(evidence))
-        weights, span = corrected(self.weights, self.corrections), shortlist.span
-        chances = choice.chances(shortlist.features(weights), weights, span)
+        local = evidence.local | self.usage(evidence)
+        if self.corrections is None:
+            weights, span, options = self.weights, evidence.span, evidence.entity
+            features = _with_coherence(evidence, local, weights)
+        else:
+            shortlist = self.shortlist(evidence, documents, local)
+            weights = corrected(self.weights, self.corrections)
+            span, options, features = shortlist.span, shortlist.entity, shortlist.features(weights)
+        chances = choice.chances(features, weights, span)
         probability = (1 - np.bincount(span, chances, spans.height)).clip(0)
         best = choice.best_of_groups(span, chances)
         best = best[probability[span[best]] < 0.5]
-        entity[span[best]], probability[span[best]] = shortlist.entity[best], chances[best]
+        entity[span[best]], probability[span[best]] = options[best], chances[best]
         return entity, probability
 
     def shortlist(
@@ -116,7 +127,7 @@ class DefaultLinker:
             return linker
         local = evidence.local | linker.usage(evidence, own=used)
         shortlists = [linker.shortlist(evidence, documents, local)]
-        corrections = fitted_corrections(shortlists, linker.weights, self.corrections, _PULL)
+        corrections = fitted_corrections(shortlists, linker.weights, CORRECTIONS, _PULL)
         return replace(linker, corrections=corrections)
 
     def learned_names(self, catalogue: Catalogue) -> pl.DataFrame:
@@ -201,7 +212,7 @@ SCHEMA = Record(
         "encoder": str,
         "weights": choice.weights_schema(WEIGHTS),
         "uses": _USES,
-        "corrections": Maybe(choice.weights_schema(CORRECTIONS), CORRECTIONS),
+        "corrections": Maybe(choice.weights_schema(CORRECTIONS)),
         "fingerprint": Maybe(str),
     },
 )

@@ -65,6 +65,8 @@ class Settings:
 
 
 class Genre(Generator):
+    judges_whole_names = False  # it cannot say that a name is not in the catalogue
+
     def __init__(
         self, name: str, settings: Settings, tuned: Mapping[str, np.ndarray] | None = None
     ) -> None:

@@ -18,7 +18,7 @@ from kenner.language.linking import default, spotting
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.default import DefaultLinker
 from kenner.language.linking.lexicon import Lexicon
-from kenner.language.linking.spans import NONE, examples_in, given_spans
+from kenner.language.linking.spans import NONE, examples_in, given_spans, placed
 from kenner.language.linking.whole_names import with_whole_names
 from kenner.support.errors import InputError
 from kenner.support.extras import require
@@ -109,9 +109,8 @@ class Linker:
         learned = self.chooser.learned_names(lexicon.catalogue)
         spots = spotting.Spots(lexicon, unmarked, learned)
         spelt = spots.chosen(self.spotter)
-        if self.method == "genre":  # it cannot say that a name is not in the catalogue
-            spans = with_whole_names(spelt, unmarked, every_name=False)
-            return spans.filter(pl.col("entities").is_not_null())
+        if not self.chooser.judges_whole_names:
+            return _without_unspelt(with_whole_names(spelt, unmarked, every_name=False))
         spans = with_whole_names(spelt, unmarked, every_name)
         if self.spotter == spotting.WEIGHTS:
             return spans
@@ -228,6 +227,13 @@ def _chooser_schema(method: str) -> Record[Any]:
     from kenner.language.linking import genre  # it loads PyTorch
 
     return genre.SCHEMA
+
+
+def _without_unspelt(spans: pl.DataFrame) -> pl.DataFrame:
+    """Without the names that the catalogue does not spell, or their short forms."""
+    if not (is_unspelt := spans["entities"].is_null()).any():
+        return spans
+    return spans.filter(~is_unspelt & ~is_unspelt.gather(placed(spans)["fuller"]).fill_null(False))
 
 
 def _answered(spans: pl.DataFrame, entity: np.ndarray, probability: np.ndarray) -> pl.DataFrame:
