@@ -9,6 +9,7 @@ PARTS = (
     linking.linking,
     linking.linking_fitted,
     linking.default_weights,
+    linking.default_corrections,
     linking.genre,
     linking.big_trie,
     extraction.fewrel,

@@ -169,7 +169,9 @@ def doubles(bench: Bench):
     agree = sentence.drop_nulls().n_unique().over(plain) <= 1
     by_spelling = pl.when(agree).then(by_sentence.min().over(plain))
     alike = pl.when(agree).then(title.first().over(plain))
-    return dict(rows.select("title", one=pl.coalesce(by_sentence, by_spelling, alike, title)).rows())
+    return dict(
+        rows.select("title", one=pl.coalesce(by_sentence, by_spelling, alike, title)).rows()
+    )
 
 
 def accuracy(bench: Bench, name, found):

@@ -77,7 +77,7 @@ def shortlist_weights(cases):
 
 
 def checked_readings(reader, stated, implied):
-    """With their `support`, and whether each is `right`. Those that are only implied are left out."""
+    """With their `support`, and whether each is `right`. Merely implied ones are left out."""
     from kenner.encoders import DEFAULT_ENTAILMENT
     from kenner.language.statements.checking import support
 

@@ -36,8 +36,9 @@ _HIDDEN_SHARE = 0.05  # of the examples lose their answer, to teach "none"
 _PULL = 1.0
 _MOST_RERANKED = 2000  # examples, when fitting
 _ALL_ALIKE = 0.25  # the mean cosine of these texts:
-_UNRELATED = """a red apple|tax law in Peru|she plays the violin|Osaka|the storm hit at night|protein
-    folding|John Smith|a goal in the last minute|interest rates|an old stone bridge|software update|
+_UNRELATED = """a red apple|tax law in Peru|she plays the violin|Osaka|the storm hit at night|
+    protein folding|
+    John Smith|a goal in the last minute|interest rates|an old stone bridge|software update|
     the Roman Empire|how to bake bread|a species of moth|general election|Toyota|heart disease|a
     novel about war|railway station|the planet Saturn|my brother's wedding|prime numbers"""
 # Examples often mark an entity only once a document, which would teach that it never comes again.
@@ -227,7 +228,7 @@ def corrected(weights: choice.Weights, corrections: choice.Weights) -> choice.We
 def fitted_corrections(
     shortlists: Sequence[Shortlist], weights: choice.Weights, prior: choice.Weights, pull: float
 ) -> choice.Weights:
-    """From the `answer` of each of their spans. An answer that is not on the list counts as none."""
+    """From the `answer` of each of their spans. An answer that is not listed counts as none."""
     firsts = np.cumsum([0, *(own.spans.height for own in shortlists)])
     span = np.concatenate([own.span + at for own, at in zip(shortlists, firsts, strict=False)])
     right = np.concatenate(

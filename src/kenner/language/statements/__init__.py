@@ -1,1 +1,1 @@
-"""Which facts a text states: cheap evidence makes a shortlist, and an entailment model checks it."""
+"""Which facts a text states: cheap evidence makes a shortlist, which entailment checks."""

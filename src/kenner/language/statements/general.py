@@ -1,4 +1,4 @@
-"""The relations for documents that come without a graph: some general ones, and the text's verbs."""
+"""Relations for documents that come without a graph: some general ones, and the text's verbs."""
 
 import re
 from collections.abc import Iterator, Sequence

@@ -1,4 +1,4 @@
-"""The table of results: a row a statement, with what the graph makes of it beside what the text says."""
+"""The table of results: a row a statement, with the text's word and the graph's apart."""
 
 import polars as pl
 

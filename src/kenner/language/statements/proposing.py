@@ -80,9 +80,7 @@ def proposals(
                     n_dropped += 1
             advance(1)
     if n_unread:
-        notify(
-            f"Passages that were read without the language model, whose reply was malformed: {n_unread:,}."
-        )
+        notify(f"Passages read without the language model, as its reply was bad: {n_unread:,}.")
     if n_dropped:
         notify(f"Proposed facts that lack a true quotation or a known relation: {n_dropped:,}.")
     return kept

@@ -122,10 +122,8 @@ def _last_part(name: str) -> str:
 def _words(text: str) -> list[str]:
     """Without the capitals of a heading, and with the hyphens of kebab-case as spaces."""
     text = text.replace("(s)", "")
-    if (
-        (" " not in text
-        and not classes_of(text.lower()) - {PAST, PARTICIPLE})
-        or re.search(r"^(is|has)-|-(of|by|in|to|at|on)$", text)
+    if (" " not in text and not classes_of(text.lower()) - {PAST, PARTICIPLE}) or re.search(
+        r"^(is|has)-|-(of|by|in|to|at|on)$", text
     ):
         text = text.replace("-", " ")
     return [w.lower() if w.istitle() and classes_of(w.lower()) else w for w in text.split()]
