@@ -13,7 +13,7 @@ import kenner
 from kenner.api.predicting import find_query
 from kenner.api.updating import Update, changed
 from kenner.curation import agreement
-from kenner.curation.decisions import Decisions
+from kenner.curation.decisions import Decisions, Entry
 from kenner.graph.graph import Graph
 from kenner.graph.tables import FACT_SCHEMA, WEIGHT_SCHEMA, Tables
 from kenner.io import changes, model_file
@@ -199,9 +199,11 @@ def test_exported_decisions_are_obeyed(ending, time, tmp_path):
     graph = kenner.read(source, time=4 if time else None)
     graph = update(graph, retract=source[1:2])
     decisions = Decisions(tmp_path / "decisions")
-    decisions.record((*wrong, time), "rejected", 0.9)
-    decisions.record((*right, time), "accepted", None)
-    kenner.write(agreement.exported(graph, decisions, None), path := tmp_path / f"d.{ending}")
+    decisions.record([Entry((*wrong, time), "rejected", 0.9, "audit")])
+    decisions.record([Entry((*right, time), "accepted", None, "suggest")])
+    labels = dict.fromkeys(("head_label", "relation_label", "tail_label"))
+    table = agreement.exported_facts([row | labels for row in decisions.standing()])
+    kenner.write(table, path := tmp_path / f"d.{ending}", graph=graph)
     decisions.close()
     obeyed = update(graph, path)
     assert (named(obeyed), len(obeyed.entities), len(obeyed.weights)) == ({right, AB}, 5, 0)

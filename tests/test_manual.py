@@ -79,7 +79,7 @@ def write_files(folder):
     Path("news.txt").write_text("Georgia borders Armenia.")
     Path("articles").mkdir()
     Path("articles/one.txt").write_text("In Portugal, people speak Portuguese.")
-    world.documents("acme")
+    kenner.index(world.documents("acme"), output="handbook.index")
     mentions = [
         {"start": 0, "end": 4, "entity": "Chad"},
         {"start": 9, "end": 14, "entity": "Spain"},

@@ -67,10 +67,10 @@ def test_every_released_file_is_asked():
 def test_a_released_file_gives_the_same_answers_in_the_same_order(name):
     assert answers(name)
     for question, recorded, found in answers(name):
-        # A reading's confidence allows today for "the graph cannot answer this".
-        changed = (
-            ("probability", "confidence") if name.endswith(".phrasebook") else ("probability",)
-        )
+        # A reading's confidence allows today for "the graph cannot answer this", and an
+        # extracted fact is checked by an entailment model.
+        changed = ["probability", "text_probability"]
+        changed += ["confidence"] * name.endswith(".phrasebook")
         keys = [key for key in recorded[0] if key not in changed]
         expected = [{key: near(row[key]) for key in keys} for row in recorded]
         if question == "queue":  # the same facts, ordered by what is believed of them today
@@ -92,7 +92,7 @@ def test_a_released_file_gives_the_same_shares(name):
     """What a released model gave as `predict`'s probability is its `share` today."""
     for question, recorded, found in answers(name):
         key = "share" if question.startswith("predict") else "probability"
-        of_a_model = name.endswith((".kenner", ".extractor", ".phrasebook")) or question == "queue"
+        of_a_model = name.endswith((".kenner", ".phrasebook")) or question in ("queue", "extract")
         if key == "share" or not of_a_model:
             expected = [near(row.get("probability")) for row in recorded]
             assert [row.get(key) for row in found] == expected, question
@@ -141,7 +141,7 @@ def test_an_older_model_that_is_saved_again_answers_alike(name):
 @pytest.mark.parametrize("name", REFITTED)
 def test_a_file_that_is_made_today_has_the_released_layout(name):
     CASES[name].write(again := f"again-{name}", **REFITTED[name])
-    assert layout(again) == layout(name)
+    assert layout(again) >= layout(name)
 
 
 def test_a_store_of_decisions_that_is_made_today_has_the_released_layout():

@@ -459,7 +459,7 @@ def test_mistakes_give_a_message(path, tmp_path, cli):
         (("ask", path, "why " * 200), "Shorten"),
         (("ask", path, "Who?", "--method", "guess"), "unknown method"),
         (("ask", path, "Who?", "--set", "beam=0"), "beam"),
-        (("ask", path, "Who?", "--top", "3"), "for a model"),
+        (("ask", path, "Who?", "--missing", "0.1"), "for a model"),
         (("ask", path, "Who?", "--tuning", notes), "not a whole kenner tuning"),
         (("ask", path, "--learn", notes, "-o", path), "overwrite the input"),
         (("ask", path, "--learn", notes, "-o", tmp_path / "new"), "teach nothing"),

@@ -13,7 +13,7 @@ from kenner.encoders.text import Encoder
 from kenner.evaluation.texts import held_out_by_text
 from kenner.language.documents import Document
 from kenner.language.extracting import extract, fit_extractor
-from kenner.language.relations import comentions, training, weighing
+from kenner.language.relations import comentions, training
 from kenner.language.relations.extractor import Extractor
 from kenner.language.relations.network import PairNetwork, turned
 from kenner.language.relations.pairs import Pair, read_pairs
@@ -134,14 +134,6 @@ def test_no_held_out_text_or_label_is_missing_from_training_or_on_both_sides():
     assert not any(held_out_by_text(texts[:100], [0] * 100))
 
 
-def test_a_relation_that_the_graph_lacks_gets_no_probability(folder):
-    model, rows = folder[1], [("Anna Berg", r, "Oslo") for r in ("r1", "r2", "new", "r1")]
-    readings = pl.DataFrame(rows, ["head", "relation", "tail"], orient="row")
-    found = weighing.scored(model, readings, None).select("graph_probability", "known").rows()
-    unknown = model.score(rows[1:2])["probability"].item()
-    assert found == [(1, True), (unknown, False), (None, False), (1, True)]
-
-
 def met(text):
     """Each capital letter on its own is an entity."""
     places = [n for n, letter in enumerate(text) if letter in "ABCD"]
@@ -168,38 +160,6 @@ def test_distant_labels_follow_the_graph_and_skip_unseen_entities():
     assert labels == {("B", "r", "A"), ("C", "s", "B"), ("A", None, "C")}
 
 
-def test_the_graph_breaks_a_tie_and_vetoes_what_it_knows_to_be_false():
-    same = {
-        "head": "h",
-        "tail": "t",
-        "linked": 1.0,
-        "known": False,
-        "unseen": False,
-        "sentence": "s",
-        "source": "d",
-    }
-    rows = [
-        (0, "likely", 0.4, 0.3),
-        (0, "unlikely", 0.4, 1e-7),
-        (1, "false", 0.9, 0.0),
-        (2, "unscored", 0.7, None),
-    ]
-    scored = pl.DataFrame(rows, ["pair", "relation", "chance", "graph_probability"], orient="row")
-    scored = scored.with_columns(plausibility="graph_probability")
-    scored = scored.with_columns(**{name: pl.lit(value) for name, value in same.items()})
-    plain, weighed = (
-        dict(
-            weighing.best_readings(scored, 0, weigh=weigh).select("relation", "probability").rows()
-        )
-        for weigh in (False, True)
-    )
-    assert plain == pytest.approx({"likely": 0.4, "unlikely": 0.4, "unscored": 0.7})
-    assert weighed["likely"] > 0.5 > 0.2 > weighed["unlikely"]
-    assert weighed["likely"] + weighed["unlikely"] < 1
-    assert weighed["unscored"] == pytest.approx(0.7)
-    assert "false" not in weighed
-
-
 def test_distant_supervision_learns_wording_direction_and_none(folder):
     path, model, fitted = folder
     facts = extract(model, NEWS, "Anna Berg was born in Oslo.", extractor=fitted)
@@ -208,7 +168,8 @@ def test_distant_supervision_learns_wording_direction_and_none(folder):
         ("Zoe Adler", "r2", "Oslo", False, "Oslo is where Zoe Adler died."),
         ("Anna Berg", "r1", "Oslo", True, "Anna Berg was born in Oslo."),
     }
-    assert facts.filter("known")["probability"].to_list() == [1]
+    assert facts.filter("known")["graph_probability"].to_list() == [1]
+    assert facts["probability"].max() < 1
     assert facts.equals(
         extract(model, NEWS, "Anna Berg was born in Oslo.", extractor=path / "people.extractor")
     )

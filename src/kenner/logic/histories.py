@@ -52,7 +52,7 @@ class Histories:
             zone: time_text(1, DATE, zone).removeprefix(time_text(1, DATE))
             for zone in zones.fill_null(0).unique()
         }
-        texts += zones.fill_null(0).replace_strict(endings, return_dtype=pl.String)
+        texts += zones.fill_null(0).replace_strict(endings).cast(pl.String)
         return texts.str.replace("T00:00:00.*", "")
 
 
