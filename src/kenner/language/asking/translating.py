@@ -21,7 +21,8 @@ _PROBES = {"country": "país", "water": "Wasser", "language": "langue"}
 # The least likeness to its translation of a word, of a name, and of a name without a capital.
 _WORD, _NAME, _PLAIN_NAME = 0.7, 0.85, 0.93
 _NAMES = 2000  # of the best known entities, whose foreign names are understood
-_NEIGHBOURS = 10
+_NEIGHBOURS, _LEAD = 10, 0.1  # a translation stands out from that many by this much
+_STEM = 5  # letters, at least
 
 
 class Translator:
@@ -47,7 +48,10 @@ class Translator:
         if is_name or not word.isalpha() or (word in self._own and word not in LISTS["grammar"]):
             return word
         choices, vectors, n_words, crowding = self._choices
-        likeness = self._vectors.scaled(vectors @ self._vectors.of([token.typed.lower()])[0])
+        likeness = self._vectors.scaled(self._vectors.of(_spellings(token)) @ vectors.T)
+        # A word that the encoder does not know is close to all the others that it does not know.
+        likeness *= (likeness - _crowding(likeness)[:, None]) > _LEAD  # (spellings, choices)
+        likeness = likeness.max(axis=0)
         best = int(np.argmax(2 * likeness - crowding))
         least = _WORD if best < n_words else _NAME if token.typed[0].isupper() else _PLAIN_NAME
         return choices[best] if likeness[best] > least else word
@@ -66,7 +70,19 @@ class Translator:
         lines = (*synonyms().lines, *kinds().lines)
         entries = {entry.lstrip("<~") for line in lines for entry in line}
         words = sorted({word for word in (*entries, *DEGREES) if word.isalpha()} - LISTS["grammar"])
-        choices = [*words, *self._names.best_known(_NAMES)]
-        vectors = self._vectors.of(choices)
-        nearest = np.partition(vectors @ vectors.T, -_NEIGHBOURS)[:, -_NEIGHBOURS:]
-        return choices, vectors, len(words), self._vectors.scaled(nearest.mean(axis=1))
+        names = self._names.best_known(_NAMES)
+        vectors = self._vectors.of([*words, *map(str.title, names)])
+        crowding = _crowding(self._vectors.scaled(vectors @ vectors.T))
+        return [*words, *names], vectors, len(words), crowding
+
+
+def _spellings(token: Token) -> list[str]:
+    """An encoder may know a word only in one letter case, or without its ending."""
+    small = token.typed.lower()
+    stems = [small[:-cut] for cut in (1, 2) if len(small) - cut >= _STEM and token.typed == small]
+    return [small, small.title(), *stems]
+
+
+def _crowding(likeness: np.ndarray) -> np.ndarray:
+    """For each row, the mean likeness of its nearest neighbours."""
+    return np.partition(likeness, -_NEIGHBOURS)[:, -_NEIGHBOURS:].mean(axis=1)
