@@ -34,6 +34,8 @@ CORRECTIONS = read_weights(CORRECTIONS_FILE)
 USES_SCHEMA = pl.Schema({"key": pl.String, "id": pl.String, "name": pl.String, "uses": pl.Int64})
 _HIDDEN_SHARE = 0.05  # of the examples lose their answer, to teach "none"
 _PULL = 1.0
+# In the second stage: on its own weights, on those of the first, and on those that are to stay.
+_PULL_OF_OWN, _PULL_OF_FIRST, _HELD = 10.0, 30.0, 1e4
 _MOST_RERANKED = 2000  # examples, when fitting
 _ALL_ALIKE = 0.25  # the mean cosine of these texts:
 _UNRELATED = """a red apple|tax law in Peru|she plays the violin|Osaka|the storm hit at night|
@@ -128,7 +130,7 @@ class DefaultLinker:
             return linker
         local = evidence.local | linker.usage(evidence, own=used)
         shortlists = [linker.shortlist(evidence, documents, local)]
-        corrections = fitted_corrections(shortlists, linker.weights, CORRECTIONS, _PULL)
+        corrections = fitted_corrections(shortlists, linker.weights, CORRECTIONS)
         return replace(linker, corrections=corrections)
 
     def learned_names(self, catalogue: Catalogue) -> pl.DataFrame:
@@ -226,7 +228,7 @@ def corrected(weights: choice.Weights, corrections: choice.Weights) -> choice.We
 
 
 def fitted_corrections(
-    shortlists: Sequence[Shortlist], weights: choice.Weights, prior: choice.Weights, pull: float
+    shortlists: Sequence[Shortlist], weights: choice.Weights, prior: choice.Weights
 ) -> choice.Weights:
     """From the `answer` of each of their spans. An answer that is not listed counts as none."""
     firsts = np.cumsum([0, *(own.spans.height for own in shortlists)])
@@ -238,8 +240,16 @@ def fitted_corrections(
     for _ in range(2):  # a short form's features depend on the weights
         parts = [own.features(fitted) for own in shortlists]
         features = {name: np.concatenate([own[name] for own in parts]) for name in parts[0]}
-        fitted = choice.fitted(features, span, right, start, pull)
+        pulls = [_PULL_OF_OWN, *map(_pull_on, features)]
+        fitted = choice.fitted(features, span, right, start, np.array(pulls))
     return {name: fitted[name] - weights.get(name, 0) for name in prior}
+
+
+def _pull_on(name: str) -> float:
+    """News has too few namesakes to show what the graph's links are worth, so those stay."""
+    if name in REASONED_WEIGHTS["choosing"] and name != "antecedent":
+        return _HELD
+    return _PULL_OF_FIRST if name in WEIGHTS else _PULL_OF_OWN
 
 
 def _not_parts(lexicon: Lexicon, spans: pl.DataFrame, pairs: pl.DataFrame) -> pl.DataFrame:

@@ -20,8 +20,6 @@ from kenner.language.linking.lexicon import Lexicon
 from kenner.language.linking.linker import Linker
 from kenner.language.linking.reranking import Shortlist
 
-_PULL = 1.0
-
 
 def fitted(catalogue: Path, *examples: Path) -> dict[str, float]:
     listed, documents = Catalogue.of(catalogue), read_documents(*examples)
@@ -50,8 +48,8 @@ def shortlist(catalogue: Catalogue, examples: Any, find: bool) -> Shortlist:
 
 
 def corrections(shortlists: Sequence[Shortlist]) -> dict[str, float]:
-    zeros = dict.fromkeys(default.CORRECTIONS, 0.0)
-    fitted = default.fitted_corrections(shortlists, default.WEIGHTS, zeros, _PULL)
+    prior = dict.fromkeys(default.CORRECTIONS, 0.0) | spans.REASONED_WEIGHTS["correcting"]
+    fitted = default.fitted_corrections(shortlists, default.WEIGHTS, prior)
     return {name: round(weight, 2) for name, weight in fitted.items()}
 
 

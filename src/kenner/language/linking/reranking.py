@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 import numpy as np
 import polars as pl
+from rapidfuzz.distance import OSA
+from rapidfuzz.process import cpdist
 
 from kenner.encoders import DEFAULT_RERANKER
 from kenner.encoders.reranker import shared_reranker
@@ -23,6 +25,15 @@ _BEST, _MARGIN = 4, 6.0  # how many candidates go on, and by how many nats they 
 _REACH, _DESCRIPTION = 60, 140  # characters of context on each side, and of the entity's text
 _FAR_REACH = 3000  # characters within which a candidate's full name is looked for
 _PAIRS_AT_ONCE = 512
+_SLIPPED = 9  # characters, from which on a name with one slip is unlikely to be another name
+_TRANSLATED = 0.85  # the cosine of a name and its translation, to a multilingual encoder
+_OF_LANGUAGE = ("language", "languages", "speaker", "speakers", "speaking", "fluently", "words")
+_LACKS_CAPITAL = (
+    (pl.col("small") > 0)
+    & (pl.col("same_base") > 0)
+    & pl.col("name").str.contains(r"^\p{Lu}")
+    & pl.col("is_cased")
+)
 
 
 class Shortlist:
@@ -41,9 +52,14 @@ class Shortlist:
         self.rows = np.flatnonzero(_goes_on(pairs))
         pairs = pairs[self.rows]
         self.span, self.entity = evidence.span[self.rows], evidence.entity[self.rows]
-        self.pairs = pairs = pairs.with_columns(
-            self._entity_tags(pairs), *self._surroundings(pairs)
+        meaning = pl.col("name_meaning")
+        is_nearest = (meaning == meaning.max().over("span")) & (meaning >= _TRANSLATED)
+        pairs = pairs.with_columns(
+            *self._surroundings(pairs),
+            slips=cpdist(pairs["asked"], pairs["base"], scorer=OSA.distance),
+            translated=is_nearest & pl.lit(not is_english),
         )
+        self.pairs = pairs = pairs.with_columns(self._entity_tags(pairs))
         self._local = {name: values[self.rows] for name, values in first.items()} | _signs(pairs)
         self._local["reranker"] = self._read_together(pairs) * 1 if is_english else 0 * self.span
 
@@ -71,7 +87,8 @@ class Shortlist:
         }
 
     def _entity_tags(self, pairs: pl.DataFrame) -> pl.Series:
-        asked = pairs.filter(pl.col("tag").is_not_null()).unique("entity").sort("entity")
+        asked = pairs.filter(pl.col("tag").is_not_null() | _LACKS_CAPITAL)
+        asked = asked.unique("entity").sort("entity")
         tags = asked.select(
             "entity", entity_tag=entity_tags(asked["label"].to_list(), asked["said"].to_list())
         )
@@ -84,7 +101,9 @@ class Shortlist:
             self._texts[n].find(name, max(start - _FAR_REACH, 0), end + _FAR_REACH) >= 0
             for n, start, end, name in places
         ]
+        is_cased = pl.Series([not text.islower() for text in self._texts], dtype=pl.Boolean)
         return [
+            is_cased.gather(pairs["text"]).alias("is_cased"),
             pl.Series("after", after, pl.String),
             pl.Series("written", written, pl.Boolean),
             has_neighbour(pairs, self._texts).alias("has_neighbour"),
@@ -115,7 +134,8 @@ class Shortlist:
 def _described(evidence: Evidence, first: Features, scores: np.ndarray) -> pl.DataFrame:
     """A row a pair, with its span, its entity's closest name, and the first stage's findings."""
     spans = evidence.spans
-    told = ("same_name", "same_base", "mention_in_name", "mention_in_text", "meant_before", "small")
+    told = ["same_name", "same_base", "mention_in_name", "mention_in_text", "meant_before"]
+    told += ["small", "name_meaning"]
     pairs = pl.concat(
         [
             spans.select("span", "text", "start", "end", "mention", "tag", "fuller")[evidence.span],
@@ -165,14 +185,18 @@ def _signs(pairs: pl.DataFrame) -> Features:
     )
     exact, small = pl.col("same_name") > 0, pl.col("small") > 0
     spelt = exact | (pl.col("same_base") > 0) | (asked.str.strip_suffix("s") == base)
-    is_known = spelt | stands_for | (pl.col("meant_before") > 0)
+    is_slip = (pl.col("slips") == 1) & (asked.str.len_chars() >= _SLIPPED) & ~spelt
+    is_slip &= ~asked.str.contains(r"\d|\b[ivx]+$") & ~spelt.any().over("span")
+    is_translation = pl.col("translated") & ~spelt.any().over("span")
+    is_known = spelt | stands_for | is_slip | is_translation | (pl.col("meant_before") > 0)
     single, padded = ~asked.str.contains(" "), pl.format(" {} ", bare(asked))
     is_part = ~is_known & pl.format(" {} ", base).str.contains(padded, literal=True)
     is_acronym = pl.col("mention").str.contains(r"^[\p{Lu}.]{2,8}$")
     is_surname = is_part & base.str.ends_with(" " + asked) & (own_tag == "PER")
     following = keys_for(pairs["after"].str.extract(r"^[ -](\w+)").fill_null(""))
     # "French" is no language in "French wine".
-    is_adjective = (tag == "MISC") & single & ~following.is_in(["", *WORDS["unlikely_names"]])
+    is_before_noun = ~following.is_in(["", *WORDS["unlikely_names"], *_OF_LANGUAGE])
+    is_adjective = (tag == "MISC") & single & is_before_noun
     lacking = (1 - pl.col("mention_in_name") - pl.col("mention_in_text")).clip(0)
     table = pairs.select(
         exact_name=exact & ~small,
@@ -182,6 +206,11 @@ def _signs(pairs: pl.DataFrame) -> Features:
         stands_for=stands_for,
         stands_for_whole=stands_for & (pl.col("key") == base),
         adjective=is_adjective & ~stands_for,
+        adjective_of_a_place=is_adjective & ~stands_for & stands_for.any().over("span"),
+        place_as_adjective=is_adjective & spelt & (own_tag == "LOC"),  # as in "Guinea pigs"
+        plain_word=_LACKS_CAPITAL & own_tag.is_in(["PER", "LOC", "ORG"]),  # as "turkey" is
+        one_slip=is_slip,
+        translation=is_translation,
         surname=is_surname & (tag == "PER"),
         name_written=~spelt & pl.col("written") & (is_part | is_acronym),
         name_is_part=~is_known & padded.str.contains(pl.format(" {} ", base), literal=True),
