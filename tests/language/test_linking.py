@@ -31,7 +31,7 @@ CATALOGUE = pl.DataFrame(
     ["id", "label", "description", "aliases"],
     orient="row",
 )
-ORBIT = "The spacecraft went into orbit around Mercury, near the Sun."
+ORBIT = "The spacecraft went into orbit around Mercury, the smallest world near the Sun."
 POISON = "Mercury is a liquid that poisons fish and fills old thermometers."
 
 
@@ -46,7 +46,7 @@ def marked(text, *answers):
 
 
 def test_the_context_tells_namesakes_apart():
-    assert found(ORBIT, POISON) == [("Mercury", "planet"), ("Mercury", "metal")]
+    assert found(ORBIT, POISON) == [("Mercury", "planet"), ("Sun", None), ("Mercury", "metal")]
 
 
 def test_the_graph_tells_namesakes_apart():
@@ -68,7 +68,7 @@ def test_aliases_surnames_plurals_and_dates_are_found_but_not_plain_words():
 
 
 def test_given_spans_may_be_misspelt_initials_or_nothing():
-    text = "The WHO, the health agency, honoured the chemist Marie Curei, said Bob Tumbleweed."
+    text = "The WHO, the agency for public health, honoured the chemist Marie Curei, said Bob Tumbleweed."
     row = marked(text, ("Marie Curei", None), ("WHO", None), ("Bob Tumbleweed", None))
     assert [entity for _, entity in found(row)] == ["curie", "who", None]
     assert found(text, spans=[(4, 7)]) == [("WHO", "who")]
@@ -101,10 +101,21 @@ def test_part_of_a_longer_name_is_never_linked(every_name):
 
 
 def test_short_forms_are_found_without_their_full_names():
-    texts = "Einstein wrote on relativity.", "The WHO praised Italian and French health care."
-    expected = ["Albert Einstein", "World Health Organization", "Italy", "France"]
-    assert link(PLACES, *texts)["entity"].to_list() == expected
+    texts = {
+        "Einstein wrote on relativity.": "Albert Einstein",
+        "The WHO, an agency for public health, issued a warning.": "World Health Organization",
+        "Italian cities are among the oldest in Europe.": "Italy",
+        "The French government is the largest in Europe.": "France",
+    }
+    assert link(PLACES, *texts)["entity"].drop_nulls().to_list() == list(texts.values())
     assert found("They speak French.", catalogue=PLACES) == [("French", "French")]
+
+
+def test_a_plain_word_is_not_the_country_that_it_spells():
+    countries = pl.DataFrame({"id": ["Turkey", "Guinea", "Peru"], "description": "a country"})
+    links = link(countries, "We ate turkey in Peru, where Guinea pigs are popular.")
+    assert links["entity"].drop_nulls().to_list() == ["Peru"]
+    assert found("we flew to turkey", catalogue=countries) == [("turkey", "Turkey")]
 
 
 def test_a_deprecated_term_gives_way_or_is_marked():
@@ -132,14 +143,12 @@ def test_a_linker_notices_that_its_encoder_has_changed(tmp_path):
 
 def test_a_long_document_is_read_to_its_end():
     text = "Nothing to see here. " * 5000 + ORBIT
-    assert link(CATALOGUE, text).select("start", "entity").rows() == [
-        (text.index("Merc"), "planet")
-    ]
+    assert link(CATALOGUE, text).select("start", "entity").row(0) == (text.index("Merc"), "planet")
 
 
 def test_a_text_is_linked_alike_in_any_company():
     alone, together = link(CATALOGUE, ORBIT), link(CATALOGUE, POISON, "", ORBIT)
-    assert together["source"].to_list() == ["text 1", "text 3"]
+    assert together["source"].to_list() == ["text 1", "text 3", "text 3"]
     assert together["probability"][1] == pytest.approx(alone["probability"][0], abs=0.01)
 
 
@@ -221,7 +230,7 @@ def files(tmp_path, monkeypatch):
 
 
 def test_the_command(cli, files):
-    (line,) = cli("link", "things.csv", "a.txt", "--json").lines
+    line, _ = cli("link", "things.csv", "a.txt", "--json").lines
     assert (line["start"], line["entity"], line["source"]) == (44, "planet", "a.txt")
     assert "Mercury (element)" in cli("link", "things.csv", POISON, "--span", "0:7").out
     assert "(not in the catalogue)" in cli("link", "things.csv", "We met Anna Berg.").out

@@ -61,7 +61,8 @@ class Shortlist:
         )
         self.pairs = pairs = pairs.with_columns(self._entity_tags(pairs))
         self._local = {name: values[self.rows] for name, values in first.items()} | _signs(pairs)
-        self._local["reranker"] = self._read_together(pairs) * 1 if is_english else 0 * self.span
+        is_read = (np.bincount(self.span)[self.span] > 1) & is_english  # a sole candidate is not
+        self._local["reranker"] = self._read_together(pairs, np.flatnonzero(is_read))
 
     def features(self, weights: choice.Weights) -> Features:
         """The fuller names are linked first, so that their short forms can follow them."""
@@ -109,9 +110,8 @@ class Shortlist:
             has_neighbour(pairs, self._texts).alias("has_neighbour"),
         ]
 
-    def _read_together(self, pairs: pl.DataFrame) -> np.ndarray:
-        """Each candidate's logit, less the best of its mention. A sole candidate is not read."""
-        rivals = np.flatnonzero(np.bincount(self.span)[self.span] > 1)
+    def _read_together(self, pairs: pl.DataFrame, rivals: np.ndarray) -> np.ndarray:
+        """Each rival's logit, less the best of its mention."""
         logits = np.zeros(pairs.height)
         with task("Comparing candidates", len(rivals)) as advance:
             for part in slices(len(rivals), _PAIRS_AT_ONCE):
@@ -135,7 +135,7 @@ def _described(evidence: Evidence, first: Features, scores: np.ndarray) -> pl.Da
     """A row a pair, with its span, its entity's closest name, and the first stage's findings."""
     spans = evidence.spans
     told = ["same_name", "same_base", "mention_in_name", "mention_in_text", "meant_before"]
-    told += ["small", "name_meaning"]
+    told += ["small", "name_meaning", "same_roots"]
     pairs = pl.concat(
         [
             spans.select("span", "text", "start", "end", "mention", "tag", "fuller")[evidence.span],
@@ -189,6 +189,7 @@ def _signs(pairs: pl.DataFrame) -> Features:
     is_slip &= ~asked.str.contains(r"\d|\b[ivx]+$") & ~spelt.any().over("span")
     is_translation = pl.col("translated") & ~spelt.any().over("span")
     is_known = spelt | stands_for | is_slip | is_translation | (pl.col("meant_before") > 0)
+    has_exact = exact.any().over("span")
     single, padded = ~asked.str.contains(" "), pl.format(" {} ", bare(asked))
     is_part = ~is_known & pl.format(" {} ", base).str.contains(padded, literal=True)
     is_acronym = pl.col("mention").str.contains(r"^[\p{Lu}.]{2,8}$")
@@ -202,13 +203,15 @@ def _signs(pairs: pl.DataFrame) -> Features:
         exact_name=exact & ~small,
         exact_words=exact & ~single,
         exact_common=spelt & small & (pl.col("key") == base),
-        exact_rival=~exact & exact.any().over("span"),
+        exact_rival=~exact & has_exact,
         stands_for=stands_for,
+        stands_for_unlike=stands_for & (pl.col("same_roots") == 0),  # as French for France
         stands_for_whole=stands_for & (pl.col("key") == base),
         adjective=is_adjective & ~stands_for,
         adjective_of_a_place=is_adjective & ~stands_for & stands_for.any().over("span"),
+        place_for_language=stands_for & (tag == "MISC") & ~is_before_noun & has_exact,
         place_as_adjective=is_adjective & spelt & (own_tag == "LOC"),  # as in "Guinea pigs"
-        plain_word=_LACKS_CAPITAL & own_tag.is_in(["PER", "LOC", "ORG"]),  # as "turkey" is
+        plain_word=_LACKS_CAPITAL & (own_tag == "LOC"),  # as "turkey" is
         one_slip=is_slip,
         translation=is_translation,
         surname=is_surname & (tag == "PER"),
