@@ -18,6 +18,7 @@ import kenner
 SHORTLIST = {"bias": -1.0, "prototype": 0.7, "common": 0.0, "backwards": 0.0, "apart": 0.0}
 SHORTLIST |= {"fit": 0.8, "trigger": 2.0, "coverage": 2.0}
 VERDICT = {"bias": -3.0, "support": 0.8, "prior": 0.6, "coverage": 1.0, "is_inner": 0.0}
+VERDICT |= {"names_between": -1.0, "words_between": 0.0}
 _FAINTEST, _PULL = 0.05, 0.5
 
 
@@ -43,7 +44,7 @@ def written_cases(bench: Bench):
         yield case(graph_named(bench, name), Extractor.untrained(), rows["text"].to_list(), *labels)
 
 
-def webnlg_case(bench: Bench, extractor, items=220):
+def webnlg_case(bench: Bench, extractor, items=500):
     """Every third category is left out of the graph, with the relations that only it has."""
     train = extraction.webnlg_items(bench, "train")
     dev = extraction.webnlg_items(bench, "dev").sample(items, seed=0)

@@ -68,7 +68,7 @@ def test_aliases_surnames_plurals_and_dates_are_found_but_not_plain_words():
 
 
 def test_given_spans_may_be_misspelt_initials_or_nothing():
-    text = "The WHO, the agency for public health, honoured the chemist Marie Curei, said Bob Tumbleweed."
+    text = "The WHO, the agency for public health, honoured Marie Curei, said Bob Tumbleweed."
     row = marked(text, ("Marie Curei", None), ("WHO", None), ("Bob Tumbleweed", None))
     assert [entity for _, entity in found(row)] == ["curie", "who", None]
     assert found(text, spans=[(4, 7)]) == [("WHO", "who")]

@@ -87,7 +87,13 @@ def support(
 
 def features(readings: pl.DataFrame) -> dict[str, np.ndarray]:
     prior = pl.col("prior").clip(0.01, 0.95)
-    table = readings.select("support", "coverage", "is_inner", prior=(prior / (1 - prior)).log())
+    table = readings.select(
+        "support",
+        "coverage",
+        "is_inner",
+        pl.col("names_between", "words_between").log1p(),
+        prior=(prior / (1 - prior)).log(),
+    )
     return {column.name: column.to_numpy() for column in table}
 
 

@@ -1,5 +1,6 @@
 """From the mentions in documents to the statements that their sentences make."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -16,6 +17,7 @@ from kenner.language.statements.wording import Wording
 _PROPOSED = {"prior": 0.7, "trigger": 0.5, "coverage": 0.5, "word": -1, "is_one_way": False}
 # That "he" or "it" means the last subject, and the factor for each other of its kind beside it.
 _REFERRED, _AMONG_RIVALS = 0.95, 0.7
+_NAME = re.compile(f"{comentions.MASK}+")
 _PAIRS = {
     "first": pl.Int64,
     "second": pl.Int64,
@@ -24,6 +26,8 @@ _PAIRS = {
     "linked": pl.Float64,
     "negated": pl.Boolean,
     "is_inner": pl.Boolean,  # a name comes before both, and may be what the sentence is about
+    "names_between": pl.Int64,
+    "words_between": pl.Int64,
     "sentence": pl.String,
     "source": pl.String,
 }
@@ -56,6 +60,8 @@ class Reader:
                 one.linked * self._referred(one),
                 stance is Stance.DENIES,
                 comentions.MASK in one.masked[: one.pair.head[0]],
+                len(_NAME.findall(between := one.masked[one.pair.head[1] : one.pair.tail[0]])),
+                len(between.split()),
                 one.pair.text,
                 documents[one.text].source,
             )
