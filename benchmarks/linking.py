@@ -254,12 +254,11 @@ def default_weights(bench: Bench):
 
 
 def default_corrections(bench: Bench):
-    """Fits the linker's corrections.json again."""
-    from kenner.io.weights import write_weights
-    from kenner.language.linking import default, rebuild_weights
+    """Fits the linker's corrections.json and trees.txt again."""
+    from kenner.language.linking import rebuild_weights
 
     lists = [rebuild_weights.shortlist(*own) for own in lessons(bench.graphs.parent).values()]
-    write_weights(default.CORRECTIONS_FILE, rebuild_weights.corrections(lists))
+    rebuild_weights.write_second_stage(lists)
 
 
 def genre(bench: Bench):

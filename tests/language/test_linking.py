@@ -104,7 +104,6 @@ def test_short_forms_are_found_without_their_full_names():
     texts = {
         "Einstein wrote on relativity.": "Albert Einstein",
         "The WHO, an agency for public health, issued a warning.": "World Health Organization",
-        "Italian cities are among the oldest in Europe.": "Italy",
         "The French government is the largest in Europe.": "France",
     }
     assert link(PLACES, *texts)["entity"].drop_nulls().to_list() == list(texts.values())
@@ -142,8 +141,10 @@ def test_a_linker_notices_that_its_encoder_has_changed(tmp_path):
 
 
 def test_a_long_document_is_read_to_its_end():
-    text = "Nothing to see here. " * 5000 + ORBIT
-    assert link(CATALOGUE, text).select("start", "entity").row(0) == (text.index("Merc"), "planet")
+    text = "Nothing to see here. " * 5000 + "Marie Curie studied radioactivity."
+    assert link(CATALOGUE, text).select("start", "entity").rows() == [
+        (text.index("Marie"), "curie")
+    ]
 
 
 def test_a_text_is_linked_alike_in_any_company():

@@ -80,15 +80,18 @@ class DefaultLinker:
         local = evidence.local | self.usage(evidence)
         if self.corrections is None:
             weights, span, options = self.weights, evidence.span, evidence.entity
-            features = _with_coherence(evidence, local, weights)
+            features, absent = _with_coherence(evidence, local, weights), np.inf + span
         else:
             shortlist = self.shortlist(evidence, documents, local)
             weights = corrected(self.weights, self.corrections)
             span, options, features = shortlist.span, shortlist.entity, shortlist.features(weights)
+            # Where the catalogue has most names, "none" of a given span is mostly a missed one.
+            absent = np.where(features["found"], np.inf, 1 - features["known_share"])
         chances = choice.chances(features, weights, span)
         probability = (1 - np.bincount(span, chances, spans.height)).clip(0)
         best = choice.best_of_groups(span, chances)
-        best = best[probability[span[best]] < 0.5]
+        none = probability[span[best]]
+        best = best[(none < 0.5) | (absent[best] < chances[best] / none.clip(0.5))]
         entity[span[best]], probability[span[best]] = options[best], chances[best]
         return entity, probability
 
@@ -231,18 +234,24 @@ def fitted_corrections(
     shortlists: Sequence[Shortlist], weights: choice.Weights, prior: choice.Weights
 ) -> choice.Weights:
     """From the `answer` of each of their spans. An answer that is not listed counts as none."""
-    firsts = np.cumsum([0, *(own.spans.height for own in shortlists)])
-    span = np.concatenate([own.span + at for own, at in zip(shortlists, firsts, strict=False)])
-    right = np.concatenate(
-        [own.entity == own.spans["answer"].to_numpy()[own.span] for own in shortlists]
-    )
     fitted = start = corrected(weights, prior)
     for _ in range(2):  # a short form's features depend on the weights
-        parts = [own.features(fitted) for own in shortlists]
-        features = {name: np.concatenate([own[name] for own in parts]) for name in parts[0]}
+        features, span, right = examples_of(shortlists, fitted)
         pulls = [_PULL_OF_OWN, *map(_pull_on, features)]
         fitted = choice.fitted(features, span, right, start, np.array(pulls))
     return {name: fitted[name] - weights.get(name, 0) for name in prior}
+
+
+def examples_of(
+    shortlists: Sequence[Shortlist], weights: choice.Weights
+) -> tuple[Features, np.ndarray, np.ndarray]:
+    """Each candidate's features, its span's number among all, and whether it is the answer."""
+    firsts = np.cumsum([0, *(own.spans.height for own in shortlists)])
+    span = np.concatenate([own.span + at for own, at in zip(shortlists, firsts, strict=False)])
+    right = [own.entity == own.spans["answer"].to_numpy()[own.span] for own in shortlists]
+    parts = [own.features(weights) for own in shortlists]
+    features = {name: np.concatenate([own[name] for own in parts]) for name in parts[0]}
+    return features, span, np.concatenate(right)
 
 
 def _pull_on(name: str) -> float:

@@ -1,7 +1,7 @@
 """Fit weights.json again, from a catalogue and documents with marked mentions.
 
 The benchmark part `default_weights` prepares those that the shipped weights come from. The part
-`default_corrections` fits corrections.json, by `shortlist` and `corrections`.
+`default_corrections` fits corrections.json and trees.txt, by `write_second_stage`.
 """
 
 import sys
@@ -12,8 +12,9 @@ from typing import Any
 import polars as pl
 
 from kenner.io.weights import read_weights, write_weights
+from kenner.language import choice
 from kenner.language.documents import Document, read_documents
-from kenner.language.linking import default, spans
+from kenner.language.linking import default, spans, trees
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.features import Evidence
 from kenner.language.linking.lexicon import Lexicon
@@ -47,10 +48,15 @@ def shortlist(catalogue: Catalogue, examples: Any, find: bool) -> Shortlist:
     return chooser.shortlist(evidence, documents, evidence.local | chooser.usage(evidence))
 
 
-def corrections(shortlists: Sequence[Shortlist]) -> dict[str, float]:
+def write_second_stage(shortlists: Sequence[Shortlist]) -> None:
     prior = dict.fromkeys(default.CORRECTIONS, 0.0) | spans.REASONED_WEIGHTS["correcting"]
     fitted = default.fitted_corrections(shortlists, default.WEIGHTS, prior)
-    return {name: round(weight, 2) for name, weight in fitted.items()}
+    fitted = {name: round(weight, 2) for name, weight in fitted.items()}
+    weights = default.corrected(default.WEIGHTS, fitted)
+    features, span, right = default.examples_of(shortlists, weights)
+    text = trees.fitted_trees(features, choice.scores(features, weights), span, right)
+    trees.TREES_FILE.write_text(text, encoding="utf-8")
+    write_weights(default.CORRECTIONS_FILE, {**fitted, "trees": 1.0})
 
 
 def _evidence(lexicon: Lexicon, documents: Sequence[Document], marked: pl.DataFrame) -> Evidence:

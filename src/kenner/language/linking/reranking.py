@@ -16,6 +16,7 @@ from kenner.language.documents import Document, around
 from kenner.language.english import WORDS
 from kenner.language.linking.features import Evidence, Features
 from kenner.language.linking.lexicon import bare
+from kenner.language.linking.trees import boost
 from kenner.language.linking.whole_names import entity_tags, has_neighbour
 from kenner.language.mentions import keys_for, valid_text
 from kenner.support.parallel import slices
@@ -48,6 +49,7 @@ class Shortlist:
         is_english: bool,
     ) -> None:
         self.spans, self._texts = evidence.spans, [document.text for document in documents]
+        self._is_english = is_english
         pairs = _described(evidence, first, scores)
         self.rows = np.flatnonzero(_goes_on(pairs))
         pairs = pairs[self.rows]
@@ -81,11 +83,13 @@ class Shortlist:
         )
         has_fuller = self.pairs["fuller"].is_not_null().to_numpy()
         is_person = self.pairs["tag"].fill_null("PER").eq("PER").to_numpy()
-        return self._local | {
+        features = self._local | {
             "follows_fuller": followed,
             "leaves_fuller": has_fuller * ~is_person * (1 - followed),
             "leaves_person": has_fuller * is_person * (1 - followed),
         }
+        is_boosted = self._is_english and weights["trees"] != 0
+        return features | {"trees": boost(features) if is_boosted else np.zeros(len(self.span))}
 
     def _entity_tags(self, pairs: pl.DataFrame) -> pl.Series:
         asked = pairs.filter(pl.col("tag").is_not_null() | _LACKS_CAPITAL)
@@ -225,6 +229,7 @@ def _signs(pairs: pl.DataFrame) -> Features:
         name_for_thing=tag.is_not_null() & own_tag.is_null(),
         has_neighbour=single & pl.col("has_neighbour"),
         unlike_where_few_are_known=(~is_known & ~found) * (1 - pl.col("known_share")),
+        known_share=pl.col("known_share"),
         found=found,
         found_unlike=found & ~is_known & ~is_acronym,
         found_part=found & is_part & ~is_surname.fill_null(False),
