@@ -7,10 +7,22 @@ from contextlib import contextmanager
 from unittest import mock
 
 import polars as pl
-from harness import HERE, command, table
+from everyday import cases
+from harness import HERE, command, python, table
 
 RELEASE, TITLE = "febd38f", "Against release 0.4.0"
 SMALL, LARGE, SCORED = ("wk-25", "umls", "kinship", "wd-singer", "codex-s"), "fb15k-237", 100_000
+_ASKING = """
+import functools, statistics, sys, time, kenner
+kind, path, *questions = sys.argv[1:]
+ask = kenner.load(path).ask if kind == "model" else functools.partial(kenner.ask, path)
+ask("Who speaks French?")
+def spent(question):
+    began = time.process_time()
+    ask(question)
+    return time.process_time() - began
+print(statistics.median(map(spent, questions)))
+"""
 
 
 @contextmanager
@@ -84,4 +96,26 @@ def large_graph(bench):
     table(TITLE, rows_of_table())
 
 
-PARTS = small_fits, first_demo, large_graph
+def questions(bench):
+    """The median CPU seconds of a question, with the models loaded."""
+    office = HERE / "office"
+    asked = {
+        "model": [case.question for case in cases("development") if case.graph == "countries"],
+        "index": pl.read_ndjson(office / "test.jsonl")["question"].to_list(),
+    }
+
+    def median(side, kind):
+        made = ("demo",) if kind == "model" else ("index", office / "test")
+        command(*made, "-o", path := bench.work / f"asked-{side}.{kind}")
+        return float(python("-c", _ASKING, kind, path, *asked[kind]).output)
+
+    def row(kind):
+        with _released(bench):
+            old = median("released", kind)
+        new = median("now", kind)
+        return {"asking": kind, "0.4.0, s": old, "now, s": new, "times as long": new / old}
+
+    table("A question, against release 0.4.0", map(row, asked))
+
+
+PARTS = small_fits, first_demo, large_graph, questions

@@ -44,17 +44,18 @@ def written_cases(bench: Bench):
         yield case(graph_named(bench, name), Extractor.untrained(), rows["text"].to_list(), *labels)
 
 
-def webnlg_case(bench: Bench, extractor, items=500):
+def webnlg_case(bench: Bench, extractor, others=300):
     """Every third category is left out of the graph, with the relations that only it has."""
     train = extraction.webnlg_items(bench, "train")
-    dev = extraction.webnlg_items(bench, "dev").sample(items, seed=0)
     unseen = train["category"].unique().sort()[::3].implode()
+    dev, is_unseen = extraction.webnlg_items(bench, "dev"), pl.col("category").is_in(unseen)
+    dev = pl.concat([dev.filter(is_unseen), dev.filter(~is_unseen).sample(others, seed=0)])
     facts = extraction.triples(train.filter(~pl.col("category").is_in(unseen)))
     kept = {r: text for r, text in extractor.descriptions.items() if r in facts["relation"]}
     graph = kenner.read(facts, entities=extraction.webnlg_names(bench))
     stated = [{statement(*fact) for fact in item} for item in dev["triples"].to_list()]
     texts = dev["references"].list.first().to_list()
-    return case(graph, replace(extractor, descriptions=kept), texts, stated, [set()] * items)
+    return case(graph, replace(extractor, descriptions=kept), texts, stated, [set()] * len(texts))
 
 
 def shortlist_weights(cases):
@@ -77,13 +78,13 @@ def shortlist_weights(cases):
     return choice.fitted(joined, np.concatenate(groups), np.concatenate(rights), SHORTLIST, _PULL)
 
 
-def checked_readings(reader, stated, implied):
+def checked_readings(reader, stated, implied, only_new):
     """With their `support`, and whether each is `right`. Merely implied ones are left out."""
     from kenner.encoders import DEFAULT_ENTAILMENT
     from kenner.language.statements.checking import support
 
     graph, readings = reader.shortlister.graph, reader.shortlisted()
-    readings = readings.filter(pl.col("prior") >= _FAINTEST)
+    readings = readings.filter(pl.col("prior") >= _FAINTEST, ~(pl.col("stored") & only_new))
     labels = graph.name(graph.number(readings), labels=True).select(ROLES).rows()
     said = [
         (statement(*fact), reader.found[n].text)
@@ -109,11 +110,12 @@ def verdict_weights(tables):
     return weights(pl.concat(without_rivals(with_probabilities(own, first)) for own in tables))
 
 
-def fitted(cases):
+def fitted(cases, *, only_new):
+    """A fitted extractor has learned the stored facts' own sentences, so they flatter it."""
     weights = {"shortlist": shortlist_weights(cases)}
     for reader, *_ in cases:
         reader.shortlister.weights = weights
-    weights["verdict"] = verdict_weights([checked_readings(*one) for one in cases])
+    weights["verdict"] = verdict_weights([checked_readings(*one, only_new) for one in cases])
     return {part: {name: round(w, 2) for name, w in own.items()} for part, own in weights.items()}
 
 
@@ -124,4 +126,5 @@ def statement_weights(bench: Bench):
 
     extractor, _ = extraction.webnlg_extractor(bench)
     cases = {"untrained": list(written_cases(bench)), "fitted": [webnlg_case(bench, extractor)]}
-    write_weights(WEIGHTS_FILE, {name: fitted(own) for name, own in cases.items()})
+    weights = {name: fitted(own, only_new=name == "fitted") for name, own in cases.items()}
+    write_weights(WEIGHTS_FILE, weights)
