@@ -227,7 +227,7 @@ QUEUES: dict[str, type[Queue]] = {"suggest": Missing, "audit": Wrong, "duplicate
 def queue_of(decision: Row) -> str | None:
     """Release 0.4.0 did not record it. Until a decision is applied, its fact's status tells."""
     if decision["queue"] or decision["applied"]:
-        return decision["queue"]  # type: ignore[no-any-return]
+        return decision["queue"]
     return queue_for(decision["status"])
 
 

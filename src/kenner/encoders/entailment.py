@@ -38,8 +38,8 @@ class Entailment:
         order = np.argsort(sizes, kind="stable")
         with self._turn, task("Checking facts", len(order)) as advance:
             for rows in (order[part] for part in slices(len(order), _CHUNK)):
-                texts = ([side[row] for row in rows] for side in (premises, hypotheses))
-                logits[rows] = self._classifier.logits(*texts)
+                said, claimed = ([side[row] for row in rows] for side in (premises, hypotheses))
+                logits[rows] = self._classifier.logits(said, claimed)
                 advance(len(rows))
         places = map(labels.index, _LABELS)
         return np.column_stack(

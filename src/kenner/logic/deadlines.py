@@ -41,7 +41,7 @@ class Duration:
                 f"'within {text:.40}' is no deadline. Give a number and one of: seconds, minutes, "
                 "hours, days, working days, weeks, months, years."
             )
-        count = Fraction(_COUNTS.get(found[1], found[1]))  # type: ignore[arg-type]
+        count = Fraction(_COUNTS.get(found[1], found[1]))
         if unit not in _SECONDS and count.denominator != 1:
             raise InputError(f"'within {text}' needs a whole number of {unit}s.")
         seconds = _SECONDS.get(unit) or SECONDS_A_DAY * (30 * _MONTHS.get(unit, 0) or 1)

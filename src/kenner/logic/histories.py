@@ -115,7 +115,7 @@ def _of_log(log: EventLog) -> Histories:
     )
     events = events.sort("case", maintain_order=True)
     steps = events.select(pl.col("time").diff().filter(pl.col("case").diff() == 0)).to_series()
-    rising, falling = (steps > 0).sum(), (steps < 0).sum()
+    rising, falling = int((steps > 0).sum()), int((steps < 0).sum())
     if falling:
         events = events.reverse() if falling > rising else events
         events = events.sort("case", "time", maintain_order=True)

@@ -129,9 +129,9 @@ class Answerer:
         for row in rows[_MOST_DOUBTED:] if denied else ():
             row["probability"] = None
         # To one decimal, so that the best known still come first among the sure ones.
-        order = sorted(range(len(rows)), key=lambda n: -round(rows[n]["probability"] or 0, 1))
-        evidence = self._evidence(list(execution.evidence(form, int(found[order[0]]))))
-        return [rows[n] for n in order[: self._top]], len(found), evidence
+        ranked = sorted(range(len(rows)), key=lambda n: -round(rows[n]["probability"] or 0, 1))
+        evidence = self._evidence(list(execution.evidence(form, int(found[ranked[0]]))))
+        return [rows[n] for n in ranked[: self._top]], len(found), evidence
 
     def _detail(
         self, measured: Measured | None, measures: np.ndarray | None, node: int

@@ -104,7 +104,7 @@ def _numbers(words: Sequence[str], gaps: Sequence[str]) -> Iterator[tuple[int, N
             yield start, _scaled(words, start, _SPELT.index(word) + 1.0)
         elif found := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?)(k|m|mn|bn)?", word):
             sign = -1 if gaps[start].endswith(" -") else 1
-            scale = {**_SCALES, "m": 1e6, None: 1}[found[2]]
+            scale = {**_SCALES, "m": 1e6, "": 1}[found[2] or ""]
             yield start, _scaled(words, start, sign * float(found[1]) * scale)
         elif word == "a" and words[start + 1 : start + 2] and words[start + 1] in _SCALES:
             yield start, _scaled(words, start, 1.0)
@@ -190,7 +190,8 @@ def _graded(words: Sequence[str], than: int) -> Comparison | None:
 def _bound(
     words: Sequence[str], start: int, number: Number, numbers: dict[int, Number]
 ) -> Comparison | None:
-    end, own = number.end, (number,)
+    own: tuple[Number, ...] = (number,)
+    end = number.end
     before = [" ".join(words[max(start - size, 0) : start]) for size in (2, 1)]
     found = Comparison(0, start)
     if before[1] in ("between", "from") and end + 1 in numbers and words[end] in ("and", "to"):

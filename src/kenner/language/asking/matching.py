@@ -306,7 +306,7 @@ class Matches:
             return types
         sizes, shared = np.diff(nodes.typed.indptr), nodes.typed @ nodes.members(types)
         is_akin = (shared >= _MOST * sizes) & (shared < sizes) & (2 * sizes < shared.max())
-        kept, covered = [], np.zeros(nodes.size, bool)
+        kept, covered = list[int](), np.zeros(nodes.size, bool)
         for own in (*types, *np.flatnonzero(is_akin).tolist()):
             members = nodes.members((own,))
             if not kept or (members & ~covered).any():

@@ -58,7 +58,7 @@ class Measurer(Builder):
                 if not step.used & own
                 else 0
             )
-            features = (
+            features: tuple[tuple[str, float], ...] = (
                 ("measure", 1),
                 ("measure_gap", gap),
                 ("counting", counts),

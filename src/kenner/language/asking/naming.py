@@ -19,7 +19,7 @@ POOR = -3.0  # the score below which one is tried only if nothing else can accou
 
 class Namer(Builder):
     def names(self, mentions: Sequence[Mention]) -> list[Partial]:
-        found, taken = [], self.matches.sure | ~self.question.required
+        found, taken = list[Partial](), self.matches.sure | ~self.question.required
         for mention in sorted(
             mentions, key=lambda m: -score(m.features) - _PER_WORD * (m.end - m.start)
         ):

@@ -85,7 +85,7 @@ class Parser:
             for span, text in phrases(one).items()
             if not one.capitals >> span[0] & 1
         )
-        return (question and self._parsed(question) for question in questions)
+        return (self._parsed(question) if question else None for question in questions)
 
     def name_near(self, word: str) -> int | None:
         """The entity that a real word may be a slip for, as "Brasil" is. It is only offered."""

@@ -62,7 +62,7 @@ def proposed(
         return own
     material = _material(parser, parsed)
     for _ in range(2):
-        proposal = llm.reply(_INSTRUCTION, material, Proposal, examples=_EXAMPLES)  # type: ignore[arg-type]
+        proposal = llm.reply(_INSTRUCTION, material, Proposal, examples=_EXAMPLES)
         if proposal is None or not proposal.query:
             notify(f"The language model proposed no query, {_ALONE}.")
             return own

@@ -87,9 +87,9 @@ class _Writer:
     def _part(self, form: Form, own: Variable) -> tree.Pattern:
         match form:
             case Named(nodes):
-                return values(own, self._graph.entities.ids.gather(nodes))
+                return values(own, self._graph.entities.ids.gather(list(nodes)))
             case Typed(types) if not self._execution:
-                ids = self._schema.nodes.type_names["id"].gather(types)
+                ids = self._schema.nodes.type_names["id"].gather(list(types))
                 return reduce(or_, (edge(own, RDF_TYPE, name) for name in ids))
             case Either(parts):
                 return reduce(or_, (self.pattern(part, own) for part in parts))

@@ -182,7 +182,9 @@ class Schema:
     def _reversible(self) -> np.ndarray:
         """(relations,): whether both ends are of one kind, so only grammar tells them apart."""
         nodes, forward = self.nodes, np.arange(0, len(self.is_typed), 2)
-        chained = np.array([min(nodes.after(d)[d], nodes.after(d ^ 1)[d ^ 1]) for d in forward])
+        chained = np.array(
+            [min(nodes.after(d)[d], nodes.after(d ^ 1)[d ^ 1]) for d in forward.tolist()]
+        )
         tails, heads = self.main_type[forward], self.main_type[forward + 1]
         return np.where((tails >= 0) & (heads >= 0), tails == heads, chained > _SAME_KIND)
 

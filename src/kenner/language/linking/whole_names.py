@@ -127,7 +127,8 @@ def _overlaps(spans: pl.DataFrame, names: pl.DataFrame) -> pl.DataFrame:
 
     first = np.searchsorted(along(names, "end"), along(spans, "start"), "right")
     beyond = np.searchsorted(along(names, "start"), along(spans, "end"))
-    pairs = spans.select("start", "end", name=pl.int_ranges(first, beyond, dtype=pl.UInt32))
+    met = pl.int_ranges(pl.Series(first), pl.Series(beyond), dtype=pl.UInt32)
+    pairs = spans.select("start", "end", name=met)
     others = names.select("name", "tag", pl.col("start").alias("from"), to="end")
     return pairs.with_row_index("row").explode("name").join(others, on="name")
 

@@ -28,7 +28,7 @@ def listed(stated: pl.DataFrame, graph: Graph, model: Completer | None, time: Ti
     labels = graph.name(graph.number(facts), labels=True)
     facts = facts.with_columns(labels[r].fill_null(facts[r]).alias(f"{r}_label") for r in _FACT)
     if model is not None:
-        is_scored = (model.graph.number(facts) >= 0).all(axis=1)
+        is_scored = model.graph.number(facts).min(axis=1) >= 0
         if (asked := facts.select(_FACT).filter(is_scored).unique()).height:
             scores = model.score(asked, time=time, missing=None)
             facts = facts.update(

@@ -1,7 +1,7 @@
 """Whether a table is an event log, and which columns hold its cases, activities and times."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
@@ -147,7 +147,7 @@ def _is_unique(grid: Grid, column: int) -> bool:
     return grid.rows[str(column)].n_unique() == grid.rows.height
 
 
-def _is_top(rows: list[Row]) -> bool:
+def _is_top(rows: Sequence[Row]) -> bool:
     """Rather than a title of several cells."""
     return _has_time(rows[0]) or len(rows) < 2 or filled(rows[0]) >= filled(rows[1]) - 1
 
