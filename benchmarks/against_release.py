@@ -6,6 +6,7 @@ import tempfile
 from contextlib import contextmanager
 from unittest import mock
 
+import numpy as np
 import polars as pl
 from everyday import cases
 from harness import HERE, command, python, table
@@ -13,15 +14,15 @@ from harness import HERE, command, python, table
 RELEASE, TITLE = "febd38f", "Against release 0.4.0"
 SMALL, LARGE, SCORED = ("wk-25", "umls", "kinship", "wd-singer", "codex-s"), "fb15k-237", 100_000
 _ASKING = """
-import functools, statistics, sys, time, kenner
+import functools, sys, time, kenner
 kind, path, *questions = sys.argv[1:]
 ask = kenner.load(path).ask if kind == "model" else functools.partial(kenner.ask, path)
-ask("Who speaks French?")
+ask("Which countries border Portugal?")
 def spent(question):
     began = time.process_time()
-    ask(question)
-    return time.process_time() - began
-print(statistics.median(map(spent, questions)))
+    answer = ask(question).answer
+    return [time.process_time() - began, int(answer is not None)]
+print(list(map(spent, questions)))
 """
 
 
@@ -97,25 +98,34 @@ def large_graph(bench):
 
 
 def questions(bench):
-    """The median CPU seconds of a question, with the models loaded."""
+    """CPU seconds with the models loaded. The release refuses many forms of question at once."""
     office = HERE / "office"
+    everyday = cases("development", "set-aside", "last")
     asked = {
-        "model": [case.question for case in cases("development") if case.graph == "countries"],
+        "model": [case.question for case in everyday if case.graph == "countries"],
         "index": pl.read_ndjson(office / "test.jsonl")["question"].to_list(),
     }
 
-    def median(side, kind):
+    def timed(side, kind):
         made = ("demo",) if kind == "model" else ("index", office / "test")
         command(*made, "-o", path := bench.work / f"asked-{side}.{kind}")
-        return float(python("-c", _ASKING, kind, path, *asked[kind]).output)
+        return np.transpose(python("-c", _ASKING, kind, path, *asked[kind]).lines[0])
 
-    def row(kind):
+    def rows(kind):
         with _released(bench):
-            old = median("released", kind)
-        new = median("now", kind)
-        return {"asking": kind, "0.4.0, s": old, "now, s": new, "times as long": new / old}
+            old, answered = timed("released", kind)
+        new, _ = timed("now", kind)
+        for which, kept in (("all", answered >= 0), ("those that 0.4.0 answers", answered > 0)):
+            yield {
+                "asking": f"{kind}: {which}",
+                "questions": int(kept.sum()),
+                "mean in 0.4.0": old[kept].mean(),
+                "mean now": new[kept].mean(),
+                "median in 0.4.0": np.median(old[kept]),
+                "median now": np.median(new[kept]),
+            }
 
-    table("A question, against release 0.4.0", map(row, asked))
+    table("A question, against release 0.4.0", (row for kind in asked for row in rows(kind)))
 
 
 PARTS = small_fits, first_demo, large_graph, questions
