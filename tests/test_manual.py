@@ -13,6 +13,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 import typer
+from language_models import scripted  # noqa: F401
 from released import cases, stand_ins, world
 
 import kenner
@@ -39,7 +40,7 @@ RELEASED_NAMES = """
     kenner.logic.satisfies kenner.logic.solve kenner.query.differ kenner.query.edge
     kenner.query.select kenner.query.values kenner.query.variables
 """
-SERVER = "http://localhost:8737/"
+SERVER, LLM = "http://localhost:8737/", "http://localhost:11434/v1"
 DEFAULT_MODELS = {  # a folder of that name in the working directory goes before the hub
     "sentence-transformers/all-MiniLM-L6-v2": "encoder",
     "cross-encoder/ms-marco-MiniLM-L6-v2": "reranker",
@@ -94,9 +95,9 @@ def write_files(folder):
     shutil.copy("drugs.kenner", "countries.kenner")
 
 
-def run(name):
+def run(name, llm):
     """With the names that the pages take for granted."""
-    code, model = EXAMPLES[name], kenner.load("drugs.kenner")
+    code, model = EXAMPLES[name].replace(LLM, llm), kenner.load("drugs.kenner")
     given = {"kenner": kenner, "pl": pl, "Path": Path, "model": model, "text": "Spain and Chad"}
     given["frame"] = table(FACTS).rename({"head": "drug", "relation": "effect", "tail": "disease"})
     given["suggestions"] = table(FACTS).with_columns(probability=0.95)
@@ -113,8 +114,11 @@ def reader(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", EXAMPLES)
-def test_an_example_runs(reader, name):
-    error = reader.submit(run, name).exception()
+def test_an_example_runs(reader, name, scripted):  # noqa: F811
+    assert not re.search(
+        r"(localhost|127\.0\.0\.1):", re.sub(f"{SERVER}|{LLM}", "", EXAMPLES[name])
+    )
+    error = reader.submit(run, name, scripted.url).exception()
     assert error is None, str(error.__cause__)
 
 
