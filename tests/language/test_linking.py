@@ -115,6 +115,22 @@ def test_a_plain_word_is_not_the_country_that_it_spells():
     links = link(countries, "We ate turkey in Peru, where Guinea pigs are popular.")
     assert links["entity"].drop_nulls().to_list() == ["Peru"]
     assert found("we flew to turkey", catalogue=countries) == [("turkey", "Turkey")]
+    assert found("We flew to peru.", catalogue=countries) == [("peru", "Peru")]
+
+
+def test_a_plain_word_is_no_proper_name_but_may_be_a_term_with_a_capital():
+    named = {
+        "Apple": "a technology company",
+        "Target": "an American chain of shops",
+        "Polish": "the language of Poland",
+        "Jaws": "a film by Steven Spielberg",
+    }
+    terms = {"Tiger": "a large cat", "Diary": "a book of notes", "Doctor": "a person who heals"}
+    catalogue = pl.DataFrame([*(named | terms).items()], ["id", "description"], orient="row")
+    text = "The doctor will polish an apple, and a tiger has the diary as a target for its jaws."
+    assert set(link(catalogue, text)["entity"].drop_nulls()) == set(terms)
+    both = found("Apple and Target reported profits.", catalogue=catalogue)
+    assert both == [("Apple", "Apple"), ("Target", "Target")]
 
 
 def test_a_deprecated_term_gives_way_or_is_marked():

@@ -196,3 +196,8 @@ def test_shuffled_words_break_nothing(office):
     for reply in ask_many(office, questions):
         assert (reply.answer is None) == (reply.reason is not None)
         assert 0 <= (reply.confidence or 0) <= 1
+
+
+def test_a_refusal_hints_at_the_entity_that_was_typed():
+    model = kenner.fit([("Spain", "speaks", "Spanish"), ("Spain", "borders", "France")])
+    assert "About Spanish " in ask(model, "Which poets wrote in Spanish?").reason

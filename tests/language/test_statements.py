@@ -66,6 +66,19 @@ def test_what_is_denied_doubted_or_only_mentioned_is_no_fact(model, form, town):
     assert model.extract(form.format(town)).is_empty()
 
 
+@pytest.mark.parametrize(
+    ("text", "stated"),
+    [
+        ("Chile borders Peru, Chad and Niger.", {"Chile Peru", "Chad Chile", "Chile Niger"}),
+        ("Like Chile, Chad and Niger share a border.", {"Chad Niger"}),
+    ],
+)
+def test_names_are_not_related_by_being_listed_together(text, stated):
+    pairs = [("Chile", "Peru"), ("Chad", "Libya"), ("Niger", "Libya")]
+    model = kenner.fit([(a, "borders", b) for pair in pairs for a, b in (pair, pair[::-1])])
+    assert {" ".join(sorted(fact[::2])) for fact in facts(model.extract(text))} == stated
+
+
 def test_denials_are_listed_on_request_and_update_takes_them_as_false():
     model = kenner.fit(FACTS)
     found = model.extract("Anna Berg was not born in Cairo. Anna Berg died in Lima.", denials=True)

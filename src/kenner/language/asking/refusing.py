@@ -45,7 +45,8 @@ def _holdings(parser: Parser, parsed: Parsed, wording: Wording) -> str:
     ]
     if not named:
         return ""
-    entity = max(named, key=lambda m: score(m.features) + m.end - m.start).nodes[0]
+    as_typed = [own for own in named if "other_name" not in dict(own.features)]
+    entity = max(as_typed or named, key=lambda m: score(m.features) + m.end - m.start).nodes[0]
     own = list(dict.fromkeys(map(wording.relation, parser.nodes.relations_of(entity)[0])))
     listed = "; ".join(own[:_HINTS]) + ", and more" * (len(own) > _HINTS)
     return f" About {wording.label(entity)} it holds: {listed}." if own else ""

@@ -16,6 +16,7 @@ from kenner.language.documents import Document, around
 from kenner.language.english import WORDS
 from kenner.language.linking.features import Evidence, Features
 from kenner.language.linking.lexicon import bare
+from kenner.language.linking.plain_words import is_in_dictionary
 from kenner.language.linking.trees import boost
 from kenner.language.linking.whole_names import entity_tags, has_neighbour
 from kenner.language.mentions import keys_for, valid_text
@@ -34,6 +35,7 @@ _LACKS_CAPITAL = (
     & (pl.col("same_base") > 0)
     & pl.col("name").str.contains(r"^\p{Lu}")
     & pl.col("is_cased")
+    & pl.col("is_word")
 )
 
 
@@ -109,6 +111,7 @@ class Shortlist:
         is_cased = pl.Series([not text.islower() for text in self._texts], dtype=pl.Boolean)
         return [
             is_cased.gather(pairs["text"]).alias("is_cased"),
+            pl.Series("is_word", [*map(is_in_dictionary, pairs["mention"])], pl.Boolean),
             pl.Series("after", after, pl.String),
             pl.Series("written", written, pl.Boolean),
             has_neighbour(pairs, self._texts).alias("has_neighbour"),

@@ -8,6 +8,7 @@ import polars as pl
 from kenner.language import choice
 from kenner.language.english import WORDS
 from kenner.language.linking.lexicon import Lexicon
+from kenner.language.linking.plain_words import without_plain_words
 from kenner.language.linking.spans import REASONED_WEIGHTS, surname
 from kenner.language.mentions import NameFinder, apart, keys_of, words_of
 
@@ -21,8 +22,11 @@ class Spots:
     def __init__(self, lexicon: Lexicon, texts: Sequence[str], learned: pl.DataFrame) -> None:
         """`learned` holds further names, as (entity, name)."""
         self._texts = texts
-        finders = [lexicon.finder, *([NameFinder(learned)] if learned.height else [])]
-        hits = pl.concat([f.find(texts, overlapping=True) for f in finders], how="diagonal")
+        hits = lexicon.finder.find(texts, overlapping=True)
+        hits = without_plain_words(hits, lexicon.catalogue, texts)
+        if learned.height:
+            taught = NameFinder(learned).find(texts, overlapping=True)
+            hits = pl.concat([hits, taught], how="diagonal")
         # Adams is no plural of Adam.
         hits = hits.filter(
             pl.col("plural").ne_missing(True) | pl.col("mention").str.contains(r"(^|\s)[a-z]+$")

@@ -24,6 +24,8 @@ def with_whole_names(spans: pl.DataFrame, texts: Sequence[str], every_name: bool
     which a span has a capitalised neighbour are read, which is far quicker.
     """
     names = _names(texts, None if every_name else spans.filter(has_neighbour(spans, texts)))
+    names = names.filter(~pl.col("name").is_in(_lists(spans, names).implode()))
+    names = names.with_columns(name=pl.int_range(pl.len(), dtype=pl.UInt32))
     met = _overlaps(spans, names)
     is_inside = (pl.col("start") >= pl.col("from")) & (pl.col("end") <= pl.col("to"))
     is_part = is_inside & (pl.col("end") - pl.col("start") + 1 < pl.col("to") - pl.col("from"))
@@ -95,6 +97,15 @@ def _names(texts: Sequence[str], near: pl.DataFrame | None) -> pl.DataFrame:
         "text", pl.col("start", "end") + pl.col("at"), "mention", "tag"
     )
     return placed.sort("text", "start").with_row_index("name")
+
+
+def _lists(spans: pl.DataFrame, names: pl.DataFrame) -> pl.Series:
+    """The names that are only two found spans and an "and", as "Apple and Shell" may be."""
+    firsts = spans.select("text", "start", first="mention")
+    seconds = spans.select("text", "end", second="mention")
+    ends = names.join(firsts, on=["text", "start"]).join(seconds, on=["text", "end"])
+    is_list = pl.col("mention") == pl.format("{} and {}", "first", "second")
+    return ends.filter(is_list, pl.col("first") != pl.col("second"))["name"]
 
 
 def _no_names() -> pl.DataFrame:

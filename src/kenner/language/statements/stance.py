@@ -10,6 +10,7 @@ from enum import Enum
 from pathlib import Path
 
 from kenner.language.relations.comentions import MASK, CoMention
+from kenner.language.verbalising.lexicon import PREPOSITIONS
 
 _CUES = {
     name: re.compile("|".join(rf"(?:(?<!\w)|(?!\w)){cue}(?:(?!\w)|(?<!\w))" for cue in cues))
@@ -20,6 +21,9 @@ _ASIDE = re.compile(
     rf"|(?<={MASK}), (?:an?|the|not|once|then|now)\b[^,;]*(?=,)"
 )
 _JOINED = re.compile(rf"[\W{MASK}]*\b(?:and|or|nor)\b(?: the)?[\W{MASK}]*")  # the verb comes later
+_LIST = re.compile(rf"(?:[\s,{MASK}]|\b(?:and|or|the)\b)*")
+_MUTUAL = re.compile(r"\b(?:between|each other|one another)\b")
+_COMPARES = re.compile(r"\W*(?:just |much )?(?:like|unlike|as with|as in) (?:the )?")
 _PAST = re.compile(r"^\W*(?:once )?used to\b|\b(?:former|ex-|one-time|erstwhile)\W*\w")
 _ASKS = re.compile(r"\?\W*$")
 _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")  # as May, or a name that is not linked
@@ -68,6 +72,22 @@ def stance_of(found: CoMention, relations: Sequence[str] = ()) -> Stance:
     ):
         return Stance.OPEN
     return Stance.DENIES if _CUES["denials"].search(text, near, reach) else Stance.ASSERTS
+
+
+def are_only_listed(found: CoMention) -> bool:
+    """As Peru and Chad are in "Italy trades with Peru and Chad", or in "Like Peru, Chad has"."""
+    text, first, second = _sentence(found)
+    listed = _LIST.match(text, first)
+    if found.sentence or listed is None or listed.end() <= second:
+        return False
+    if _COMPARES.fullmatch(text, 0, first) and text[first:].lstrip(MASK).startswith(","):
+        return True
+    if _MUTUAL.search(text):
+        return False
+    has_subject = re.search(rf"{MASK}.*\b(?!(?:and|or|the)\b)[a-z]", text[:first])
+    is_joined = re.search(rf"\b(?:and|or) (?:the )?{MASK}+\s*$", listed[0])
+    following = re.match(r"[a-z]+", text[listed.end() :])  # a verb would make it a subject
+    return bool(has_subject and is_joined) and (not following or following[0] in PREPOSITIONS)
 
 
 def _sentence(found: CoMention) -> tuple[str, int, int]:
