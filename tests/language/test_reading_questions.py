@@ -199,5 +199,7 @@ def test_shuffled_words_break_nothing(office):
 
 
 def test_a_refusal_hints_at_the_entity_that_was_typed():
-    model = kenner.fit([("Spain", "speaks", "Spanish"), ("Spain", "borders", "France")])
+    model = kenner.fit([("Spain", "speaks", "Spanish"), ("Ben Elton", "visited", "Spain")])
+    assert "Ben Elton" not in ask(model, "Which songs did Elton John write?").reason
+    assert "Ben Elton" in ask(model, "Which songs did Elton write?").reason
     assert "About Spanish " in ask(model, "Which poets wrote in Spanish?").reason

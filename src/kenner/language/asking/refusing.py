@@ -1,6 +1,7 @@
 """Saying why a question gets no answer."""
 
 from kenner.graph.wording import listing
+from kenner.language.asking.linking import Mention
 from kenner.language.asking.naming import POOR
 from kenner.language.asking.parser import Parsed, Parser
 from kenner.language.asking.reply import Reply
@@ -42,6 +43,7 @@ def _holdings(parser: Parser, parsed: Parsed, wording: Wording) -> str:
         if score(mention.features) > POOR
         and mention.nodes[0] < parser.nodes.n_entities
         and mention.words & parsed.question.required
+        and (mention.is_whole or not _is_in_a_longer_name(mention, parsed))
     ]
     if not named:
         return ""
@@ -50,3 +52,10 @@ def _holdings(parser: Parser, parsed: Parsed, wording: Wording) -> str:
     own = list(dict.fromkeys(map(wording.relation, parser.nodes.relations_of(entity)[0])))
     listed = "; ".join(own[:_HINTS]) + ", and more" * (len(own) > _HINTS)
     return f" About {wording.label(entity)} it holds: {listed}." if own else ""
+
+
+def _is_in_a_longer_name(mention: Mention, parsed: Parsed) -> bool:
+    """Any question's first word has a capital."""
+    tokens = parsed.question.tokens
+    beside = (place for place in (mention.start - 1, mention.end) if 0 < place < len(tokens))
+    return any(tokens[place].typed[:1].isupper() for place in beside)
