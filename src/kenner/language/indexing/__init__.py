@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from kenner.language.indexing.building import Changes
     from kenner.language.indexing.contents import Index
 
-_NEEDED = ("bm25s", "Stemmer", "pypdfium2", "selectolax", "PIL", "mammoth")
+_NEEDED = ("bm25s", "Stemmer", "pypdfium2", "pdfplumber", "selectolax", "PIL", "mammoth")
 
 
 def index(

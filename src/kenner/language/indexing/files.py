@@ -9,7 +9,8 @@ import polars as pl
 
 from kenner.language.indexing.chunks import Chunk, frame_of, tidy
 from kenner.language.indexing.images import read_image
-from kenner.language.indexing.prose import read_html, read_markdown, read_pdf, read_text
+from kenner.language.indexing.pdf import read_pdf
+from kenner.language.indexing.prose import read_html, read_markdown, read_text
 from kenner.language.indexing.tables import read_grid, read_objects, read_workbook
 from kenner.language.indexing.word import read_word
 from kenner.support.errors import InputError

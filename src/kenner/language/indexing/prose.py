@@ -1,11 +1,9 @@
-"""Plain text, Markdown, HTML and PDF, as passages under their headings and as tables."""
+"""Plain text, Markdown and HTML, as passages under their headings and as tables."""
 
 import re
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 
-import pypdfium2  # type: ignore[import-untyped]
 from markdown_it import MarkdownIt
 from selectolax.lexbor import LexborHTMLParser, LexborNode
 
@@ -14,7 +12,6 @@ from kenner.language.documents import decoded
 from kenner.language.indexing.chunks import Chunk, passages, tidy
 from kenner.language.indexing.tables import MOST_COLUMNS, headed_table
 from kenner.support.errors import InputError
-from kenner.support.progress import notify
 
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
@@ -25,7 +22,6 @@ _BLOCKS = (
     "address, summary, tr, td, th, hr"
 )
 _BREAK = "\u2029"  # between paragraphs
-_MOST_PAGES = 10_000
 
 
 def read_text(path: Path, name: str) -> Iterator[Chunk]:
@@ -44,23 +40,6 @@ def read_html(path: Path, name: str) -> Iterator[Chunk]:
     if "\ufffd" in (page.html or "") and "\ufffd".encode() not in data:
         raise InputError("it is not in the encoding that it declares. Save it as UTF-8.")
     return page_chunks(page, name)
-
-
-def read_pdf(path: Path, name: str) -> Iterator[Chunk]:
-    try:
-        with closing(pypdfium2.PdfDocument(read_bytes(path))) as document:
-            if len(document) > _MOST_PAGES:
-                raise InputError(f"it has over {_MOST_PAGES:,} pages, the limit. Split it.")
-            pages = [page.get_textpage().get_text_range() for page in document]
-    except pypdfium2.PdfiumError as error:
-        raise InputError(f"it is damaged, locked or not a PDF ({error})") from None
-    if not (written := sum(bool(text.strip()) for text in pages)):
-        raise InputError("it holds no text. If it is a scan, run text recognition on it first.")
-    if written < len(pages):
-        notify(f"{path}: pages without text, which may be scans: {len(pages) - written:,}.")
-    for number, text in enumerate(pages, 1):
-        # PDFium marks the hyphen of a word that runs over a line's end.
-        yield from passages([re.sub("[\x02\ufffe]", "", text)], name, place=f"page {number}")
 
 
 def _text_of(path: Path) -> str:
