@@ -9,7 +9,7 @@ import polars as pl
 
 from kenner.api import dated
 from kenner.api.results import Prediction
-from kenner.core.beliefs import Beliefs
+from kenner.core.beliefs import Assessments, Beliefs
 from kenner.core.contract import Forecasts
 from kenner.core.explaining import explain_edges
 from kenner.core.records import allowed_entities, check_top, complaints, nullable, reasons_column
@@ -91,8 +91,10 @@ class Predictor:
 
     def answer(self, queries: np.ndarray) -> list[pl.DataFrame]:
         method, edges, shares, scores = self.beliefs.method, [], [], []
-        all_scores = open_scores(method, queries, self.allowed)
+        all_scores, said = open_scores(method, queries, self.allowed), Assessments(method)
         for query, (row, offered) in zip(queries, all_scores, strict=True):
+            if self.allowed is None:
+                said.note_row(query, row)
             known = self._known_answers(query)
             answers, settled = (
                 best_permitted(method.graph, query, offered, self.top - len(known)),
@@ -101,12 +103,14 @@ class Predictor:
             edges.append(edges_of(query, np.append(known, answers)))
             shares += [settled, method.answer_shares(query, row, answers)]
             scores += [settled, row[answers]]
-        chances = self._probabilities(edges, np.hstack(shares))
+        chances = self._probabilities(edges, np.hstack(shares), said)
         table = self._table(np.vstack(edges), chances, np.hstack(shares), np.hstack(scores))
         ends = np.cumsum([len(own) for own in edges])
         return [table.slice(end - len(own), len(own)) for own, end in zip(edges, ends, strict=True)]
 
-    def _probabilities(self, answers: list[np.ndarray], shares: np.ndarray) -> np.ndarray:
+    def _probabilities(
+        self, answers: list[np.ndarray], shares: np.ndarray, said: Assessments
+    ) -> np.ndarray:
         """A fact is scored from one end, so each answer from the other is a query of its own.
 
         Far down such a list, faint answers get their share, scaled as those above them are.
@@ -116,7 +120,7 @@ class Predictor:
         is_far = np.concatenate([np.arange(size) for size in sizes]) >= _ALWAYS_SCORED
         is_turned = self.beliefs.method.edges(facts)[:, 1] != edges[:, 1]
         scaled, chances = is_far & is_turned & (shares < _FAINT), np.zeros(len(edges))
-        chances[~scaled] = self.beliefs.assess(facts[~scaled])[0].probability
+        chances[~scaled] = self.beliefs.assess(facts[~scaled], said)[0].probability
         unknown = ~scaled & (shares > 0)
         sums = [np.bincount(query[unknown], own[unknown], len(sizes)) for own in (chances, shares)]
         chances[scaled] = (shares * np.minimum(sums[0] / (sums[1] + 1e-300), 1)[query])[scaled]

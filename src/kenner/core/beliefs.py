@@ -55,6 +55,11 @@ class Assessments:
         self._method, self._facts = method, no_facts()
         self._said = Assessment(*np.empty((2, 0), np.float32))
         self._best: dict[tuple[int, ...], tuple[np.ndarray, np.ndarray]] = {}
+        self._rows: dict[tuple[int, ...], np.ndarray] = {}
+
+    def note_row(self, query: np.ndarray, row: np.ndarray) -> None:
+        """The method's scores for all of a query's answers, which spares ranking it again."""
+        self._rows[tuple(query.tolist())] = row
 
     def of(self, facts: np.ndarray) -> Assessment:
         facts = facts.astype(np.int32, copy=False)
@@ -74,6 +79,9 @@ class Assessments:
             answers = best_open_answers(method.graph, query, row, count)
             return edges_of(query, answers), method.answer_shares(query, row, answers)
 
+        for query, key in zip(queries, keys, strict=True):
+            if key not in self._best and key[:2] in self._rows:
+                self._best[key] = best(query, self._rows[key[:2]])
         if new := [place for place, own in enumerate(keys) if own not in self._best]:
             rank, size = partial(method.rank, allowed=None), len(method.graph.entities)
             rows = map_rows(rank, queries[new], size, best)

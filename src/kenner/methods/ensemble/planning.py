@@ -32,7 +32,7 @@ _EFFICIENCY = 0.6  # of the embedding's steps, against bare matrix products
 # Seconds on one core of the machine in docs/benchmarks.md.
 _AN_EDGE, _A_TRAINING_QUERY, _AN_EXAMPLE, _A_HELD_OUT_FACT = 4e-6, 3e-6, 2.5e-4, 5e-3
 # Bytes.
-_FIXED, _FOR_AN_EDGE, _FOR_A_HELD_OUT_FACT = 0.3e9, 20, 70_000
+_FIXED, _FOR_AN_EDGE, _FOR_A_HELD_OUT_FACT = 0.3e9, 40, 70_000
 
 
 @dataclass(frozen=True)

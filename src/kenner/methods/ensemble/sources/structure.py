@@ -57,16 +57,21 @@ class Structure(Source):
 
     def log_prior(self, directed: np.ndarray, uses: np.ndarray, degree: np.ndarray) -> np.ndarray:
         """Of a candidate being the answer, given how often it is one and how many facts it has."""
-        novelty, n_edges = self._novelty[directed], self.index.relation_sizes[1, directed]
+        novelty, n_edges = self._novelty[directed], self._n_edges[directed]
         new = novelty * (degree + 1) / (len(self.index.target) + self.index.n_entities)
         return np.log(new + (1 - novelty) * uses / np.maximum(n_edges, 1), dtype=np.float32)
+
+    @cached_property
+    def _n_edges(self) -> np.ndarray:
+        """(directed relations,) kept, since counting them takes a pass over the index."""
+        return np.asarray(self.index.relation_sizes[1])
 
     @cached_property
     def _novelty(self) -> np.ndarray:
         """(directed relations,) the Good-Turing chance that the next answer has never been one."""
         index = self.index
         once = np.bincount(index.group_relation[index.group_sizes == 1] ^ 1, None, index.n_directed)
-        return np.asarray((once + 0.5) / (index.relation_sizes[1] + 1))
+        return np.asarray((once + 0.5) / (self._n_edges + 1))
 
 
 def nearness(index: Index, batch: Batch) -> csr_array:
