@@ -42,7 +42,7 @@ def commands(bench):
         cases = (case for make in CASES for case in make(bench, "small"))
         large = {case.name: case for make in CASES for case in make(bench, "large")}
         rows = (_row(bench, server, case, large.get(case.name)) for case in cases)
-        table("CPU seconds (and wall seconds), on the small and then the large input", rows)
+        table("Every command", rows)
 
 
 def graph_facts(bench, size):
@@ -242,13 +242,12 @@ def _row(bench, server, small, large):
             afresh(measure, small)  # a rehearsal, so that only commands pay for imports
         for size, case in (("small", small), ("large", large)):
             taken = case and afresh(measure, case)
-            row[f"{way}, {size}"] = "{:.2f} ({:.2f})".format(*taken) if taken else ""
+            row[f"{way}, {size}"] = "" if taken is None else f"{taken:.2f}"
     return row
 
 
 def _command(case):
-    run = python("-m", "kenner", *case.arguments)
-    return run.cpu_seconds, run.seconds
+    return python("-m", "kenner", *case.arguments).cpu_seconds
 
 
 def _call(case):
@@ -265,9 +264,9 @@ def _route(client, pid, case):
 
 
 def _timed(work, cpu_clock):
-    used, began = cpu_clock(), time.perf_counter()
+    used = cpu_clock()
     work()
-    return cpu_clock() - used, time.perf_counter() - began
+    return cpu_clock() - used
 
 
 def _get(path, **asked):

@@ -180,7 +180,12 @@ def _review_waits(paths):
         with serving(path) as (client, pid):
             size = client.get("api/status").json()["model"]["summary"]["facts"]
             for what, waits, cpu in (*_searches(client, pid, path), *_decisions(client, pid, page)):
-                yield {"model": path.stem, "facts": size, "wait": what, "times": len(waits)} | {
+                yield {
+                    "model": re.sub(r"(-seed0)?-\w{12}$", "", path.stem),
+                    "facts": size,
+                    "wait": what,
+                    "times": len(waits),
+                } | {
                     f"{name}, {unit}": 1000 * float(np.quantile(own, share)) if len(own) else ""
                     for unit, own in (("ms", waits), ("server's CPU ms", cpu))
                     for name, share in (("median", 0.5), ("95%", 0.95))
