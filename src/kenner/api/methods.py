@@ -3,6 +3,7 @@
 from importlib import import_module
 
 from kenner.core.contract import Method
+from kenner.graph.graph import Graph
 from kenner.support.errors import InputError
 from kenner.support.extras import require
 
@@ -42,3 +43,10 @@ def method_class(name: str) -> type[Method]:
     module, _, attribute = METHODS[name].partition(":")
     found: type[Method] = getattr(import_module(module), attribute)
     return found
+
+
+def rehearse_default(graph: Graph) -> None:
+    """Compile the kernels that the default method needs only late in a fit."""
+    from kenner.methods.ensemble.rehearsal import rehearse
+
+    rehearse(graph)

@@ -38,6 +38,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 _GAPS_SHOWN = 6
+_COMPILES = "The first run compiles kenner's kernels, which adds about half a minute.\n"
 
 
 def demo(
@@ -52,6 +53,7 @@ def demo(
 ) -> None:
     """Learn a small real graph and find facts that were hidden from it."""
     from kenner.demo import FOLDER, run_demo, write_data
+    from kenner.demo.compiling import compiling_ahead, is_first_run
 
     if data is not None:
         if output is not None:
@@ -65,8 +67,9 @@ def demo(
     show.check_output(output, "model")
     if not as_json:
         show.say("Hiding some facts about countries, and learning from the rest.")
-        show.say("The first run compiles kenner's kernels, which adds about half a minute.\n")
-    result = run_demo()
+        show.say(_COMPILES * is_first_run())
+    with compiling_ahead():
+        result = run_demo()
     if output is not None:
         result.model.save(output)
     if as_json:

@@ -11,6 +11,7 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cache
 from itertools import chain, islice
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -56,6 +57,11 @@ def _compiled(function: Function, **options: Any) -> Function:
     compiled: Any = numba.njit(**_OPTIONS, **options)(function)
     compiled._cache = KernelCache(function)  # what `cache=True` does, with Numba's own class
     return cast(Function, compiled)
+
+
+def has_cache(compiled: Any) -> bool:
+    """Whether a kernel was ever compiled to disk."""
+    return any(Path(compiled._cache.cache_path).glob(f"*.{compiled.__name__}-*.nbi"))
 
 
 def thread_count() -> int:
