@@ -217,7 +217,7 @@ def test_a_full_disk_gives_one_line_and_leaves_nothing(path, tmp_path):
     (tmp_path / "own.py").write_text(KERNEL)
     names = ["m.kenner", *(f"out.{end}" for end in ("csv", "xlsx", "parquet", "jsonl", "ttl"))]
     script = f"""
-import os, sys, kenner, polars as pl
+import gc, os, sys, zipfile, kenner, polars as pl
 from own import double
 sys.stderr = sys.stdout
 model = kenner.load(sys.argv[1])
@@ -231,6 +231,7 @@ for name in {names}:
         model.save(name) if name.endswith("kenner") else kenner.write(frame, name)
     except kenner.KennerError as error:
         print(error)
+        assert not [own for own in gc.get_objects() if type(own) is zipfile.ZipFile and own.fp]
 print(sorted(os.listdir()))
 """
     within = mounted(f"mount -t tmpfs -o size=64k tmpfs '{full}'")

@@ -3,6 +3,7 @@
 import io
 import math
 import re
+import traceback
 from pathlib import Path
 
 import polars as pl
@@ -87,6 +88,8 @@ def write_xlsx(frame: pl.DataFrame, draft: Path) -> None:
                     elif value is not None:
                         sheet.write_string(row, column, str(value))
     except FileCreateError as error:
+        # Frees its unfinished ZIP file now. The collector might close the buffer first.
+        traceback.clear_frames(error.args[0].__traceback__)
         raise error.args[0] from None  # the OSError inside, which `replacing` explains
     draft.write_bytes(packed.getbuffer())
 
