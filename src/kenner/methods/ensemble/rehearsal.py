@@ -29,4 +29,5 @@ def rehearse(graph: Graph) -> None:
     )
     found = evidence.warm.examine(index.queries[:2])
     found.features(found.candidates())
-    evidence.warm.reasons(*index.queries[0].tolist(), int(index.target[0]))
+    entity, directed = index.queries[0].tolist()
+    evidence.warm.reasons(entity, directed, int(index.target[0]))
