@@ -29,8 +29,11 @@ def read_pdf(path: Path, name: str) -> Iterator[Chunk]:
         with closing(pypdfium2.PdfDocument(data)) as document:
             if len(document) > _MOST_PAGES:
                 raise InputError(f"it has over {_MOST_PAGES:,} pages, the limit. Split it.")
-            pages = [page.get_textpage().get_text_range() for page in document]
-            ruled = [number for number, page in enumerate(document, 1) if _may_have_rules(page)]
+            pages, ruled = [], []
+            for number, page in enumerate(document, 1):
+                pages.append(page.get_textpage().get_text_range())
+                if _may_have_rules(page):
+                    ruled.append(number)
     except pypdfium2.PdfiumError as error:
         raise InputError(f"it is damaged, locked or not a PDF ({error})") from None
     if not (written := sum(bool(text.strip()) for text in pages)):

@@ -26,24 +26,29 @@ _HAS_A_PROPER_NAME = re.compile(
 )
 
 
-def is_in_dictionary(mention: str) -> bool:
+def _is_in_dictionary(mention: str) -> bool:
     """Whether it is all English words in lower case."""
     words = mention.split()
     return mention.islower() and all(w in WORDS["unlikely_names"] or classes_of(w) for w in words)
 
 
+def lacks_capital(rows: pl.DataFrame, texts: Sequence[str]) -> pl.Series:
+    """Of (text, mention, name): whether plain English stands for a name that has a capital.
+
+    A text with no capital at all says nothing by that.
+    """
+    is_cased = pl.Series([not text.islower() for text in texts], dtype=pl.Boolean)
+    suspect = is_cased.gather(rows["text"]) & rows["name"].str.contains(r"^\p{Lu}")
+    words = filter(_is_in_dictionary, rows["mention"].filter(suspect).unique())
+    return suspect & rows["mention"].is_in(pl.Series([*words], dtype=pl.String).implode())
+
+
 def without_plain_words(
     hits: pl.DataFrame, catalogue: Catalogue, texts: Sequence[str]
 ) -> pl.DataFrame:
-    """Of (text, mention, name, entity). A text with no capital at all says nothing by that."""
-    is_cased = pl.Series([not text.islower() for text in texts], dtype=pl.Boolean)
-    lacks_capital = (
-        is_cased.gather(hits["text"])
-        & hits["mention"].str.contains(r"^\p{Ll}[^\p{Lu}]*$")
-        & hits["name"].str.contains(r"^\p{Lu}")
-    )
-    asked = hits.filter(lacks_capital).select("mention", "entity").unique().sort(pl.all())
-    asked = asked.filter(pl.Series(map(is_in_dictionary, asked["mention"]), dtype=pl.Boolean))
+    """Of (text, mention, name, entity)."""
+    asked = hits.filter(lacks_capital(hits, texts)).select("mention", "entity")
+    asked = asked.unique().sort(pl.all())
     if asked.is_empty():
         return hits
     described = zip(asked["mention"], catalogue.texts(asked["entity"].to_numpy()), strict=True)

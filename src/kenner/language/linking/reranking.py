@@ -16,7 +16,7 @@ from kenner.language.documents import Document, around
 from kenner.language.english import WORDS
 from kenner.language.linking.features import Evidence, Features
 from kenner.language.linking.lexicon import bare
-from kenner.language.linking.plain_words import is_in_dictionary
+from kenner.language.linking.plain_words import lacks_capital
 from kenner.language.linking.trees import boost
 from kenner.language.linking.whole_names import entity_tags, has_neighbour
 from kenner.language.mentions import keys_for, valid_text
@@ -30,13 +30,7 @@ _PAIRS_AT_ONCE = 512
 _SLIPPED = 9  # characters, from which on a name with one slip is unlikely to be another name
 _TRANSLATED = 0.85  # the cosine of a name and its translation, to a multilingual encoder
 _OF_LANGUAGE = ("language", "languages", "speaker", "speakers", "speaking", "fluently", "words")
-_LACKS_CAPITAL = (
-    (pl.col("small") > 0)
-    & (pl.col("same_base") > 0)
-    & pl.col("name").str.contains(r"^\p{Lu}")
-    & pl.col("is_cased")
-    & pl.col("is_word")
-)
+_LACKS_CAPITAL = (pl.col("small") > 0) & (pl.col("same_base") > 0) & pl.col("lacks_capital")
 
 
 class Shortlist:
@@ -108,10 +102,8 @@ class Shortlist:
             self._texts[n].find(name, max(start - _FAR_REACH, 0), end + _FAR_REACH) >= 0
             for n, start, end, name in places
         ]
-        is_cased = pl.Series([not text.islower() for text in self._texts], dtype=pl.Boolean)
         return [
-            is_cased.gather(pairs["text"]).alias("is_cased"),
-            pl.Series("is_word", [*map(is_in_dictionary, pairs["mention"])], pl.Boolean),
+            lacks_capital(pairs, self._texts).alias("lacks_capital"),
             pl.Series("after", after, pl.String),
             pl.Series("written", written, pl.Boolean),
             has_neighbour(pairs, self._texts).alias("has_neighbour"),

@@ -10,7 +10,7 @@ from kenner.language.documents import Document
 from kenner.language.relations import comentions
 from kenner.language.statements.checking import checked
 from kenner.language.statements.shortlist import READINGS, Shortlister
-from kenner.language.statements.stance import Stance, are_only_listed, hedged, stance_of
+from kenner.language.statements.stance import Stance, hedged, stance_of
 from kenner.language.statements.wording import Wording
 
 # A reading that comes from elsewhere counts as one that the cheap evidence is fairly sure of.
@@ -48,9 +48,8 @@ class Reader:
         self.wordings = dict(shortlister.wordings)
         wanted = [Stance.ASSERTS, Stance.DENIES][: 1 + denials]
         names = hedged(hint.lower() for wording in self.wordings.values() for hint in wording.hints)
-        pairs = list(comentions.find(documents, links))
-        met = [(one, stance_of(one, names)) for one in pairs if not are_only_listed(one)]
-        self.has_pairs = bool(pairs)
+        met = [(one, stance_of(one, names)) for one in comentions.find(documents, links)]
+        self.has_pairs = bool(met)
         self.found = [one for one, stance in met if stance in wanted]
         rows = [
             (

@@ -32,7 +32,7 @@ _CAPITALISED = re.compile(r"(?<=[\w,] )[A-Z][a-z]+")  # as May, or a name that i
 class Stance(Enum):
     ASSERTS = "asserts"
     DENIES = "denies"
-    OPEN = "open"  # a question, doubt, wish, report, condition or former state
+    OPEN = "open"  # a question, doubt, wish, report, condition, former state or mere list
 
 
 def hedged(names: Iterable[str]) -> list[str]:
@@ -44,6 +44,8 @@ def hedged(names: Iterable[str]) -> list[str]:
 def stance_of(found: CoMention, relations: Sequence[str] = ()) -> Stance:
     """A cue counts for nothing where it is part of one of the names in `relations`."""
     text, first, second = _sentence(found)
+    if not found.sentence and _are_only_listed(text, first, second):
+        return Stance.OPEN
     for aside in _ASIDE.finditer(text):
         start, end = aside.span()
         if start <= second < end:  # an aside is asserted, whatever the sentence around it does
@@ -74,11 +76,10 @@ def stance_of(found: CoMention, relations: Sequence[str] = ()) -> Stance:
     return Stance.DENIES if _CUES["denials"].search(text, near, reach) else Stance.ASSERTS
 
 
-def are_only_listed(found: CoMention) -> bool:
+def _are_only_listed(text: str, first: int, second: int) -> bool:
     """As Peru and Chad are in "Italy trades with Peru and Chad", or in "Like Peru, Chad has"."""
-    text, first, second = _sentence(found)
     listed = _LIST.match(text, first)
-    if found.sentence or listed is None or listed.end() <= second:
+    if listed is None or listed.end() <= second:
         return False
     if _COMPARES.fullmatch(text, 0, first) and text[first:].lstrip(MASK).startswith(","):
         return True
