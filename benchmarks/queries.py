@@ -25,7 +25,10 @@ def queries(bench):
 
 
 def queries_train_alone(bench):
-    _default_executor(bench, "fb15k-237", bench.train_alone("fb15k-237"), "train alone")
+    """As in `papers_terms`, the validation facts only choose settings."""
+    train, valid = (bench.file("fb15k-237", part) for part in ("train", "valid"))
+    fitted = bench.fit("fb15k-237-tuned", train, "--tune-on", valid)
+    _default_executor(bench, "fb15k-237", fitted, "train alone")
 
 
 def queries_nell(bench):
@@ -37,7 +40,7 @@ def _default_executor(bench, graph, fitted, how):
     run = command("evaluate", fitted.path, test, "--ignore", bench.file(graph, "valid"))
     rows = run.lines[0]["by_shape"]
     table(f"The default executor on {graph}, with {how}", [*rows, *_means(rows)])
-    table("Its whole evaluation", [{"s": run.seconds, "GB": run.gigabytes}])
+    print(f"\nThe evaluation took {run.cpu_seconds:.0f} CPU seconds and {run.gigabytes:.1f} GB.")
 
 
 def cqd(bench, graph="fb15k-237"):
