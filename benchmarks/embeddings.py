@@ -10,7 +10,19 @@ import kenner
 from kenner.api.rendering.plots import drawing
 
 SELF = "self_answers=true"  # the papers rank the asked entity like any other
-PLAIN = ("transe", "distmult", "complex", "tucker")
+# The settings with which each comes near its paper on FB15k-237. TransE's defaults do.
+FULL = {
+    "transe": "",
+    "distmult": "dimensions=512 epochs=12",
+    "mure": "dimensions=256 epochs=12 rate=0.12",
+    "rotate": "dimensions=384 epochs=16 negatives=192 rate=0.02 penalty=1",
+    "tucker": "dimensions=160 epochs=70 input_dropout=0.3 matrix_dropout=0.2 output_dropout=0.5",
+    "complex": "dimensions=512 epochs=14 negatives=512 penalty=0.05 relation_prediction=1",
+}
+PUBLISHED = {
+    **{"transe": 0.313, "distmult": 0.343, "mure": 0.336},
+    **{"rotate": 0.337, "tucker": 0.358, "complex": 0.388},
+}
 BASELINES = ("dense", "dense-l1", "sparse-coding")
 DIAGNOSTICS = {
     "itransf": ("matrix_symmetry", "translation"),
@@ -37,9 +49,14 @@ def accuracy_row(bench, graph, method, *settings):
     }
 
 
-def embeddings(bench):
-    runs = [(method, SELF) for method in PLAIN] + [("rotate",), ("mure",)]
-    table("Embeddings", (accuracy_row(bench, "fb15k-237", *run) for run in runs))
+def embeddings(bench, methods=tuple(FULL)):
+    def row(method):
+        found = accuracy_row(bench, "fb15k-237", method, *FULL[method].split(), SELF)
+        figures = {name: found[name] for name in ("mrr", "hits@10", "CPU s")}
+        settings = FULL[method] and f"`{FULL[method]}`"
+        return {"method": method, "settings": settings, "published": PUBLISHED[method], **figures}
+
+    table("Embeddings on FB15k-237", map(row, methods))
 
 
 def projections(bench):

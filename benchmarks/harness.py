@@ -123,8 +123,7 @@ class Bench:
 
     def published(self, graph, method, *settings) -> Fitted:
         flags = [part for setting in settings for part in ("--set", setting)]
-        name = "-".join([graph, method, *settings])
-        return self.fit(name, self.graphs / graph, "--method", method, *flags)
+        return self.fit(f"{graph}-{method}", self.graphs / graph, "--method", method, *flags)
 
     def evaluate(self, fitted: Fitted, test, *options):
         """`kenner evaluate`, unless the work folder has its result."""

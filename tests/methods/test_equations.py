@@ -116,6 +116,15 @@ def test_scores_follow_the_paper(name):
     np.testing.assert_allclose(model.scores(queries), plain, atol=1e-4)
 
 
+def test_expanding_the_square_of_mure_only_renames_its_weights():
+    model, weights = scrambled("mure", expanded=True)
+    entity, relation = weights["entity"].copy(), weights["relation"].copy()
+    entity[:, -1] += np.square(entity[:, :-1]).sum(1)
+    relation[:, D:] *= 0.03
+    plain = [mure({"entity": entity, "relation": relation}, 5, 3, t) for t in range(12)]
+    np.testing.assert_allclose(model.scores(np.array([[5, 3]]))[0], plain, atol=1e-4)
+
+
 EDGES = np.array([[0, 1, 2], [4, 1, 3], [0, 2, 5], [6, 2, 3]], np.int32)
 NEGATIVES, LOG_COUNT = np.array([1, 2, 3, 6], np.int32), np.log([0.5, 0.2, 1.5, 0.7], dtype="f4")
 
@@ -128,7 +137,7 @@ def batch(rows=1):
 
 LOSSES = {
     "softmax": lambda true, wrong, count: -log_softmax([3 * true, *(3 * wrong - count)])[0],
-    "margin": lambda true, wrong, _: np.maximum(2 - true + wrong, 0).sum() / len(NEGATIVES),
+    "margin": lambda true, wrong, _: np.maximum(2 - true + wrong, 0).sum() / (len(NEGATIVES) + 1),
     "adversarial": lambda true, wrong, _: (
         -log_expit(2 + true) - softmax(3 * wrong) @ log_expit(-2 - wrong)
     ),
@@ -143,8 +152,9 @@ def test_losses_follow_the_papers(name, loss):
     total = 0
     for asked, directed, answer in EDGES:
         scores = np.array([plain_score(name, weights, asked, directed, t) for t in range(12)])
-        rivals = answer != NEGATIVES
-        total += LOSSES[loss](scores[answer], scores[NEGATIVES[rivals]], LOG_COUNT[rivals])
+        drawn = (answer != NEGATIVES) & (asked != NEGATIVES)
+        rivals, log_count = [*NEGATIVES[drawn], asked], np.append(LOG_COUNT[drawn], 0)
+        total += LOSSES[loss](scores[answer], scores[rivals], log_count)
     assert batch_loss(model, batch(2 if model.projects else 1)).item() == pytest.approx(total, 1e-4)
 
 
@@ -169,7 +179,7 @@ def test_relation_prediction_adds_the_surprise_of_the_relation():
 
 
 def test_the_default_models_kernel_has_the_gradient_of_pytorchs_complex():
-    model, weights = scrambled("complex", penalty=0.1)
+    model, weights = scrambled("complex", penalty=0.1, self_answers=False)
     batch_loss(model, batch()).backward()
     asked, directed, answer = np.ascontiguousarray((EDGES + np.array([0, 12, 0])).T, np.int32)
     bundles = TrainingBatch(asked, directed, answer, NEGATIVES, np.arange(5), LOG_COUNT)

@@ -30,7 +30,12 @@ class DistMult(Embedding):
 
     def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
         parts = asked, self.relation(directed)[:, None], answer
-        return self.settings.penalty * sum(part.abs().pow(3).sum(-1) for part in parts)
+        return self.settings.penalty * sum(map(cubed, parts))
 
     def geometry(self, relation: int) -> Geometry:
         return Geometry(eigenvalues=self.relation.weight[2 * relation].detach().numpy())
+
+
+def cubed(vectors: Tensor) -> Tensor:
+    """The N3 penalty of each."""
+    return vectors.abs().pow(3).sum(-1)

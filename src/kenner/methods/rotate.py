@@ -21,6 +21,7 @@ class RotatESettings(Training):
     sharpness: Rate = 2.0
     negatives: Count = 128
     rate: Rate = 0.04
+    penalty: Amount = 0.0  # of the entities' squared lengths
 
 
 class RotatE(Embedding):
@@ -39,6 +40,9 @@ class RotatE(Embedding):
 
     def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         return rotated(asked, self.phases(directed))
+
+    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
+        return self.settings.penalty * (asked.square().sum(-1) + answer.square().sum(-1))
 
     def geometry(self, relation: int) -> Geometry:
         phases = self.phases(torch.tensor([2 * relation])).detach().numpy().ravel()

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid
+from torch.nn.functional import binary_cross_entropy_with_logits, logsigmoid, pad
 
 from kenner.learn.neural import tensor_like
 from kenner.methods.embedding.network import EmbeddingNetwork
@@ -39,12 +39,24 @@ def batch_loss(model: EmbeddingNetwork, batch: Batch) -> Tensor:
     if model.settings.loss == "one-to-all":
         losses = _one_to_all(model, batch, wrong.view(g * s, -1))
     else:
-        true = model.compare(*(part.reshape(g * s, 1, -1) for part in (queries, answers)))
+        true = _paired(model, queries, answers).view(groups, -1)
         is_answer = ids[1].reshape(groups, -1, 1) == ids[2][:, None]
         log_count = tensor_like(batch.log_count, wrong)[:, None]
-        losses = edge_losses(model.settings, true.view(groups, -1), wrong, is_answer, log_count)
+        if model.settings.self_answers:
+            # The asked entity is a strong rival, and would hardly ever be drawn. It counts once.
+            itself = _paired(model, queries, model.answer(asked, directed)).view(groups, -1, 1)
+            wrong, log_count = torch.cat([wrong, itself], -1), pad(log_count, (0, 1))
+            is_answer |= ids[0].reshape(groups, -1, 1) == ids[2][:, None]
+            is_answer = torch.cat([is_answer, (ids[0] == ids[1]).view(groups, -1, 1)], -1)
+        losses = edge_losses(model.settings, true, wrong, is_answer, log_count)
     losses = losses.view(g, s) + model.extra_loss(asked, directed, answer)
     return (losses * torch.from_numpy(runs.real).to(device)).sum()
+
+
+def _paired(model: EmbeddingNetwork, queries: Tensor, answers: Tensor) -> Tensor:
+    """(g, s): each query against the answer in its own place."""
+    flat = (part.reshape(-1, 1, part.shape[-1]) for part in (queries, answers))
+    return model.compare(*flat).view(queries.shape[:2])
 
 
 def edge_losses(
