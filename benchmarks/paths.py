@@ -15,11 +15,21 @@ FREEBASE = (
     "/film/film/country",
 )
 SHUFFLES = 10
+RNNLOGIC = {  # with the published MRR
+    "wn18rr rnnlogic embedding=true rules=400": 0.483,
+    "wn18rr rnnlogic-plus embedding=true": "",
+    "kinship rnnlogic embedding=true": 0.722,
+    "umls rnnlogic embedding=true": 0.842,
+}
 
 
-def rnnlogic(bench):
-    runs = [(g, *s) for g in ("kinship", "umls", "wn18rr") for s in ([], ["embedding=true"])]
-    table("RNNLogic", (accuracy_row(bench, graph, "rnnlogic", *rest) for graph, *rest in runs))
+def rnnlogic(bench, runs=tuple(RNNLOGIC)):
+    def row(run):
+        found = accuracy_row(bench, *run.split())
+        figures = {name: found[name] for name in ("mrr", "hits@10", "CPU s")}
+        return {"graph, method and settings": f"`{run}`", "published": RNNLOGIC[run], **figures}
+
+    table("RNNLogic", map(row, runs))
 
 
 def deeppath(bench):

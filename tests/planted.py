@@ -11,6 +11,7 @@ QUICK = {  # settings that are enough for graphs of this size
     "owe": {"dimensions": 48, "map_steps": 300, "map_rate": 0.02},
     "definition-tucker": {"dimensions": 64, "layers": 1, "epochs": 15},
     "rnnlogic": {"rounds": 1, "rules": 30},
+    "rnnlogic-plus": {"rounds": 1, "rules": 30, "steps": 120},
     "xerte": {"epochs": 6, "width": 32, "rate": 0.005, "batch": 32, "sampled": 6, "kept": 12},
 }
 

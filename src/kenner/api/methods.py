@@ -19,6 +19,7 @@ _NEURAL = {
     "mure": "kenner.methods.mure:MuRE",
     "deeppath": "kenner.methods.deeppath.method:DeepPath",
     "rnnlogic": "kenner.methods.rnnlogic.method:RNNLogic",
+    "rnnlogic-plus": "kenner.methods.rnnlogic.plus:RNNLogicPlus",
     "xerte": "kenner.methods.xerte.method:XERTE",
 }
 TEXTUAL = {

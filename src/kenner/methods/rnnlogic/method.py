@@ -9,11 +9,12 @@ import torch
 
 from kenner.core.contract import FitRequest
 from kenner.graph.graph import Graph
-from kenner.io.schema import Array
+from kenner.io.schema import Array, Maybe
 from kenner.learn.neural import device_named, fast_products, seeded
+from kenner.methods.embedding.comparisons import distance
 from kenner.methods.rnnlogic.generator import Generator
 from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
-from kenner.methods.rotate import RotatE
+from kenner.methods.rotate import RotatE, rotated
 from kenner.methods.weighted_rules import WeightedRules
 from kenner.rules.book import LONGEST, RuleBook
 from kenner.rules.mining import longest_body, mine_rules
@@ -23,6 +24,7 @@ from kenner.support.progress import track
 from kenner.support.settings import Amount, Between, Count, Rate, Width
 
 _QUERY_BUDGET = 60_000  # in one round, shared equally among the directed relations
+_ETAS = (0.0, 0.1, 0.3, 0.8, 2.0)  # weights of RotatE's own score, to choose from
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,7 @@ class RNNLogicSettings:
     rate: Rate = 0.005  # of the generator
     prior: Amount = 0.001  # the weight of the log prior in H
     decay: Rate = 10.0  # of the rules' weights
-    embedding: bool = False  # whether RotatE weighs each path
+    embedding: bool = False  # whether RotatE weighs each path, and adds its own score
     dimensions: Width = 64  # of RotatE
 
 
@@ -45,10 +47,12 @@ class RNNLogic(WeightedRules):
         "entity": Array(np.float32, ("entities", "2d")),
         "phases": Array(np.float32, ("directed", "d")),
         "delta": Array(np.float32, (1,)),
+        "eta": Maybe(float, 0.0),
     }
     entity: np.ndarray  # RotatE's vectors; d is 0 without an embedding
     phases: np.ndarray
     delta: np.ndarray
+    eta = 0.0
 
     @classmethod
     def defaults(cls, graph: Graph) -> dict[str, Any]:
@@ -78,7 +82,16 @@ class RNNLogic(WeightedRules):
                 merit = np.concatenate(merits).astype(float)
                 generator.learn(rules.head, rules.body, merit, steps // 5, settings.rate / 5, rng)
             method.adopt(*method._fit_predictor(generator, rng)[:2])
+            method._finish(request, rng)
+        if settings.embedding:
+            mrrs = []
+            for method.eta in request.deadline.limit(_ETAS):
+                mrrs.append(measure(method))
+            method.eta = _ETAS[np.argmax(mrrs)]
         return method
+
+    def _finish(self, request: FitRequest, rng: np.random.Generator) -> None:
+        """Whatever is learned once the rules are fixed."""
 
     def scores(self, queries: np.ndarray) -> np.ndarray:
         table = np.zeros((len(queries), len(self.graph.entities)), np.float32)
@@ -87,8 +100,19 @@ class RNNLogic(WeightedRules):
             pairs, rows, rules, values = groundings(
                 self.graph.index, self.trie, asked, directed, self._own_rotations
             )
-            row[pairs[1:, 1]] = np.bincount(rows, values * self.weights[rules], len(pairs))[1:]
+            row[pairs[1:, 1]] = self._predicted(directed, rows - 1, rules, values)
+        if self.eta:
+            entity, phases = torch.tensor(self.entity), torch.tensor(self.phases[queries[:, 1]])
+            turned = rotated(entity[queries[:, 0].tolist()], phases)
+            table -= self.eta * distance(turned[None], entity[None], "moduli")[0].numpy()
+            self.graph.demote_self(queries, table)
         return table
+
+    def _predicted(
+        self, directed: int, rows: np.ndarray, rules: np.ndarray, values: np.ndarray
+    ) -> np.ndarray:
+        """The score of each entity that a query reaches, from each rule's sum of φ for it."""
+        return np.bincount(rows, values * self.weights[rules])
 
     def sizes(self) -> dict[str, int]:
         d = self.settings.dimensions * self.settings.embedding
@@ -100,13 +124,15 @@ class RNNLogic(WeightedRules):
         self.phases = np.empty((index.n_directed, 0), np.float32)
         self.delta = np.zeros(1, np.float32)
         if self.settings.embedding:
-            model = RotatE.pretrained(self.graph, request, dimensions=self.settings.dimensions)
+            model = RotatE.pretrained(
+                self.graph, request, dimensions=self.settings.dimensions, penalty=0.05
+            )
             self.entity = model.entity.weight.data.numpy()
             self.phases = model.phases(torch.arange(index.n_directed))[:, 0].detach().numpy()
-            # A softmax fixes no margin, so δ is the distance that nine facts in ten stay within.
+            # RotatE puts its own facts far nearer than unseen ones, so a δ that suits those would
+            # silence the paths to most answers. With this one, φ is a half for a typical entity.
             facts = self.graph.facts[:: len(self.graph.facts) // 200 + 1]
-            rows = model.scores(facts[:, :2] * [1, 2])
-            self.delta[0] = np.quantile(-rows[np.arange(len(facts)), facts[:, 2]], 0.9)
+            self.delta[0] = np.median(-model.scores(facts[:, :2] * [1, 2]))
 
     @cached_property
     def _own_rotations(self) -> Rotations:
