@@ -11,6 +11,10 @@ from kenner.language.writing.coverage import Written, readings
 from kenner.language.writing.examples import read_examples
 from kenner.language.writing.scoring import scores
 
+_GRAPH_SETTINGS = [
+    f"--set={setting}"
+    for setting in ("width=128", "feed_forward=256", "blocks=3", "rate=0.004", "coverage=3")
+]
 _AGENDA_SETTINGS = [
     f"--set={setting}"
     for setting in ("epochs=3", "batch=16", "width=64", "feed_forward=128", "rate=0.005", "beams=2")
@@ -36,12 +40,10 @@ def seq2seq(bench):
     _webnlg(bench, "seq2seq")
 
 
-def graphwriter(bench):
-    _webnlg(bench, "graphwriter")
-
-
-def entitywriter(bench):
-    _webnlg(bench, "entitywriter")
+def graphwriter(bench, methods=("graphwriter", "gat", "entitywriter")):
+    """Each makes the same steps on the same batches."""
+    for method in methods:
+        _webnlg(bench, method, *_GRAPH_SETTINGS)
 
 
 def agenda(bench):
@@ -74,13 +76,14 @@ def _evaluated(bench, name, *arguments):
     return json.loads(record.read_text())
 
 
-def _webnlg(bench, method):
+def _webnlg(bench, method, *settings):
     name, path, flags, seconds = f"webnlg-{method}", _file(bench, "webnlg", "test"), (), 0.0
     if method != "default":
-        writer, seconds = fitted(bench, name, _file(bench, "webnlg", "train"), "--method", method)
+        train = _file(bench, "webnlg", "train")
+        writer, seconds = fitted(bench, name, train, "--method", method, *settings)
         flags = "--writer", writer
     whole = {"method": method, "CPU s to fit": seconds} | _evaluated(bench, name, path, *flags)
-    table(f"WebNLG, {method}", [whole])
+    table("Writers on WebNLG", [whole])
     test, texts = read_examples(path), pl.read_parquet(bench.work / f"{name}.parquet")["text"]
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         seen = [json.loads(line)["seen_category"] for line in lines]
@@ -101,7 +104,7 @@ def _webnlg(bench, method):
                 "other entities": sum(len(others[n]) for n in places),
             }
 
-    table("By category", rows())
+    table(f"By category, {method}", rows())
 
 
 def _others(bench, examples, texts):
@@ -128,4 +131,4 @@ def _file(bench, name, part):
     return bench.text / name / f"{part}.jsonl.gz"
 
 
-PARTS = (descriptions, seq2seq, graphwriter, entitywriter, agenda)
+PARTS = (descriptions, seq2seq, graphwriter, agenda)

@@ -18,7 +18,7 @@ class Batch(NamedTuple):
     labels: Tensor  # (batch, 2 * edges): 2l forwards, 2l + 1 backwards; PAD where there is none
     neighbours: Tensor  # (batch, vertices, vertices): whether the first attends to the second
     title: Tensor  # (batch, words)
-    outputs: Tensor  # (batch, entities + words): what copying each one writes, or PAD
+    outputs: Tensor  # (batch, entities + words + edges): what copying each one writes, or PAD
 
 
 def batch_of(inputs: Sequence[Input], device: torch.device | str = "cpu") -> Batch:
@@ -27,13 +27,15 @@ def batch_of(inputs: Sequence[Input], device: torch.device | str = "cpu") -> Bat
     title = padded([given.title for given in inputs])
     has_entity = np.arange(entities) < np.array([[len(given.names)] for given in inputs])
     labels = np.full((len(inputs), 2 * edges), PAD)
-    outputs = np.full((len(inputs), entities + title.shape[1]), PAD)
+    named = entities + title.shape[1]
+    outputs = np.full((len(inputs), named + max(len(given.labels) for given in inputs)), PAD)
     neighbours = np.tile(np.eye(1 + entities + 2 * edges, dtype=bool), (len(inputs), 1, 1))
     neighbours[:, 0, 1 : 1 + entities] = neighbours[:, 1 : 1 + entities, 0] = has_entity
     for row, given in enumerate(inputs):
         count = len(given.names)
         outputs[row, :count] = given.outputs[:count]
         outputs[row, entities : entities + len(given.outputs) - count] = given.outputs[count:]
+        outputs[row, named : named + len(given.labels)] = given.label_outputs
         for edge, (head, label, tail) in enumerate(given.edges):
             for backwards, (start, end) in enumerate([(head, tail), (tail, head)]):
                 vertex = 1 + entities + 2 * edge + backwards

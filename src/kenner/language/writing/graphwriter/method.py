@@ -1,7 +1,7 @@
 """Training a GraphWriter, writing with it, and keeping it."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import Any
@@ -17,8 +17,8 @@ from kenner.language.writing.examples import LONGEST_TEXT, Example
 from kenner.language.writing.graphwriter.batch import batch_of, padded
 from kenner.language.writing.graphwriter.network import Network
 from kenner.language.writing.graphwriter.search import search
-from kenner.language.writing.graphwriter.settings import Settings
-from kenner.language.writing.graphwriter.vocabulary import Input, Vocabulary
+from kenner.language.writing.graphwriter.settings import THOROUGH, Settings
+from kenner.language.writing.graphwriter.vocabulary import Input, Vocabulary, spelt_relations
 from kenner.learn import tuning
 from kenner.learn.neural import arrays_of, fast_products, load_into, seeded
 from kenner.support.errors import InputError
@@ -49,7 +49,7 @@ class GraphWriter:
         device: torch.device,
     ) -> tuple["GraphWriter", int]:
         """With the number of steps made."""
-        settings = parse_settings(Settings, given)
+        settings = parse_settings(Settings, given, **THOROUGH)
         if method == "rewriter" and not any(example.brief.title for example in examples):
             raise InputError("rewriter writes from a title alone, and no example has a `title`.")
         briefs = [example.brief for example in examples for _ in example.texts]
@@ -61,21 +61,33 @@ class GraphWriter:
             raise InputError(
                 f"no word occurs {settings.rare} times in the texts. Give more, or --set rare=1."
             )
-        inputs = [vocabulary.input(reading.brief) for reading in read]
-        targets = list(map(vocabulary.target, read, inputs))
         with seeded(seed) as rng, fast_products():
-            writer = cls(method, vocabulary, settings, max(map(len, targets)))
+            writer = cls(method, vocabulary, settings, 0)
+            inputs = [
+                writer.input(own.brief, spelt_relations(own) if hides else ())
+                for own, hides in zip(
+                    read, rng.random(len(read)) < settings.hidden_relations, strict=True
+                )
+            ]
+            targets = list(map(vocabulary.target, read, inputs))
+            writer.longest = max(map(len, targets))
             return writer, writer._train(inputs, targets, deadline, rng, device)
+
+    def input(self, brief: Brief, hidden: Container[str] = ()) -> Input:
+        if self.settings.hidden_relations and self.network.reads_relations:
+            return self.vocabulary.copying_labels(brief, hidden)
+        return self.vocabulary.input(brief)
 
     def write(self, briefs: Sequence[Brief]) -> list[str]:
         if self.method == "rewriter":
             briefs = [Brief.of((), brief.title) for brief in briefs]
-        inputs, texts = list(map(self.vocabulary.input, briefs)), [""] * len(briefs)
+        inputs, texts = list(map(self.input, briefs)), [""] * len(briefs)
         sizes, beams = [len(given.slots) for given in inputs], self.settings.beams
+        coverage = self.settings.coverage * (self.method != "rewriter")
         with task("Writing", len(briefs)) as advance, torch.no_grad():
             for rows in batches_by_length(sizes, _BEAM_SLOTS // beams):
                 memory = self.network.encode(batch_of([inputs[row] for row in rows]))
-                found = search(self.network, memory, beams, self.longest)
+                found = search(self.network, memory, beams, self.longest, coverage)
                 for _ in range(1, self.passes):
                     memory = self.network.revising(memory, found)
                     found = search(self.network, memory, beams, self.longest)

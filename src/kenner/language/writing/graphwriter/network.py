@@ -44,7 +44,8 @@ class Network(nn.Module):
         width, self.method, self.hidden_names = settings.width, method, settings.hidden_names
         self.words, self.tokens = nn.Embedding(words, width), nn.Embedding(self.token_count, width)
         self.phrases, self.titles = PhraseEncoder(width), PhraseEncoder(width)
-        if method in _LAYERS:
+        self.reads_relations = method in _LAYERS
+        if self.reads_relations:
             self.labels = nn.Embedding(2 * labels, width)
             self.root = nn.Parameter(torch.randn(width))
             self.layers = nn.ModuleList(_LAYERS[method](settings) for _ in range(settings.blocks))
@@ -74,7 +75,11 @@ class Network(nn.Module):
             real = torch.cat([real, batch.labels != PAD], 1)
         real = nn.functional.pad(real, (1, 0), value=True)
         content = (*self.to_content.memory(vertices), real[:, None])
-        slots = torch.cat([vertices[:, 1 : 1 + entities.shape[1]], title], 1)
+        named, forwards = (
+            vertices[:, 1 : 1 + entities.shape[1]],
+            vertices[:, 1 + entities.shape[1] :: 2],
+        )
+        slots = torch.cat([named, title, forwards], 1)[:, : batch.outputs.shape[1]]
         return Memory(vertices[:, 0], content, heading, slots, batch.outputs)
 
     def revising(self, memory: Memory, draft: Tensor) -> Memory:

@@ -10,10 +10,13 @@ _TIE = 1e-3
 
 
 @torch.no_grad()
-def search(network: Network, memory: Memory, beams: int, longest: int) -> Tensor:
+def search(
+    network: Network, memory: Memory, beams: int, longest: int, coverage: float = 0
+) -> Tensor:
     """(batch, length): the text with the best mean log-probability, then END, then PAD.
 
-    A finished text keeps its place in the beam until likelier ones push it out.
+    A finished text keeps its place in the beam until likelier ones push it out. `coverage` is added
+    to the log-probability for each slot that a text copies, once.
     """
     state, size, device = network.first_state(memory, beams), len(memory.start), memory.start.device
     texts = torch.full((size, beams, 1), START, device=device)
@@ -27,6 +30,9 @@ def search(network: Network, memory: Memory, beams: int, longest: int) -> Tensor
         # New names with the same facts are encoded alike. Of those, take one not yet written.
         repeated = torch.zeros_like(chances).scatter_(-1, texts, _TIE)
         chances[..., network.token_count :] -= repeated[..., network.token_count :]
+        chances[..., network.token_count :] += coverage * (
+            repeated[..., network.token_count :] == 0
+        )
         chances[..., [PAD, UNKNOWN, START]] = -torch.inf
         if length == longest:
             chances[..., END + 1 :] = -torch.inf

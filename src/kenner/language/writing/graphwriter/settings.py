@@ -15,6 +15,9 @@ class Settings:
     heads: Annotated[int, Between(1, 32)] = 4
     dropout: Share = 0.1
     hidden_names: Share = 0.2  # of the entities, read as unknown words in a training step
+    # Of the texts, in which a relation that is named word for word is read as unknown, and copied.
+    hidden_relations: Share = 0.0
+    coverage: Annotated[float, Between(0, 100)] = 0.0  # nats, in the search, for each name written
     rare: Count = 5  # a word that is seen less often is unknown
     drafts: Annotated[int, Between(1, 10)] = 2  # that Rewriter writes
     beams: Annotated[int, Between(1, 32)] = 4
@@ -27,3 +30,7 @@ class Settings:
     def __post_init__(self) -> None:
         if self.width % 2 or self.width % self.heads:
             raise InputError("the setting width must be even, and a multiple of heads.")
+
+
+# A fit's defaults. Without these, as in the paper, a writer leaves out about half of the facts.
+THOROUGH = {"hidden_relations": 0.3, "coverage": 2.0}

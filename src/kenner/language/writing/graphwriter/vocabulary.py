@@ -1,19 +1,22 @@
 """Between texts and numbers.
 
 A text's token keeps the space before it, so joining tokens gives the text back. An output below
-the number of tokens is a token. One above it is a slot of the brief: an entity, or a title word.
+the number of tokens is a token. One above it is a slot of the brief: an entity, a title word,
+or the name of a relation that the writer does not know.
 """
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
+from kenner.language.verbalising.phrases import phrase_of
 from kenner.language.writing.brief import Brief, label_of
 from kenner.language.writing.coverage import Reading
 
 PAD, UNKNOWN, START, END, GLUE = range(5)  # GLUE: no space before the name that follows
 _RESERVED = 5
+_UNKNOWN_VERB = START  # as a label. UNKNOWN is then one that reads as a noun.
 _TOKEN = re.compile(r" ?(?:[\w-]+(?:[.,]\d+)*|\S)")
 _NAME_WORDS, _TITLE_WORDS = 12, 64  # that are read
 _MOST_WORDS = 50_000
@@ -25,6 +28,8 @@ class Input(NamedTuple):
     title: list[int]
     slots: list[str]  # what copying writes: the entities, then the title's words
     outputs: list[int]  # for each slot. A title word that is a token has that token's number.
+    labels: Sequence[str] = ()  # for each edge, its relation's name if that may be copied, or ""
+    label_outputs: Sequence[int] = ()  # those slots follow the others; PAD where there is none
 
 
 class Vocabulary:
@@ -66,23 +71,40 @@ class Vocabulary:
             outputs,
         )
 
+    def copying_labels(self, brief: Brief, hidden: Container[str] = ()) -> Input:
+        """As `input`, and the names of relations that are unknown or `hidden` may be copied."""
+        given, edges, labels = self.input(brief), [], []
+        for (head, label, tail), (_, relation, _) in zip(given.edges, brief.facts, strict=True):
+            phrase, is_copied = phrase_of(relation), label == UNKNOWN or relation in hidden
+            unknown = _UNKNOWN_VERB if phrase.is_verb else UNKNOWN
+            edges.append((head, unknown if is_copied else label, tail))
+            labels.append(phrase.words * is_copied)
+        first = self.sizes[2] + len(given.slots)
+        outputs = [first + labels.index(label) if label else PAD for label in labels]
+        return given._replace(edges=edges, labels=labels, label_outputs=outputs)
+
     def target(self, reading: Reading, given: Input) -> list[int]:
         entities = len(given.names)
         slots = list(zip(given.slots, given.outputs, strict=True))
         in_title = {f" {word}": output for word, output in slots[entities:]}
-        return [
+        pieces = list(_pieces(reading))
+        outputs = [
             given.outputs[piece]
             if isinstance(piece, int)
             else self._token.get(piece, in_title.get(piece, UNKNOWN if piece else GLUE))
-            for piece in _pieces(reading)
-        ] + [END]
+            for piece in pieces
+        ]
+        for label, output in zip(given.labels, given.label_outputs, strict=True):
+            while label and (place := _place_of(label, pieces)):
+                pieces[place], outputs[place] = [""], [output]
+        return [*outputs, END]
 
     def text(self, outputs: Iterable[int], given: Input) -> str:
         """Without the sentences that only repeat an earlier one, as in the paper."""
         sentences, space = [""], " "
         for output in outputs:
             if output >= self.sizes[2]:
-                sentences[-1] += space + given.slots[output - self.sizes[2]]
+                sentences[-1] += space + [*given.slots, *given.labels][output - self.sizes[2]]
             elif output >= _RESERVED:
                 sentences[-1] += (token := self.tokens[output - _RESERVED])
                 if token.strip() in (".", "!", "?"):
@@ -111,6 +133,18 @@ def _pieces(reading: Reading) -> Iterator[str | int]:
         yield entity
         done = end + 1
     yield from _TOKEN.findall(text[done:])
+
+
+def spelt_relations(reading: Reading) -> set[str]:
+    """Those whose names the text has word for word."""
+    pieces, relations = list(_pieces(reading)), {fact[1] for fact in reading.brief.facts}
+    return {relation for relation in relations if _place_of(phrase_of(relation).words, pieces)}
+
+
+def _place_of(label: str, pieces: list[str | int]) -> slice | None:
+    wanted = _TOKEN.findall(f" {label}")
+    places = (slice(first, first + len(wanted)) for first in range(len(pieces)))
+    return next((place for place in places if wanted and pieces[place] == wanted), None)
 
 
 def _shortened(names: Sequence[str]) -> list[str]:
