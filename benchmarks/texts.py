@@ -12,6 +12,7 @@ from kenner.evaluation.ranks import rank_answers, relation_ranks
 
 PARTS_OF_A_GRAPH = ("train", "valid", "test")
 OPEN_WORLD_FACTS = 4000  # of the test facts, drawn at random
+OPEN_WORLD_FITS = (["--text"], ["--method", "owe"])
 
 
 def _text_accuracy(bench, graphs):
@@ -32,12 +33,12 @@ def text_others(bench):
     _text_accuracy(bench, ["fb15k-237", "codex-s", "codex-m", "umls", "kinship"])
 
 
-def open_wordnet(bench):
-    _open_world(bench, "wn18rr", ["--text"], ["--method", "owe"])
+def open_wordnet(bench, fits=OPEN_WORLD_FITS):
+    _open_world(bench, "wn18rr", *fits)
 
 
-def open_freebase(bench):
-    _open_world(bench, "fb15k-237", ["--text"], ["--method", "owe"])
+def open_freebase(bench, fits=OPEN_WORLD_FITS):
+    _open_world(bench, "fb15k-237", *fits)
 
 
 def open_train_alone(bench):
@@ -98,13 +99,22 @@ def _unseen(model, facts):
     )
     ranks = np.concatenate([new, known, np.full(2 * (len(numbered) - len(named)), np.inf)])
     heads = sample.filter(graph.index.degrees[numbered[:, 0]] == 0)
-    filtered = model.evaluate(heads, ignore=every, tails_only=True, target_filtering=True)
+    # OWE's own test facts all have a tail that occurs in training.
+    to_known = heads.filter(graph.index.degrees[graph.number(heads)[:, 2]] > 0)
+    filtered, as_in_owe = (
+        model.evaluate(own, ignore=every, tails_only=True, target_filtering=True).mrr
+        for own in (heads, to_known)
+    )
+    unseen = graph.index.degrees == 0
+    among_new = rank_answers(model.method, truth, questions[~is_new], unseen, ignored)
     return {
         "mrr": np.mean(1 / ranks),
         "hits@10": np.mean(ranks <= 10),
         "asking the new": np.mean(1 / new),
         "asking the known": np.mean(1 / known),
-        "tails of new heads, target filtering": filtered.mrr,
+        "the same, among the new": np.mean(1 / relation_ranks(among_new)[:, 1]),
+        "tails of new heads, target filtering": filtered,
+        "the same, if the tail is known": as_in_owe,
     }
 
 
