@@ -32,14 +32,14 @@ def rnnlogic(bench, runs=tuple(RNNLOGIC)):
     table("RNNLogic", map(row, runs))
 
 
-def deeppath(bench):
+def deeppath(bench, finders=FINDERS):
     tasks = sorted((bench.graphs / "nell-995" / "tasks").iterdir())
     train, test = (pl.concat(_pairs(task, part) for task in tasks) for part in ("train", "test"))
     true = pl.concat(bench.facts("nell-995", part) for part in ("train", "valid"))
     false = bench.write(
         "nell-false", train.filter(~pl.col("true")).join(true, ROLES, "anti")[ROLES]
     )
-    _compare(bench, "nell-995", test, FINDERS, "--false", false)
+    _compare(bench, "nell-995", test, finders, "--false", false, "--set", "episodes=2500")
 
 
 def deeppath_freebase(bench):
@@ -72,13 +72,13 @@ def _compare(bench, graph, pairs, finders, *more):
         settings = "--set", f"relations={','.join(relations)}", "--set", f"finder={finder}"
         name = f"{graph}-deeppath-{finder}"
         fitted = bench.fit(name, bench.graphs / graph, "--method", "deeppath", *settings, *more)
-        model, seconds[finder] = kenner.load(fitted.path), fitted.seconds
+        model, seconds[finder] = kenner.load(fitted.path), round(fitted.cpu_seconds)
         columns[finder] = [_precision(model, pairs.filter(relation=r)) for r in relations]
         columns[f"{finder} paths"] = [model.rules(r).height for r in relations]
     rows = pl.DataFrame(columns)
     mean = {**rows.mean().row(0, named=True), "relation": "mean"}
     table(f"DeepPath's MAP on {graph}", [*rows.iter_rows(named=True), mean])
-    table("Seconds", [seconds])
+    print(f"\nCPU seconds to fit: {seconds}")
 
 
 def _precision(model, pairs):

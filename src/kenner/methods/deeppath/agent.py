@@ -56,16 +56,20 @@ class Agent:
         paths = (self._taught(*pair) for pair in pairs.tolist() * _TEACHERS)
         self._learn([example for path in paths for example in path])
 
-    def reinforce(self, pairs: np.ndarray) -> None:
-        """Reward success and shortness. A failure is followed by one teacher's path."""
+    def reinforce(self, pairs: np.ndarray) -> list[Body]:
+        """Reward success and shortness. A failure is followed by one teacher's path.
+
+        Returns the paths that succeeded.
+        """
         examples: list[Example] = []
-        for episode in self._play(pairs):
+        for episode in (episodes := self._play(pairs)):
             examples += [(at, episode.goal, directed, _FAILURE) for at, directed in episode.invalid]
             if episode.at == episode.goal:
                 examples += episode.examples(_SUCCESS + _EFFICIENCY / max(len(episode.path), 1))
             else:
                 examples += episode.examples(_FAILURE) + self._taught(episode.start, episode.goal)
         self._learn(examples)
+        return [own.body for own in episodes if own.at == own.goal and own.body]
 
     def collect(self, pairs: np.ndarray, found: Counter[Body], *, diversify: bool) -> None:
         """Add the paths that succeed to `found`, and steer away from those that it holds."""

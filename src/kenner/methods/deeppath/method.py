@@ -28,6 +28,7 @@ from kenner.support.settings import Count, Rate, Width
 
 _AGENTS = 25  # episodes played side by side, and learned from in one step
 _EXAMPLES, _NEGATIVES = 2000, 5  # of the classifier: true pairs, and false ones for each
+_DECAY = 10.0  # of its weights
 _WALK_LENGTH = 4
 
 
@@ -118,9 +119,9 @@ def _search(
     reinforcing = settings.finder == "reinforce"
     for batch in batches(0.3):
         agent.imitate(batch)
-    for batch in batches(0.6) if reinforcing else ():
-        agent.reinforce(batch)
     found: Counter[Body] = Counter()
+    for batch in batches(0.6) if reinforcing else ():
+        found.update(agent.reinforce(batch))  # the policy soon narrows to a few of these
     for batch in batches(0.7):
         agent.collect(batch, found, diversify=reinforcing)
     return found
@@ -148,12 +149,13 @@ def _classify(
     """Logistic regression on which paths join a pair: the paths' weights, and the bias."""
     true = rng.permutation(pairs)[:_EXAMPLES]
     false = rng.permutation(graph.false[graph.false[:, 1] == relation][:, ::2])
-    if len(false) < len(true):
-        false = np.vstack([false, _plausible_pairs(graph, relation, bodies, true, rng)])
-    examples = np.vstack([true, false[: _NEGATIVES * len(true)]]).astype(np.int32)
+    plausible = _plausible_pairs(graph, relation, bodies, true, rng)
+    examples = np.vstack([true, false[: _NEGATIVES * len(true)], plausible]).astype(np.int32)
     columns = np.column_stack([joins(graph.index, examples, bodies), np.ones(len(examples))])
     labels = np.arange(len(examples)) < len(true)
-    weights = fit_weights(columns, lambda z: logistic_loss(z, labels), 0 * columns[0], 1.0)
+    # No path counts against a pair: that would tell kinds of head apart, and not a head's tails.
+    lowest, decay = [*[0.0] * len(bodies), None], np.append(np.full(len(bodies), _DECAY), 1)
+    weights = fit_weights(columns, lambda z: logistic_loss(z, labels), 0 * decay, decay, lowest)
     return weights[:-1], float(weights[-1])
 
 
