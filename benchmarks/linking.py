@@ -262,9 +262,9 @@ def default_corrections(bench: Bench):
 
 
 def genre(bench: Bench):
-    table("Given spans", given_spans(bench, "genre", "--method", "genre"))
-    options = fitted(bench, "tuned-genre", "--method", "genre", "--set", "steps=300")
-    table("Given spans", given_spans(bench, "tuned-genre", *options))
+    settings = "steps=250", "reach=50", "candidates=true", "length_penalty=0.5"
+    options = fitted(bench, "genre", "--method", "genre", *(f"--set={own}" for own in settings))
+    table("Given spans", given_spans(bench, "genre", *options))
 
 
 def big_trie(bench: Bench):

@@ -29,11 +29,12 @@ def search(
     trie: Trie,
     width: int,
     hopeless: float = _HOPELESS,
+    roots: np.ndarray | int = ROOT,
 ) -> Names:
-    """At least one name for each of the inputs `ids` (n, tokens)."""
+    """At least one name for each of the inputs `ids` (n, tokens), from below its own root."""
     states = network.get_encoder()(input_ids=ids, attention_mask=mask).last_hidden_state
     source = np.arange(len(ids))  # (beams,), as the next three
-    node, score = np.full(len(ids), ROOT), np.zeros(len(ids))
+    node, score = np.full(len(ids), roots), np.zeros(len(ids))
     last = np.full(len(ids), network.config.decoder_start_token_id)
     best, cache = np.full(len(ids), -np.inf), None
     finished: list[Names] = []

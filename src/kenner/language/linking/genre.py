@@ -6,7 +6,7 @@ probabilities of an entity's names are summed.
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
@@ -26,9 +26,9 @@ from kenner.language.generator import STORED_KEYS, Generator
 from kenner.language.linking import beams
 from kenner.language.linking.catalogue import Catalogue
 from kenner.language.linking.lexicon import Lexicon
-from kenner.language.linking.spans import NONE, Choose
+from kenner.language.linking.spans import NONE, Choose, with_full_names
+from kenner.language.linking.trie import ROOT, Trie
 from kenner.language.linking.trie import SCHEMA as TRIE
-from kenner.language.linking.trie import Trie
 from kenner.language.mentions import keys_of
 from kenner.learn import tuning
 from kenner.learn.neural import half_precision, seeded
@@ -38,11 +38,11 @@ from kenner.support.parallel import slices
 from kenner.support.progress import Deadline, notify, task, track
 from kenner.support.settings import Between, Count, Rate, Share
 
-FITTED_PROMPT = "{mention}: {left}[ {mention} ]{right}"
+FITTED_PROMPT = "{name}: {left}[ {mention} ]{right}"
 _NAMES_AT_ONCE = 20_000
 _LONGEST_NAME = 300  # characters
 _BEAM_TOKENS = 6000  # input tokens times beams, in a batch
-_PARTS = ("left", "mention", "right")
+_PARTS = ("left", "mention", "right", "name")
 _IGNORED = -100
 
 
@@ -50,6 +50,7 @@ _IGNORED = -100
 class Settings:
     prompt: str = "{mention}"  # a model that has not learned to link is only distracted by more
     reach: Annotated[int, Between(0, 1000)] = 80  # characters of context on each side
+    candidates: bool = False  # whether a mention may be only what the default linker would consider
     beams: Annotated[int, Between(1, 100)] = 10
     length_penalty: Annotated[float, Between(0, 2)] = 1.0
     steps: Count = 1000
@@ -58,9 +59,9 @@ class Settings:
     smoothing: Share = 0.1
 
     def __post_init__(self) -> None:
-        if "{mention}" not in self.prompt:
+        if "{mention}" not in self.prompt and "{name}" not in self.prompt:
             raise InputError(
-                "the setting prompt must hold {mention}, and may hold {left} and {right}."
+                "the setting prompt must hold {mention} or {name}, and may hold {left} and {right}."
             )
 
 
@@ -76,31 +77,60 @@ class Genre(Generator):
             self.network.config.decoder_start_token_id = self.tokenizer.eos_token_id  # as mBART's
 
     def choosing(self, lexicon: Lexicon, trie: PathLike | None) -> Choose:
-        return partial(self._link, lexicon.catalogue, self.trie(lexicon.catalogue, trie))
+        return partial(self._link, lexicon, self.trie(lexicon.catalogue, trie))
 
     def learned_names(self, catalogue: Catalogue) -> pl.DataFrame:
         return pl.DataFrame()
 
     def _link(
-        self, catalogue: Catalogue, trie: Trie, documents: Sequence[Document], spans: pl.DataFrame
+        self, lexicon: Lexicon, trie: Trie, documents: Sequence[Document], spans: pl.DataFrame
     ) -> tuple[np.ndarray, np.ndarray]:
         """Each span's entity, and its share among the names that the search found."""
+        spans, catalogue = with_full_names(spans), lexicon.catalogue
         inputs = self._inputs(documents, spans)
         entity, probability = np.full(spans.height, NONE), np.ones(spans.height)
-        batches = batches_by_length(list(map(len, inputs)), _BEAM_TOKENS // self.settings.beams)
         with task("Writing names", spans.height) as advance, half_precision():
-            for batch in batches:
-                ids, mask = self._padded([inputs[row] for row in batch])
-                found = beams.search(self.network, ids, mask, trie, self.settings.beams)
-                scores = found.log_probability / found.length**self.settings.length_penalty
-                for place, row in enumerate(batch.tolist()):
-                    own = found.source == place
-                    entities, shares = summed(trie, found.leaf[own], softmax(scores[own]))
-                    best = np.flatnonzero(shares == shares.max())
-                    entity[row] = _spelt_alike(catalogue, entities[best], spans["mention"][row])
-                    probability[row] = shares.max()
-                advance(len(batch))
+            for names, rows, roots in self._tries(lexicon, trie, spans):
+                lengths = [len(inputs[row]) for row in rows]
+                for batch in batches_by_length(lengths, _BEAM_TOKENS // self.settings.beams):
+                    given = self._padded([inputs[row] for row in rows[batch]])
+                    found = beams.search(
+                        self.network, *given, names, self.settings.beams, roots=roots[batch]
+                    )
+                    scores = found.log_probability / found.length**self.settings.length_penalty
+                    for place, row in enumerate(rows[batch].tolist()):
+                        own = found.source == place
+                        entities, shares = summed(names, found.leaf[own], softmax(scores[own]))
+                        best = entities[shares == shares.max()]
+                        entity[row] = _spelt_alike(catalogue, best, spans["mention"][row])
+                        probability[row] = shares.max()
+                    advance(len(batch))
         return entity, probability
+
+    def _tries(
+        self, lexicon: Lexicon, whole: Trie, spans: pl.DataFrame
+    ) -> Iterator[tuple[Trie, np.ndarray, np.ndarray]]:
+        """Each trie with the spans that search it, and the node at which each of those starts."""
+        rest = np.arange(spans.height)
+        if self.settings.candidates:
+            asked = spans.select("span", mention=pl.concat_list("mention", "name")).explode(
+                "mention"
+            )
+            mentions = asked["mention"].unique().sort()
+            offered = asked.join(lexicon.candidates(mentions, None), on="mention")
+            offered = offered.select("span", "entity").unique()
+            names = offered.join(written_names(lexicon.catalogue), on="entity").sort("span", "name")
+            if names.height:
+                # One trie serves all, if each name begins with the number of its span.
+                pairs = zip(names["span"], self._targets(names["name"]), strict=True)
+                tokens = [[span, *target] for span, target in pairs]
+                lengths = np.array(list(map(len, tokens)))
+                own = Trie.build(np.concatenate(tokens), lengths, names["entity"].to_numpy())
+                roots = own.children(np.array([ROOT]))[1]
+                yield own, own.token[roots], roots
+                rest = np.setdiff1d(rest, own.token[roots])
+        if len(rest):
+            yield whole, rest, np.full(len(rest), ROOT)
 
     def trie(self, catalogue: Catalogue, path: PathLike | None = None) -> Trie:
         """With `path` it is read from that file, and built only if the names have changed."""
@@ -130,7 +160,8 @@ class Genre(Generator):
         seed: int,
     ) -> "Genre":
         """Teacher forcing with label smoothing, and no negative examples."""
-        examples, settings = examples.filter(pl.col("answer") != NONE), self.settings
+        examples = with_full_names(examples).filter(pl.col("answer") != NONE)
+        settings = self.settings
         inputs = self._inputs(documents, examples)
         names = written_names(lexicon.catalogue).filter(
             pl.col("entity").is_in(examples["answer"].implode())
@@ -185,9 +216,9 @@ class Genre(Generator):
         for place, part in enumerate(_PARTS):
             template = template.replace(f"{{{{{part}}}}}", f"{{{place}}}")
         prompts = []
-        for n, start, end, mention in spans.select("text", "start", "end", "mention").iter_rows():
+        for n, start, end, mention, name in spans["text", "start", "end", "mention", "name"].rows():
             left, right = around(documents[n].text, start, end, self.settings.reach)
-            prompts.append(" ".join(template.format(left, mention.strip(), right).split()))
+            prompts.append(" ".join(template.format(left, mention, right, name).split()))
         return self.tokenizer(prompts, verbose=False)["input_ids"]
 
 

@@ -85,6 +85,13 @@ def placed(spans: pl.DataFrame) -> pl.DataFrame:
     return ordered.with_columns(_fuller(ordered)).sort("span")
 
 
+def with_full_names(spans: pl.DataFrame) -> pl.DataFrame:
+    """With `name`: the fuller name that a surname or initials stand for, or else the mention."""
+    spans = placed(spans.with_columns(tag=pl.lit(None, pl.String)))
+    mention = pl.col("mention")
+    return spans.with_columns(name=mention.gather(pl.col("fuller")).fill_null(mention))
+
+
 def _fuller(ordered: pl.DataFrame) -> pl.Series:
     mention, words, size = pl.col("mention"), pl.col("words"), pl.col("size")
     key, tag = keys_of(mention), pl.col("tag")
