@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from kenner.language.answering.analysis import QuestionAnalysis, likely_type, single_type
+from kenner.language.answering.comparing import compared
 from kenner.language.answering.implicit_decomp import Executor
 from kenner.language.answering.keywords import tokenise
 from kenner.language.answering.one_hop import (
@@ -133,7 +134,9 @@ class Pipeline:
         return classifier.classify(analysis.query.question) if classifier else likely_type(analysis)
 
     def _decomposed(self, question: str, analysis: QuestionAnalysis) -> Result | None:
-        """For what a reader of text cannot do: to see, to count, and to compare a table's rows."""
+        """For what a reader of text cannot do: to see, to count, and to compare."""
+        if comparison := compared(analysis.query):
+            return self._concluded(question, comparison)
         executor, in_one_passage = Executor(analysis), _in_one_passage(analysis.query)
         may_need_image = self.index.numbers[IMAGE] and not in_one_passage
         if may_need_image and "Image" in (kind := self._type_of(analysis)):
