@@ -14,7 +14,7 @@ from kenner.learn.neural import device_named, fast_products, seeded
 from kenner.methods.embedding.comparisons import distance
 from kenner.methods.rnnlogic.generator import Generator
 from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
-from kenner.methods.rotate import RotatE, rotated
+from kenner.methods.rotate import RotatE, RotatESettings, rotated
 from kenner.methods.weighted_rules import WeightedRules
 from kenner.rules.book import LONGEST, RuleBook
 from kenner.rules.mining import longest_body, mine_rules
@@ -124,9 +124,9 @@ class RNNLogic(WeightedRules):
         self.phases = np.empty((index.n_directed, 0), np.float32)
         self.delta = np.zeros(1, np.float32)
         if self.settings.embedding:
-            model = RotatE.pretrained(
-                self.graph, request, dimensions=self.settings.dimensions, penalty=0.05
-            )
+            d = self.settings.dimensions
+            rate = min(RotatESettings.rate, 5 / d)  # a wider vector has smaller entries
+            model = RotatE.pretrained(self.graph, request, dimensions=d, rate=rate, penalty=0.05)
             self.entity = model.entity.weight.data.numpy()
             self.phases = model.phases(torch.arange(index.n_directed))[:, 0].detach().numpy()
             # RotatE puts its own facts far nearer than unseen ones, so a δ that suits those would
