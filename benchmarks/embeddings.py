@@ -109,7 +109,26 @@ def relation_types(bench):
 
 
 def itransf(bench):
-    table("ITransF on FB15k", [accuracy_row(bench, "fb15k", "itransf")])
+    settings = "dimensions=320", "warm_up=9", SELF
+    table("ITransF on FB15k", [accuracy_row(bench, "fb15k", "itransf", *settings)])
+
+
+def margin_loss(bench):
+    """Sharing and domain sampling on WN18, with the loss and the sizes of ITransF's paper."""
+    papers = "loss=margin", "bernoulli=true", "dimensions=50", "negatives=16", "epochs=60", SELF
+    runs = {("stranse", "uniform"): 0.934, ("itransf", "uniform"): 0.942}
+    runs |= {("itransf", "domain"): 0.952}
+
+    def row(method, sampling):
+        found = accuracy_row(bench, "wn18", method, *papers, f"sampling={sampling}")
+        figures = {name: found[name] for name in ("hits@10", "mr", "CPU s")}
+        named = f"`{method}`, `sampling={sampling}`"
+        return {"method": named, "published hits@10": runs[method, sampling], **figures}
+
+    table("The margin loss on WN18", (row(*run) for run in runs))
+    train, test = (bench.facts("wn18", part) for part in ("train", "test"))
+    back = test.join(train, left_on=["head", "tail"], right_on=["tail", "head"], how="semi")
+    print(f"\nTest facts whose ends a training fact joins the other way: {back.height:,}.")
 
 
 def time_to_match(bench):

@@ -78,6 +78,7 @@ MORE = (
     embeddings.projections,
     embeddings.concepts,
     embeddings.itransf,
+    embeddings.margin_loss,
     embeddings.sparse_speed,
     embeddings.relation_types,
     embeddings.time_to_match,

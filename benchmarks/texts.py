@@ -1,17 +1,22 @@
 """Text as evidence: on the usual splits, and for entities that have nothing but a description."""
 
 from functools import cache
+from itertools import chain
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+from accuracy import SEEDS
 from harness import command, table
 
 import kenner
 from kenner.core.rows import by_relation
+from kenner.encoders import DEFAULT_ENCODER
 from kenner.evaluation.ranks import rank_answers, relation_ranks
 
 PARTS_OF_A_GRAPH = ("train", "valid", "test")
 OPEN_WORLD_FACTS = 4000  # of the test facts, drawn at random
+DEFINITION_FACTS = 50_000
 OPEN_WORLD_FITS = (["--text"], ["--method", "owe"])
 
 
@@ -64,6 +69,37 @@ def definitions(bench):
     method = ["--method", "definition-tucker"]
     title = f"DBpedia50, learning from {seen.height:,} facts"
     table(title, map(row, [method, [*method, "--set", "attention=false"]]))
+
+
+def relational_attention(bench, graphs=("fb15k-237", "wn18rr")):
+    """A short training on a sample of the facts, the same with and without the attention."""
+    from kenner.encoders.text import shared_encoder
+
+    encoder = shared_encoder(DEFAULT_ENCODER)
+    read = cache(encoder.token_states)  # every fit would read the same texts
+
+    def rows(graph):
+        train, valid, test = (bench.facts(graph, part) for part in PARTS_OF_A_GRAPH)
+        entities = kenner.read(bench.graphs / graph).entities.table["id", "label", "description"]
+        some = kenner.read(train.sample(DEFINITION_FACTS, seed=0), valid=valid, entities=entities)
+        for attention in (True, False):
+            settings = {"attention": attention, "dimensions": 64, "tokens": 20, "epochs": 1}
+            models = (
+                kenner.fit(some, method="definition-tucker", settings=settings, seed=seed)
+                for seed in SEEDS
+            )
+            asked, true = test.sample(2000, seed=0), pl.concat([train, test])
+            mrrs = [model.evaluate(asked, ignore=true).mrr for model in models]
+            by_seed = " ".join(f"{mrr:.4f}" for mrr in mrrs)
+            yield {
+                "graph": graph,
+                "attention": str(attention).lower(),
+                "mrr": np.mean(mrrs),
+                "mrr by seed": by_seed,
+            }
+
+    with patch.object(encoder, "token_states", lambda texts, most: read(tuple(texts), most)):
+        table("Relational attention", chain.from_iterable(map(rows, graphs)))
 
 
 def _open_world(bench, graph, *fits, valid=True):
@@ -137,4 +173,12 @@ def _split(bench, graph):
     return facts, entities
 
 
-PARTS = (text_wordnet, text_others, open_wordnet, open_freebase, open_train_alone, definitions)
+PARTS = (
+    text_wordnet,
+    text_others,
+    open_wordnet,
+    open_freebase,
+    open_train_alone,
+    definitions,
+    relational_attention,
+)

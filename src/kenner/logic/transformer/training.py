@@ -1,13 +1,13 @@
 """Training the Transformer, and measuring how often its first trace is right."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any
 
 import numpy as np
-import torch
 
 from kenner.evaluation.formulas import Accuracy, split_formulas
+from kenner.learn.muon import Muon
 from kenner.learn.neural import device_named, fast_products, half_precision, seeded
 from kenner.learn.training import Trainer
 from kenner.logic.checking import satisfies
@@ -60,9 +60,12 @@ def accuracy(model: TraceTransformer, examples: Sequence[Example]) -> Accuracy:
 def _descend(
     model: TraceTransformer, examples: list[Example], deadline: Deadline, rng: np.random.Generator
 ) -> None:
-    """Adam, with a rate that warms up and then falls to zero as the epochs or the time run out."""
+    """With a rate that warms up and then falls to zero as the epochs or the time run out."""
     settings, seen, done = model.settings, 0, 0.0
-    optimiser = torch.optim.AdamW(model.parameters(), settings.rate, betas=(0.9, 0.98), fused=True)
+    layers = chain(model.encoder.parameters(), model.decoder.parameters())
+    hidden = [w for w in layers if w.ndim == 2 and settings.optimiser == "muon"]
+    others = [w for w in model.parameters() if not any(w is own for own in hidden)]
+    optimiser = Muon(hidden, others, settings.rate)
     trainer = Trainer(optimiser, deadline, lambda done: min(done / _WARM_UP, 1 - done), clip=5.0)
     with task("Training the Transformer", 1) as advance, fast_products():
         # Batches differ in size, so the schedule counts examples rather than steps.
