@@ -16,8 +16,8 @@ FREEBASE = (
 )
 SHUFFLES = 10
 RNNLOGIC = {  # with the published MRR
-    "wn18rr rnnlogic embedding=true dimensions=256 rules=400 decay=3": 0.483,
-    "wn18rr rnnlogic-plus embedding=true": "",
+    "wn18rr rnnlogic embedding=true dimensions=128 rules=400": 0.483,
+    "wn18rr rnnlogic-plus embedding=true dimensions=128": "",
     "kinship rnnlogic embedding=true": 0.722,
     "umls rnnlogic embedding=true": 0.842,
 }

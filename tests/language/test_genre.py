@@ -108,6 +108,15 @@ def test_a_real_model_links_with_a_saved_trie(tmp_path, caplog):
     assert other.read_text() == "mine"
 
 
+def test_candidates_and_the_fuller_name_lead_a_surname_to_its_bearer():
+    names = ["Ann Lund", "Olaf Lund", "Lund", "Italy", "Italian Grand Prix", "Xq Zv"]
+    text, spans = "Olaf Lund is Italian. Lund left for Qq.", [(0, 9), (13, 20), (22, 26), (36, 38)]
+    settings = {"candidates": True, "prompt": "{name}"}
+    links = link(names, text, spans=spans, method="genre", settings=settings)["entity"].to_list()
+    assert links[0] == links[2] == "Olaf Lund" and links[1].startswith("Ital")
+    assert links[3] in names  # with no candidate, it searches them all
+
+
 def test_fine_tuning_teaches_what_the_spelling_cannot(tmp_path):
     tokenizer = AutoTokenizer.from_pretrained(DEFAULT_GENERATOR)
     for part in (tokenizer, tiny("t5", len(tokenizer))):

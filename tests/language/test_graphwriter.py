@@ -15,7 +15,13 @@ from kenner.language.writing.graphwriter.encoders import Attention, PhraseEncode
 from kenner.language.writing.graphwriter.network import Network
 from kenner.language.writing.graphwriter.search import search
 from kenner.language.writing.graphwriter.settings import Settings
-from kenner.language.writing.graphwriter.vocabulary import END, GLUE, START, Vocabulary
+from kenner.language.writing.graphwriter.vocabulary import (
+    END,
+    GLUE,
+    START,
+    Vocabulary,
+    spelt_relations,
+)
 from kenner.language.writing.writer import METHODS
 
 SETTINGS = Settings(width=8, feed_forward=8, blocks=2, heads=2)
@@ -118,3 +124,29 @@ def test_names_and_title_words_are_copied_and_a_repeated_sentence_is_dropped():
     target = VOCABULARY.target(reading, own)
     assert target == [first + 1, GLUE + 1, first + 3, GLUE + 2, END]
     assert VOCABULARY.text(target * 2, own) == "Bob of mice."
+
+
+def test_the_name_of_an_unknown_or_hidden_relation_is_copied():
+    brief = Brief.of([("Ann", "knows", "Bob"), ("Ann", "homeTown", "Oslo")])
+    [reading] = readings([brief], ["Ann knows Bob. Oslo home town of Ann."])
+    assert spelt_relations(reading) == {"knows", "homeTown"}
+    assert VOCABULARY.copying_labels(brief).labels == ["", "home town"]
+    own = VOCABULARY.copying_labels(brief, hidden={"knows"})
+    assert own.edges[0][1] != own.edges[1][1]  # a verb and a noun
+    assert VOCABULARY.text(VOCABULARY.target(reading, own), own) == reading.text
+    torch.manual_seed(0)
+    network = Network("graphwriter", VOCABULARY.sizes, SETTINGS).eval()
+    memory = network.encode(batch_of([own, VOCABULARY.copying_labels(BRIEFS[0])]))
+    chances = network.log_chances(memory, network.first_state(memory))[:, 0].exp()
+    assert (
+        torch.allclose(chances.sum(1), torch.ones(2)) and (chances[0, own.label_outputs] > 0).all()
+    )
+
+
+def test_a_reward_for_coverage_has_every_name_written():
+    torch.manual_seed(0)
+    network = Network("graphwriter", VOCABULARY.sizes, SETTINGS).eval()
+    network.switch.bias.data[0] = -4  # it would rather not copy
+    memory, names = encoded(network, BRIEFS[1:2]), set(VOCABULARY.input(BRIEFS[1]).outputs)
+    assert not names <= set(search(network, memory, 4, 8)[0].tolist())
+    assert names <= set(search(network, memory, 4, 8, coverage=20)[0].tolist())

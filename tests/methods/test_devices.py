@@ -63,6 +63,7 @@ def test_the_watch_sees_float64(mistake, met):
         ("tucker", {"epochs": 1, "loss": "one-to-all"}),
         ("itransf", {"epochs": 2}),
         ("rnnlogic", {"rounds": 1, "rules": 5, "width": 4, "embedding": True, "dimensions": 4}),
+        ("rnnlogic-plus", {"rounds": 1, "rules": 5, "width": 4, "steps": 3}),
         ("deeppath", {"episodes": 25, "relations": "works_in", "dimensions": 8}),
         ("xerte", {"epochs": 1, "width": 16}),
     ],

@@ -13,10 +13,12 @@ from planted import neighbours, random_graph
 from scipy.special import expit
 
 import kenner
+from kenner.learn.algebra import as_complex
 from kenner.methods.deeppath.agent import Agent
 from kenner.methods.deeppath.environment import Environment, without_loops
 from kenner.methods.deeppath.search import add_reached, joins, shortest_path
 from kenner.methods.rnnlogic.generator import Generator
+from kenner.methods.rnnlogic.plus import Predictor
 from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
 from kenner.rules.book import LONGEST, RuleBook
 
@@ -92,7 +94,7 @@ def test_the_rewards_are_those_of_the_released_code(monkeypatch):
         lessons.clear()
 
     play(0, 2, 2)  # the relation being learned is no way through
-    agent.reinforce(pairs)
+    assert agent.reinforce(pairs) == [(2, 2)]
     assert lessons == [(0, 2, 0, -0.05), (0, 2, 2, 0.1 + 0.9 / 2), (1, 2, 2, 0.1 + 0.9 / 2)]
     play(2, 1)
     agent.reinforce(pairs)
@@ -140,6 +142,32 @@ def test_the_e_step_prefers_the_rule_that_tells_answers_from_rivals(kept):
     assert merits[right] > 0.75 * len(queries) > 3 * merits[1 - right]
 
 
+def test_the_predictor_of_rnnlogic_plus_aggregates_each_path_as_its_rules_vector():
+    torch.manual_seed(0)
+    net, paths = Predictor(n_rules=4, n_directed=2, width=3), [[0, 0, 2], [1], [3, 3, 3, 1, 2]]
+    entries = [(row, *pair) for row, own in enumerate(paths) for pair in Counter(own).items()]
+    rows, rules, counts = np.array(entries).T.copy()
+    for own, score in zip(paths, net(1, rows, rules, torch.tensor(counts).float()), strict=True):
+        vectors, scale = net.rule[own], np.log1p(len(own))
+        spread = vectors.std(0, correction=0).clamp_min(1e-3)
+        parts = torch.cat([vectors.mean(0), vectors.amin(0), vectors.amax(0), spread])
+        state = net.norm(torch.tensor([1, scale, 1 / scale]).float() @ net.mix(parts).view(3, 3))
+        plain = net.out((net.hidden(state.relu()) + net.asked(net.relation[1])).relu())
+        assert score.item() == pytest.approx(plain.item(), abs=1e-4)
+
+
+def test_rotate_orders_the_entities_that_no_rule_reaches(kept):
+    settings = {"embedding": True, "rounds": 1, "rules": 5, "dimensions": 4}
+    method = kenner.fit(kept, method="rnnlogic", settings=settings).method
+    (asked, directed), tables = method.graph.index.queries[0], []
+    for method.eta in (0.0, 0.5):
+        tables.append(method.scores(np.array([[asked, directed]]))[0])
+    entity = as_complex(method.entity)
+    distances = np.abs(entity[asked] * np.exp(1j * method.phases[directed]) - entity).sum(1)
+    others = np.arange(len(entity)) != asked
+    np.testing.assert_allclose((tables[0] - tables[1])[others], distances[others] / 2, atol=1e-4)
+
+
 def test_the_generator_is_a_distribution_that_learns_its_lessons():
     torch.manual_seed(0)
     generator = Generator(n_directed=4, width=8, longest=2)
@@ -152,7 +180,7 @@ def test_the_generator_is_a_distribution_that_learns_its_lessons():
     assert generator.sample(0, 5)[0, :3].tolist() == [3, 1, -1]
 
 
-@pytest.mark.parametrize("method", ["deeppath", "rnnlogic"])
+@pytest.mark.parametrize("method", ["deeppath", "rnnlogic", "rnnlogic-plus"])
 def test_its_paths_are_its_reasons(method, fitted, kept, hidden):
     model = kenner.load(fitted(method))
     head, relation, city = next(fact for fact in hidden if fact[1] == "works_in")

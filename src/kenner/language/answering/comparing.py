@@ -66,6 +66,7 @@ def compared(query: Query) -> HopAnswer | None:
     asked = {own for word, own in (_EVENTS if is_choice else _ORIGINS).items() if word in words}
     orders = {own for word, own in _ORDERS.items() if word in words}
     is_clear = len(orders) == 1 if is_choice else "same" in words and not orders
+    is_clear &= is_choice or words.isdisjoint(_EVENTS)  # to be born in a country is not to be of it
     if len(asked) != 1 or not is_clear or words & {"not", "no"} or ("whose" in words and not role):
         return None
     (question,) = asked

@@ -14,7 +14,7 @@ from kenner.learn.neural import device_named, fast_products, seeded
 from kenner.methods.embedding.comparisons import distance
 from kenner.methods.rnnlogic.generator import Generator
 from kenner.methods.rnnlogic.predictor import Examples, Rotations, groundings
-from kenner.methods.rotate import RotatE, RotatESettings, rotated
+from kenner.methods.rotate import RotatE, rotated
 from kenner.methods.weighted_rules import WeightedRules
 from kenner.rules.book import LONGEST, RuleBook
 from kenner.rules.mining import longest_body, mine_rules
@@ -24,6 +24,8 @@ from kenner.support.progress import track
 from kenner.support.settings import Amount, Between, Count, Rate, Width
 
 _QUERY_BUDGET = 60_000  # in one round, shared equally among the directed relations
+# As in RotatE's paper. Under a softmax it generalises far worse on a sparse graph.
+_ROTATE = {"loss": "adversarial", "sampling": "uniform", "sharpness": 0.5}
 _ETAS = (0.0, 0.1, 0.3, 0.8, 2.0)  # weights of RotatE's own score, to choose from
 
 
@@ -125,8 +127,8 @@ class RNNLogic(WeightedRules):
         self.delta = np.zeros(1, np.float32)
         if self.settings.embedding:
             d = self.settings.dimensions
-            rate = min(RotatESettings.rate, 5 / d)  # a wider vector has smaller entries
-            model = RotatE.pretrained(self.graph, request, dimensions=d, rate=rate, penalty=0.05)
+            rate = min(6 / d, 0.1)  # a wider vector has smaller entries
+            model = RotatE.pretrained(self.graph, request, dimensions=d, rate=rate, **_ROTATE)
             self.entity = model.entity.weight.data.numpy()
             self.phases = model.phases(torch.arange(index.n_directed))[:, 0].detach().numpy()
             # RotatE puts its own facts far nearer than unseen ones, so a δ that suits those would
