@@ -41,7 +41,7 @@ def office(bench):
 
 
 def mdr(bench):
-    """Retrieval alone, before and after training on the other corpus."""
+    """Retrieval alone, after training on the other corpus."""
     training, hotpot, templated = corpora.training_set(bench)
     began = time.process_time()
     tuning = answering.learn(training, hotpot + templated[:150], settings={"rankers": False})
@@ -50,9 +50,9 @@ def mdr(bench):
     questions = random.Random(0).sample(questions, 150)
 
     def rows():
-        for method, own in (("dense", None), ("mdr", None), ("mdr", tuning)):
-            figures = _recalls(index, questions, method, own)
-            yield {"method": method, "CPU s to learn": seconds if own else 0, **figures}
+        for method, own in (("dense", None), ("mdr", tuning)):
+            figures = _recalls(index, questions, method, own, {"beam": 8, "chains": 16})
+            yield {"method": method, **figures, "CPU s to learn": seconds if own else 0}
 
     table("MDR on HotpotQA", rows())
 
@@ -104,13 +104,13 @@ def _passage_set(bench, name):
     table(name, [evaluated(index, questions, "default")])
 
 
-def _recalls(index, questions, method, tuning=None):
+def _recalls(index, questions, method, tuning=None, settings=None):
     """As `evaluate` gives them, without the cost of reading."""
     from kenner.language.answering.evaluation import recall
     from kenner.language.answering.query import chunks_in
     from kenner.language.answering.retrieval import RETRIEVERS
 
-    pipeline, figures = answering.pipeline_for(index, method, tuning), []
+    pipeline, figures = answering.pipeline_for(index, method, tuning, settings), []
     for example in read_examples(questions):
         chains = RETRIEVERS[method](pipeline.query(example.question))
         chunks = [index[n] for n in chunks_in(chains)]

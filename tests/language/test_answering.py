@@ -334,7 +334,7 @@ def test_a_wide_beam_finds_what_trying_every_chain_finds(seed, hops):
         return sum(table[min(chain[:n], default=5), chunk] for n, chunk in enumerate(chain))
 
     found = beam_search(step, hops, 100)
-    assert plain(found[0]) == pytest.approx(max(map(plain, permutations(range(5), hops))))
+    assert plain(next(iter(found))) == pytest.approx(max(map(plain, permutations(range(5), hops))))
     assert len({frozenset(chain) for chain in found}) == len(found)
 
 

@@ -13,6 +13,7 @@ from kenner.language.answering.ranking import ranked
 from kenner.language.indexing.chunks import PASSAGE, ROW
 
 _COVERAGE_WORTH = 10.0  # logits of the reranker, for the whole of the question's words
+_COSINE_WORTH = 10.0  # the same, for a cosine of 1
 _LISTED = 20  # chunks, by a search of one hop
 # For each chain, the chunks that may come next and their scores.
 Expansion = Callable[[Sequence[Chain]], Sequence[tuple[np.ndarray, np.ndarray]]]
@@ -28,8 +29,8 @@ def default_retrieval(query: Query) -> list[Chain]:
     return max(filter(None, found), key=fit, default=[])
 
 
-def beam_search(step: Expansion, hops: int, beam: int) -> list[Chain]:
-    """Chains by the sum of their hops' scores. No chunk repeats, nor any set of chunks."""
+def beam_search(step: Expansion, hops: int, beam: int) -> dict[Chain, float]:
+    """Chains with the sum of their hops' scores, the best first. No chunk or set of them repeats."""
     totals: dict[Chain, float] = {(): 0.0}
     for _ in range(hops):
         kept = sorted(totals, key=lambda chain: -totals[chain])[:beam]
@@ -43,7 +44,7 @@ def beam_search(step: Expansion, hops: int, beam: int) -> list[Chain]:
             break
         best = {frozenset(chain): (chain, total) for total, chain in sorted(longer)}
         totals = dict(best.values())
-    return sorted(filter(None, totals), key=lambda chain: -totals[chain])
+    return {own: totals[own] for own in sorted(totals, key=lambda chain: -totals[chain]) if own}
 
 
 def mdr(query: Query) -> list[Chain]:
@@ -55,7 +56,14 @@ def mdr(query: Query) -> list[Chain]:
         nearest = [index.nearest(vector, settings.beam + settings.hops) for vector in queries]
         return [(n, index.similarity(q, n)) for q, n in zip(queries, nearest, strict=True)]
 
-    return _reranked(query, beam_search(step, settings.hops, settings.beam))
+    totals = beam_search(step, settings.hops, settings.beam)
+    # The reranker judges a chain's relevance, and hardly whether one passage leads to the next.
+    few = list(totals)[: settings.chains]
+    merits = query.relevance(few) + _COSINE_WORTH * np.array([totals[chain] for chain in few])
+    return [
+        *(few[place] for place in np.argsort(-merits, kind="stable")),
+        *list(totals)[len(few) :],
+    ]
 
 
 def iterative(query: Query) -> list[Chain]:
