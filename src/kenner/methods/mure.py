@@ -3,13 +3,13 @@
 An entity's vector ends in its bias, and a directed relation's holds R's diagonal and then r.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from kenner.core.contract import Geometry
+from kenner.core.contract import FitRequest, Geometry
 from kenner.graph.graph import Graph
 from kenner.methods.distmult import cubed
 from kenner.methods.embedding.base import Embedding
@@ -34,8 +34,12 @@ class MuRE(Embedding):
     Settings = MuRESettings
 
     @classmethod
-    def defaults(cls, graph: Graph) -> dict[str, Any]:
-        return super().defaults(graph) | {"expanded": True}
+    def settings_for(cls, graph: Graph, request: FitRequest) -> Any:
+        """The other losses need a score that starts as a distance."""
+        settings = super().settings_for(graph, request)
+        if "expanded" in request.settings:
+            return settings
+        return replace(settings, expanded=settings.loss == "softmax")
 
     def build(self, settings: MuRESettings) -> None:
         d = settings.dimensions

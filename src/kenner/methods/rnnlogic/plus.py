@@ -116,7 +116,9 @@ class RNNLogicPlus(RNNLogic):
 
         optimiser = torch.optim.Adam(self.predictor.parameters(), self.settings.predictor_rate)
         trainer = Trainer(optimiser, request.deadline.share(0.8), linear_decay, clip=10.0)
-        drawn = rng.choice(index.group_relation, steps).tolist()
+        # Common relations come more often, but the rules of a rare one must be learned too.
+        often = np.sqrt(np.bincount(index.edge_relation))
+        drawn = rng.choice(len(often), steps, p=often / often.sum()).tolist()
         trainer.run(map(loss, drawn), steps, "Training the predictor")
         self.predictor.cpu()
         self._weigh_alone()
