@@ -37,7 +37,7 @@ class TransformerSettings:
     positions: Literal["tree", "sequential"] = "tree"  # of the formula's tokens
     epochs: Count = 6
     batch: Count = 128
-    optimiser: Literal["muon", "adam"] = "muon"
+    optimiser: Literal["adam", "muon"] = "adam"
     rate: Rate = 2e-3
     beam: Small = 3
 
