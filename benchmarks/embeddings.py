@@ -10,14 +10,14 @@ import kenner
 from kenner.api.rendering.plots import drawing
 
 SELF = "self_answers=true"  # the papers rank the asked entity like any other
-# The settings with which each comes near its paper on FB15k-237. TransE's defaults do.
+# The best settings that are known for FB15k-237, beyond the defaults.
 FULL = {
     "transe": "",
     "distmult": "dimensions=512 epochs=12",
     "mure": "dimensions=256 epochs=12 rate=0.12",
     "rotate": "dimensions=384 epochs=16 negatives=192 rate=0.02 penalty=1",
     "tucker": "dimensions=160 epochs=70 input_dropout=0.3 matrix_dropout=0.2 output_dropout=0.5",
-    "complex": "dimensions=512 epochs=14 negatives=512 penalty=0.05 relation_prediction=1",
+    "complex": "",
 }
 PUBLISHED = {
     **{"transe": 0.313, "distmult": 0.343, "mure": 0.336},
@@ -101,7 +101,8 @@ def sparse_speed(bench):
 def relation_types(bench):
     columns, test = {}, bench.file("wn18rr", "test")
     for method, names in DIAGNOSTICS.items():
-        path, plot = bench.published("wn18rr", method).path, bench.work / f"relations-{method}.png"
+        path = bench.published("wn18rr", method, *["expanded=false"] * (method == "mure")).path
+        plot = bench.work / f"relations-{method}.png"
         lines = pl.DataFrame(command("relations", path, "--test", test, "--plot", plot).lines)
         columns |= lines.select("relation", "facts", "symmetry").to_dict()
         columns |= {f"{method} {name}": lines[name] for name in (*names, "hits@10")}

@@ -20,10 +20,6 @@ BEAMS = (4, 32)
 T_NORMS = ("product", "minimum")
 
 
-def queries(bench):
-    _default_executor(bench, "fb15k-237", bench.standard("fb15k-237"), "the ranker fitted on valid")
-
-
 def queries_train_alone(bench):
     """As in `papers_terms`, the validation facts only choose settings."""
     train, valid = (bench.file("fb15k-237", part) for part in ("train", "valid"))

@@ -85,7 +85,6 @@ MORE = (
     paths.deeppath,
     paths.deeppath_freebase,
     paths.rnnlogic,
-    queries.queries,
     queries.queries_train_alone,
     queries.queries_nell,
     queries.cqd,

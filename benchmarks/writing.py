@@ -11,6 +11,7 @@ from kenner.language.writing.coverage import Written, readings
 from kenner.language.writing.examples import read_examples
 from kenner.language.writing.scoring import scores
 
+_SCORES = ("bleu", "chrf", "meteor")
 _GRAPH_SETTINGS = [
     f"--set={setting}"
     for setting in ("width=128", "feed_forward=256", "blocks=3", "rate=0.004", "coverage=3")
@@ -83,7 +84,7 @@ def _webnlg(bench, method, *settings):
         writer, seconds = fitted(bench, name, train, "--method", method, *settings)
         flags = "--writer", writer
     whole = {"method": method, "CPU s to fit": seconds} | _evaluated(bench, name, path, *flags)
-    table("Writers on WebNLG", [whole])
+    table("Writers on WebNLG", [whole | {key: f"{whole[key]:.1f}" for key in _SCORES}])
     test, texts = read_examples(path), pl.read_parquet(bench.work / f"{name}.parquet")["text"]
     with gzip.open(path, "rt", encoding="utf-8") as lines:
         seen = [json.loads(line)["seen_category"] for line in lines]
@@ -98,7 +99,7 @@ def _webnlg(bench, method, *settings):
             yield {
                 "categories": title,
                 "items": found.examples,
-                **{key: f"{getattr(found, key):.1f}" for key in ("bleu", "chrf", "meteor")},
+                **{key: f"{getattr(found, key):.1f}" for key in _SCORES},
                 "mentioned": found.mentioned,
                 "invented": found.invented,
                 "other entities": sum(len(others[n]) for n in places),
