@@ -30,7 +30,7 @@ def default_retrieval(query: Query) -> list[Chain]:
 
 
 def beam_search(step: Expansion, hops: int, beam: int) -> dict[Chain, float]:
-    """Chains with the sum of their hops' scores, the best first. No chunk or set of them repeats."""
+    """Chains with their summed scores, the best first. No chunk or set of chunks repeats."""
     totals: dict[Chain, float] = {(): 0.0}
     for _ in range(hops):
         kept = sorted(totals, key=lambda chain: -totals[chain])[:beam]
