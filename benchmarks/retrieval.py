@@ -51,7 +51,9 @@ def mdr(bench):
 
     def rows():
         for method, own in (("dense", None), ("mdr", tuning)):
-            figures = _recalls(index, questions, method, own, {"beam": 8, "chains": 16})
+            figures = _recalls(
+                index, questions, method, own, {"beam": 8, "chains": 16, "cosine": 10}
+            )
             yield {"method": method, **figures, "CPU s to learn": seconds if own else 0}
 
     table("MDR on HotpotQA", rows())

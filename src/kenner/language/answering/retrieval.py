@@ -13,7 +13,6 @@ from kenner.language.answering.ranking import ranked
 from kenner.language.indexing.chunks import PASSAGE, ROW
 
 _COVERAGE_WORTH = 10.0  # logits of the reranker, for the whole of the question's words
-_COSINE_WORTH = 10.0  # the same, for a cosine of 1
 _LISTED = 20  # chunks, by a search of one hop
 # For each chain, the chunks that may come next and their scores.
 Expansion = Callable[[Sequence[Chain]], Sequence[tuple[np.ndarray, np.ndarray]]]
@@ -59,7 +58,7 @@ def mdr(query: Query) -> list[Chain]:
     totals = beam_search(step, settings.hops, settings.beam)
     # The reranker judges a chain's relevance, and hardly whether one passage leads to the next.
     few = list(totals)[: settings.chains]
-    merits = query.relevance(few) + _COSINE_WORTH * np.array([totals[chain] for chain in few])
+    merits = query.relevance(few) + settings.cosine * np.array([totals[chain] for chain in few])
     return [
         *(few[place] for place in np.argsort(-merits, kind="stable")),
         *list(totals)[len(few) :],
