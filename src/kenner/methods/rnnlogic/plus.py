@@ -121,14 +121,6 @@ class RNNLogicPlus(RNNLogic):
         drawn = rng.choice(len(often), steps, p=often / often.sum()).tolist()
         trainer.run(map(loss, drawn), steps, "Training the predictor")
         self.predictor.cpu()
-        self._weigh_alone()
-
-    def _weigh_alone(self) -> None:
-        """A rule's weight, which orders the reasons, is the score that one path of it gives."""
-        for directed in np.unique(self.rules.head).tolist():
-            own = np.flatnonzero(self.rules.head == directed)
-            ones = np.ones(len(own), np.float32)
-            self.weights[own] = self._predicted(directed, np.arange(len(own)), own, ones)
 
     @torch.no_grad()
     def _predicted(
