@@ -177,6 +177,7 @@ def test_a_mark_picks_out_the_row_of_a_superlative(index):
     ("question", "items"),
     [
         ("How many clubs are in Oslo?", ["2"]),
+        ("How many clubs play in Oslo?", ["2"]),
         ("How many clubs are there?", ["3"]),
         ("How many cities are there?", ["2"]),
         ("How many points does Norham have?", ["48"]),
@@ -205,6 +206,19 @@ def test_the_table_module_selects_counts_and_sums(ask, question, items):
 )
 def test_the_table_module_does_not_guess_past_what_it_understands(ask, question):
     assert ask(question, "implicit-decomp", modality="table").answer is None
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "How many amateur clubs are in Oslo?",
+        "How many clubs in Oslo were relegated?",
+        "What is the total budget of the bankrupt clubs?",
+        "Which clubs in Oslo were relegated?",
+    ],
+)
+def test_a_condition_that_the_table_lacks_is_not_ignored(ask, question):
+    assert ask(question).type != "TableQ"
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,7 @@ from kenner.language.relations.extractor import Extractor
 from kenner.language.relations.network import PairNetwork, turned
 from kenner.language.relations.pairs import Pair, read_pairs
 from kenner.language.relations.verbs import classify
+from kenner.language.statements.dating import dated
 from kenner.support.progress import Deadline
 
 PEOPLE = [
@@ -207,6 +208,31 @@ def test_extraction_needs_no_training_and_dates_its_facts_for_a_dated_model():
     ]
     model.update(facts)
     assert model.graph.summary()["facts"] == len(events) + 1
+    facts = extract(model, "Anna Berg was born in Quito in 2003.", weigh=False)
+    assert facts.select("tail", "time", "known").rows() == [("Quito", "2003", False)]
+
+
+@pytest.mark.parametrize(
+    ("ending", "moment", "times"),
+    [
+        ("", "2025-06-01", ["2025-06-01"]),
+        ("on 3 March 2024", "2025-06-01", ["2024-03-03"]),
+        ("on Mar. 3rd, 2025", "2025-06-01T10:00:00", ["2025-03-03"]),
+        ("on 2024-03-03", "2025-06-01", ["2024-03-03"]),
+        ("in 2025", "2025-06-01", ["2025-06-01"]),
+        ("in 2019", "2025-06-01", []),
+        ("in March 2025", "2025-06-01", []),
+        ("on 31 June 2025", "2025-06-01", []),
+        ("on 1 May 2025 and 2 May 2025", "2025-06-01", []),
+        ("on 3 March 2019", "2025", ["2019"]),
+        ("in 2019 and 2021", "2025", []),
+        ("in 2019", "17", ["17"]),
+    ],
+)
+def test_a_fact_has_the_time_that_its_sentence_gives(ending, moment, times):
+    stated = {"sentence": [f"Ann saw Expo 2020 {ending}."], "head_mention": "Ann"}
+    found = dated(pl.DataFrame(stated | {"tail_mention": "Expo 2020"}), moment)
+    assert found["time"].to_list() == times
 
 
 def test_a_few_examples_make_an_extractor_without_training(cli, tmp_path):

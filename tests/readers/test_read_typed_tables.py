@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 from kenner.io.readers import ReadOptions, read, read_facts, read_tables
+from kenner.io.readers.workbook import sheets_of
 from kenner.support.errors import InputError
 
 HEADER = ["head", "relation", "tail"]
@@ -138,3 +139,10 @@ def test_import_is_light():
     heavy = "{'pyoxigraph', 'fastexcel', 'pandas', 'networkx'}"
     code = f"import sys, kenner.io.readers; assert not {heavy} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_workbook_keeps_every_digit_that_excel_does():
+    cells = [3e-12, 0.123456789012, 29.020000000000003, 0, 7, "007", "1.50", True, None]
+    (grid,) = sheets_of(workbook(Sheet=[cells, ["x"] * len(cells)]), "book", None).values()
+    wanted = ("3e-12", "0.123456789012", "29.02", "0", "7", "007", "1.50", "true")
+    assert grid.rows.row(0)[1:-1] == wanted

@@ -25,6 +25,7 @@ class STransESettings(Training):
     margin: Amount = 5.0
     rate: Rate = 0.1
     matrix_rate: Rate = 0.05
+    self_negative: bool = False  # it would forbid the zero translation of a symmetric relation
     warm_up: Amount = 0.25  # the epochs of the TransE that it starts from, for each of its own
     warm_rate: Rate = 0.1  # that TransE's
 

@@ -20,6 +20,8 @@ _ENTITY_SHEETS = ("entities", "nodes", "vertices")
 _PERIOD = ("start", "end")  # in a table of records, these are no ends of an edge
 _SEARCHED_ROWS = 10
 _MIDNIGHT = r"^(\d{4}-\d\d-\d\d) 00:00:00$"  # how a date cell arrives as text
+_MAYBE_ROUNDED = r"^-?(0|\d+\.\d+)$"
+_DIGITS = 15  # that Excel keeps of a number
 
 
 def workbook_pieces(
@@ -63,8 +65,19 @@ def _sheets(
         # Without `skip_rows=0`, blank rows at the top would shift the row numbers.
         sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
         if sheet.width and (hidden_too or sheet.visible == "visible"):
-            rows = numbered_rows(sheet.to_polars().select(pl.all().str.replace(_MIDNIGHT, "$1")))
+            cells = sheet.to_polars().select(pl.all().str.replace(_MIDNIGHT, "$1"))
+            if any(column.str.contains(_MAYBE_ROUNDED).any() for column in cells):
+                numbers = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="float")
+                cells = pl.DataFrame(list(map(_unrounded, cells, numbers.to_polars())))
+            rows = numbered_rows(cells)
             yield title, Grid(f"{name}, sheet {title!r}", "xlsx", rows, may_hold_header=True)
+
+
+def _unrounded(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """As text, fastexcel gives nine decimal places, so that a small p-value would be 0."""
+    lost = (texts.cast(pl.Float64, strict=False) - numbers).abs() > numbers.abs() / 10**_DIGITS
+    places = lost.arg_true()
+    return texts.scatter(places, [f"{number:.{_DIGITS}g}" for number in numbers[places]])
 
 
 def _has_header(grid: Grid, of_facts: bool, ignored: Container[str] = ()) -> bool:

@@ -38,6 +38,7 @@ _ROLE = re.compile(  # of the one who is compared in place of the thing, as a fi
     rf"|\w whose (\w+) (?:is|was|died)\b|\b(?!both)(\w+?)s? of (?:\w+ ){{0,2}}{_NAME}"
 )
 _KIND = re.compile(rf"\b(?:which|both|the|of) (\w+)(?=\W+(?:{_NAME}|has|was|whose|came|is)(?!\w))")
+_JOINING = re.compile(r"\b(or|and)\b")
 _REFUSING = 0.5  # the reader's chance of "unanswerable", past which its answer is not used
 _SUREST = 0.97
 
@@ -55,7 +56,7 @@ class Finding(NamedTuple):
 
 def compared(query: Query) -> HopAnswer | None:
     """None unless every word of the question is understood, and both things' answers are found."""
-    if not (named := _two_things(query)):
+    if not _JOINING.search(query.question) or not (named := _two_things(query)):
         return None
     things, rest = named
     role = next(filter(None, found.groups())) if (found := _ROLE.search(rest)) else ""
@@ -102,7 +103,7 @@ def _two_things(query: Query) -> tuple[list[Thing], str] | None:
     pairs = [
         (one, two)
         for one, two in pairwise(sorted(places))
-        if re.search(r"\b(or|and)\b", question[one[1] : two[0]])
+        if _JOINING.search(question[one[1] : two[0]])
     ]
     if len(pairs) != 1:
         return None
@@ -137,12 +138,11 @@ def _finding(query: Query, thing: Thing, role: str, question: str) -> Finding | 
 def _read(query: Query, question: str, passage: int) -> Finding | None:
     reader, (text,) = query.models.reader, query.index.full_texts([passage])
     reading = reader.read(reader.prompt(question, [text], query.settings.tokens)[0])
-    is_said = answer_span(reading.answer, text) or _countries(reading.answer) & _countries(text)
+    span = answer_span(reading.answer, text)
+    is_said = span or _countries(reading.answer) & _countries(text)
     if reading.refusal > _REFUSING or not is_said:
         return None
-    return Finding(
-        answer_span(reading.answer, text) or reading.answer, reading.probability, (passage,)
-    )
+    return Finding(span or reading.answer, reading.probability, (passage,))
 
 
 def _countries(text: str) -> set[str]:

@@ -179,18 +179,18 @@ def _in_one_passage(query: Query) -> bool:
 def _suffices(selection: Selection, tokens: list[str]) -> bool:
     """Whether the table accounts for enough of a question to answer it alone."""
     operation, unused = selection.operation, len(selection.unused)
-    if selection.is_unsupported:
+    if selection.is_unsupported or selection.may_be_narrower:
         return False
     if not selection.items:
         return not unused and selection.conditions > 0 and not len(selection.rows)
     if operation == "cells" and not selection.conditions:  # "what is Acme" asks for no list
         return not unused and (tokens[0] in ("which", "list", "name") or "are" in tokens[:2])
     if operation in ("sum", "mean"):
-        return unused <= 1
-    # A verb is often left, as in "who works in Sales". In "where was the winner born" it matters.
+        return True
+    # A verb is often left, as in "who works in Sales". In "where does the winner live" it matters.
     asks_for_rows = operation == "count" or selection.column == selection.table.subject_column
     asks_for_rows &= _ADVICE.isdisjoint(tokens[:2])  # "what should I do about E07"
-    return unused <= (selection.conditions > 0 and asks_for_rows)
+    return not unused or (selection.conditions > 0 and asks_for_rows)
 
 
 def _described(chunk: Chunk) -> dict[str, Any]:

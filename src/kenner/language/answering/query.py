@@ -91,8 +91,9 @@ class Query:
     def text_relevance(self, texts: Sequence[str]) -> np.ndarray:
         return shared_reranker(self.settings.reranker).scores(self.question, texts)
 
-    def reranked(self, chains: Sequence[Chain]) -> list[Chain]:
-        return [chains[place] for place in np.argsort(-self.relevance(chains), kind="stable")]
+    def reranked(self, chains: Sequence[Chain], bonus: np.ndarray | float = 0) -> list[Chain]:
+        merits = self.relevance(chains) + bonus
+        return [chains[place] for place in np.argsort(-merits, kind="stable")]
 
     @cached_property
     def idf(self) -> float:

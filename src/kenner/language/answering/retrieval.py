@@ -57,12 +57,8 @@ def mdr(query: Query) -> list[Chain]:
 
     totals = beam_search(step, settings.hops, settings.beam)
     # The reranker judges a chain's relevance, and hardly whether one passage leads to the next.
-    few = list(totals)[: settings.chains]
-    merits = query.relevance(few) + settings.cosine * np.array([totals[chain] for chain in few])
-    return [
-        *(few[place] for place in np.argsort(-merits, kind="stable")),
-        *list(totals)[len(few) :],
-    ]
+    bonus = settings.cosine * np.array(list(totals.values()))
+    return _reranked(query, list(totals), bonus[: settings.chains])
 
 
 def iterative(query: Query) -> list[Chain]:
@@ -99,8 +95,9 @@ def dense(query: Query) -> list[Chain]:
     return [(chunk,) for chunk in chunks[order].tolist()]
 
 
-def _reranked(query: Query, chains: list[Chain]) -> list[Chain]:
-    return [*query.reranked(chains[: query.settings.chains]), *chains[query.settings.chains :]]
+def _reranked(query: Query, chains: list[Chain], bonus: np.ndarray | float = 0) -> list[Chain]:
+    few = query.settings.chains
+    return [*query.reranked(chains[:few], bonus), *chains[few:]]
 
 
 RETRIEVERS: dict[str, Callable[[Query], list[Chain]]] = {

@@ -33,6 +33,11 @@ class Selection(NamedTuple):
         """Not calibrated: each word that matched nothing lowers it."""
         return 0.9 * 0.6 ** len(self.unused)
 
+    @property
+    def may_be_narrower(self) -> bool:
+        """Whether a word that matched nothing could mean fewer rows, as "female" would."""
+        return not WORDS["inclusive"].issuperset(map(str.lower, self.unused))
+
 
 def select(
     table: Table,

@@ -42,7 +42,7 @@ def batch_loss(model: EmbeddingNetwork, batch: Batch) -> Tensor:
         true = _paired(model, queries, answers).view(groups, -1)
         is_answer = ids[1].reshape(groups, -1, 1) == ids[2][:, None]
         log_count = tensor_like(batch.log_count, wrong)[:, None]
-        if model.settings.self_answers:
+        if model.settings.self_answers and model.settings.self_negative:
             # The asked entity is a strong rival, and would hardly ever be drawn. It counts once.
             itself = _paired(model, queries, model.answer(asked, directed)).view(groups, -1, 1)
             wrong, log_count = torch.cat([wrong, itself], -1), pad(log_count, (0, 1))

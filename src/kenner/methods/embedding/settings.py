@@ -24,4 +24,5 @@ class Training:
     smoothing: Share = 0.0  # of the labels of the logistic losses
     # Whether an entity may answer itself even by a relation that links none to itself.
     self_answers: bool = False
+    self_negative: bool = True  # whether it is then a negative in every step
     penalty: Amount = 0.0  # the weight of the method's regulariser
