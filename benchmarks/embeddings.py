@@ -16,8 +16,9 @@ FULL = {
     "distmult": "dimensions=512 epochs=12",
     "mure": "dimensions=256 epochs=12 rate=0.12",
     "rotate": "dimensions=384 epochs=16 negatives=192 rate=0.02 penalty=1",
-    "tucker": "dimensions=160 epochs=70 input_dropout=0.3 matrix_dropout=0.2 output_dropout=0.5",
-    "complex": "",
+    "tucker": "dimensions=256 relation_dimensions=96 epochs=36 warm_up=0.33 batch=2048 "
+    "matrix_rate=0.003 input_dropout=0.35 output_dropout=0.5",
+    "complex": "dimensions=600 epochs=26 relation_prediction=2.5 penalty=0.05",
 }
 PUBLISHED = {
     **{"transe": 0.313, "distmult": 0.343, "mure": 0.336},

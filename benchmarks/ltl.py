@@ -18,7 +18,8 @@ SECONDS, QUICK_SECONDS, SAMPLED = (
 )  # the other families: all quickly, and a sample in full
 PAIRS = 10_000
 EXAMPLES, TESTED = 400_000, 2000
-TRAININGS = (("tree", 40), ("tree", 12), ("sequential", 12))  # positions, and minutes
+TRAININGS = (("tree", 45), ("tree", 5), ("sequential", 5))  # positions, and minutes
+SETTINGS = "optimiser=muon", "rate=0.004", "batch=192", "epochs=100"
 
 
 def ltl_solver(bench):
@@ -61,7 +62,7 @@ def ltl_checker(bench):
     table("The checker beside Spot", python(HERE / "spot_check.py", path).lines)
 
 
-def ltl_transformer(bench):
+def ltl_transformer(bench, trainings=TRAININGS):
     from kenner.logic.transformer.network import TraceTransformer
     from kenner.logic.transformer.training import accuracy
 
@@ -74,7 +75,7 @@ def ltl_transformer(bench):
     def row(kind, minutes):
         path = bench.work / f"ltl-{kind}-{minutes}.safetensors"
         if not path.exists():
-            settings = "--set", f"positions={kind}", "--set", "epochs=100"
+            settings = (f"--set={own}" for own in (f"positions={kind}", *SETTINGS))
             command("ltl", "train", train, "-o", path, "--minutes", minutes, *settings)
         found = {name: accuracy(TraceTransformer.load(path), own) for name, own in tests.items()}
         figures = {
@@ -95,7 +96,7 @@ def ltl_transformer(bench):
             row[f"{name}: syntactic"] = sum(example.trace == trace for example in own) / len(own)
         return row
 
-    table("The Transformer", [*(row(*training) for training in TRAININGS), guesser()])
+    table("The Transformer", [*(row(*training) for training in trainings), guesser()])
 
 
 def _lines(bench, name):

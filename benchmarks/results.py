@@ -16,12 +16,13 @@ _BLOCK = re.compile(r"(<!-- results: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def commit():
-    """With a plus sign if the source has changed since."""
+    """The last one that changed the source, with a plus sign if it has changed since."""
 
     def git(*arguments):
         return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()
 
-    return git("rev-parse", "--short", "HEAD") + "+" * bool(git("status", "--porcelain", "src"))
+    last = git("log", "-1", "--format=%h", "--", "src")
+    return last + "+" * bool(git("status", "--porcelain", "src"))
 
 
 def record(title, rows):

@@ -1,5 +1,7 @@
 """Each embedding against a plain transcription of its paper's equations."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import torch
@@ -147,15 +149,39 @@ LOSSES = {
 
 @pytest.mark.parametrize("name", ["transe", "stranse"])
 @pytest.mark.parametrize("loss", LOSSES)
-def test_losses_follow_the_papers(name, loss):
-    model, weights = scrambled(name, loss=loss, margin=2, sharpness=3)
-    total = 0
+@pytest.mark.parametrize("filtered", [False, True])
+def test_losses_follow_the_papers(name, loss, filtered):
+    own = {"margin": 2, "sharpness": 3, "self_negative": True, "filtered": filtered}
+    model, weights = scrambled(name, loss=loss, **own)
+    model.graph = replace(GRAPH, facts=np.array([[1, 0, 0], [6, 1, 2], [0, 1, 3]], np.int32))
+    total, spared = 0, 0
     for asked, directed, answer in EDGES:
         scores = np.array([plain_score(name, weights, asked, directed, t) for t in range(12)])
         drawn = (answer != NEGATIVES) & (asked != NEGATIVES)
+        stored = drawn & np.isin(NEGATIVES, model.graph.index.answers(asked, directed))
+        drawn, spared = drawn & ~(stored & filtered), spared + stored.sum()
         rivals, log_count = [*NEGATIVES[drawn], asked], np.append(LOG_COUNT[drawn], 0)
         total += LOSSES[loss](scores[answer], scores[rivals], log_count)
+    assert spared > 0
     assert batch_loss(model, batch(2 if model.projects else 1)).item() == pytest.approx(total, 1e-4)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_each_run_meets_its_own_sample_of_negatives(loss):
+    model, _ = scrambled("rotate", loss=loss, filtered=True)
+    runs, negatives, log_count = batch(2)
+    negatives[1] += 4
+    parts = [slice(0, 1), slice(1, 2)]
+    alone = [batch_loss(model, Batch(runs.select(n), negatives[n], log_count[n])) for n in parts]
+    torch.testing.assert_close(batch_loss(model, Batch(runs, negatives, log_count)), sum(alone))
+
+
+def test_tucker_starts_with_the_scores_of_its_distmult(monkeypatch):
+    start, _ = scrambled("distmult")
+    model, _ = scrambled("tucker", warm_up=1, relation_dimensions=D + 2)
+    monkeypatch.setattr(model, "warm_start", lambda *_, **__: start)
+    model.prepare(None)
+    np.testing.assert_allclose(model.scores(EDGES), start.scores(EDGES), atol=1e-4)
 
 
 def test_the_one_to_all_loss_counts_each_query_once():

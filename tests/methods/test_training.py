@@ -43,6 +43,15 @@ def test_bernoulli_sampling_corrupts_the_end_with_fewer_answers():
     assert asked[1] / 900 == pytest.approx(9 / (9 + 1), abs=0.03)  # tph / (tph + hpt)
 
 
+def test_subsampling_keeps_the_facts_of_a_query_by_the_root_of_their_number():
+    graph = kenner.read([(f"city{p % 100}", "has", f"p{p}") for p in range(1200)])
+    asked = Counter()
+    for runs, negatives, _ in drawn(graph, subsampling=True, samples=4, batch=64, negatives=5):
+        asked.update(np.repeat(runs.directed, runs.real.sum(axis=1)).tolist())
+        assert len(negatives) == np.gcd(4, len(runs.directed))
+    assert asked[1] == 1200 and asked[0] / 1200 == pytest.approx((3 / 12) ** 0.5, abs=0.04)
+
+
 def test_domain_sampling_draws_from_the_relations_answers_at_the_papers_rate():
     facts = [(f"a{n}", "pairs", f"b{n}") for n in range(300)]
     graph = kenner.read(facts + [(f"c{n}", "other", f"d{n}") for n in range(1200)])
@@ -60,7 +69,8 @@ def test_domain_sampling_draws_from_the_relations_answers_at_the_papers_rate():
             "transe",
             {"loss": "margin", "norm": "l1", "margin": 4, "sampling": "uniform", "bernoulli": True},
         ),
-        ("rotate", {"loss": "adversarial"}),
+        ("rotate", {"loss": "adversarial", "filtered": True, "samples": 4, "subsampling": True}),
+        ("tucker", {"warm_up": 0.5}),
         ("tucker", {"loss": "one-to-all", "margin": 0}),
         ("mure", {"loss": "logistic", "negatives": 50}),
         ("itransf", {"attention": "dense", "sampling": "domain"}),

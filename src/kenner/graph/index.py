@@ -92,6 +92,12 @@ class Index(NamedTuple):
         _look_up(self, np.ascontiguousarray(edges, np.int32), held)
         return held
 
+    def holds_among(self, queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
+        """(g, s, k): which of a group's candidates (g, k) answer each of its queries (g, s, 2)."""
+        held = np.empty((*queries.shape[:2], candidates.shape[1]), bool)
+        _look_among(self, *(np.ascontiguousarray(a, np.int32) for a in (queries, candidates)), held)
+        return held
+
     def mark_answers(self, queries: np.ndarray, marks: np.ndarray) -> None:
         """Set `marks` (queries, entities) at every stored answer."""
         _mark_answers(self, np.ascontiguousarray(queries, np.int32), marks)
@@ -266,6 +272,17 @@ def _look_up(index: Index, edges: np.ndarray, held: np.ndarray) -> None:
     for e in range(len(edges)):
         first, last = answer_range(index, edges[e, 0], edges[e, 1])
         held[e] = search(index.target, first, last, edges[e, 2]) >= 0
+
+
+@in_place
+def _look_among(
+    index: Index, queries: np.ndarray, candidates: np.ndarray, held: np.ndarray
+) -> None:
+    for g in range(len(queries)):
+        for s in range(queries.shape[1]):
+            first, last = answer_range(index, queries[g, s, 0], queries[g, s, 1])
+            for k in range(candidates.shape[1]):
+                held[g, s, k] = search(index.target, first, last, candidates[g, k]) >= 0
 
 
 @in_place

@@ -23,7 +23,7 @@ _CODING_ROUNDS = 10
 _LARGE = 200_000  # facts
 _FOR_LARGE_GRAPHS = {
     **{"dimensions": 256, "norm": "l2", "sharpness": 40.0, "negatives": 256, "reassignments": 2},
-    **{"warm_up": 6.0, "epochs": 3, "rate": 0.01, "matrix_rate": 0.001},
+    **{"warm_up": 6.0, "epochs": 3, "rate": 0.01, "matrix_rate": 0.001, "filtered": True},
 }
 _SOFTMAX = ("sparse", "dense")
 

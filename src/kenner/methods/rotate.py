@@ -41,7 +41,9 @@ class RotatE(Embedding):
     def query(self, asked: Tensor, directed: Tensor) -> Tensor:
         return rotated(asked, self.phases(directed))
 
-    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor:
+    def extra_loss(self, asked: Tensor, directed: Tensor, answer: Tensor) -> Tensor | float:
+        if not self.settings.penalty:
+            return 0.0
         return self.settings.penalty * (asked.square().sum(-1) + answer.square().sum(-1))
 
     def geometry(self, relation: int) -> Geometry:

@@ -1,9 +1,8 @@
 """STransE (Nguyen et al., 2016): TransE between two projections, f = |W1 h + r - W2 t|."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize
@@ -59,10 +58,9 @@ class Projected(Embedding):
 
     def prepare(self, request: FitRequest) -> None:
         """Start from TransE's vectors."""
-        if share := self.settings.warm_up:
-            quick = replace(request, deadline=request.deadline.share(share / (1 + share)))
-            epochs, rate = int(np.ceil(share * self.settings.epochs)), self.settings.warm_rate
-            start = TransE.pretrained(self.graph, quick, self.settings, epochs=epochs, rate=rate)
+        if self.settings.warm_up:
+            rate = self.settings.warm_rate
+            start = self.warm_start(TransE, request, like=self.settings, rate=rate)
             self.entity.weight.data = normalize(start.entity.weight.data)
             self.relation.weight.data = start.relation.weight.data
 

@@ -5,12 +5,16 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from kenner.core.contract import Geometry
+from kenner.core.contract import FitRequest, Geometry
+from kenner.graph.facts import both_ways
 from kenner.learn.neural import dropout
+from kenner.methods.distmult import DistMult
 from kenner.methods.embedding.base import Embedding
 from kenner.methods.embedding.network import table
 from kenner.methods.embedding.settings import Training
-from kenner.support.settings import Rate, Share, Width
+from kenner.support.settings import Amount, Rate, Share, Width
+
+_SAMPLED = 50_000  # edges
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,7 @@ class TuckERSettings(Training):
     smoothing: Share = 0.1
     rate: Rate = 0.05
     matrix_rate: Rate = 0.01
+    warm_up: Amount = 0.0  # the epochs of a DistMult to start from, for each of its own
 
 
 class TuckER(Embedding):
@@ -36,6 +41,31 @@ class TuckER(Embedding):
         # Diagonal matrices learn which entities are alike far sooner than full random ones.
         self.core = nn.Parameter(torch.randn(k, d).diag_embed().flatten(1))
         self.before, self.after = nn.BatchNorm1d(d), nn.BatchNorm1d(d)
+
+    @torch.no_grad()
+    def _start_as(self, start: DistMult) -> None:
+        """DistMult is TuckER with diagonal matrices, here those of its leading directions."""
+        entity, relation = start.entity.weight.data.cpu(), start.relation.weight.data.cpu()
+        edges = torch.from_numpy(both_ways(self.graph.facts)).long()
+        # Common relations count more in choosing the directions, but far less than in proportion.
+        often = edges[:, 1].bincount(minlength=self.n_directed)[:, None] ** 0.25
+        axes = torch.linalg.svd(often * relation)[2][: self.settings.relation_dimensions]  # (k, d)
+        self.entity.weight.copy_(entity)
+        self.relation.weight[:, : len(axes)] = relation @ axes.T
+        self.relation.weight[:, len(axes) :] = 0
+        self.core[: len(axes)] = axes.diag_embed().flatten(1)
+        # Each normalisation starts by giving back what it takes.
+        some = edges[:: len(edges) // _SAMPLED + 1]
+        heads = entity[some[:, 0]]
+        for norm, given in ((self.before, heads), (self.after, heads * relation[some[:, 1]])):
+            variance, mean = torch.var_mean(given, 0)
+            state = {"running_var": variance, "running_mean": mean, "bias": mean}
+            norm.load_state_dict(state | {"weight": (variance + norm.eps).sqrt()}, strict=False)
+
+    def prepare(self, request: FitRequest) -> None:
+        if self.settings.warm_up:
+            own = {name: getattr(self.settings, name) for name in ("dimensions", "self_answers")}
+            self._start_as(self.warm_start(DistMult, request, **own))
 
     def matrices(self, directed: Tensor) -> Tensor:
         d = self.settings.dimensions

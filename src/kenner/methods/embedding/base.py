@@ -1,9 +1,9 @@
 """An embedding behind the `Method` contract."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import fields
+from dataclasses import fields, replace
 from threading import Lock
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import torch
@@ -21,6 +21,7 @@ from kenner.methods.published import Published
 
 _AMPLE_EDGES = 40_000
 _CONTINUATION = 0.25  # of the first training's epochs
+_Kind = TypeVar("_Kind", bound="Embedding")
 
 
 class Embedding(Published, EmbeddingNetwork):
@@ -64,6 +65,13 @@ class Embedding(Published, EmbeddingNetwork):
         usual = cls.defaults(graph) if like is None else vars(like)
         shared = {f.name: usual[f.name] for f in fields(cls.Settings) if f.name in usual}
         return cls.learn(graph, cls.Settings(**shared | changes), request, lambda _: np.nan)
+
+    def warm_start(self, kind: type[_Kind], request: FitRequest, **changes: Any) -> _Kind:
+        """A simpler model to start from, with the share `warm_up` of this one's epochs and time."""
+        share = self.settings.warm_up
+        quick = replace(request, deadline=request.deadline.share(share / (1 + share)))
+        epochs = int(np.ceil(share * self.settings.epochs))
+        return kind.pretrained(self.graph, quick, epochs=epochs, **changes)
 
     @classmethod
     def restore(cls, graph: Graph, state: State) -> Self:

@@ -34,13 +34,17 @@ def batch_loss(model: EmbeddingNetwork, batch: Batch) -> Tensor:
     else:
         answers, rivals = model.answer(answer, directed), model.answer(negatives, directed)
 
-    groups = len(rivals)  # 1 if the runs share their negatives
+    groups = len(rivals)
     wrong = model.compare(queries.reshape(groups, -1, queries.shape[-1]), rivals)
     if model.settings.loss == "one-to-all":
         losses = _one_to_all(model, batch, wrong.view(g * s, -1))
     else:
         true = _paired(model, queries, answers).view(groups, -1)
         is_answer = ids[1].reshape(groups, -1, 1) == ids[2][:, None]
+        if model.settings.filtered:
+            own = runs.queries.reshape(groups, -1, 2)
+            stored = model.graph.index.holds_among(own, batch.negatives)
+            is_answer |= torch.from_numpy(stored).to(device)
         log_count = tensor_like(batch.log_count, wrong)[:, None]
         if model.settings.self_answers and model.settings.self_negative:
             # The asked entity is a strong rival, and would hardly ever be drawn. It counts once.
@@ -107,10 +111,8 @@ class _Softmax(torch.autograd.Function):
 
 def _one_to_all(model: EmbeddingNetwork, batch: Batch, scores: Tensor) -> Tensor:
     """Binary cross-entropy against all of a query's stored answers, once a query."""
-    runs = batch.runs
-    queries = np.column_stack([runs.asked.ravel(), np.repeat(runs.directed, runs.asked.shape[1])])
     marks = np.zeros(scores.shape, bool)
-    model.graph.index.mark_answers(queries, marks)
+    model.graph.index.mark_answers(batch.runs.queries, marks)
     labels, smoothing = tensor_like(marks, scores), model.settings.smoothing
     smoothed = (1 - smoothing) * labels + smoothing / scores.shape[1]
     # Without the offset, a short training is spent on learning that most entities are no answer.

@@ -1,5 +1,6 @@
 """Batches of edges in runs that share a directed relation, with their negatives."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from kenner.methods.embedding.settings import Training
 from kenner.support.parallel import slices
 
 _DOMAIN_RATE = 0.001  # λ of Xie et al.
+_FEW_ANSWERS = 3  # a query with no more is never subsampled
 
 
 class Runs(NamedTuple):
@@ -20,13 +22,18 @@ class Runs(NamedTuple):
     answer: np.ndarray  # (g, s)
     real: np.ndarray  # (g, s) bool: False where a relation's last run is filled up
 
+    @property
+    def queries(self) -> np.ndarray:
+        """(g * s, 2)"""
+        return np.column_stack([self.asked.ravel(), np.repeat(self.directed, self.asked.shape[1])])
+
     def select(self, runs: np.ndarray | slice) -> "Runs":
         return Runs(*(part[runs] for part in self))
 
 
 class Batch(NamedTuple):
     runs: Runs
-    negatives: np.ndarray  # (g, k), or (1, k) if the runs share them
+    negatives: np.ndarray  # (samples, k): each is shared by as many runs in a row
     log_count: np.ndarray  # in the same shape: how often each was expected to be drawn
 
 
@@ -46,7 +53,11 @@ class Sampler:
 
     def epoch(self, rng: np.random.Generator) -> tuple[int, Iterator[Batch]]:
         """How many batches a pass over the facts has, and those batches."""
-        runs = self.runs(self._asked_once(rng) if self.settings.bernoulli else self.edges, rng)
+        edges = self._asked_once(rng) if self.settings.bernoulli else self.edges
+        if self.settings.subsampling:
+            answers = self.index.answer_counts(edges[:, :2])
+            edges = edges[rng.random(len(edges)) < np.sqrt(_FEW_ANSWERS / answers)]
+        runs = self.runs(edges, rng)
         order = rng.permutation(len(runs.directed))
         parts = slices(len(order), self.settings.batch // self.run)
         return len(parts), (self.batch(runs.select(order[part]), rng) for part in parts)
@@ -65,7 +76,8 @@ class Sampler:
 
     def batch(self, runs: Runs, rng: np.random.Generator) -> Batch:
         n_entities, k = self.index.n_entities, self.settings.negatives
-        rows = len(runs.directed) if self.own_negatives else 1
+        g = len(runs.directed)
+        rows = g if self.own_negatives else math.gcd(g, self.settings.samples)
         if n_entities <= k or self.settings.loss == "one-to-all":
             everyone = np.tile(np.arange(n_entities), (rows, 1))
             return Batch(runs, everyone, np.zeros(everyone.shape))

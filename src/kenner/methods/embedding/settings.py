@@ -18,6 +18,9 @@ class Training:
     negatives: Annotated[int, Between(1, 100_000)] = 512
     # Half by frequency and half uniformly; uniformly; or at times from the relation's own answers.
     sampling: Literal["mixed", "uniform", "domain"] = "mixed"
+    samples: Count = 1  # of negatives, among which a batch's runs are divided
+    subsampling: bool = False  # whether an epoch skips some facts of queries with many answers
+    filtered: bool = False  # whether a query's other stored answers are spared as negatives
     bernoulli: bool = False  # ask each fact from one end an epoch, rather than from both
     sharpness: Rate = 1.0  # multiplies scores inside a softmax
     margin: Amount = 0.0
