@@ -111,7 +111,7 @@ def relation_types(bench):
 
 
 def itransf(bench):
-    settings = "dimensions=320", "warm_up=9", SELF
+    settings = "epochs=2", "warm_up=12", "rate=0.003", "matrix_rate=0.0005", SELF
     table("ITransF on FB15k", [accuracy_row(bench, "fb15k", "itransf", *settings)])
 
 

@@ -222,6 +222,16 @@ def test_a_condition_that_the_table_lacks_is_not_ignored(ask, question):
 
 
 @pytest.mark.parametrize(
+    ("question", "word"),
+    [("Who manages Sales?", "manages"), ("What is the average pay of the interns?", "interns")],
+)
+def test_the_reader_may_not_pick_a_row_by_a_word_that_no_row_has(tmp_path, question, word):
+    (tmp_path / "staff.csv").write_text("Name,Team,Pay\nIda,Sales,5\nOda,Sales,6\nPer,Legal,7\n")
+    found = kenner.ask(kenner.index(tmp_path), question, settings=SMALL | {"threshold": 0})
+    assert found.reason == f"nothing in the table matches {word!r}."
+
+
+@pytest.mark.parametrize(
     ("question", "answer", "kind"),
     [
         ("Which club has a blue circle on its logo?", "Belford United", "ImageListQ"),

@@ -95,7 +95,8 @@ class Index(NamedTuple):
     def holds_among(self, queries: np.ndarray, candidates: np.ndarray) -> np.ndarray:
         """(g, s, k): which of a group's candidates (g, k) answer each of its queries (g, s, 2)."""
         held = np.empty((*queries.shape[:2], candidates.shape[1]), bool)
-        _look_among(self, *(np.ascontiguousarray(a, np.int32) for a in (queries, candidates)), held)
+        asked, offered = (np.ascontiguousarray(own, np.int32) for own in (queries, candidates))
+        _look_among(self, asked, offered, held)
         return held
 
     def mark_answers(self, queries: np.ndarray, marks: np.ndarray) -> None:

@@ -5,6 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from kenner.language.answering.analysis import QuestionAnalysis, likely_type, single_type
 from kenner.language.answering.comparing import compared
 from kenner.language.answering.implicit_decomp import Executor
@@ -23,6 +25,7 @@ from kenner.language.answering.retrieval import RETRIEVERS
 from kenner.language.answering.settings import METHODS, TOP, Settings
 from kenner.language.answering.table_module import Selection
 from kenner.language.answering.tuning import Models, Tuning
+from kenner.language.indexing.bm25 import stems_of
 from kenner.language.indexing.chunks import IMAGE, PASSAGE, ROW, Chunk, tidy
 from kenner.language.indexing.contents import Index
 from kenner.language.llm import LanguageModel
@@ -100,7 +103,7 @@ class Pipeline:
         elif self.method == "default" and (decomposed := self._decomposed(question, analysis)):
             result = decomposed
         else:
-            result = self._read(question, query, top, llm)
+            result = self._read(question, analysis, top, llm)
         best = list(dict.fromkeys(result.retrieved[:top]))
         if len(best) < top:
             best = list(dict.fromkeys([*best, *proposed_chunks(query)]))[:top]
@@ -114,8 +117,10 @@ class Pipeline:
             return None, list(dict.fromkeys([*best_chunks(query, top), *chunks_in(chains)]))
         return chains, chunks_in(chains)
 
-    def _read(self, question: str, query: Query, top: int, llm: LanguageModel | None) -> Result:
-        chains, chunks = self._search(query, top)
+    def _read(
+        self, question: str, analysis: QuestionAnalysis, top: int, llm: LanguageModel | None
+    ) -> Result:
+        chains, chunks = self._search(query := analysis.query, top)
         if llm and chunks and (found := quoted_answer(llm, query, chunks[:SENT])):
             if found.answer is None:
                 return Result(Answer(question, reason=_NOTHING), chunks)
@@ -125,6 +130,9 @@ class Pipeline:
             )
             return Result(answer, chunks)
         hop = read_one_hop(query, chunks) if chains is None else read(query, chains)
+        if self.method == "default" and hop.items and _guesses_a_row(analysis, hop):
+            reason = f"nothing in the table matches {', '.join(map(repr, analysis.rest))}."
+            return Result(Answer(question, reason=reason), chunks)
         return Result(self._concluded(question, hop).answer, chunks)
 
     def _type_of(self, analysis: QuestionAnalysis) -> str:
@@ -191,6 +199,17 @@ def _suffices(selection: Selection, tokens: list[str]) -> bool:
     asks_for_rows = operation == "count" or selection.column == selection.table.subject_column
     asks_for_rows &= _ADVICE.isdisjoint(tokens[:2])  # "what should I do about E07"
     return not unused or (selection.conditions > 0 and asks_for_rows)
+
+
+def _guesses_a_row(analysis: QuestionAnalysis, hop: HopAnswer) -> bool:
+    """Whether the reader chose among rows by words that they lack, as in "who manages Sales"."""
+    selection, index = analysis.selection, analysis.index
+    if not selection or len(selection.rows) < 2 or not selection.may_be_narrower:
+        return False
+    if not np.isin(hop.evidence, selection.table.rows).all():
+        return False
+    left, read = stems_of([" ".join(selection.unused), " ".join(index.full_texts(hop.evidence))])
+    return set(left).isdisjoint(read)
 
 
 def _described(chunk: Chunk) -> dict[str, Any]:

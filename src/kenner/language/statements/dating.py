@@ -27,7 +27,7 @@ def dated(stated: pl.DataFrame, moment: str) -> pl.DataFrame:
     if "-" in moment[1:]:
         said = words.str.extract_all(_DAY).list.unique()
         day = dates.local_days(said.list.first(), "ymd").cast(pl.Int32).cast(pl.Date)
-        own = pl.when(said.list.len() == 1).then(day.cast(pl.String))
+        own: pl.Expr = pl.when(said.list.len() == 1).then(day.cast(pl.String))
         is_now = ~words.str.contains(_PART_OF_YEAR) & (years.list.first() == moment[:4])
     elif pl.Series([moment]).str.contains(_YEAR).item():
         own, is_now = years.list.first(), pl.lit(False)
