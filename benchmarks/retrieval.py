@@ -15,6 +15,7 @@ from kenner.language import answering
 from kenner.language.asking.examples import read_examples
 
 _TABLE_SAMPLE = 200  # of OTT-QA's 500 questions; each takes over a second
+_MDR_TUNED_ON = 100  # dev questions, which chose the search's settings
 _TIMED = 15
 
 
@@ -43,18 +44,21 @@ def office(bench):
 def mdr(bench):
     """Retrieval alone, after training on the other corpus."""
     training, hotpot, templated = corpora.training_set(bench)
-    began = time.process_time()
-    tuning = answering.learn(training, hotpot + templated[:150], settings={"rankers": False})
-    seconds = time.process_time() - began
     index, questions = corpora.text_set(bench, "hotpotqa", "dev")
-    questions = random.Random(0).sample(questions, 150)
+    sample = random.Random(0).sample(questions, 150)
+    others = [own for own in questions if own not in sample][_MDR_TUNED_ON:]
+    stages = {"rankers": False, "shared_passes": 2, "query_passes": 1}
+    began = time.process_time()
+    tuning = answering.learn(training, hotpot + templated[:150], settings=stages)
+    seconds = time.process_time() - began
 
     def rows():
+        search = {"beam": 8, "chains": 16, "cosine": 10}
         for method, own in (("dense", None), ("mdr", tuning)):
-            figures = _recalls(
-                index, questions, method, own, {"beam": 8, "chains": 16, "cosine": 10}
-            )
-            yield {"method": method, **figures, "CPU s to learn": seconds if own else 0}
+            for asked in (sample, others):
+                figures = _recalls(index, asked, method, own, search)
+                cost = {"CPU s to learn": seconds if own else 0}
+                yield {"method": method, "questions": len(asked), **figures, **cost}
 
     table("MDR on HotpotQA", rows())
 
