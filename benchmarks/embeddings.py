@@ -15,7 +15,8 @@ FULL = {
     "transe": "",
     "distmult": "dimensions=512 epochs=12",
     "mure": "dimensions=256 epochs=12 rate=0.12",
-    "rotate": "dimensions=384 epochs=16 negatives=192 rate=0.02 penalty=1",
+    "rotate": "dimensions=768 epochs=24 loss=adversarial margin=9 sharpness=1 negatives=96 "
+    "samples=16 filtered=true subsampling=true rate=0.014 penalty=0.3",
     "tucker": "dimensions=256 relation_dimensions=96 epochs=36 warm_up=0.33 batch=2048 "
     "matrix_rate=0.003 input_dropout=0.35 output_dropout=0.5",
     "complex": "dimensions=600 epochs=26 relation_prediction=2.5 penalty=0.05",

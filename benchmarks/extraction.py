@@ -91,6 +91,11 @@ def fewrel_deeper(bench: Bench):
     fewrel(bench, "fewrel-deeper", deeper, untrained=False)
 
 
+def fewrel_wider(bench: Bench):
+    wider = ["--encoder", "sentence-transformers/all-mpnet-base-v2"]
+    fewrel(bench, "fewrel-wider", [*wider, "--set=steps=150", "--set=rate=5e-5"], untrained=False)
+
+
 def webnlg_items(bench: Bench, part):
     return pl.read_ndjson(bench.text / "webnlg" / f"{part}.jsonl.gz")
 

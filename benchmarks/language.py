@@ -14,6 +14,7 @@ PARTS = (
     linking.big_trie,
     extraction.fewrel,
     extraction.fewrel_deeper,
+    extraction.fewrel_wider,
     extraction.webnlg,
     extraction.prototype_weights,
     sentences.written_sentences,
