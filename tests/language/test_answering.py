@@ -20,7 +20,7 @@ from kenner.language import answering
 from kenner.language.answering import contrastive, image_module
 from kenner.language.answering.evaluation import recall
 from kenner.language.answering.keywords import visual_phrase
-from kenner.language.answering.reading import answer_span
+from kenner.language.answering.reading import HopAnswer, answer_span
 from kenner.language.answering.retrieval import RETRIEVERS, beam_search
 from kenner.language.answering.training import gold_chain
 from kenner.language.answering.tuning import Tuning
@@ -225,10 +225,17 @@ def test_a_condition_that_the_table_lacks_is_not_ignored(ask, question):
     ("question", "word"),
     [("Who manages Sales?", "manages"), ("What is the average pay of the interns?", "interns")],
 )
-def test_the_reader_may_not_pick_a_row_by_a_word_that_no_row_has(tmp_path, question, word):
-    (tmp_path / "staff.csv").write_text("Name,Team,Pay\nIda,Sales,5\nOda,Sales,6\nPer,Legal,7\n")
-    found = kenner.ask(kenner.index(tmp_path), question, settings=SMALL | {"threshold": 0})
-    assert found.reason == f"nothing in the table matches {word!r}."
+def test_the_reader_may_not_pick_a_row_by_a_word_that_no_row_has(
+    tmp_path, monkeypatch, question, word
+):
+    rows = "Name,Team,Pay,Note\nIda,Sales,5,She keeps the keys\nOda,Sales,6,\nPer,Legal,7,\n"
+    (tmp_path / "staff.csv").write_text(rows)
+    index = kenner.index(tmp_path)
+    guess = HopAnswer(["Ida"], 0.8, (index.numbers["row"][0],))  # as a larger reader does
+    for reader in ("read", "read_one_hop"):
+        monkeypatch.setattr(f"kenner.language.answering.pipeline.{reader}", lambda *_: guess)
+    assert kenner.ask(index, question).reason == f"nothing in the table matches {word!r}."
+    assert kenner.ask(index, "Who keeps the keys in Sales?").answer == "Ida"
 
 
 @pytest.mark.parametrize(
