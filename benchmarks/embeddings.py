@@ -119,7 +119,6 @@ def itransf(bench):
 def margin_loss(bench):
     """Sharing and domain sampling on WN18, with the loss and the sizes of ITransF's paper."""
     papers = "loss=margin", "bernoulli=true", "dimensions=50", "negatives=16", "epochs=60", SELF
-    papers += ("self_negative=true",)
     runs = {("stranse", "uniform"): 0.934, ("itransf", "uniform"): 0.942}
     runs |= {("itransf", "domain"): 0.952}
 

@@ -7,22 +7,19 @@ from harness import ROLES, command, table
 import kenner
 
 
-def forecasts(bench):
-    test, default = bench.file("icews14", "test"), bench.standard("icews14")
-    fits = {"default": default} | {
-        m: bench.published("icews14", m) for m in ("recurrency", "xerte")
-    }
+def forecasts(bench, methods=("default", "recurrency", "xerte")):
+    test = bench.file("icews14", "test")
 
     def row(method):
-        fitted = fits[method]
+        is_default = method == "default"
+        fitted = bench.standard("icews14") if is_default else bench.published("icews14", method)
         result = bench.evaluate(fitted, test)
         figures = {name: result[name] for name in ("mrr", "hits@1", "hits@10", "calibration_error")}
         multi_step = command("evaluate", fitted.path, test, "--multi-step").lines[0]["mrr"]
-        times = {"fit s": fitted.seconds, "CPU s": fitted.cpu_seconds}
-        times["default / this"] = default.cpu_seconds / fitted.cpu_seconds
-        return {"method": method, **figures, "multi-step mrr": multi_step, **times}
+        figures |= {"multi-step mrr": multi_step, "CPU s": fitted.cpu_seconds}
+        return {"method": method, **figures}
 
-    table("Forecasts on ICEWS14", map(row, fits))
+    table("Forecasts on ICEWS14", map(row, methods))
 
 
 def yearly(bench):

@@ -4,7 +4,8 @@ import polars as pl
 from accuracy import SEEDS, over_seeds
 from harness import table
 
-DEVELOPED_ON = ("wk-25", "cora", "wd-singer", "codex-s", "fb15k-237", "wn18rr", "codex-m")
+SMALL = ("codex-s", "wd-singer", "wk-25", "cora")  # on which the seeds differ most
+DEVELOPED_ON = ("fb15k-237", "wn18rr", "codex-m", *SMALL)
 NEVER_TUNED_TO = ("ddb14", "products-uk", "conceptnet-100k")
 UNDIRECTED = ("cora",)
 RELEASES = ("cell-ontology", "schemaorg", "attack", "hpo")
@@ -23,7 +24,7 @@ def _scrambled(bench, graph):
     }
 
 
-def papers_terms(bench, graphs=DEVELOPED_ON + NEVER_TUNED_TO, seeds=SEEDS):
+def papers_terms(bench, graphs=DEVELOPED_ON + NEVER_TUNED_TO):
     """No types and no text. `valid` only chooses settings, and is filtered out of the ranks."""
 
     def row(graph):
@@ -32,6 +33,7 @@ def papers_terms(bench, graphs=DEVELOPED_ON + NEVER_TUNED_TO, seeds=SEEDS):
         tuning, ignored = (
             [flag, files["valid"]] if "valid" in files else [] for flag in ("--tune-on", "--ignore")
         )
+        seeds = SEEDS if graph in SMALL else SEEDS[:1]
         fits = [bench.fit(graph, files["train"], *given, *tuning, "--seed", own) for own in seeds]
         results = [bench.evaluate(fitted, files["test"], *ignored) for fitted in fits]
         return over_seeds(graph, fits, results)

@@ -1,13 +1,15 @@
 """The file of results, and the manual's tables that come from it.
 
 `python benchmarks/results.py` fills each pair of `<!-- results: TITLE -->` and `<!-- end -->`
-in the manual. With `--check` it changes nothing, and fails if a table is out of date.
+in the manual. `TITLE | one | other` keeps those columns, and `Commit` names the commit that was
+measured. With `--check` it changes nothing, and fails if a table is out of date.
 """
 
 import argparse
 import json
 import re
 import subprocess
+from collections import Counter
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
@@ -39,7 +41,7 @@ def record(title, rows):
 
 def header(row):
     aligned = ("---" if isinstance(cell, str) else "--:" for cell in row.values())
-    return f"| {' | '.join(row)} |\n|{'|'.join(aligned)}|"
+    return f"| {' | '.join(row).replace('_', ' ')} |\n|{'|'.join(aligned)}|"
 
 
 def line(row):
@@ -53,9 +55,21 @@ def _cell(value):
 
 
 def filled(page, results):
+    """A table shows its commits only if it has a row of another than the usual one."""
+    commits = Counter(row["commit"] for rows in results.values() for row in rows)
+    usual = commits.most_common(1)[0][0]
+
+    def lines(title, *chosen):
+        if title == "Commit":
+            return [f"The figures are of commit `{usual}`, unless their table names another."]
+        rows = results[title]
+        names = [name for name in chosen or rows[0] if name != "commit"]
+        names += ["commit"] * any(row["commit"] != usual for row in rows)
+        rows = [{name: row[name] for name in names} for row in rows]
+        return [header(rows[0]), *map(line, rows)]
+
     def fill(block):
-        rows = results[block[2]]
-        return "\n".join([block[1], header(rows[0]), *map(line, rows), "", block[3]])
+        return "\n".join([block[1], *lines(*block[2].split(" | ")), "", block[3]])
 
     return _BLOCK.sub(fill, page)
 

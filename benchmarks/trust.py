@@ -44,7 +44,7 @@ def suggestions(bench):
     table("The top 1,000 suggestions", map(row, CALIBRATED))
 
 
-def hard_negatives(bench):
+def hard_negatives(bench, graphs=("codex-s", "codex-m")):
     def row(graph):
         valid, test = (bench.file(graph, f"{part}_negatives") for part in ("valid", "test"))
         fitted = bench.fit(f"{graph}-false", bench.graphs / graph, "--false", valid)
@@ -53,13 +53,11 @@ def hard_negatives(bench):
         ).lines
         return {"graph": graph, "accuracy": result["accuracy"], "f1": result["f1"]}
 
-    table("Hard negatives", map(row, ("codex-s", "codex-m")))
+    table("Hard negatives", map(row, graphs))
 
 
-def reasons(bench):
-    table(
-        "Reasons for correct first answers", (_reasons(bench, g) for g in ("fb15k-237", "wn18rr"))
-    )
+def reasons(bench, graphs=("codex-s", "wd-singer")):
+    table("Reasons for correct first answers", (_reasons(bench, graph) for graph in graphs))
 
 
 def _reasons(bench, graph):

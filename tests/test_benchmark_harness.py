@@ -63,3 +63,15 @@ def test_a_new_run_replaces_its_own_rows_in_the_manual(harness, tmp_path, monkey
     lines = results.filled(page, json.loads(results.FILE.read_text())).splitlines()
     assert lines[5:7] == ["| b | 0.200 | old |", "| a | 0.300 | new |"]
     assert "stale" not in lines and (lines[0], lines[-1]) == ("Before.", "After.")
+
+
+def test_a_table_of_the_usual_commit_has_only_the_chosen_columns(harness):
+    rows = [{"graph": graph, "mrr": 0.1, "hits_at_10": 0.2, "commit": "abc"} for graph in "ab"]
+    found = {"MRR": rows, "Other": [rows[0] | {"commit": "old"}]}
+
+    def shown(title):
+        return harness.results.filled(f"<!-- results: {title} -->\n<!-- end -->", found)
+
+    assert "| hits at 10 | graph |\n|--:|---|\n| 0.200 | a |\n" in shown("MRR | hits_at_10 | graph")
+    assert "| a | old |" in shown("Other | graph")
+    assert "`abc`" in shown("Commit")
