@@ -7,7 +7,7 @@ from truth import LISTED, is_among
 import kenner
 from kenner.io.readers import read_facts
 
-DRAWS = {"cell-ontology": 5, "schemaorg": 5, "attack": 5, "hpo": 1}
+DRAWS = {"cell-ontology": 3, "schemaorg": 3, "attack": 1}
 
 
 def earlier(bench):
