@@ -19,7 +19,7 @@ FULL = {
     "samples=16 filtered=true subsampling=true rate=0.014 penalty=0.3",
     "tucker": "dimensions=256 relation_dimensions=96 epochs=36 warm_up=0.33 batch=2048 "
     "matrix_rate=0.003 input_dropout=0.35 output_dropout=0.5",
-    "complex": "dimensions=600 epochs=26 relation_prediction=2.5 penalty=0.05",
+    "complex": "dimensions=768 epochs=48 relation_prediction=2.5 penalty=0.05",
 }
 PUBLISHED = {
     **{"transe": 0.313, "distmult": 0.343, "mure": 0.336},
