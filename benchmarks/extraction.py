@@ -93,7 +93,7 @@ def fewrel_deeper(bench: Bench):
 
 def fewrel_wider(bench: Bench):
     wider = ["--encoder", "sentence-transformers/all-mpnet-base-v2"]
-    fewrel(bench, "fewrel-wider", [*wider, "--set=steps=150", "--set=rate=5e-5"], untrained=False)
+    fewrel(bench, "fewrel-wider", [*wider, "--set=rate=5e-5"], untrained=False)
 
 
 def webnlg_items(bench: Bench, part):
