@@ -62,6 +62,15 @@ def test_slips_are_found_corrected_and_explained(mistaken):
     assert model.audit(top=2).equals(found.head(2).drop("reasons"))
 
 
+def test_a_printed_correction_shows_its_chance(mistaken, cli, tmp_path):
+    model, _ = mistaken
+    model.save(path := tmp_path / "orders.kenner")
+    (instead,) = model.audit(top=1)["instead"]
+    printed = " ".join(cli("audit", path, "--top", 1).out.split())
+    assert "perhaps instead" in printed
+    assert f"{instead['tail']} ({min(int(100 * instead['share']), 99)}%)" in printed
+
+
 def test_verdicts_leave_the_list_and_move_the_rest(mistaken):
     model, meant = mistaken
     judged, others = [*meant][:10], [*meant][10:]

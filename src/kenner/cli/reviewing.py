@@ -94,8 +94,9 @@ def audit(
         return
     meant = pl.col("instead").struct
     words = pl.concat_str((meant[name] for name in show.FACT_COLUMNS), separator=" ")
-    columns = _FINDINGS | ({"instead": "instead"} if found["instead"].count() else {})
-    show.results(found.with_columns(instead=words), columns)
+    guess = pl.format("{} ({}%)", words, (100 * meant["share"]).floor().cast(int).clip(0, 99))
+    columns = _FINDINGS | ({"instead": "perhaps instead"} if found["instead"].count() else {})
+    show.results(found.with_columns(instead=guess), columns)
     if found["probability"].count():
         expected = (1 - found["probability"]).sum()
         show.say(f"\nExpect about {expected:,.0f} of these {found.height:,} to be wrong.")
