@@ -55,6 +55,7 @@ PIECES = re.findall(
         ("award received", "For A, award received: B."),
         ("Apologize", "For A, apologize: B."),
         ("distance_to", "For A, distance to: B."),
+        ("1st_runway_SurfaceType", "For A, 1st runway surface type: B."),
         ("/a/b/award_nominations./a/c/nominee", "For A, award nominations, nominee: B."),
     ],
 )

@@ -193,6 +193,13 @@ def test_what_a_text_covers_and_invents(text, covered, invented):
     assert reading.invented() == invented
 
 
+@pytest.mark.parametrize("relation", ["wohnt_in_HauptStadt", "1st_runway_SurfaceType", "CbG"])
+def test_the_name_of_a_relation_is_never_counted_as_invented(relation):
+    facts = [("Ann Lee", relation, "Bonn")]
+    [reading] = readings([Brief.of(facts)], [describe_facts(facts).text])
+    assert reading.invented() == []
+
+
 def test_a_name_inside_another_covers_nothing_unless_it_is_set_off():
     briefs = [Brief.of([(name, "in", "Kent")]) for name in ("Kent Downs", "Dover, Kent")]
     found = readings(briefs, ["It is in the Kent Downs.", "It is in Dover, Kent."])

@@ -36,6 +36,7 @@ _UNIT = re.compile(r"\s*\(in (\w+)\)$")
 _DATE = re.compile(r"(1\d|20)\d\d(-\d\d(-\d\d([T ].*)?)?)?")
 _TRUTH = re.compile(r"(?i)true|false|yes|no")
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
+_NUMERAL = re.compile(r"\d+(st|nd|rd|th)?")
 _SAMPLED = 300  # of a graph's relations, to tell its language
 
 
@@ -133,7 +134,9 @@ def _label(name: str) -> str:
     """Spelt as words only if they are English ones: CbG stays as it is."""
     if "./" in name.lstrip("./"):
         return ", ".join(dict.fromkeys(_label(path) for path in name.split("./")))
-    if (words := plain_name(name).split()) and all(map(classes_of, words)):
+    words = plain_name(name).split()
+    spelt = [word.strip("(),") for word in words if not _NUMERAL.fullmatch(word)]
+    if spelt and all(map(classes_of, spelt)):
         return " ".join(words)
     return " ".join(_last_part(name).replace("_", " ").split()) or name
 

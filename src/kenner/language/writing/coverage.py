@@ -184,4 +184,5 @@ def _given(brief: Brief) -> Iterator[str]:
     for name in brief.entities:
         yield from forms_of(name)
     for _, relation, _ in brief.facts:
+        yield relation.replace("_", " ")  # a name that is not English is written as it is
         yield from _wordings(relation)
