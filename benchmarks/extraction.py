@@ -76,11 +76,13 @@ def fewrel(bench: Bench, name="fewrel", options=(), untrained=True):
         fewrel_relations(bench),
     ]
     _, seconds = once(bench, name, "fit-extractor", *given, "-o", path, *options)
-    extractors = {f"fitted, {seconds:.0f} CPU s": Extractor.load(path)}
-    extractors |= {"untrained": Extractor.untrained()} if untrained else {}
+    extractors = [(name, Extractor.load(path), seconds)]
+    extractors += [("untrained", Extractor.untrained(), 0.0)] if untrained else []
     rows = (
-        {"extractor": how, "set": part, **episodes(bench, extractor, fewrel_pairs(bench, part))}
-        for how, extractor in extractors.items()
+        {"extractor": how, "set": part}
+        | episodes(bench, extractor, fewrel_pairs(bench, part))
+        | {"CPU s": cost}
+        for how, extractor, cost in extractors
         for part in ("val_wiki", "val_pubmed")
     )
     table("FewRel, 5-way", rows)
@@ -94,6 +96,12 @@ def fewrel_deeper(bench: Bench):
 def fewrel_wider(bench: Bench):
     wider = ["--encoder", "sentence-transformers/all-mpnet-base-v2"]
     fewrel(bench, "fewrel-wider", [*wider, "--set=rate=5e-5"], untrained=False)
+
+
+def fewrel_bert(bench: Bench):
+    """With the paper's own encoder."""
+    bert = ["--encoder", "google-bert/bert-base-uncased"]
+    fewrel(bench, "fewrel-bert", [*bert, "--set=rate=5e-5"], untrained=False)
 
 
 def webnlg_items(bench: Bench, part):

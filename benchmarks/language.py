@@ -15,6 +15,7 @@ PARTS = (
     extraction.fewrel,
     extraction.fewrel_deeper,
     extraction.fewrel_wider,
+    extraction.fewrel_bert,
     extraction.webnlg,
     extraction.prototype_weights,
     sentences.written_sentences,
